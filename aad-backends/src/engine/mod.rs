@@ -1,0 +1,1 @@
+//! Runs a compiled graph over many paths.

@@ -1,0 +1,1 @@
+//! Traced values and the recorder.

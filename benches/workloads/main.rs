@@ -1,0 +1,3 @@
+//! Times the workloads.
+
+fn main() {}

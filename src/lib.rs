@@ -1,0 +1,1 @@
+//! Monte Carlo values and Greeks from ordinary Rust functions.
