@@ -4,8 +4,13 @@
 
 mod error;
 mod estimate;
+pub mod eval;
 pub mod inputs;
+pub mod ir;
+pub mod passes;
+pub mod rules;
 mod site;
+pub mod special;
 pub mod trace;
 
 pub use error::{Error, ErrorKind};

@@ -1,0 +1,289 @@
+//! Appends nodes to a graph, folding them and sharing equal ones on the way.
+//!
+//! Invariant: draw-free values are shared across the whole graph, and others only within a segment, so that
+//! iterations keep one shape. The folds are in `fold`.
+
+use std::panic::Location;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::graph::Node;
+use super::loops::{Loops, Position};
+use super::{Algebra, Function, Graph, IntRange, Op, Prim, Scalar, Signature, Span, Type, ValueId, Word};
+use crate::Site;
+
+type Known = FxHashMap<(Op, Type, SmallVec<[ValueId; 4]>), ValueId>;
+
+/// A graph under construction. Constants and primitives come from its [`Algebra`] methods.
+pub struct Builder {
+    graph: Graph,
+    site: Site,
+    everywhere: Known,
+    in_segment: Known,
+    ranges: FxHashMap<ValueId, IntRange>,
+    message_ids: FxHashMap<Arc<str>, u32>,
+    loops: Loops,
+    varying_nodes: u32,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self::new(Signature::default())
+    }
+}
+
+impl Builder {
+    /// An empty graph. The counts in the signature grow to cover the nodes that are added.
+    pub fn new(signature: Signature) -> Self {
+        Self {
+            message_ids: signature.messages.iter().cloned().zip(0..).collect(),
+            graph: Graph { signature, ..Graph::default() },
+            site: Location::caller(),
+            everywhere: Known::default(),
+            in_segment: Known::default(),
+            ranges: FxHashMap::default(),
+            loops: Loops::default(),
+            varying_nodes: 0,
+        }
+    }
+
+    /// The nodes so far.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The finished graph.
+    pub fn finish(mut self) -> Graph {
+        let len = self.graph.len() as u32;
+        let cuts = &mut self.graph.cuts;
+        cuts.extend(self.loops.finish());
+        cuts.retain(|&cut| 0 < cut && cut < len);
+        cuts.sort_unstable();
+        cuts.dedup();
+        self.graph
+    }
+
+    /// Sets the user's line for the nodes that follow.
+    pub fn at(&mut self, site: Site) -> &mut Self {
+        self.site = site;
+        self
+    }
+
+    /// Starts a new segment here. Passes call this; the recorder marks iterations instead.
+    pub fn start_segment(&mut self) {
+        self.graph.cuts.push(self.graph.len() as u32);
+        self.forget_segment();
+    }
+
+    /// Marks the start of one iteration of the loop, or one call of the closure, at `site`.
+    pub fn open_iteration(&mut self, site: Site) {
+        self.loops.open(site, self.position());
+        self.forget_segment();
+    }
+
+    /// Marks the end of the innermost open iteration.
+    pub fn close_iteration(&mut self) {
+        self.loops.close(self.position());
+    }
+
+    /// Declares the next input.
+    pub fn new_input(&mut self, ty: Type) -> ValueId {
+        self.graph.signature.inputs.push(ty);
+        self.input(self.graph.signature.inputs.len() as u32 - 1)
+    }
+
+    /// An input that is already declared.
+    pub fn input(&mut self, index: u32) -> ValueId {
+        self.node(Op::Input(index), &[])
+    }
+
+    /// The normal in the next free slot. The plain function takes it on the paths where `live` is true.
+    pub fn new_draw(&mut self, live: ValueId) -> ValueId {
+        let slot = self.graph.signature.draws;
+        let skipped = self.not(live);
+        self.effect(Op::SkipDraw(slot), &[skipped]);
+        self.node(Op::Draw(slot), &[])
+    }
+
+    /// Makes a value the next output.
+    pub fn new_output(&mut self, value: ValueId) {
+        self.effect(Op::Output(self.graph.signature.outputs), &[value]);
+    }
+
+    /// Fails the paths where `mask` is true. Each `{}` in the message shows the next of `shown`.
+    pub fn trap(&mut self, mask: ValueId, message: &str, shown: &[ValueId]) {
+        if self.graph.as_const(mask) == Some(0) {
+            return;
+        }
+        let id = self.message_ids.get(message).copied().unwrap_or_else(|| {
+            let id = self.graph.signature.messages.len() as u32;
+            self.graph.signature.messages.push(message.into());
+            self.message_ids.insert(message.into(), id);
+            id
+        });
+        self.effect(Op::Trap(id), &[&[mask], shown].concat());
+    }
+
+    /// `entry(index)`, out of `len > 0` entries of one type. Only those that the index can reach are asked
+    /// for. An index out of range reads one of them, so the caller adds the trap.
+    pub fn gather(
+        &mut self,
+        len: usize,
+        index: ValueId,
+        mut entry: impl FnMut(&mut Self, usize) -> ValueId,
+    ) -> ValueId {
+        let IntRange { low, high } = self.int_range(index);
+        let last = len as i64 - 1;
+        let (low, high) = (low.clamp(0, last), high.clamp(0, last));
+        let entries: Vec<ValueId> = (low..=high).map(|k| entry(self, k as usize)).collect();
+        let index = self.with_int(Prim::IntSub, index, low);
+        let table = self.node(Op::Table, &entries);
+        self.node(Op::Gather, &[table, index])
+    }
+
+    /// Calls a function on the paths where `live` is true, and gives each of its results.
+    pub fn call(&mut self, function: &Arc<dyn Function>, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
+        let functions = &mut self.graph.signature.functions;
+        let id = functions.iter().position(|known| Arc::ptr_eq(known, function)).unwrap_or_else(|| {
+            functions.push(function.clone());
+            functions.len() - 1
+        });
+        let first = self.node(Op::Call(id as u32), &[&[live], args].concat());
+        let extras = (1..function.results().len() as u32).map(|k| self.node(Op::Extra(k), &[first]));
+        std::iter::once(first).chain(extras).collect()
+    }
+
+    /// The bounds that an integer keeps on every lane.
+    pub fn int_range(&self, id: ValueId) -> IntRange {
+        self.ranges.get(&id).copied().unwrap_or(IntRange::ANY)
+    }
+
+    /// Adds a node that defines a value, or finds one with that value. Constants come from `constant`.
+    pub fn node(&mut self, op: Op, args: &[ValueId]) -> ValueId {
+        self.fold(op, args).unwrap_or_else(|| self.share(op, self.type_of(op, args), args))
+    }
+
+    /// Adds a node that defines no value, unless it is known to do nothing.
+    pub fn effect(&mut self, op: Op, args: &[ValueId]) {
+        let is_zero = |id| self.graph.as_const(id) == Some(0);
+        let last = args[args.len() - 1];
+        match op {
+            Op::Trap(_) | Op::SkipDraw(_) if is_zero(args[0]) => {}
+            Op::Accumulate(_) | Op::Scatter(_) if is_zero(last) => {}
+            Op::Trap(_) => _ = self.share(op, self.graph.ty(last), args),
+            _ => _ = self.push(op, self.graph.ty(last), args),
+        }
+    }
+
+    /// Adds a node of another graph, with new arguments. Gives `None` for an effect.
+    pub fn copy(&mut self, from: &Graph, id: ValueId, args: &[ValueId]) -> Option<ValueId> {
+        self.at(from.site(id));
+        match from.op(id) {
+            Op::Const(bits) => Some(self.constant(from.ty(id), bits)),
+            op if op.is_effect() => {
+                self.effect(op, args);
+                None
+            }
+            op => Some(self.node(op, args)),
+        }
+    }
+
+    /// Whether a fold may reach through this node to its arguments without tying two segments together.
+    pub(super) fn is_near(&self, id: ValueId) -> bool {
+        !self.graph.varies(id) || self.graph.cuts.last().is_none_or(|&start| id.0 >= start)
+    }
+
+    fn position(&self) -> Position {
+        Position { nodes: self.graph.len() as u32, varying_nodes: self.varying_nodes }
+    }
+
+    fn forget_segment(&mut self) {
+        // Clearing costs the capacity, which one large segment would make every later one pay.
+        if self.in_segment.capacity() > 1024 {
+            self.in_segment = Known::default();
+        }
+        self.in_segment.clear();
+    }
+
+    fn type_of(&self, op: Op, args: &[ValueId]) -> Type {
+        let signature = &self.graph.signature;
+        match op {
+            Op::Input(index) | Op::Lookup(Span { first: index, .. }) => signature.inputs[index as usize],
+            Op::Draw(_) | Op::Seed(_) => Type::Real,
+            Op::Prim(prim) => prim.result().unwrap_or_else(|| self.graph.ty(args[args.len() - 1])),
+            Op::Table | Op::Gather => self.graph.ty(args[0]),
+            Op::Call(function) => signature.functions[function as usize].results()[0],
+            Op::Extra(k) => match self.graph.op(args[0]) {
+                Op::Call(function) => signature.functions[function as usize].results()[k as usize],
+                other => panic!("an extra result of {other:?}, which is no call"),
+            },
+            _ => panic!("{op:?} has no type of its own"),
+        }
+    }
+
+    fn share(&mut self, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
+        let next = ValueId(self.graph.len() as u32);
+        let per_path = args.iter().any(|&arg| self.graph.varies(arg));
+        let known = if per_path { &mut self.in_segment } else { &mut self.everywhere };
+        let id = *known.entry((op, ty, SmallVec::from_slice(args))).or_insert(next);
+        if id == next { self.push(op, ty, args) } else { id }
+    }
+
+    fn push(&mut self, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
+        let id = ValueId(self.graph.len() as u32);
+        let varies =
+            matches!(op, Op::Draw(_) | Op::Seed(_)) || args.iter().any(|&arg| self.graph.varies(arg));
+        self.varying_nodes += u32::from(varies);
+        self.cover(op);
+        if ty == Type::Int {
+            self.ranges.insert(id, self.range_of(op, args));
+        }
+        self.graph.args.extend_from_slice(args);
+        let args_end = u32::try_from(self.graph.args.len()).expect("a graph has fewer than 2^32 arguments");
+        self.graph.nodes.push(Node { op, ty, varies, args_end, site: self.site });
+        id
+    }
+
+    /// Grows the signature's counts to include what a node reads or writes.
+    fn cover(&mut self, op: Op) {
+        let Signature { draws, seeds, outputs, sums, .. } = &mut self.graph.signature;
+        let (count, end) = match op {
+            Op::Draw(slot) | Op::SkipDraw(slot) => (draws, slot + 1),
+            Op::Seed(index) => (seeds, index + 1),
+            Op::Output(index) => (outputs, index + 1),
+            Op::Accumulate(index) => (sums, index + 1),
+            Op::Scatter(span) => (sums, span.first + span.len),
+            _ => return,
+        };
+        *count = end.max(*count);
+    }
+
+    fn range_of(&self, op: Op, args: &[ValueId]) -> IntRange {
+        match (op, args) {
+            (Op::Const(bits), _) => IntRange::exactly(i64::from_word(bits)),
+            (Op::Prim(Prim::Select), &[_, yes, no]) => self.int_range(yes).union(self.int_range(no)),
+            (Op::Prim(prim), &[a, b]) => IntRange::of(prim, self.int_range(a), self.int_range(b)),
+            (Op::Table, _) => args
+                .iter()
+                .map(|&entry| self.int_range(entry))
+                .reduce(IntRange::union)
+                .unwrap_or(IntRange::ANY),
+            (Op::Gather, &[table, _]) => self.int_range(table),
+            _ => IntRange::ANY,
+        }
+    }
+}
+
+impl Algebra for Builder {
+    type Value = ValueId;
+
+    fn constant(&mut self, ty: Type, bits: Word) -> ValueId {
+        self.share(Op::Const(bits), ty, &[])
+    }
+
+    fn apply(&mut self, prim: Prim, args: &[ValueId]) -> ValueId {
+        self.node(Op::Prim(prim), args)
+    }
+}

@@ -1,0 +1,206 @@
+//! The graph's storage and its read-only views. Only a `Builder` makes one.
+//!
+//! Invariant: a node's arguments come before it, so one pass in order visits each definition before its uses.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Function, Prim, Type, Word};
+use crate::Site;
+
+/// A node, and the value that it defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ValueId(pub(super) u32);
+
+impl ValueId {
+    /// Its position in the graph, for tables with an entry per node.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Consecutive inputs or sums. An index past either end stands for the last one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    /// Where it starts.
+    pub first: u32,
+    /// At least 1.
+    pub len: u32,
+}
+
+impl Span {
+    /// The place that an index selects. It is inside the span whatever the index holds.
+    #[inline(always)]
+    pub fn at(self, index: Word) -> usize {
+        self.first as usize + index.min(Word::from(self.len - 1)) as usize
+    }
+
+    /// Every place in the span.
+    pub fn places(self) -> Range<usize> {
+        self.first as usize..self.first as usize + self.len as usize
+    }
+}
+
+/// What a node does. The arguments are listed in brackets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A constant.
+    Const(Word),
+    /// A value that is the same on every path, given with each run.
+    Input(u32),
+    /// The path's standard normal in this slot.
+    Draw(u32),
+    /// The path's seed for this output, in a reverse sweep.
+    Seed(u32),
+    /// A primitive (its operands).
+    Prim(Prim),
+    /// A list of values of one type (the entries), which only `Gather` reads.
+    Table,
+    /// The entry at a computed index (table, index). An index out of range reads the last entry.
+    Gather,
+    /// The input at a computed index (index).
+    Lookup(Span),
+    /// The first result of one of the signature's functions (mask, arguments..).
+    Call(u32),
+    /// A further result of a call (call).
+    Extra(u32),
+    /// Sets an output of the path (value).
+    Output(u32),
+    /// Adds to a sum over paths (real).
+    Accumulate(u32),
+    /// Adds to the sum at a computed index (index, real).
+    Scatter(Span),
+    /// Fails the path with one of the signature's messages (mask, a value for each `{}` in the message..).
+    Trap(u32),
+    /// Notes that the plain function does not take the draw in this slot (mask).
+    SkipDraw(u32),
+}
+
+impl Op {
+    /// Whether the node is there for what it does, and defines no value.
+    pub fn is_effect(self) -> bool {
+        matches!(
+            self,
+            Self::Output(_) | Self::Accumulate(_) | Self::Scatter(_) | Self::Trap(_) | Self::SkipDraw(_)
+        )
+    }
+
+    /// Whether the node only names a value that comes from outside.
+    pub fn is_leaf(self) -> bool {
+        matches!(self, Self::Const(_) | Self::Input(_) | Self::Draw(_) | Self::Seed(_))
+    }
+}
+
+/// What a graph reads, writes and refers to.
+#[derive(Clone, Default)]
+pub struct Signature {
+    /// The type of each input.
+    pub inputs: Vec<Type>,
+    /// How many draws a path has.
+    pub draws: u32,
+    /// How many seeds a path has.
+    pub seeds: u32,
+    /// How many outputs a path has.
+    pub outputs: u32,
+    /// How many sums the paths add to.
+    pub sums: u32,
+    /// What `Call` nodes run.
+    pub functions: Vec<Arc<dyn Function>>,
+    /// What `Trap` nodes say.
+    pub messages: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    pub op: Op,
+    pub ty: Type,
+    pub varies: bool,
+    /// Its arguments run from the last node's `args_end` to here.
+    pub args_end: u32,
+    pub site: Site,
+}
+
+/// One path's computation, with every loop unrolled and every branch turned into masks.
+#[derive(Clone, Default)]
+pub struct Graph {
+    pub(super) signature: Signature,
+    pub(super) nodes: Vec<Node>,
+    pub(super) args: Vec<ValueId>,
+    /// Where each segment but the first starts, ascending.
+    pub(super) cuts: Vec<u32>,
+}
+
+impl Graph {
+    /// What it reads, writes and refers to.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// How many nodes it has.
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Whether it has no nodes.
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// Every node, in order.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = ValueId> + Clone + use<> {
+        (0..self.nodes.len() as u32).map(ValueId)
+    }
+
+    /// The nodes in order, cut into loop iterations and the stretches between loops.
+    ///
+    /// Segments never change a result. They tell later passes where shapes are likely to repeat.
+    pub fn segments(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = impl DoubleEndedIterator<Item = ValueId> + Clone + use<>> {
+        (0..=self.cuts.len()).map(|k| {
+            let start = if k == 0 { 0 } else { self.cuts[k - 1] };
+            let end = self.cuts.get(k).copied().unwrap_or(self.nodes.len() as u32);
+            (start..end).map(ValueId)
+        })
+    }
+
+    /// What a node does.
+    #[inline]
+    pub fn op(&self, id: ValueId) -> Op {
+        self.nodes[id.index()].op
+    }
+
+    /// A node's arguments.
+    #[inline]
+    pub fn args(&self, id: ValueId) -> &[ValueId] {
+        let start = if id.0 == 0 { 0 } else { self.nodes[id.index() - 1].args_end };
+        &self.args[start as usize..self.nodes[id.index()].args_end as usize]
+    }
+
+    /// The type of a node's value. A table has that of its entries, and an effect that of its last argument.
+    #[inline]
+    pub fn ty(&self, id: ValueId) -> Type {
+        self.nodes[id.index()].ty
+    }
+
+    /// The user's line that a node comes from.
+    #[inline]
+    pub fn site(&self, id: ValueId) -> Site {
+        self.nodes[id.index()].site
+    }
+
+    /// Whether a node depends on a draw or a seed, and so may differ between paths.
+    #[inline]
+    pub fn varies(&self, id: ValueId) -> bool {
+        self.nodes[id.index()].varies
+    }
+
+    /// A node's bits, if it is a constant.
+    #[inline]
+    pub fn as_const(&self, id: ValueId) -> Option<Word> {
+        match self.op(id) {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+}

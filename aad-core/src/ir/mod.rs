@@ -1,0 +1,21 @@
+//! The [`Graph`]: flat SSA over reals, integers and masks, with its builder, printer and verifier.
+
+mod algebra;
+mod builder;
+mod fold;
+mod function;
+mod graph;
+mod loops;
+mod prim;
+mod print;
+mod range;
+mod verify;
+mod word;
+
+pub use algebra::{Algebra, Numbers};
+pub use builder::Builder;
+pub use function::{Argument, Function};
+pub use graph::{Graph, Op, Signature, Span, ValueId};
+pub use prim::{Prim, PrimVisitor};
+pub use range::IntRange;
+pub use word::{Scalar, Type, Word};

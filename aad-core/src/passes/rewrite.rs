@@ -1,0 +1,70 @@
+//! What the passes share: copying one graph into another, node by node.
+
+use smallvec::SmallVec;
+
+use crate::ir::{Builder, Graph, Signature, ValueId};
+
+/// A new graph, and where the nodes of the old one went.
+pub(super) struct Rewrite<'a> {
+    pub old: &'a Graph,
+    pub new: Builder,
+    moved: Vec<Option<ValueId>>,
+}
+
+impl<'a> Rewrite<'a> {
+    pub fn new(old: &'a Graph, signature: Signature) -> Self {
+        Self { old, new: Builder::new(signature), moved: vec![None; old.len()] }
+    }
+
+    /// Visits the old nodes in order, keeping their segments.
+    pub fn each(&mut self, mut visit: impl FnMut(&mut Self, ValueId)) {
+        let old = self.old;
+        for segment in old.segments() {
+            self.new.start_segment();
+            for id in segment {
+                self.new.at(old.site(id));
+                visit(self, id);
+            }
+        }
+    }
+
+    /// Copies a node whose arguments are already in the new graph.
+    pub fn copy(&mut self, id: ValueId) {
+        let args = self.args(id);
+        self.moved[id.index()] = self.new.copy(self.old, id, &args);
+    }
+
+    /// Makes `value` stand for an old node.
+    pub fn set(&mut self, id: ValueId, value: ValueId) {
+        self.moved[id.index()] = Some(value);
+    }
+
+    /// The new value of an old node, if it has one yet.
+    pub fn find(&self, id: ValueId) -> Option<ValueId> {
+        self.moved[id.index()]
+    }
+
+    /// The new value of an old node.
+    pub fn value(&self, id: ValueId) -> ValueId {
+        self.find(id).expect("a value is rewritten before its uses")
+    }
+
+    /// The new values of an old node's arguments.
+    pub fn args(&self, id: ValueId) -> SmallVec<[ValueId; 4]> {
+        self.old.args(id).iter().map(|&arg| self.value(arg)).collect()
+    }
+}
+
+/// Which nodes the roots depend on, the roots included.
+pub(super) fn needed(graph: &Graph, is_root: impl Fn(ValueId) -> bool) -> Vec<bool> {
+    let mut needed = vec![false; graph.len()];
+    for id in graph.ids().rev() {
+        if needed[id.index()] || is_root(id) {
+            needed[id.index()] = true;
+            for arg in graph.args(id) {
+                needed[arg.index()] = true;
+            }
+        }
+    }
+    needed
+}
