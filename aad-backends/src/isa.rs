@@ -1,0 +1,72 @@
+//! The vector instruction sets, and which of them this process may use.
+
+use std::sync::OnceLock;
+
+/// The environment variable that caps the instruction set: `portable`, `avx2` or `avx512`.
+pub const CAP_VARIABLE: &str = "AAD_MAX_ISA";
+
+/// A vector instruction set. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Isa {
+    /// Whatever the compiler's target has: 128-bit vectors on x86-64 and AArch64.
+    Portable,
+    /// AVX2 with FMA.
+    Avx2,
+    /// AVX-512 F, DQ and VL.
+    Avx512,
+}
+
+impl Isa {
+    const ALL: [Self; 3] = [Self::Portable, Self::Avx2, Self::Avx512];
+
+    /// The widest one that the CPU has and [`CAP_VARIABLE`] allows.
+    pub fn best() -> Self {
+        static BEST: OnceLock<Isa> = OnceLock::new();
+        *BEST.get_or_init(|| {
+            let cap = Self::cap().unwrap_or(Self::Avx512);
+            Self::ALL.into_iter().rfind(|isa| *isa <= cap && isa.is_supported()).unwrap_or(Self::Portable)
+        })
+    }
+
+    /// Every one up to [`Isa::best`].
+    pub fn available() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|isa| *isa <= Self::best())
+    }
+
+    /// Whether the CPU has it. Code for an instruction set may run only where this is true.
+    pub fn is_supported(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        match self {
+            Self::Portable => true,
+            Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
+            Self::Avx512 => {
+                Self::Avx2.is_supported()
+                    && is_x86_feature_detected!("avx512f")
+                    && is_x86_feature_detected!("avx512dq")
+                    && is_x86_feature_detected!("avx512vl")
+            }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        {
+            self == Self::Portable
+        }
+    }
+
+    /// Its name in [`CAP_VARIABLE`].
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Portable => "portable",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+        }
+    }
+
+    /// The cap that the environment sets, or the text of one that names no instruction set.
+    pub(crate) fn cap() -> Result<Self, String> {
+        let text = std::env::var_os(CAP_VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
+        if text.is_empty() {
+            return Ok(Self::Avx512);
+        }
+        Self::ALL.into_iter().find(|isa| text.eq_ignore_ascii_case(isa.name())).ok_or(text)
+    }
+}
