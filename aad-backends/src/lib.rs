@@ -1,8 +1,16 @@
 //! What runs the IR of `aad-compiler`. This crate is internal: depend on `aad-compiler` instead.
 
+mod backend;
+mod compiled;
 pub mod engine;
+mod epilogue;
 mod group;
+mod interpreter;
 pub mod isa;
+mod kernel;
 pub mod random;
 
+pub use backend::{Backend, Target};
+pub use compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
+pub use epilogue::{Epilogue, EpilogueRun};
 pub use group::Group;

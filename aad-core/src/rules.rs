@@ -64,10 +64,12 @@ pub fn slope<A: Algebra>(
         // at a zero seed. The mask is what lets that seed drop a `dp` that is not finite.
         Chain if !first => return Slope::TimesWhere { factor: a, mask: ir.with_real(Ne, a, 0.0) },
         Mul | Fma | Chain => other,
-        // Going through y avoids b * b, which can overflow.
+        Div if first => ir.real_with(Div, 1.0, b),
+        // Not through b * b, which can overflow, nor through y, which a reverse sweep would have to store.
         Div => {
             let reciprocal = ir.real_with(Div, 1.0, b);
-            if first { reciprocal } else { negated_product(ir, y, reciprocal) }
+            let quotient = ir.mul(a, reciprocal);
+            negated_product(ir, quotient, reciprocal)
         }
         // a - y is a whole multiple of b, which `trunc(a / b)` can miss by one.
         Rem => {

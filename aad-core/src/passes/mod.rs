@@ -1,6 +1,17 @@
 //! Passes from graph to graph. Each takes a verified graph and gives one, so they compose.
 
+mod activity;
+mod hoist;
+mod outline;
+mod recompute;
+mod reverse;
 mod rewrite;
 mod simplify;
+mod tangent;
 
+pub use activity::active_outputs;
+pub use hoist::{Hoisted, hoist};
+pub use outline::outline;
+pub use reverse::{Gradient, gradient, reverse};
 pub use simplify::simplify;
+pub use tangent::tangent;

@@ -55,12 +55,16 @@ impl<'a> Rewrite<'a> {
     }
 }
 
-/// Which nodes the roots depend on, the roots included.
-pub(super) fn needed(graph: &Graph, is_root: impl Fn(ValueId) -> bool) -> Vec<bool> {
+/// The roots, and the nodes that they depend on by way of nodes that `passes` accepts.
+pub(super) fn needed(
+    graph: &Graph,
+    is_root: impl Fn(ValueId) -> bool,
+    passes: impl Fn(ValueId) -> bool,
+) -> Vec<bool> {
     let mut needed = vec![false; graph.len()];
     for id in graph.ids().rev() {
-        if needed[id.index()] || is_root(id) {
-            needed[id.index()] = true;
+        needed[id.index()] |= is_root(id);
+        if needed[id.index()] && passes(id) {
             for arg in graph.args(id) {
                 needed[arg.index()] = true;
             }

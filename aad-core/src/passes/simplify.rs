@@ -5,7 +5,7 @@ use crate::ir::Graph;
 
 /// The same function with no node that its effects do not need.
 pub fn simplify(graph: &Graph) -> Graph {
-    let needed = needed(graph, |id| graph.op(id).is_effect());
+    let needed = needed(graph, |id| graph.op(id).is_effect(), |_| true);
     let mut rewrite = Rewrite::new(graph, graph.signature().clone());
     rewrite.each(|rewrite, id| {
         if needed[id.index()] {

@@ -1,0 +1,42 @@
+//! Finds the values that can have a derivative.
+
+use crate::ir::{Graph, Op, Prim, Type, ValueId};
+use crate::{Error, ErrorKind, rules};
+
+/// For each node, whether a change in an active input can reach it through slopes.
+pub(super) fn active_nodes(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
+    let has_slope: Vec<bool> = Prim::ALL.iter().map(|&prim| rules::has_slope(prim)).collect();
+    let mut active = vec![false; graph.len()];
+    for id in graph.ids() {
+        let any_active = |args: &[ValueId]| args.iter().any(|arg| active[arg.index()]);
+        let reached = match graph.op(id) {
+            Op::Input(index) => active_inputs[index as usize],
+            Op::Lookup(span) => active_inputs[span.places()].contains(&true),
+            Op::Prim(prim) => has_slope[prim as usize] && any_active(graph.args(id)),
+            // The call's first result may be an integer, and so inactive itself.
+            Op::Extra(_) => any_active(graph.args(graph.args(id)[0])),
+            _ => any_active(graph.args(id)),
+        };
+        active[id.index()] = reached && graph.ty(id) == Type::Real;
+    }
+    active
+}
+
+/// For each output, whether a change in an active input can reach it.
+pub fn active_outputs(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
+    let active = active_nodes(graph, active_inputs);
+    let mut outputs = vec![false; graph.signature().outputs as usize];
+    for id in graph.ids() {
+        if let Op::Output(index) = graph.op(id) {
+            outputs[index as usize] = active[id.index()];
+        }
+    }
+    outputs
+}
+
+/// The error for a derivative that must pass through a result of a call.
+pub(super) fn no_rule(graph: &Graph, result: ValueId) -> Error {
+    let call = if let Op::Extra(_) = graph.op(result) { graph.args(result)[0] } else { result };
+    let cause = format!("a derivative must pass through `{}`, which has no rule", graph.operation(call));
+    Error::new(ErrorKind::Unsupported, cause).at(graph.site(call))
+}

@@ -1,0 +1,128 @@
+//! The [`Program`]: a graph rolled back into loops. Back ends see only this.
+//!
+//! Iterations of one shape share a [`Template`], and differ only in a row of the offset table, so code size
+//! does not grow with the number of steps.
+//!
+//! Invariant: an instance never stores to a tape row that it also loads, nor twice to one row. A back end may
+//! therefore move its loads and stores freely.
+//! Invariant: the reverse stages never overwrite what they read from the forward ones, so they can run again
+//! with other seeds.
+
+mod fuse;
+mod print;
+mod reroll;
+mod rows;
+mod template;
+mod verify;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use reroll::reroll;
+pub use template::{Address, Instr, Local, Place, Space, Template, Term};
+
+use crate::ir::{Function, Word};
+
+/// What runs on each block of paths.
+#[derive(Clone, Default)]
+pub struct Program {
+    /// The code.
+    pub templates: Vec<Template>,
+    /// For each instance of each run in turn, a place for each column of its template.
+    pub table: Vec<u32>,
+    /// The forward stages, then the reverse ones.
+    pub stages: Vec<Stage>,
+    /// How many of the stages are forward.
+    pub forward_stages: usize,
+    /// The uniforms that follow the inputs.
+    pub constants: Vec<Word>,
+    /// How much of each space it uses.
+    pub sizes: Sizes,
+    /// Whether the reverse stages may first be tried with each `chain` as a plain product. That changes a
+    /// result only by making a NaN, and if this is true every such NaN reaches a sum.
+    pub may_skip_guards: bool,
+}
+
+/// How much of each space a program uses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sizes {
+    /// The uniforms that a run supplies.
+    pub inputs: usize,
+    /// Draws on a path.
+    pub draws: usize,
+    /// The first tape rows, which hold the seeds.
+    pub seeds: usize,
+    /// The tape rows after the seeds, which receive the outputs.
+    pub outputs: usize,
+    /// All tape rows.
+    pub rows: usize,
+    /// Sums over paths.
+    pub sums: usize,
+}
+
+/// A part of a sweep.
+#[derive(Clone)]
+pub enum Stage {
+    /// Work for a back end.
+    Runs(Vec<Run>),
+    /// Work for Rust. Keeping calls out of templates means that generated code never calls or unwinds.
+    Call(Call),
+}
+
+/// Consecutive instances of one template.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// Its index in [`Program::templates`].
+    pub template: u32,
+    /// How many instances; at least 1.
+    pub count: u32,
+    /// Where the first instance starts in [`Program::table`].
+    pub table_start: u32,
+}
+
+/// A function of the lanes of a block.
+#[derive(Clone)]
+pub struct Call {
+    /// What runs.
+    pub function: Arc<dyn Function>,
+    /// Where the mask and then each argument is.
+    pub args: Vec<(Space, u32)>,
+    /// The results that are used: which one, and the tape row that it goes to.
+    pub results: Vec<(u32, u32)>,
+}
+
+impl Program {
+    /// The stages that compute the outputs.
+    pub fn forward(&self) -> Range<usize> {
+        0..self.forward_stages
+    }
+
+    /// The stages that read the seeds.
+    pub fn reverse(&self) -> Range<usize> {
+        self.forward_stages..self.stages.len()
+    }
+
+    /// The runs of a stage; a call has none.
+    pub fn runs(&self, stage: usize) -> &[Run] {
+        match &self.stages[stage] {
+            Stage::Runs(runs) => runs,
+            Stage::Call(_) => &[],
+        }
+    }
+
+    /// The columns of each instance in a run.
+    pub fn instances(&self, run: Run) -> impl Iterator<Item = &[u32]> + Clone {
+        let width = self.templates[run.template as usize].columns;
+        (0..run.count as usize).map(move |k| &self.table[run.table_start as usize + k * width..][..width])
+    }
+
+    /// How many places a space has.
+    pub fn len_of(&self, space: Space) -> usize {
+        match space {
+            Space::Uniform => self.sizes.inputs + self.constants.len(),
+            Space::Draw => self.sizes.draws,
+            Space::Tape => self.sizes.rows,
+            Space::Sum => self.sizes.sums,
+        }
+    }
+}

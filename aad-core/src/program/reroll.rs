@@ -1,0 +1,258 @@
+//! Rolls a graph back into loops: pieces with the same instructions become instances of one template.
+//!
+//! Segments are only a hint of where to cut. Two pieces share a template only if they are equal instruction
+//! by instruction, so a poor hint costs speed and never a result.
+
+use rustc_hash::FxHashMap;
+
+use super::fuse::fuse;
+use super::rows::{Layout, Piece, lay_out};
+use super::{Address, Call, Instr, Local, Place, Program, Run, Sizes, Space, Stage, Template};
+use crate::ir::{Graph, Op, Prim, ValueId, Word};
+
+/// The program of a hoisted body whose traps are flagged.
+pub fn reroll(graph: &Graph) -> Program {
+    let layout = lay_out(graph);
+    let mut roller = Roller::new(graph, &layout);
+    let (forward, reverse) = layout.pieces.split_at(layout.forward_pieces);
+    forward.iter().for_each(|piece| roller.add(piece));
+    let forward_stages = roller.stages.len();
+    roller.start_sweep();
+    reverse.iter().for_each(|piece| roller.add(piece));
+
+    let signature = graph.signature();
+    let sizes = Sizes {
+        inputs: signature.inputs.len(),
+        draws: signature.draws as usize,
+        seeds: signature.seeds as usize,
+        outputs: signature.outputs as usize,
+        rows: layout.row_count as usize,
+        sums: signature.sums as usize,
+    };
+    let may_skip_guards = may_skip_guards(graph, reverse);
+    roller.finish(Program { forward_stages, sizes, may_skip_guards, ..Program::default() })
+}
+
+/// Whether a NaN from any `chain` in these pieces either reaches a sum or is dropped as its 0 would be.
+fn may_skip_guards(graph: &Graph, pieces: &[Piece]) -> bool {
+    use Prim::{Add, Chain, Mul, Neg, Select, Sub};
+    let mut tainted = vec![false; graph.len()];
+    pieces.iter().flatten().all(|&id| {
+        let reads_chain = graph.args(id).iter().any(|arg| tainted[arg.index()]);
+        tainted[id.index()] = reads_chain || graph.op(id) == Op::Prim(Chain);
+        let keeps_nan = matches!(graph.op(id), Op::Prim(Add | Sub | Neg | Mul | Chain | Select));
+        !reads_chain || keeps_nan || matches!(graph.op(id), Op::Accumulate(_) | Op::Scatter(_))
+    })
+}
+
+/// A template with a column for every address, and the places of all its instances, end to end.
+struct Shape {
+    template: Template,
+    places: Vec<u32>,
+}
+
+struct Roller<'a> {
+    graph: &'a Graph,
+    rows: &'a [Option<u32>],
+    shapes: Vec<Shape>,
+    /// The shapes of the current sweep. The sweeps share none, because only one of them may skip guards.
+    shape_ids: FxHashMap<Template, u32>,
+    /// Each run's `table_start` is still a position in its shape's places.
+    stages: Vec<Stage>,
+    sweep_start: usize,
+    constants: Vec<Word>,
+    constant_places: FxHashMap<Word, u32>,
+    /// The piece in which each node last had a local, and that local.
+    locals: Vec<(u32, Local)>,
+    piece_number: u32,
+    piece: Shape,
+}
+
+impl<'a> Roller<'a> {
+    fn new(graph: &'a Graph, layout: &'a Layout) -> Self {
+        Self {
+            graph,
+            rows: &layout.rows,
+            shapes: Vec::new(),
+            shape_ids: FxHashMap::default(),
+            stages: Vec::new(),
+            sweep_start: 0,
+            constants: Vec::new(),
+            constant_places: FxHashMap::default(),
+            locals: vec![(0, 0); graph.len()],
+            piece_number: 0,
+            piece: Shape { template: Template::default(), places: Vec::new() },
+        }
+    }
+
+    fn start_sweep(&mut self) {
+        self.sweep_start = self.stages.len();
+        self.shape_ids.clear();
+    }
+
+    fn add(&mut self, piece: &Piece) {
+        if let Op::Call(function) = self.graph.op(piece[0]) {
+            return self.add_call(function, piece);
+        }
+        self.piece_number += 1;
+        self.piece.places.clear();
+        self.piece.template.instrs.clear();
+        self.piece.template.types.clear();
+        piece.iter().for_each(|&id| self.translate(id));
+        self.piece.template.columns = self.piece.places.len();
+
+        let template = self.shape_ids.get(&self.piece.template).copied().unwrap_or_else(|| self.new_shape());
+        let places = &mut self.shapes[template as usize].places;
+        let run = Run { template, count: 1, table_start: places.len() as u32 };
+        places.extend(&self.piece.places);
+        match self.stages[self.sweep_start..].last_mut() {
+            Some(Stage::Runs(runs)) => match runs.last_mut() {
+                Some(last) if last.template == template => last.count += 1,
+                _ => runs.push(run),
+            },
+            _ => self.stages.push(Stage::Runs(vec![run])),
+        }
+    }
+
+    fn new_shape(&mut self) -> u32 {
+        let id = self.shapes.len() as u32;
+        self.shape_ids.insert(self.piece.template.clone(), id);
+        self.shapes.push(Shape { template: self.piece.template.clone(), places: Vec::new() });
+        id
+    }
+
+    fn add_call(&mut self, function: u32, piece: &Piece) {
+        let graph = self.graph;
+        let result = |&id: &ValueId| {
+            let which = if let Op::Extra(which) = graph.op(id) { which } else { 0 };
+            Some((which, self.rows[id.index()]?))
+        };
+        let results = piece.iter().filter_map(result).collect();
+        let args = graph.args(piece[0]).iter().map(|&arg| self.home(arg)).collect();
+        let function = graph.signature().functions[function as usize].clone();
+        self.stages.push(Stage::Call(Call { function, args, results }));
+    }
+
+    fn translate(&mut self, id: ValueId) {
+        let mut args = [0; 3];
+        for (local, &arg) in args.iter_mut().zip(self.graph.args(id)) {
+            *local = self.local(arg);
+        }
+        let instr = match self.graph.op(id) {
+            Op::Prim(prim) => Instr::Prim(prim, args),
+            Op::Lookup(span) => Instr::Lookup {
+                first: self.column(Space::Uniform, span.first),
+                len: span.len,
+                index: args[0],
+            },
+            Op::Output(index) => {
+                Instr::Store(self.column(Space::Tape, self.graph.signature().seeds + index), args[0])
+            }
+            Op::Accumulate(index) => Instr::Accumulate(self.column(Space::Sum, index), args[0].into()),
+            Op::Scatter(span) => {
+                let first = self.column(Space::Sum, span.first);
+                Instr::Scatter { first, len: span.len, index: args[0], value: args[1] }
+            }
+            other => panic!("{other:?} is left in a graph that should be hoisted, with its traps flagged"),
+        };
+        let local = self.define(id, instr);
+        if let Some(row) = self.rows[id.index()] {
+            let store = Instr::Store(self.column(Space::Tape, row), local);
+            self.piece.template.push(store, self.graph.ty(id));
+        }
+    }
+
+    fn local(&mut self, id: ValueId) -> Local {
+        match self.locals[id.index()] {
+            (piece, local) if piece == self.piece_number => local,
+            _ => {
+                let (space, place) = self.home(id);
+                let load = Instr::Load(self.column(space, place));
+                self.define(id, load)
+            }
+        }
+    }
+
+    fn define(&mut self, id: ValueId, instr: Instr) -> Local {
+        let local = self.piece.template.push(instr, self.graph.ty(id));
+        self.locals[id.index()] = (self.piece_number, local);
+        local
+    }
+
+    fn column(&mut self, space: Space, place: u32) -> Address {
+        self.piece.places.push(place);
+        Address { space, place: Place::Column(self.piece.places.len() as u32 - 1) }
+    }
+
+    /// Where a value from outside the piece is kept.
+    fn home(&mut self, id: ValueId) -> (Space, u32) {
+        match self.graph.op(id) {
+            Op::Const(bits) => {
+                let next = (self.graph.signature().inputs.len() + self.constants.len()) as u32;
+                let place = *self.constant_places.entry(bits).or_insert(next);
+                if place == next {
+                    self.constants.push(bits);
+                }
+                (Space::Uniform, place)
+            }
+            Op::Input(index) => (Space::Uniform, index),
+            Op::Draw(slot) => (Space::Draw, slot),
+            Op::Seed(index) => (Space::Tape, index),
+            _ => (Space::Tape, self.rows[id.index()].expect("a value that crosses pieces has a row")),
+        }
+    }
+
+    /// Drops the columns that never vary, and lays the rest out in the order in which they run.
+    fn finish(self, mut program: Program) -> Program {
+        program.constants = self.constants;
+        program.stages = self.stages;
+        let mut kept_columns = Vec::new();
+        for shape in &self.shapes {
+            let (template, kept) = shape.narrow(program.sizes.inputs, &program.constants);
+            program.templates.push(fuse(&template));
+            kept_columns.push(kept);
+        }
+        for stage in &mut program.stages {
+            let Stage::Runs(runs) = stage else { continue };
+            for run in runs {
+                let (shape, kept) =
+                    (&self.shapes[run.template as usize], &kept_columns[run.template as usize]);
+                let instances = shape.instances(run.table_start as usize).take(run.count as usize);
+                run.table_start = program.table.len() as u32;
+                program.table.extend(instances.flat_map(|places| kept.iter().map(|&column| places[column])));
+            }
+        }
+        program
+    }
+}
+
+impl Shape {
+    fn instances(&self, start: usize) -> impl Iterator<Item = &[u32]> {
+        // A piece always reads something, so it has a column.
+        self.places[start..].chunks_exact(self.template.columns)
+    }
+
+    /// The template with a fixed place for each column that never varies, and the columns that remain.
+    fn narrow(&self, inputs: usize, constants: &[Word]) -> (Template, Vec<usize>) {
+        let first = &self.places[..self.template.columns];
+        let mut varies = vec![false; first.len()];
+        for places in self.instances(0) {
+            varies.iter_mut().zip(places.iter().zip(first)).for_each(|(varies, (a, b))| *varies |= a != b);
+        }
+        let (mut template, mut kept) = (self.template.clone(), Vec::new());
+        let addressed = template.instrs.iter_mut().filter(|instr| instr.address().is_some());
+        for (column, instr) in addressed.enumerate() {
+            let place =
+                if varies[column] { Place::Column(kept.len() as u32) } else { Place::Fixed(first[column]) };
+            kept.extend(varies[column].then_some(column));
+            instr.address_mut().into_iter().for_each(|address| address.place = place);
+            if let Instr::Load(Address { space: Space::Uniform, place: Place::Fixed(place) }) = *instr
+                && let Some(constant) = (place as usize).checked_sub(inputs)
+            {
+                *instr = Instr::Const(constants[constant]);
+            }
+        }
+        template.columns = kept.len();
+        (template, kept)
+    }
+}

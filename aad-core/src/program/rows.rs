@@ -1,0 +1,91 @@
+//! Cuts a graph into pieces, and gives a tape row to each value that crosses from one piece to another.
+
+use crate::ir::{Graph, Op, ValueId};
+
+/// The nodes of one instance of a template, or one call with its extra results. Leaves belong to no piece.
+pub(super) type Piece = Vec<ValueId>;
+
+pub(super) struct Layout {
+    pub pieces: Vec<Piece>,
+    /// How many of the pieces come before the first seed.
+    pub forward_pieces: usize,
+    /// The row of each node that has one.
+    pub rows: Vec<Option<u32>>,
+    /// How many rows there are, the seeds and outputs included.
+    pub row_count: u32,
+}
+
+pub(super) fn lay_out(graph: &Graph) -> Layout {
+    let (pieces, forward_pieces) = cut(graph);
+    let last_readers = last_readers(graph, &pieces);
+    let mut rows = vec![None; graph.len()];
+    let mut row_count = graph.signature().seeds + graph.signature().outputs;
+    let mut free = Vec::new();
+    let mut released_by = vec![Vec::new(); pieces.len()];
+    for (number, piece) in pieces.iter().enumerate() {
+        for id in piece {
+            let Some(reader) = last_readers[id.index()] else { continue };
+            // What the reverse sweep reads gets fresh rows, so that both sweeps walk memory in order. Other
+            // values reuse the row that was freed last, which is still in the cache.
+            let kept = number < forward_pieces && reader as usize >= forward_pieces;
+            let row = (!kept).then(|| free.pop()).flatten().unwrap_or(row_count);
+            row_count = row_count.max(row + 1);
+            rows[id.index()] = Some(row);
+            if !kept {
+                released_by[reader as usize].push(row);
+            }
+        }
+        free.append(&mut std::mem::take(&mut released_by[number]));
+    }
+    Layout { pieces, forward_pieces, rows, row_count }
+}
+
+/// Pieces end where segments do, around each call, and at the first seed.
+fn cut(graph: &Graph) -> (Vec<Piece>, usize) {
+    let mut pieces: Vec<Piece> = Vec::new();
+    let mut forward_pieces = None;
+    let mut call_pieces = rustc_hash::FxHashMap::default();
+    for segment in graph.segments() {
+        let mut open = false;
+        for id in segment {
+            match graph.op(id) {
+                Op::Seed(_) if forward_pieces.is_none() => {
+                    (forward_pieces, open) = (Some(pieces.len()), false)
+                }
+                op if op.is_leaf() => {}
+                Op::Call(_) => {
+                    call_pieces.insert(id, pieces.len());
+                    pieces.push(vec![id]);
+                    open = false;
+                }
+                Op::Extra(_) => pieces[call_pieces[&graph.args(id)[0]]].push(id),
+                _ => match pieces.last_mut() {
+                    Some(piece) if open => piece.push(id),
+                    _ => {
+                        pieces.push(vec![id]);
+                        open = true;
+                    }
+                },
+            }
+        }
+    }
+    let forward_pieces = forward_pieces.unwrap_or(pieces.len());
+    (pieces, forward_pieces)
+}
+
+/// For each node, the last piece other than its own that reads it.
+fn last_readers(graph: &Graph, pieces: &[Piece]) -> Vec<Option<u32>> {
+    let mut homes = vec![None; graph.len()];
+    let mut readers = vec![None; graph.len()];
+    for (piece, number) in pieces.iter().zip(0..) {
+        for &id in piece {
+            homes[id.index()] = Some(number);
+            for arg in
+                graph.args(id).iter().filter(|arg| homes[arg.index()].is_some_and(|home| home != number))
+            {
+                readers[arg.index()] = Some(number);
+            }
+        }
+    }
+    readers
+}

@@ -1,0 +1,165 @@
+//! Proves what generated code takes on trust.
+//!
+//! It checks that templates are well typed SSA, that every address of every instance is in bounds, that a
+//! tape row is written before it is read, and the two invariants of the module above.
+
+use super::{Call, Instr, Local, Place, Program, Run, Space, Stage, Template, Term};
+use crate::ir::Type;
+
+impl Program {
+    /// Checks every template and every instance.
+    ///
+    /// # Errors
+    /// The first broken invariant, which is a bug in whatever built the program.
+    pub fn verify(&self) -> Result<(), String> {
+        require(self.sizes.seeds + self.sizes.outputs <= self.sizes.rows, "the tape lacks rows")?;
+        require(self.forward_stages <= self.stages.len(), "the forward sweep has too many stages")?;
+        for (number, template) in self.templates.iter().enumerate() {
+            template.verify().map_err(|fault| format!("template {number}: {fault}"))?;
+        }
+        let mut checker = Checker::new(self);
+        for (number, stage) in self.stages.iter().enumerate() {
+            if number == self.forward_stages {
+                checker.start_reverse();
+            }
+            let checked = match stage {
+                Stage::Runs(runs) => runs.iter().try_for_each(|&run| checker.run(run)),
+                Stage::Call(call) => checker.call(call),
+            };
+            checked.map_err(|fault| format!("stage {number}: {fault}"))?;
+        }
+        let outputs = &checker.rows[self.sizes.seeds..][..self.sizes.outputs];
+        Ok(require(outputs.iter().all(|row| row.written > 0), "an output is never set")?)
+    }
+}
+
+impl Template {
+    fn verify(&self) -> Result<(), &'static str> {
+        require(self.types.len() == self.instrs.len(), "an instruction has no type")?;
+        for (position, &instr) in self.instrs.iter().enumerate() {
+            let defined =
+                |local: &Local| (*local as usize) < position && !self.instrs[*local as usize].is_effect();
+            require(instr.operands().iter().all(defined), "an operand is not a value defined earlier")?;
+            require(self.fits(instr, self.types[position]), "an instruction has the wrong types or space")?;
+            if let Some((address, len)) = instr.address() {
+                let column_exists = !matches!(address.place, Place::Column(k) if k as usize >= self.columns);
+                require(column_exists && len > 0, "an address is malformed")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn fits(&self, instr: Instr, ty: Type) -> bool {
+        let is = |local: Local, ty| self.types[local as usize] == ty;
+        let is_real = |term: Term| is(term.value, Type::Real) && term.times.is_none_or(|x| is(x, Type::Real));
+        match instr {
+            Instr::Const(_) => true,
+            Instr::Load(address) => address.space != Space::Sum,
+            Instr::Prim(prim, operands) => {
+                prim.result().is_none_or(|result| result == ty)
+                    && prim
+                        .operands()
+                        .iter()
+                        .zip(operands)
+                        .all(|(wanted, local)| is(local, wanted.unwrap_or(ty)))
+            }
+            Instr::AddTerm(addend, term) => ty == Type::Real && is(addend, ty) && is_real(term),
+            Instr::Lookup { first, index, .. } => first.space == Space::Uniform && is(index, Type::Int),
+            Instr::Store(address, value) => address.space == Space::Tape && is(value, ty),
+            Instr::Accumulate(address, term) => address.space == Space::Sum && is_real(term),
+            Instr::Scatter { first, index, value, .. } => {
+                first.space == Space::Sum && is(index, Type::Int) && is(value, Type::Real)
+            }
+        }
+    }
+}
+
+/// The instances, counted from 1, that last wrote and read a tape row; 0 for none.
+#[derive(Clone, Copy, Default)]
+struct Row {
+    written: usize,
+    read: usize,
+    /// The reverse sweep has read what the forward one left here.
+    kept: bool,
+}
+
+/// An address that a template touches, how many places from there on, and whether it writes.
+type Access = (super::Address, u32, bool);
+
+struct Checker<'a> {
+    program: &'a Program,
+    accesses: Vec<Vec<Access>>,
+    rows: Vec<Row>,
+    instance: usize,
+    last_forward: Option<usize>,
+}
+
+impl<'a> Checker<'a> {
+    fn new(program: &'a Program) -> Self {
+        let access = |instr: &Instr| instr.address().map(|(address, len)| (address, len, instr.is_effect()));
+        let accesses =
+            program.templates.iter().map(|t| t.instrs.iter().filter_map(access).collect()).collect();
+        Self {
+            program,
+            accesses,
+            rows: vec![Row::default(); program.sizes.rows],
+            instance: 1,
+            last_forward: None,
+        }
+    }
+
+    fn start_reverse(&mut self) {
+        self.last_forward = Some(self.instance);
+        self.rows[..self.program.sizes.seeds].iter_mut().for_each(|row| row.written = 1);
+    }
+
+    fn run(&mut self, run: Run) -> Result<(), &'static str> {
+        let program = self.program;
+        let template = program.templates.get(run.template as usize).ok_or("a run has no template")?;
+        let table_end = run.table_start as usize + run.count as usize * template.columns;
+        require(run.count > 0 && table_end <= program.table.len(), "a run is empty or outside the table")?;
+        for columns in program.instances(run) {
+            self.instance += 1;
+            for position in 0..self.accesses[run.template as usize].len() {
+                let (address, len, writes) = self.accesses[run.template as usize][position];
+                self.touch(address.space, address.resolve(columns), len as usize, writes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, call: &Call) -> Result<(), &'static str> {
+        self.instance += 1;
+        require(!call.args.is_empty(), "a call has no mask")?;
+        for &(space, place) in &call.args {
+            require(space != Space::Sum, "a call reads a sum")?;
+            self.touch(space, place as usize, 1, false)?;
+        }
+        for &(which, row) in &call.results {
+            require((which as usize) < call.function.results().len(), "a call has no such result")?;
+            self.touch(Space::Tape, row as usize, 1, true)?;
+        }
+        Ok(())
+    }
+
+    fn touch(&mut self, space: Space, place: usize, len: usize, writes: bool) -> Result<(), &'static str> {
+        require(place + len <= self.program.len_of(space), "an address is out of bounds")?;
+        if space != Space::Tape {
+            return Ok(());
+        }
+        let row = &mut self.rows[place];
+        require(row.written != self.instance, "an instance touches a row that it has written")?;
+        if writes {
+            row.written = self.instance;
+            require(row.read != self.instance, "an instance writes a row that it has read")?;
+            return require(!row.kept, "the reverse sweep overwrites what it read from the forward one");
+        }
+        row.read = self.instance;
+        row.kept |= self.last_forward.is_some_and(|last| row.written <= last);
+        require(row.written > 0, "a row is read before it is written")
+    }
+}
+
+fn require(holds: bool, fault: &'static str) -> Result<(), &'static str> {
+    if holds { Ok(()) } else { Err(fault) }
+}
