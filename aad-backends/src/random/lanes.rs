@@ -1,0 +1,143 @@
+//! The vector operations that the generator is written in, so that one algorithm serves every instruction set.
+//!
+//! Everything here is inlined into a function that enables the instruction set. A closure would not inherit
+//! its target features, hence the plain loops.
+
+/// A vector of 64-bit lanes, which each operation reads as reals or as bits.
+pub(super) trait Lanes: Copy {
+    /// How many lanes there are: a power of two, at most 8.
+    const WIDTH: usize;
+
+    fn from_bits(bits: u64) -> Self;
+    /// Reads the first `WIDTH` numbers.
+    fn load(from: &[f64]) -> Self;
+    /// Writes the first `WIDTH` numbers.
+    fn store(self, to: &mut [f64]);
+
+    fn add(self, other: Self) -> Self;
+    fn sub(self, other: Self) -> Self;
+    fn mul(self, other: Self) -> Self;
+    fn div(self, other: Self) -> Self;
+    fn sqrt(self) -> Self;
+    /// Rounds once where the hardware can.
+    fn mul_add(self, factor: Self, term: Self) -> Self;
+
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    fn xor(self, other: Self) -> Self;
+    fn shift_left(self, count: u32) -> Self;
+    fn shift_right(self, count: u32) -> Self;
+    /// The 64-bit product of the low 32 bits of each.
+    fn widening_mul(self, other: Self) -> Self;
+
+    /// A bit for each lane, set where `self > other`.
+    fn exceeds(self, other: Self) -> u8;
+    /// Writes the chosen lanes end to end. The rest of the first `WIDTH` numbers may be overwritten too.
+    fn pack(self, chosen: u8, to: &mut [f64]);
+    /// Replaces the chosen lanes with the leading numbers of a slice that has at least `WIDTH`.
+    fn unpack(self, chosen: u8, from: &[f64]) -> Self;
+
+    #[inline(always)]
+    fn real(value: f64) -> Self {
+        Self::from_bits(value.to_bits())
+    }
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        self.and(Self::from_bits(u64::MAX >> 1))
+    }
+}
+
+/// An array of `$len` values, each `$value` at its index.
+macro_rules! each {
+    ($index:ident < $len:expr, $value:expr) => {{
+        let $index = 0;
+        let mut all = [$value; $len];
+        #[allow(clippy::needless_range_loop)]
+        for $index in 1..$len {
+            all[$index] = $value;
+        }
+        all
+    }};
+}
+pub(super) use each;
+
+/// Two lanes in plain Rust, which is the vector width that every 64-bit CPU has.
+#[derive(Clone, Copy)]
+pub(super) struct Portable([f64; 2]);
+
+macro_rules! lanewise {
+    ($($method:ident($($arg:ident: $ty:ty),*) = |$this:ident, $k:ident| $value:expr;)+) => {$(
+        #[inline(always)]
+        fn $method(self, $($arg: $ty),*) -> Self {
+            let $this = self;
+            Self(each!($k < 2, $value))
+        }
+    )+};
+}
+
+impl Portable {
+    #[inline(always)]
+    fn bits(self, lane: usize) -> u64 {
+        self.0[lane].to_bits()
+    }
+}
+
+impl Lanes for Portable {
+    const WIDTH: usize = 2;
+
+    #[inline(always)]
+    fn from_bits(bits: u64) -> Self {
+        Self([f64::from_bits(bits); 2])
+    }
+
+    #[inline(always)]
+    fn load(from: &[f64]) -> Self {
+        Self([from[0], from[1]])
+    }
+
+    #[inline(always)]
+    fn store(self, to: &mut [f64]) {
+        to[..2].copy_from_slice(&self.0);
+    }
+
+    lanewise! {
+        add(b: Self) = |a, k| a.0[k] + b.0[k];
+        sub(b: Self) = |a, k| a.0[k] - b.0[k];
+        mul(b: Self) = |a, k| a.0[k] * b.0[k];
+        div(b: Self) = |a, k| a.0[k] / b.0[k];
+        sqrt() = |a, k| a.0[k].sqrt();
+        mul_add(b: Self, c: Self) = |a, k| fused_if_fast(a.0[k], b.0[k], c.0[k]);
+        and(b: Self) = |a, k| f64::from_bits(a.bits(k) & b.bits(k));
+        or(b: Self) = |a, k| f64::from_bits(a.bits(k) | b.bits(k));
+        xor(b: Self) = |a, k| f64::from_bits(a.bits(k) ^ b.bits(k));
+        shift_left(count: u32) = |a, k| f64::from_bits(a.bits(k) << count);
+        shift_right(count: u32) = |a, k| f64::from_bits(a.bits(k) >> count);
+        widening_mul(b: Self) = |a, k| f64::from_bits(u64::from(a.bits(k) as u32) * u64::from(b.bits(k) as u32));
+    }
+
+    #[inline(always)]
+    fn exceeds(self, other: Self) -> u8 {
+        u8::from(self.0[0] > other.0[0]) | u8::from(self.0[1] > other.0[1]) << 1
+    }
+
+    #[inline(always)]
+    fn pack(self, chosen: u8, to: &mut [f64]) {
+        to[0] = self.0[0];
+        to[usize::from(chosen & 1)] = self.0[1];
+    }
+
+    #[inline(always)]
+    fn unpack(self, chosen: u8, from: &[f64]) -> Self {
+        // The choice is random, so a branch would often be mispredicted.
+        let offered = [from[0], from[usize::from(chosen & 1)]];
+        let pick = std::hint::select_unpredictable::<u64>;
+        Self(each!(k < 2, f64::from_bits(pick(chosen >> k & 1 != 0, offered[k].to_bits(), self.bits(k)))))
+    }
+}
+
+/// Without the instruction, `mul_add` is a library call that takes forty times as long.
+#[inline(always)]
+fn fused_if_fast(a: f64, b: f64, c: f64) -> f64 {
+    if cfg!(any(target_arch = "aarch64", target_feature = "fma")) { a.mul_add(b, c) } else { a * b + c }
+}

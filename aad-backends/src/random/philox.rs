@@ -1,0 +1,57 @@
+//! Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011).
+//!
+//! Each 32-bit word lives in the low half of a 64-bit lane. The high half holds whatever was cheapest to
+//! leave there, and never reaches a result.
+
+use super::lanes::{Lanes, each};
+
+const ROUNDS: usize = 10;
+const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
+const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
+
+/// The key of each round.
+#[derive(Clone, Copy)]
+pub(super) struct Keys([[u64; 2]; ROUNDS]);
+
+impl Keys {
+    /// The seed's low half is the first word of the key.
+    pub fn new(seed: u64) -> Self {
+        let key = [seed as u32, (seed >> 32) as u32];
+        let word = |round: usize, k: usize| key[k].wrapping_add(KEY_STEPS[k].wrapping_mul(round as u32));
+        Self(std::array::from_fn(|round| [word(round, 0).into(), word(round, 1).into()]))
+    }
+
+    /// Encrypts `N` independent vectors of counters, in step so that their latencies overlap. The four words
+    /// of each result come as two: words 0 and 1, then 2 and 3, with the earlier one in the high half.
+    #[inline(always)]
+    pub fn encrypt<L: Lanes, const N: usize>(&self, mut words: [[L; 4]; N]) -> [[L; N]; 2] {
+        // Written out, so that the compiler lifts from the caller's loop whatever its counter does not reach.
+        macro_rules! rounds {
+            ($($round:literal)+) => {$( words = each!(n < N, round(words[n], self.0[$round])); )+};
+        }
+        rounds!(0 1 2 3 4 5 6 7 8);
+        let [first, second] = self.0[ROUNDS - 1];
+        [
+            each!(n < N, last_half_round(words[n][2], MULTIPLIERS[1], words[n][1], first)),
+            each!(n < N, last_half_round(words[n][0], MULTIPLIERS[0], words[n][3], second)),
+        ]
+    }
+}
+
+#[inline(always)]
+fn round<L: Lanes>([a, b, c, d]: [L; 4], key: [u64; 2]) -> [L; 4] {
+    let from_a = a.widening_mul(L::from_bits(MULTIPLIERS[0]));
+    let from_c = c.widening_mul(L::from_bits(MULTIPLIERS[1]));
+    [
+        from_c.shift_right(32).xor(b.xor(L::from_bits(key[0]))),
+        from_c,
+        from_a.shift_right(32).xor(d.xor(L::from_bits(key[1]))),
+        from_a,
+    ]
+}
+
+/// Mixes into the product's high half where it lies, which leaves two output words joined at no cost.
+#[inline(always)]
+fn last_half_round<L: Lanes>(word: L, multiplier: u64, other: L, key: u64) -> L {
+    word.widening_mul(L::from_bits(multiplier)).xor(other.shift_left(32)).xor(L::from_bits(key << 32))
+}

@@ -1,0 +1,96 @@
+//! The user's own scenarios, laid out once in the order that kernels read.
+
+use std::fmt;
+use std::sync::Arc;
+
+use aad_core::{Error, ErrorKind};
+
+use crate::Group;
+use crate::kernel::MAX_LANES;
+
+/// Standard normals of your own, to run on in place of generated ones. A clone shares the numbers.
+#[derive(Clone)]
+pub struct Draws {
+    /// Padded with copies of the last path, so that a block of any size may start at any real one.
+    groups: Arc<[Group]>,
+    per_path: usize,
+    paths: usize,
+}
+
+impl Draws {
+    /// Path `k` takes `normals[k * per_path..(k + 1) * per_path]`, one number for each draw in the payoff.
+    /// A payoff that needs fewer takes the first ones.
+    ///
+    /// # Errors
+    /// The numbers make no paths, or no whole number of them, or one is not finite.
+    pub fn new(normals: &[f64], per_path: usize) -> Result<Self, Error> {
+        check(normals, per_path)?;
+        let paths = normals.len() / per_path;
+        let len = paths.next_multiple_of(MAX_LANES) / Group::LANES * per_path;
+        let group = |index: usize| {
+            let (first, slot) = (index / per_path * Group::LANES, index % per_path);
+            Group(std::array::from_fn(|lane| normals[(first + lane).min(paths - 1) * per_path + slot]))
+        };
+        Ok(Self { groups: (0..len).map(group).collect(), per_path, paths })
+    }
+
+    /// How many paths there are.
+    pub fn paths(&self) -> usize {
+        self.paths
+    }
+
+    /// How many normals each path has.
+    pub fn per_path(&self) -> usize {
+        self.per_path
+    }
+
+    /// The groups from this path's on.
+    pub(crate) fn groups_from(&self, path: u64) -> &[Group] {
+        &self.groups[path as usize / Group::LANES * self.per_path..]
+    }
+}
+
+impl fmt::Debug for Draws {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Draws").field("paths", &self.paths).field("per_path", &self.per_path).finish()
+    }
+}
+
+fn check(normals: &[f64], per_path: usize) -> Result<(), Error> {
+    let refuse = |cause: String, fix: &str| Err(Error::new(ErrorKind::InvalidRun, cause).help(fix));
+    let len = normals.len();
+    if per_path == 0 {
+        let fix = "pass `pricer.draws_per_path()`; a payoff with no draws takes `Run::paths(1)`";
+        return refuse("the draws have 0 normals per path".into(), fix);
+    }
+    if len == 0 {
+        return refuse("the draws are empty, so there are no paths".into(), "supply at least one path");
+    }
+    if !len.is_multiple_of(per_path) {
+        let cause = format!("{len} normals do not divide into paths of {per_path}");
+        return refuse(cause, "supply the same number of normals for every path, one path after another");
+    }
+    match normals.iter().position(|normal| !normal.is_finite()) {
+        Some(index) => {
+            let (path, slot) = (index / per_path, index % per_path);
+            let cause = format!("supplied draw {slot} is {} (`normals[{index}]`)", normals[index]);
+            let fix = "supply finite normals; the quantile of a uniform of exactly 0 or 1 is infinite";
+            refuse(cause, fix).map_err(|error| error.on_path(path as u64))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Overwrites every path from number `paths` on with the one before it. Such padding can fail only in a way
+/// that a real path does too.
+pub(crate) fn repeat_last_path(groups: &mut [Group], slots: usize, paths: usize) {
+    let (last_group, last_lane) = ((paths - 1) / Group::LANES, (paths - 1) % Group::LANES);
+    let (real, padding) = groups[last_group * slots..].split_at_mut(slots);
+    for group in &mut *real {
+        let last = group.0[last_lane];
+        group.0[last_lane..].fill(last);
+    }
+    for (group, source) in padding.iter_mut().zip(real.iter().cycle()) {
+        group.0.fill(source.0[last_lane]);
+    }
+}

@@ -1,0 +1,108 @@
+use std::collections::HashSet;
+
+use aad_core::special::{inv_norm_cdf, norm_cdf, norm_pdf};
+
+use super::lanes::{Lanes, Portable};
+use super::philox::Keys;
+use super::{Generator, quantile};
+use crate::Group;
+use crate::isa::Isa;
+
+fn first_lane(lanes: Portable) -> f64 {
+    let mut out = [0.0; 2];
+    lanes.store(&mut out);
+    out[0]
+}
+
+fn philox(counter: [u64; 4], seed: u64) -> [u64; 2] {
+    Keys::new(seed).encrypt([counter.map(Portable::from_bits)]).map(|[word]| first_lane(word).to_bits())
+}
+
+/// The documented recipe, one draw at a time, with std's `ln`.
+fn by_the_book(seed: u64, path: u64, slot: usize) -> f64 {
+    let word = philox([path & 0xFFFF_FFFF, slot as u64 / 2, 0, path >> 32], seed)[slot % 2];
+    inv_norm_cdf(((word % (1 << 52)) as f64 + 0.5) / (1_u64 << 52) as f64)
+}
+
+fn filled(isa: Isa, seed: u64, first_path: u64, groups: usize, slots: usize) -> Vec<Group> {
+    let mut out = vec![Group::default(); groups * slots];
+    Generator::new(isa).fill(seed, first_path, slots, &mut out);
+    out
+}
+
+#[test]
+fn philox_gives_the_known_answers() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/sequences.json");
+    let known: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+    let cases = known["philox4x32_10"].as_array().unwrap();
+    assert_eq!(cases.len(), 3);
+    for case in cases {
+        let word = |field: &str, k: usize| case[field][k].as_u64().unwrap();
+        let got = philox(std::array::from_fn(|k| word("counter", k)), word("key", 1) << 32 | word("key", 0));
+        assert_eq!(got, [0, 2].map(|k| word("output", k) << 32 | word("output", k + 1)));
+    }
+}
+
+#[test]
+fn every_instruction_set_follows_the_recipe() {
+    // The second range crosses into the high half of the path number.
+    for (seed, first_path) in [(0, 0), (u64::MAX - 5, (1 << 32) - 16)] {
+        for (groups, slots) in [(1, 1), (3, 2), (4, 65), (8, 131)] {
+            for isa in Isa::available() {
+                for (index, group) in filled(isa, seed, first_path, groups, slots).iter().enumerate() {
+                    for (lane, &got) in group.0.iter().enumerate() {
+                        let path = first_path + (index / slots * Group::LANES + lane) as u64;
+                        let want = by_the_book(seed, path, index % slots);
+                        // Each side is good to 1e-15.
+                        assert!((got / want - 1.0).abs() < 2e-15, "{isa:?}, path {path}: {got} != {want}");
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_path_is_the_same_whatever_is_made_with_it() {
+    for isa in Isa::available() {
+        let together = filled(isa, 7, 64, 4, 70);
+        for k in 0..32 {
+            let want: Vec<f64> = (0..33).map(|slot| together[k / 8 * 70 + slot].0[k % 8]).collect();
+            assert_eq!(Generator::new(isa).path(7, 64 + k as u64, 33), want, "{isa:?}, path {k}");
+        }
+    }
+}
+
+#[test]
+fn instruction_sets_with_fma_give_the_same_bits() {
+    for isa in Isa::available().filter(|&isa| isa != Isa::Portable) {
+        assert_eq!(filled(isa, 3, 0, 32, 200), filled(Isa::Avx2, 3, 0, 32, 200));
+    }
+}
+
+#[test]
+fn the_extreme_bits_give_finite_mirror_images() {
+    let normal = |bits| first_lane(quantile::tail([quantile::offset(Portable::from_bits(bits))])[0]);
+    // The quantile of 2^-53, from mpmath.
+    assert!((normal(0) / -8.209_536_151_601_387 - 1.0).abs() < 1e-15);
+    assert_eq!(normal(u64::MAX), -normal(0));
+}
+
+#[test]
+fn the_tail_inverts_the_distribution_function() {
+    for step in 0..4_000 {
+        let bits = (0.075 * 2_f64.powf(52.0 - 0.012 * f64::from(step))) as u64;
+        let offset = quantile::offset(Portable::from_bits(bits));
+        let z = first_lane(quantile::tail([offset])[0]);
+        // One Newton step says how far z is from the true quantile.
+        let error = (norm_cdf(z) - (first_lane(offset) + 0.5)) / norm_pdf(z);
+        assert!((error / z).abs() < 1e-15, "{z} is off by {error}");
+    }
+}
+
+#[test]
+fn neighbouring_seeds_share_no_path_at_any_shift() {
+    let draws = [1, 2].map(|seed| filled(Isa::best(), seed, 0, 1_250, 1));
+    let distinct: HashSet<u64> = draws.iter().flatten().flat_map(|group| group.0).map(f64::to_bits).collect();
+    assert_eq!(distinct.len(), 20_000);
+}
