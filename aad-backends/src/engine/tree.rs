@@ -1,0 +1,84 @@
+//! The one order in which chunks are added up, and its division among threads.
+//!
+//! Invariant: a range of a column's chunks splits at the greatest power of two below its length, whether
+//! one thread takes both halves or two do. So every subtree is aligned on its size.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::threads::Threads;
+use super::totals::Totals;
+use super::worker::{Pass, Worker};
+use super::{CHUNK, COLUMNS, Fault};
+
+/// The most chunks in one task, which bounds the work that is redone or goes on after a fault.
+const LARGEST_TASK: u64 = 64;
+/// Enough tasks that threads finish at nearly the same time.
+const TASKS_PER_THREAD: u64 = 32;
+
+/// The totals of each column that has paths.
+pub(super) fn sum_columns(pass: &Pass<'_>, paths: u64, threads: &Threads) -> Result<Vec<Totals>, Fault> {
+    let chunks = paths.div_ceil(CHUNK);
+    let parallel = threads.count() > 1;
+    let task = if parallel { chunks / (threads.count() as u64 * TASKS_PER_THREAD) } else { LARGEST_TASK };
+    let tree = Tree { pass, paths, parallel, task: task.clamp(1, LARGEST_TASK), fault: OnceLock::new() };
+    let column = |column: u64| tree.share_out(column, 0..(chunks - column).div_ceil(COLUMNS));
+    let columns = 0..chunks.min(COLUMNS);
+    if parallel {
+        threads.install(|| columns.into_par_iter().map(column).collect())
+    } else {
+        columns.map(column).collect()
+    }
+}
+
+/// The paths of a chunk, in a run of `paths` paths.
+pub(super) fn paths_of(chunk: u64, paths: u64) -> Range<u64> {
+    let first = chunk * CHUNK;
+    first..first + CHUNK.min(paths - first)
+}
+
+struct Tree<'a> {
+    pass: &'a Pass<'a>,
+    paths: u64,
+    parallel: bool,
+    /// The most chunks that one worker takes at a time.
+    task: u64,
+    /// The first fault that any task met, which stops the others.
+    fault: OnceLock<Fault>,
+}
+
+impl Tree<'_> {
+    /// Row `r` of column `c` is chunk `8 r + c`.
+    fn share_out(&self, column: u64, rows: Range<u64>) -> Result<Totals, Fault> {
+        if let Some(fault) = self.fault.get() {
+            return Err(fault.clone());
+        }
+        if rows.end - rows.start <= self.task {
+            let totals = self.pass.sum(|worker| self.add_up(worker, column, rows.clone()));
+            return totals.map_err(|fault| self.fault.get_or_init(|| fault).clone());
+        }
+        let (left, right) = halves(rows);
+        let (left, right) = (|| self.share_out(column, left), || self.share_out(column, right));
+        let (left, right) = if self.parallel { rayon::join(left, right) } else { (left(), right()) };
+        let (mut left, mut right) = (left?, right?);
+        left.take_from(&mut right);
+        self.pass.runner.recycle([right]);
+        Ok(left)
+    }
+
+    fn add_up(&self, worker: &mut Worker<'_>, column: u64, rows: Range<u64>) -> Result<Totals, Fault> {
+        if rows.end - rows.start == 1 {
+            return worker.chunk(paths_of(rows.start * COLUMNS + column, self.paths));
+        }
+        let (left, right) = halves(rows);
+        let (left, right) = (self.add_up(worker, column, left)?, self.add_up(worker, column, right)?);
+        Ok(worker.merge(left, right))
+    }
+}
+
+fn halves(rows: Range<u64>) -> (Range<u64>, Range<u64>) {
+    let middle = rows.start + (1 << (rows.end - rows.start - 1).ilog2());
+    (rows.start..middle, middle..rows.end)
+}
