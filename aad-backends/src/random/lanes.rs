@@ -32,10 +32,13 @@ pub(super) trait Lanes: Copy {
 
     /// A bit for each lane, set where `self > other`.
     fn exceeds(self, other: Self) -> u8;
-    /// Writes the chosen lanes end to end. The rest of the first `WIDTH` numbers may be overwritten too.
-    fn pack(self, chosen: u8, to: &mut [f64]);
-    /// Replaces the chosen lanes with the leading numbers of a slice that has at least `WIDTH`.
-    fn unpack(self, chosen: u8, from: &[f64]) -> Self;
+
+    /// The same value, computed no later than here. Left alone, the compiler runs independent chains one
+    /// after another, and the CPU cannot look far enough ahead to overlap them again.
+    #[inline(always)]
+    fn pinned(self) -> Self {
+        self
+    }
 
     #[inline(always)]
     fn real(value: f64) -> Self {
@@ -61,6 +64,15 @@ macro_rules! each {
     }};
 }
 pub(super) use each;
+
+/// A loop that is written out in full, which the compiler will not do for one that pins values.
+macro_rules! unrolled {
+    (for $index:ident in [$($value:literal)+] $body:block) => {$({
+        let $index: usize = $value;
+        $body
+    })+};
+}
+pub(super) use unrolled;
 
 /// Two lanes in plain Rust, which is the vector width that every 64-bit CPU has.
 #[derive(Clone, Copy)]
@@ -119,20 +131,6 @@ impl Lanes for Portable {
     #[inline(always)]
     fn exceeds(self, other: Self) -> u8 {
         u8::from(self.0[0] > other.0[0]) | u8::from(self.0[1] > other.0[1]) << 1
-    }
-
-    #[inline(always)]
-    fn pack(self, chosen: u8, to: &mut [f64]) {
-        to[0] = self.0[0];
-        to[usize::from(chosen & 1)] = self.0[1];
-    }
-
-    #[inline(always)]
-    fn unpack(self, chosen: u8, from: &[f64]) -> Self {
-        // The choice is random, so a branch would often be mispredicted.
-        let offered = [from[0], from[usize::from(chosen & 1)]];
-        let pick = std::hint::select_unpredictable::<u64>;
-        Self(each!(k < 2, f64::from_bits(pick(chosen >> k & 1 != 0, offered[k].to_bits(), self.bits(k)))))
     }
 }
 

@@ -8,6 +8,7 @@ mod lanes;
 mod philox;
 mod quantile;
 mod supplied;
+mod tails;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]

@@ -3,7 +3,7 @@
 //! Each 32-bit word lives in the low half of a 64-bit lane. The high half holds whatever was cheapest to
 //! leave there, and never reaches a result.
 
-use super::lanes::{Lanes, each};
+use super::lanes::{Lanes, each, unrolled};
 
 const ROUNDS: usize = 10;
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
@@ -25,11 +25,9 @@ impl Keys {
     /// of each result come as two: words 0 and 1, then 2 and 3, with the earlier one in the high half.
     #[inline(always)]
     pub fn encrypt<L: Lanes, const N: usize>(&self, mut words: [[L; 4]; N]) -> [[L; N]; 2] {
-        // Written out, so that the compiler lifts from the caller's loop whatever its counter does not reach.
-        macro_rules! rounds {
-            ($($round:literal)+) => {$( words = each!(n < N, round(words[n], self.0[$round])); )+};
-        }
-        rounds!(0 1 2 3 4 5 6 7 8);
+        // These are not pinned, so that what the caller's loop does not change in them can leave that loop.
+        unrolled!(for k in [0 1 2] { words = each!(n < N, round(words[n], self.0[k])); });
+        unrolled!(for k in [3 4 5 6 7 8] { words = each!(n < N, pinned_round(words[n], self.0[k])); });
         let [first, second] = self.0[ROUNDS - 1];
         [
             each!(n < N, last_half_round(words[n][2], MULTIPLIERS[1], words[n][1], first)),
@@ -48,6 +46,12 @@ fn round<L: Lanes>([a, b, c, d]: [L; 4], key: [u64; 2]) -> [L; 4] {
         from_a.shift_right(32).xor(d.xor(L::from_bits(key[1]))),
         from_a,
     ]
+}
+
+#[inline(always)]
+fn pinned_round<L: Lanes>(words: [L; 4], key: [u64; 2]) -> [L; 4] {
+    let [a, b, c, d] = round(words, key);
+    [a.pinned(), b.pinned(), c.pinned(), d.pinned()]
 }
 
 /// Mixes into the product's high half where it lies, which leaves two output words joined at no cost.

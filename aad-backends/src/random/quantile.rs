@@ -1,12 +1,51 @@
-//! From random bits to a standard normal, by Wichura's AS 241.
+//! From random bits to a standard normal, with a relative error under 1e-15.
+//!
+//! The tails are those of Wichura's AS 241. The centre is a ratio of higher degree than his, which reaches
+//! far enough to leave them 2% of the draws instead of 15%.
 //!
 //! A uniform `u` is carried as its offset `u - 1/2`, which is exact and makes the two tails mirror images.
 
 use std::f64::consts::{LN_2, SQRT_2};
 
-use aad_core::special::as241::{self, Rational};
+use aad_core::special::as241::{FAR_TAIL, FAR_TAIL_ORIGIN, TAIL, TAIL_ORIGIN};
 
-use super::lanes::{Lanes, each};
+use super::lanes::{Lanes, each, unrolled};
+use crate::Group;
+
+/// The centre serves offsets whose square is at most this, which is 0.49^2.
+const EDGE_SQUARED: f64 = 0.2401;
+/// Taking this out of the ratio leaves it small where its polynomials round the most.
+const CENTRE_BASE: f64 = 2.5;
+/// With `x = offset^2 - EDGE_SQUARED`, the normal is `offset * (CENTRE_BASE + above(x) / below(x))`. These
+/// are a minimax fit of the relative error, which is 1e-16, with the constant term first.
+const CENTRE_ABOVE: [f64; 12] = [
+    2.247648722532329,
+    -706.914761080583,
+    87862.65656991642,
+    -5524976.325614943,
+    187225694.29114938,
+    -3363234903.515274,
+    28660943772.31424,
+    -67111047384.5567,
+    -399608529890.04333,
+    2080356034515.771,
+    -2492694496554.8687,
+    611565084097.672,
+];
+const CENTRE_BELOW: [f64; 12] = [
+    1.0,
+    -344.8772742142566,
+    48109.59729279256,
+    -3512025.449893887,
+    145578224.1111032,
+    -3499618938.115943,
+    48218184506.07141,
+    -366825175773.8149,
+    1442936769427.698,
+    -2630176421726.571,
+    1818461646371.0557,
+    -298689758466.4385,
+];
 
 const FRACTION_BITS: u64 = (1 << 52) - 1;
 /// `ln(SQRT_2)` for the rounded constant, which is not quite half of `ln 2`.
@@ -28,36 +67,33 @@ pub(super) fn offset<L: Lanes>(bits: L) -> L {
     one_to_two(bits).sub(L::real(1.5)).add(L::real(f64::EPSILON / 2.0))
 }
 
-/// The lanes that need [`tail`] instead of [`centre`]: 15% of all.
+/// The normals of the offsets, and for each vector the lanes that need [`tail`] instead.
 #[inline(always)]
-pub(super) fn in_tail<L: Lanes>(offset: L) -> u8 {
-    offset.abs().exceeds(L::real(as241::CENTRE_EDGE))
+pub(super) fn centre<L: Lanes, const N: usize>(offsets: [L; N]) -> ([L; N], [u8; N]) {
+    let x = each!(n < N, offsets[n].mul_add(offsets[n], L::real(-EDGE_SQUARED)));
+    let quotients = ratio(&CENTRE_ABOVE, &CENTRE_BELOW, x);
+    (
+        each!(n < N, offsets[n].mul(quotients[n].add(L::real(CENTRE_BASE)))),
+        each!(n < N, x[n].exceeds(L::real(0.0))),
+    )
 }
 
-/// The normal for offsets that are not in the tail.
-#[inline(always)]
-pub(super) fn centre<L: Lanes, const N: usize>(offsets: [L; N]) -> [L; N] {
-    // Taking the excess and not the shortfall saves a negation, and only flips the signs of the odd terms.
-    const MIRRORED: Rational =
-        Rational { above: mirror(as241::CENTRE.above), below: mirror(as241::CENTRE.below) };
-    let excess = each!(n < N, offsets[n].mul_add(offsets[n], L::real(-as241::CENTRE_EDGE_SQUARED)));
-    let (above, below) = (polynomial(&MIRRORED.above, excess), polynomial(&MIRRORED.below, excess));
-    each!(n < N, offsets[n].mul(above[n]).div(below[n]))
-}
-
-/// The normal for offsets in the tail.
+/// The normals of offsets that are at least 0.425 in size.
 #[inline(always)]
 pub(super) fn tail<L: Lanes, const N: usize>(offsets: [L; N]) -> [L; N] {
     let squares = minus_ln(each!(n < N, L::real(0.5).sub(offsets[n].abs())));
     let depths = each!(n < N, squares[n].sqrt());
-    let mut sizes = ratio(&as241::TAIL, depths, as241::TAIL_ORIGIN);
+    let x = each!(n < N, depths[n].sub(L::real(TAIL_ORIGIN)));
+    let mut sizes = ratio(&TAIL.above, &TAIL.below, x);
     for (size, depth) in sizes.iter_mut().zip(depths) {
-        let far = depth.exceeds(L::real(as241::FAR_TAIL_ORIGIN));
+        let far = depth.exceeds(L::real(FAR_TAIL_ORIGIN));
         if far != 0 {
             std::hint::cold_path();
-            let mut packed = [0.0; crate::Group::LANES];
-            ratio(&as241::FAR_TAIL, [depth], as241::FAR_TAIL_ORIGIN)[0].pack(far, &mut packed);
-            *size = size.unpack(far, &packed);
+            let [far_size] = ratio(&FAR_TAIL.above, &FAR_TAIL.below, [depth.sub(L::real(FAR_TAIL_ORIGIN))]);
+            let mut choices = [[0.0; Group::LANES]; 2];
+            size.store(&mut choices[0]);
+            far_size.store(&mut choices[1]);
+            *size = L::load(&each!(lane < Group::LANES, choices[usize::from(far >> lane & 1)][lane]));
         }
     }
     each!(n < N, sizes[n].or(offsets[n].and(L::real(-0.0))))
@@ -70,7 +106,11 @@ fn minus_ln<L: Lanes, const N: usize>(p: [L; N]) -> [L; N] {
     let (carrier, root) = ((1_u64 << 52) as f64, L::real(SQRT_2));
     let exponents = each!(n < N, p[n].shift_right(52).or(L::real(carrier)).sub(L::real(carrier + 1023.0)));
     let s = each!(n < N, one_to_two(p[n]).sub(root).div(one_to_two(p[n]).add(root)));
-    let series = polynomial(&MINUS_TWO_ATANH, each!(n < N, s[n].mul(s[n])));
+    let (squares, [lower_terms @ .., top_term]) = (each!(n < N, s[n].mul(s[n])), MINUS_TWO_ATANH);
+    let mut series = [L::real(top_term); N];
+    for term in lower_terms.into_iter().rev() {
+        series = horner_step(series, squares, term);
+    }
     each!(n < N, exponents[n].mul_add(L::real(-LN_2), s[n].mul_add(series[n], L::real(-LN_SQRT_2))))
 }
 
@@ -81,22 +121,22 @@ fn one_to_two<L: Lanes>(bits: L) -> L {
 }
 
 #[inline(always)]
-fn ratio<L: Lanes, const N: usize>(terms: &Rational, x: [L; N], origin: f64) -> [L; N] {
-    let x = each!(n < N, x[n].sub(L::real(origin)));
-    let (above, below) = (polynomial(&terms.above, x), polynomial(&terms.below, x));
-    each!(n < N, above[n].div(below[n]))
+fn ratio<L: Lanes, const N: usize, const TERMS: usize>(
+    above: &[f64; TERMS],
+    below: &[f64; TERMS],
+    x: [L; N],
+) -> [L; N] {
+    const { assert!(TERMS <= 12) };
+    let (mut top, mut bottom) = ([L::real(above[TERMS - 1]); N], [L::real(below[TERMS - 1]); N]);
+    unrolled!(for k in [10 9 8 7 6 5 4 3 2 1 0] {
+        if k < TERMS - 1 {
+            (top, bottom) = (horner_step(top, x, above[k]), horner_step(bottom, x, below[k]));
+        }
+    });
+    each!(n < N, top[n].div(bottom[n]))
 }
 
 #[inline(always)]
-fn polynomial<L: Lanes, const N: usize, const TERMS: usize>(terms: &[f64; TERMS], x: [L; N]) -> [L; N] {
-    let mut sums = [L::real(terms[TERMS - 1]); N];
-    for &term in terms[..TERMS - 1].iter().rev() {
-        sums = each!(n < N, sums[n].mul_add(x[n], L::real(term)));
-    }
-    sums
-}
-
-/// The terms of `p(-x)`.
-const fn mirror([a, b, c, d, e, f, g, h]: [f64; 8]) -> [f64; 8] {
-    [a, -b, c, -d, e, -f, g, -h]
+fn horner_step<L: Lanes, const N: usize>(sums: [L; N], x: [L; N], term: f64) -> [L; N] {
+    each!(n < N, sums[n].mul_add(x[n], L::real(term)).pinned())
 }

@@ -1,6 +1,7 @@
 use std::collections::HashSet;
+use std::f64::consts::FRAC_1_SQRT_2;
 
-use aad_core::special::{inv_norm_cdf, norm_cdf, norm_pdf};
+use aad_core::special::{erf, inv_norm_cdf, norm_cdf, norm_pdf};
 
 use super::lanes::{Lanes, Portable};
 use super::philox::Keys;
@@ -97,6 +98,22 @@ fn the_tail_inverts_the_distribution_function() {
         // One Newton step says how far z is from the true quantile.
         let error = (norm_cdf(z) - (first_lane(offset) + 0.5)) / norm_pdf(z);
         assert!((error / z).abs() < 1e-15, "{z} is off by {error}");
+    }
+}
+
+#[test]
+fn the_centre_inverts_the_distribution_function() {
+    for isa in Isa::available() {
+        for (path, z) in (0..).zip(filled(isa, 9, 0, 1 << 14, 1).iter().flat_map(|group| group.0)) {
+            let offset = first_lane(quantile::offset(Portable::from_bits(philox([path, 0, 0, 0], 9)[0])));
+            // `erf` keeps its relative accuracy near 0, and `norm_cdf` in the lower tail.
+            let excess = match offset.abs() {
+                ..0.25 => 0.5 * erf(z.abs() * FRAC_1_SQRT_2) - offset.abs(),
+                _ => (0.5 - offset.abs()) - norm_cdf(-z.abs()),
+            };
+            assert!((excess / norm_pdf(z) / z).abs() < 1e-15, "{isa:?}: {z} for the offset {offset}");
+            assert_eq!(z.signum(), offset.signum());
+        }
     }
 }
 

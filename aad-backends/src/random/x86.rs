@@ -12,7 +12,7 @@ use crate::Group;
 
 /// Does the job with AVX-512.
 pub(super) fn fill_avx512(job: Job<'_>, out: &mut [Group]) {
-    #[target_feature(enable = "avx512f,avx512dq,popcnt")]
+    #[target_feature(enable = "avx512f,avx512dq")]
     fn enabled(job: Job<'_>, out: &mut [Group]) {
         if job.groups(out).is_multiple_of(4) {
             fill_with::<Avx512, 4>(job, out);
@@ -20,20 +20,20 @@ pub(super) fn fill_avx512(job: Job<'_>, out: &mut [Group]) {
             fill_with::<Avx512, 1>(job, out);
         }
     }
-    let has_vectors = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512dq");
-    assert!(has_vectors && is_x86_feature_detected!("popcnt"), "AVX-512 was chosen on a CPU without it");
+    let supported = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512dq");
+    assert!(supported, "AVX-512 was chosen on a CPU without it");
     // SAFETY: the CPU has the features, as just checked.
     unsafe { enabled(job, out) }
 }
 
 /// Does the job with AVX2 and FMA.
 pub(super) fn fill_avx2(job: Job<'_>, out: &mut [Group]) {
-    #[target_feature(enable = "avx2,fma,popcnt")]
+    #[target_feature(enable = "avx2,fma")]
     fn enabled(job: Job<'_>, out: &mut [Group]) {
         fill_with::<Avx2, 2>(job, out);
     }
-    let has_vectors = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-    assert!(has_vectors && is_x86_feature_detected!("popcnt"), "AVX2 was chosen on a CPU without it");
+    let supported = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+    assert!(supported, "AVX2 was chosen on a CPU without it");
     // SAFETY: the CPU has the features, as just checked.
     unsafe { enabled(job, out) }
 }
@@ -50,6 +50,21 @@ macro_rules! intrinsics {
     )+};
 }
 
+/// Defines a function that gives back its argument, which the compiler can neither move nor see through.
+macro_rules! pin {
+    ($name:ident, $feature:literal, $vector:ty, $class:ident) => {
+        #[inline]
+        #[target_feature(enable = $feature)]
+        fn $name(mut value: $vector) -> $vector {
+            // SAFETY: the assembly is only a comment.
+            unsafe { std::arch::asm!("/* {0} */", inout($class) value, options(nomem, nostack, preserves_flags)) };
+            value
+        }
+    };
+}
+pin!(pin_zmm, "avx512f", __m512d, zmm_reg);
+pin!(pin_ymm, "avx", __m256d, ymm_reg);
+
 #[derive(Clone, Copy)]
 struct Avx512(__m512d);
 
@@ -57,6 +72,7 @@ impl Lanes for Avx512 {
     const WIDTH: usize = 8;
 
     intrinsics! {
+        fn pinned(self) -> Self { Self(pin_zmm(self.0)) }
         fn from_bits(bits: u64) -> Self { Self(_mm512_castsi512_pd(_mm512_set1_epi64(bits.cast_signed()))) }
         fn load(from: &[f64]) -> Self { Self(_mm512_loadu_pd(from[..8].as_ptr())) }
         fn store(self, to: &mut [f64]) { _mm512_storeu_pd(to[..8].as_mut_ptr(), self.0) }
@@ -81,48 +97,17 @@ impl Lanes for Avx512 {
             Self(_mm512_castsi512_pd(_mm512_mul_epu32(_mm512_castpd_si512(self.0), _mm512_castpd_si512(b.0))))
         }
         fn exceeds(self, b: Self) -> u8 { _mm512_cmp_pd_mask::<_CMP_GT_OQ>(self.0, b.0) }
-        // Compressing straight to memory is microcoded on Zen 4.
-        fn pack(self, chosen: u8, to: &mut [f64]) { Self(_mm512_mask_compress_pd(self.0, chosen, self.0)).store(to) }
-        fn unpack(self, chosen: u8, from: &[f64]) -> Self {
-            Self(_mm512_mask_expand_pd(self.0, chosen, Self::load(from).0))
-        }
     }
 }
 
 #[derive(Clone, Copy)]
 struct Avx2(__m256d);
 
-/// For one choice of lanes, the shuffles of 32-bit halves that stand in for AVX-512's compress and expand.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Shuffles {
-    pack: [i32; 8],
-    /// A chosen lane has its sign bits set, which the shuffle ignores and the blend reads.
-    unpack: [i32; 8],
-}
-
-static SHUFFLES: [Shuffles; 16] = {
-    let mut all = [Shuffles { pack: [0; 8], unpack: [0; 8] }; 16];
-    let mut chosen = 0;
-    while chosen < 16 {
-        let (mut half, mut packed) = (0, 0);
-        while half < 8 {
-            if chosen >> (half / 2) & 1 == 1 {
-                all[chosen].pack[packed] = half as i32;
-                all[chosen].unpack[half] = packed as i32 | i32::MIN;
-                packed += 1;
-            }
-            half += 1;
-        }
-        chosen += 1;
-    }
-    all
-};
-
 impl Lanes for Avx2 {
     const WIDTH: usize = 4;
 
     intrinsics! {
+        fn pinned(self) -> Self { Self(pin_ymm(self.0)) }
         fn from_bits(bits: u64) -> Self { Self(_mm256_castsi256_pd(_mm256_set1_epi64x(bits.cast_signed()))) }
         fn load(from: &[f64]) -> Self { Self(_mm256_loadu_pd(from[..4].as_ptr())) }
         fn store(self, to: &mut [f64]) { _mm256_storeu_pd(to[..4].as_mut_ptr(), self.0) }
@@ -147,14 +132,5 @@ impl Lanes for Avx2 {
             Self(_mm256_castsi256_pd(_mm256_mul_epu32(_mm256_castpd_si256(self.0), _mm256_castpd_si256(b.0))))
         }
         fn exceeds(self, b: Self) -> u8 { _mm256_movemask_pd(_mm256_cmp_pd::<_CMP_GT_OQ>(self.0, b.0)) as u8 }
-        fn pack(self, chosen: u8, to: &mut [f64]) {
-            let order = bytemuck::cast(SHUFFLES[usize::from(chosen & 15)].pack);
-            Self(_mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(self.0), order))).store(to)
-        }
-        fn unpack(self, chosen: u8, from: &[f64]) -> Self {
-            let order = bytemuck::cast(SHUFFLES[usize::from(chosen & 15)].unpack);
-            let spread = _mm256_permutevar8x32_ps(_mm256_castpd_ps(Self::load(from).0), order);
-            Self(_mm256_blendv_pd(self.0, _mm256_castps_pd(spread), _mm256_castsi256_pd(order)))
-        }
     }
 }
