@@ -6,7 +6,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
 use crate::Group;
-use crate::kernel::{Guards, Kernel, MAX_LANES, Memory};
+use crate::kernel::{Guards, Kernel, MAX_LANES, Memory, UNIFORM_PADDING};
 
 /// A program compiled for one back end.
 pub struct Compiled(Box<dyn Kernel>);
@@ -70,7 +70,7 @@ impl Compiled {
     /// The uniforms for these values of the program's inputs.
     pub fn uniforms(&self, inputs: &[Word]) -> Uniforms {
         assert_eq!(inputs.len(), self.program().sizes.inputs, "each input has a value");
-        Uniforms([inputs, &self.program().constants].concat())
+        Uniforms([inputs, &self.program().constants, &[0; UNIFORM_PADDING]].concat())
     }
 
     /// Fresh working memory, with zero seeds.
@@ -129,7 +129,11 @@ impl Compiled {
         let (program, groups) = (self.program(), self.0.groups());
         let draws =
             block.draw_stride.checked_mul(groups - 1).and_then(|n| n.checked_add(program.sizes.draws));
-        assert!(block.uniforms.0.len() == program.len_of(Space::Uniform), "the uniforms fit the program");
+        assert!(
+            block.uniforms.0.len() == program.len_of(Space::Uniform) + UNIFORM_PADDING,
+            "the uniforms fit the program"
+        );
+        assert!(block.draw_stride >= program.sizes.draws, "the groups of draws do not overlap");
         assert!(draws.is_some_and(|len| len <= block.draws.len()), "the draws cover the block");
         assert!(block.tape.rows.len() >= program.sizes.rows * groups, "the tape fits the program");
         assert!(block.tape.scratch.len() >= self.0.scratch(), "the tape fits the kernel");

@@ -8,6 +8,9 @@ use crate::Group;
 /// The most paths in a block. Every block size divides it.
 pub(crate) const MAX_LANES: usize = 256;
 
+/// How many words follow the uniforms, so that a small table can be loaded as whole vectors.
+pub(crate) const UNIFORM_PADDING: usize = 32;
+
 /// Whether a `chain` tests its seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Guards {

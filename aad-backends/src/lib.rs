@@ -9,6 +9,9 @@ mod interpreter;
 pub mod isa;
 mod kernel;
 pub mod random;
+mod simd;
+#[cfg(target_arch = "x86_64")]
+pub mod x86;
 
 pub use backend::{Backend, Target};
 pub use compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};

@@ -42,9 +42,17 @@ impl Address {
     /// The place, in the instance with these columns.
     #[inline(always)]
     pub fn resolve(self, columns: &[u32]) -> usize {
-        match self.place {
-            Place::Fixed(place) => place as usize,
-            Place::Column(column) => columns[column as usize] as usize,
+        self.place.resolve(columns)
+    }
+}
+
+impl Place {
+    /// Its number, in the instance with these columns.
+    #[inline(always)]
+    pub fn resolve(self, columns: &[u32]) -> usize {
+        match self {
+            Self::Fixed(place) => place as usize,
+            Self::Column(column) => columns[column as usize] as usize,
         }
     }
 }

@@ -90,6 +90,7 @@ struct Checker<'a> {
     program: &'a Program,
     accesses: Vec<Vec<Access>>,
     rows: Vec<Row>,
+    table_end: usize,
     instance: usize,
     last_forward: Option<usize>,
 }
@@ -103,6 +104,7 @@ impl<'a> Checker<'a> {
             program,
             accesses,
             rows: vec![Row::default(); program.sizes.rows],
+            table_end: 0,
             instance: 1,
             last_forward: None,
         }
@@ -118,6 +120,8 @@ impl<'a> Checker<'a> {
         let template = program.templates.get(run.template as usize).ok_or("a run has no template")?;
         let table_end = run.table_start as usize + run.count as usize * template.columns;
         require(run.count > 0 && table_end <= program.table.len(), "a run is empty or outside the table")?;
+        require(run.table_start as usize == self.table_end, "a run does not follow the last in the table")?;
+        self.table_end = table_end;
         for columns in program.instances(run) {
             self.instance += 1;
             for position in 0..self.accesses[run.template as usize].len() {

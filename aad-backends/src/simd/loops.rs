@@ -1,0 +1,249 @@
+//! The loops over lanes. They are plain Rust on arrays of eight, which the compiler vectorises once for each
+//! instruction set.
+
+use std::marker::PhantomData;
+
+use aad_core::ir::{Algebra, Prim, PrimVisitor, Scalar, Span, Word};
+use aad_core::lower::{self, Machine, OneLane};
+use aad_core::program::Place;
+
+use super::translate::Base;
+use crate::Group;
+use crate::isa::Isa;
+
+type Lanes = [Word; Group::LANES];
+
+/// Where a loop reads or writes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Operand {
+    pub base: Base,
+    pub place: Place,
+}
+
+/// An operand of one instance. Group `g` is `g * stride` bytes from the start; a stride of 0 marks one word
+/// that serves every lane, or a sum.
+#[derive(Clone, Copy)]
+pub(super) struct Row {
+    pub start: *mut u8,
+    pub stride: usize,
+}
+
+/// Takes the destination and three sources, the number of groups, and the length of a table.
+///
+/// # Safety
+/// The rows are valid for that many groups and a table for that length, and the CPU has the instruction set.
+pub(super) type Loop = unsafe fn(&[Row; 4], usize, u32);
+
+/// The body of a [`Loop`].
+pub(super) trait Body {
+    /// # Safety
+    /// As for [`Loop`].
+    unsafe fn run(machine: OneLane, rows: &[Row; 4], groups: usize, len: u32);
+}
+
+/// A body, compiled for an instruction set.
+pub(super) fn compiled<B: Body>(isa: Isa) -> Loop {
+    macro_rules! with_features {
+        ($($features:literal)?, $fuses:expr) => {{
+            $(#[target_feature(enable = $features)])?
+            unsafe fn run<B: Body>(rows: &[Row; 4], groups: usize, len: u32) {
+                // SAFETY: the caller of a `Loop` ensures the same conditions.
+                unsafe { B::run(OneLane { fuses: $fuses }, rows, groups, len) }
+            }
+            run::<B>
+        }};
+    }
+    match isa {
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512 => with_features!("avx512f,avx512dq,avx512vl,avx2,fma", true),
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx2 => with_features!("avx2,fma", true),
+        _ => with_features!(, cfg!(any(target_arch = "aarch64", target_feature = "fma"))),
+    }
+}
+
+/// The loop of a primitive.
+pub(super) fn of_prim(prim: Prim, isa: Isa) -> Loop {
+    struct Choose(Isa);
+
+    impl PrimVisitor for Choose {
+        type Output = Loop;
+
+        fn visit<const INDEX: usize>(self) -> Loop {
+            assert!(const { lower::is_inline(Prim::ALL[INDEX]) }, "a rare function is a call by now");
+            compiled::<Map<Primitive<INDEX>>>(self.0)
+        }
+    }
+    prim.dispatch(Choose(isa))
+}
+
+/// A function of one lane.
+pub(super) trait Formula {
+    const OPERANDS: usize;
+    fn eval(machine: OneLane, operands: [Word; 3]) -> Word;
+}
+
+struct Primitive<const INDEX: usize>;
+
+impl<const INDEX: usize> Formula for Primitive<INDEX> {
+    const OPERANDS: usize = Prim::ALL[INDEX].operands().len();
+
+    #[inline(always)]
+    fn eval(machine: OneLane, operands: [Word; 3]) -> Word {
+        machine.eval(const { Prim::ALL[INDEX] }, operands)
+    }
+}
+
+/// The first operand.
+pub(super) struct Identity;
+
+impl Formula for Identity {
+    const OPERANDS: usize = 1;
+
+    #[inline(always)]
+    fn eval(_: OneLane, [value, ..]: [Word; 3]) -> Word {
+        value
+    }
+}
+
+/// The first operand, plus or minus the `chain` of the other two.
+pub(super) struct AddChain<const NEGATED: bool, const GUARDED: bool>;
+
+impl<const NEGATED: bool, const GUARDED: bool> Formula for AddChain<NEGATED, GUARDED> {
+    const OPERANDS: usize = 3;
+
+    #[inline(always)]
+    fn eval(mut machine: OneLane, [sum, seed, partial]: [Word; 3]) -> Word {
+        let partial = if GUARDED && f64::from_word(seed) == 0.0 { machine.real(0.0) } else { partial };
+        if NEGATED { machine.sub_product(sum, seed, partial) } else { machine.mul_add(seed, partial, sum) }
+    }
+}
+
+/// Sets the destination to a formula of the sources.
+pub(super) struct Map<F>(PhantomData<F>);
+
+impl<F: Formula> Body for Map<F> {
+    #[inline(always)]
+    unsafe fn run(machine: OneLane, [out, a, b, c]: &[Row; 4], groups: usize, _: u32) {
+        let mut spread = [[0; Group::LANES]; 3];
+        let [a_spread, b_spread, c_spread] = &mut spread;
+        // SAFETY: the caller vouches for the rows. A group is read whole before it is written, so the
+        // destination may be one of the sources.
+        unsafe {
+            let a = a.spread(a_spread);
+            let b = if F::OPERANDS > 1 { b.spread(b_spread) } else { a };
+            let c = if F::OPERANDS > 2 { c.spread(c_spread) } else { a };
+            let out = *out;
+            for group in 0..groups {
+                out.group(group)
+                    .write(each_lane::<F>(machine, [a.read(group), b.read(group), c.read(group)]));
+            }
+        }
+    }
+}
+
+/// Folds every group of the sources into the destination, a sum, which is the formula's first operand.
+pub(super) struct Fold<F>(PhantomData<F>);
+
+impl<F: Formula> Body for Fold<F> {
+    #[inline(always)]
+    unsafe fn run(machine: OneLane, [sum, a, b, _]: &[Row; 4], groups: usize, _: u32) {
+        let mut spread = [[0; Group::LANES]; 2];
+        let [a_spread, b_spread] = &mut spread;
+        // SAFETY: the caller vouches for the rows, and `groups` is 1 or even.
+        unsafe {
+            let (a, b) = (a.spread(a_spread), b.spread(b_spread));
+            // Two partial sums, so that an addition need not wait for the one before.
+            let (mut even, mut odd) = (sum.read(0), [0; Group::LANES]);
+            for pair in 0..groups / 2 {
+                even = each_lane::<F>(machine, [even, a.read(2 * pair), b.read(2 * pair)]);
+                odd = each_lane::<F>(machine, [odd, a.read(2 * pair + 1), b.read(2 * pair + 1)]);
+            }
+            if groups == 1 {
+                odd = each_lane::<F>(machine, [odd, a.read(0), b.read(0)]);
+            }
+            sum.group(0).write(each_lane::<Primitive<{ Prim::Add as usize }>>(machine, [even, odd, odd]));
+        }
+    }
+}
+
+/// Sets the destination to the entries of a table of uniforms at the indices.
+pub(super) struct Lookup;
+
+impl Body for Lookup {
+    #[inline(always)]
+    unsafe fn run(_: OneLane, [out, table, index, _]: &[Row; 4], groups: usize, len: u32) {
+        let mut spread = [0; Group::LANES];
+        // SAFETY: the caller vouches for the rows and the table, and `Span::at` is below `len`.
+        unsafe {
+            let (out, table, index) = (*out, table.start.cast::<Word>(), index.spread(&mut spread));
+            for group in 0..groups {
+                let mut entries = index.read(group);
+                for entry in &mut entries {
+                    *entry = table.add(Span { first: 0, len }.at(*entry)).read();
+                }
+                out.group(group).write(entries);
+            }
+        }
+    }
+}
+
+/// Adds the values to the sums at the indices.
+pub(super) struct Scatter;
+
+impl Body for Scatter {
+    #[inline(always)]
+    unsafe fn run(_: OneLane, [sums, index, value, _]: &[Row; 4], groups: usize, len: u32) {
+        let mut spread = [[0; Group::LANES]; 2];
+        let [index_spread, value_spread] = &mut spread;
+        // SAFETY: the caller vouches for the rows and the sums, and `Span::at` is below `len`.
+        unsafe {
+            let (sums, index, value) =
+                (sums.start.cast::<Group>(), index.spread(index_spread), value.spread(value_spread));
+            for group in 0..groups {
+                for lane in 0..Group::LANES {
+                    let sum = sums.add(Span { first: 0, len }.at((*index.group(group))[lane]));
+                    (*sum).0[lane] += f64::from_word((*value.group(group))[lane]);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn each_lane<F: Formula>(machine: OneLane, [a, b, c]: [Lanes; 3]) -> Lanes {
+    let mut results = [0; Group::LANES];
+    for lane in 0..Group::LANES {
+        results[lane] = F::eval(machine, [a[lane], b[lane], c[lane]]);
+    }
+    results
+}
+
+impl Row {
+    #[inline(always)]
+    fn group(self, group: usize) -> *mut Lanes {
+        self.start.wrapping_add(group * self.stride).cast()
+    }
+
+    /// # Safety
+    /// The row has this group, and is not a single word.
+    #[inline(always)]
+    unsafe fn read(self, group: usize) -> Lanes {
+        // SAFETY: as the caller ensures.
+        unsafe { self.group(group).read() }
+    }
+
+    /// The row itself or, if it is a single word, eight copies of it in `buffer`.
+    ///
+    /// # Safety
+    /// The row is valid for reading, and `buffer` outlives the result.
+    #[inline(always)]
+    unsafe fn spread(self, buffer: &mut Lanes) -> Self {
+        if self.stride != 0 {
+            return self;
+        }
+        // SAFETY: as the caller ensures.
+        *buffer = [unsafe { self.start.cast::<Word>().read() }; Group::LANES];
+        Self { start: std::ptr::from_mut(buffer).cast(), stride: 0 }
+    }
+}

@@ -1,0 +1,115 @@
+//! Machine instructions on values that have no registers yet: what selection makes and allocation consumes.
+
+use aad_core::program::Place;
+use smallvec::SmallVec;
+
+use super::opcode::Opcode;
+
+/// One vector or one mask register's worth of lanes, defined once.
+pub(super) type Value = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Class {
+    Vector,
+    Mask,
+}
+
+/// A block of memory that generated code holds a pointer to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Area {
+    Uniforms,
+    /// The draws of this group of the block.
+    Draws(u8),
+    Tape,
+    Sums,
+    Scratch,
+    Constants,
+}
+
+/// `offset` bytes into a place of an area. The places of scratch and constants are single bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Location {
+    pub area: Area,
+    pub place: Place,
+    pub offset: u32,
+}
+
+impl Location {
+    pub fn at(area: Area, offset: usize) -> Self {
+        Self { area, place: Place::Fixed(0), offset: offset as u32 }
+    }
+}
+
+/// Where a value can be read from at any time, so that it never needs spilling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Home {
+    Whole(Location),
+    /// One lane, to be copied to all.
+    Lane(Location),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Action {
+    /// `result = opcode(sources)`, with an immediate byte or none.
+    Plain(Opcode, Option<u8>),
+    /// The same, for an instruction that writes over its first source.
+    Overwrite(Opcode),
+    /// `c + a * b` or `c - a * b` of the sources `[a, b, c]`.
+    MulAdd {
+        negated: bool,
+    },
+    /// `opcode(result, result)`, which makes all zeros or all ones whatever the register held.
+    Fresh(Opcode),
+    Store(Location),
+    /// Reads the lanes from there on at the indices. The sources are `[zeros, indices, all lanes]`; it
+    /// destroys the first and the last.
+    Gather(Location),
+    /// For the sources `[offsets, values]`, adds each value to the same lane of the vector that many bytes
+    /// from there. The result is only a register to work in.
+    Scatter(Location),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Op {
+    pub action: Action,
+    pub sources: SmallVec<[Value; 3]>,
+    /// The mask of an AVX-512 instruction. Outside it the result is 0, except for a blend.
+    pub mask: Option<Value>,
+}
+
+impl Op {
+    pub fn new(action: Action, sources: &[Value]) -> Self {
+        Self { action, sources: sources.into(), mask: None }
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = Value> + '_ {
+        self.sources.iter().copied().chain(self.mask)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Info {
+    pub class: Class,
+    pub home: Option<Home>,
+}
+
+/// One instance of a template, for a whole block.
+#[derive(Default)]
+pub(super) struct Body {
+    /// Each operation and the value that it defines.
+    pub ops: Vec<(Op, Option<Value>)>,
+    pub values: Vec<Info>,
+}
+
+impl Body {
+    pub fn new_value(&mut self, class: Class, home: Option<Home>) -> Value {
+        self.values.push(Info { class, home });
+        self.values.len() as Value - 1
+    }
+
+    pub fn push(&mut self, op: Op, class: Class) -> Value {
+        let result = self.new_value(class, None);
+        self.ops.push((op, Some(result)));
+        result
+    }
+}

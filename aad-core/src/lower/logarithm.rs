@@ -1,0 +1,170 @@
+//! `ln` and `powf`, through `ln m = 2 atanh(s)` with `s = (m - 1) / (m + 1)`.
+
+use super::{LN_2_PARTS, Machine, polynomial, residual};
+use crate::ir::Prim;
+
+/// `(2 atanh(s) - 2 s) / s^3` in `s^2`, up to `s^2 = 0.04`.
+const FROM_CUBE: [f64; 8] = [
+    0.6666666666666666,
+    0.400000000000078,
+    0.2857142856733919,
+    0.22222223037807243,
+    0.18181738454723026,
+    0.15388834677801916,
+    0.1321036048513262,
+    0.13604015707124079,
+];
+
+/// `(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5`, likewise.
+const FROM_FIFTH_POWER: [f64; 9] = [
+    0.4,
+    0.28571428571428487,
+    0.22222222222277693,
+    0.18181818167611727,
+    0.15384617204644563,
+    0.13333202618005552,
+    0.11770202112410096,
+    0.10392504914296141,
+    0.1125222818677069,
+];
+
+const TWO_THIRDS_PARTS: [f64; 2] = [2.0 / 3.0, 3.700_743_415_417_188e-17];
+
+#[inline(always)]
+pub(super) fn ln<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let (mantissa, exponent) = m.split(x);
+    let (f, divisor) = (m.with_real(Prim::Sub, mantissa, 1.0), m.with_real(Prim::Add, mantissa, 1.0));
+    let s = m.div(f, divisor);
+    let square = m.mul(s, s);
+    // As 2 s = f - s f, the exact f leads, and the rounding of s reaches only the correction.
+    let series = polynomial(m, square, &FROM_CUBE);
+    let correction = m.sub_product(f, square, series);
+    let (high, low) = (m.real(LN_2_PARTS[0]), m.real(LN_2_PARTS[1]));
+    let small = m.mul(exponent, low);
+    let small = m.sub_product(small, s, correction);
+    let rest = m.add(f, small);
+    m.mul_add(exponent, high, rest)
+}
+
+/// `exp(b ln |a|)`, with the logarithm to about 64 bits, since `exp` multiplies its error by up to 700.
+#[inline(always)]
+pub(super) fn powf<M: Machine>(m: &mut M, a: M::Value, b: M::Value) -> M::Value {
+    let size = m.apply(Prim::Abs, &[a]);
+    let (mantissa, exponent) = m.split(size);
+    let (high, low) = (m.real(LN_2_PARTS[0]), m.real(LN_2_PARTS[1]));
+    let (log_mantissa, log_mantissa_rest) = precise_ln(m, mantissa);
+    let whole = m.mul(exponent, high);
+    let (rough, rest) = ordered_sum(m, whole, log_mantissa);
+    let rest = m.add(rest, log_mantissa_rest);
+    let rest = m.mul_add(exponent, low, rest);
+    let (log, log_rest) = ordered_sum(m, rough, rest);
+
+    let product = m.mul(b, log);
+    let excess = residual(m, product, b, log);
+    let product_rest = m.mul(b, log_rest);
+    let product_rest = m.sub(product_rest, excess);
+
+    // Far out, the low parts may be NaN, and the rough product decides alone.
+    let rough = m.mul(b, rough);
+    let distance = m.apply(Prim::Abs, &[rough]);
+    let (near, zero) = (m.with_real(Prim::Lt, distance, 1000.0), m.real(0.0));
+    let (product, product_rest) = (m.select(near, product, rough), m.select(near, product_rest, zero));
+    let power = m.exp_of_sum(product, Some(product_rest));
+
+    let (unit_base, no_exponent) = (m.with_real(Prim::Eq, size, 1.0), m.with_real(Prim::Eq, b, 0.0));
+    let (is_one, one) = (m.or(unit_base, no_exponent), m.real(1.0));
+    let power = m.select(is_one, one, power);
+    with_sign_of_base(m, power, a, b)
+}
+
+/// An odd power keeps the sign of its base, and a fractional power of a finite negative base is NaN.
+#[inline(always)]
+fn with_sign_of_base<M: Machine>(m: &mut M, power: M::Value, a: M::Value, b: M::Value) -> M::Value {
+    let half = m.with_real(Prim::Mul, b, 0.5);
+    let (is_whole, is_even) = (is_whole(m, b), is_whole(m, half));
+    let (is_fraction, is_uneven) = (m.not(is_whole), m.not(is_even));
+    let (is_odd, signed) = (m.and(is_whole, is_uneven), m.apply(Prim::Copysign, &[power, a]));
+    let power = m.select(is_odd, signed, power);
+
+    let (negative, finite) = (m.with_real(Prim::Lt, a, 0.0), m.real_with(Prim::Lt, f64::NEG_INFINITY, a));
+    let finite_negative = m.and(negative, finite);
+    let (undefined, nan) = (m.and(finite_negative, is_fraction), m.real(f64::NAN));
+    m.select(undefined, nan, power)
+}
+
+#[inline(always)]
+fn is_whole<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let whole = m.apply(Prim::Trunc, &[x]);
+    m.apply(Prim::Eq, &[whole, x])
+}
+
+/// The logarithm of a mantissa, as a sum of two numbers.
+#[inline(always)]
+fn precise_ln<M: Machine>(m: &mut M, mantissa: M::Value) -> (M::Value, M::Value) {
+    let (f, two) = (m.with_real(Prim::Sub, mantissa, 1.0), m.real(2.0));
+    let (divisor, divisor_rest) = ordered_sum(m, two, f);
+    let reciprocal = m.real_with(Prim::Div, 1.0, divisor);
+    let s = m.mul(f, reciprocal);
+    let remainder = residual(m, f, s, divisor);
+    let remainder = m.sub_product(remainder, s, divisor_rest);
+    let s_rest = m.mul(remainder, reciprocal);
+
+    // The second term, 2 s^3 / 3, with what each of its three roundings added.
+    let (two_thirds, two_thirds_rest) = (m.real(TWO_THIRDS_PARTS[0]), m.real(TWO_THIRDS_PARTS[1]));
+    let square = m.mul(s, s);
+    let cube = m.mul(square, s);
+    let second = m.mul(cube, two_thirds);
+    let (square_excess, cube_excess) = (residual(m, square, s, s), residual(m, cube, square, s));
+    let cube_excess = m.mul_add(square_excess, s, cube_excess);
+    let second_excess = residual(m, second, cube, two_thirds);
+    let second_excess = m.mul_add(cube_excess, two_thirds, second_excess);
+
+    let series = polynomial(m, square, &FROM_FIFTH_POWER);
+    let series = m.mul_add(series, square, two_thirds_rest);
+    // The slope of 2 atanh(s) is 2 / (1 - s^2), which carries the rest of s.
+    let slope = polynomial(m, square, &[2.0; 3]);
+    let small = m.mul(s_rest, slope);
+    let small = m.sub(small, second_excess);
+    let first = m.add(s, s);
+    let (sum, sum_rest) = ordered_sum(m, first, second);
+    let small = m.add(small, sum_rest);
+    (sum, m.mul_add(cube, series, small))
+}
+
+/// `big + small` and what its rounding lost, where `big` is 0 or no smaller than `small`.
+#[inline(always)]
+fn ordered_sum<M: Machine>(m: &mut M, big: M::Value, small: M::Value) -> (M::Value, M::Value) {
+    let sum = m.add(big, small);
+    let added = m.sub(sum, big);
+    (sum, m.sub(small, added))
+}
+
+/// [`Machine::split`] by integer arithmetic on the bits.
+#[inline(always)]
+pub fn split_by_bits<M: Machine>(m: &mut M, x: M::Value) -> (M::Value, M::Value) {
+    const LEAST_MANTISSA: i64 = 0.75_f64.to_bits().cast_signed();
+    const UNITS: f64 = (1_u64 << 52) as f64;
+
+    let subnormal = m.with_real(Prim::Lt, x, f64::MIN_POSITIVE);
+    let raised = m.with_real(Prim::Mul, x, UNITS);
+    let normal = m.select(subnormal, raised, x);
+    let bits = m.apply(Prim::ToBits, &[normal]);
+    // The carry moves a mantissa of 1.5 or more into the next exponent.
+    let bits = m.with_int(Prim::IntAdd, bits, 1.0_f64.to_bits().cast_signed() - LEAST_MANTISSA);
+    let fraction = m.with_int(Prim::BitAnd, bits, (1 << 52) - 1);
+    let mantissa = m.with_int(Prim::IntAdd, fraction, LEAST_MANTISSA);
+
+    let field = m.with_int(Prim::Shr, bits, 52);
+    let field = m.with_int(Prim::BitOr, field, UNITS.to_bits().cast_signed());
+    let field = m.apply(Prim::FromBits, &[field]);
+    let (bias, raised_bias) = (m.real(UNITS + 1023.0), m.real(UNITS + 1023.0 + 52.0));
+    let bias = m.select(subnormal, raised_bias, bias);
+    let exponent = m.sub(field, bias);
+
+    let finite = m.with_real(Prim::Lt, x, f64::INFINITY);
+    let exponent = m.select(finite, exponent, x);
+    let (zero, minus_infinity, nan) =
+        (m.with_real(Prim::Eq, x, 0.0), m.real(f64::NEG_INFINITY), m.real(f64::NAN));
+    let (not_positive, outside) = (m.with_real(Prim::Le, x, 0.0), m.select(zero, minus_infinity, nan));
+    (m.apply(Prim::FromBits, &[mantissa]), m.select(not_positive, outside, exponent))
+}
