@@ -1,0 +1,91 @@
+//! Runs graphs on a target, and makes test values.
+
+use aad_backends::engine::{Engine, Failure, Job, Outcome, Source};
+use aad_backends::random::Draws;
+use aad_backends::{Block, Group, Sweep, Target};
+use aad_core::eval::{Evaluation, Path, evaluate};
+use aad_core::ir::{Graph, Word};
+use aad_core::plan::Plan;
+
+/// The bits of every output on each path. The draws may hold any bits.
+pub fn outputs(target: Target, graph: &Graph, inputs: &[Word], paths: &[Vec<f64>]) -> Vec<Vec<Word>> {
+    graph.verify().unwrap();
+    let plan = Plan::new(graph, 0).unwrap();
+    let compiled = target.compile(plan.value_program()).unwrap();
+    let uniforms = compiled.uniforms(&evaluate(&plan.prologue, Path { inputs, ..Path::default() }).outputs);
+    let (slots, mut tape) = (graph.signature().draws as usize, compiled.tape());
+    let mut results = Vec::new();
+    for block in paths.chunks(compiled.lanes()) {
+        let mut draws = vec![Group::default(); slots * compiled.lanes() / Group::LANES];
+        for (lane, path) in block.iter().enumerate() {
+            for slot in 0..slots {
+                draws[lane / Group::LANES * slots + slot].0[lane % Group::LANES] = path[slot];
+            }
+        }
+        let mut memory =
+            Block { uniforms: &uniforms, draws: &draws, draw_stride: slots, tape: &mut tape, sums: &mut [] };
+        compiled.run(Sweep::Forward, &mut memory).unwrap();
+        results.extend((0..block.len()).map(|lane| {
+            let bits = |k| compiled.output(&tape, k)[lane / Group::LANES].0[lane % Group::LANES].to_bits();
+            (0..graph.signature().outputs as usize).map(bits).collect::<Vec<_>>()
+        }));
+    }
+    results
+}
+
+/// The mean and gradient of every output, in real inputs.
+pub fn run(
+    target: Target,
+    graph: &Graph,
+    inputs: &[f64],
+    paths: &[Vec<f64>],
+) -> Result<Vec<Outcome>, Failure> {
+    graph.verify().unwrap();
+    let draws = Draws::new(&paths.concat(), paths[0].len()).unwrap();
+    let (source, paths) = (Source::Supplied(&draws), paths.len() as u64);
+    let job = Job { inputs: &words(inputs), source, paths, threads: Some(1), greeks: true };
+    Engine::new(graph, inputs.len(), target).map_err(Failure::Other)?.run(job)
+}
+
+pub fn reference(graph: &Graph, inputs: &[Word], draws: &[f64]) -> Evaluation {
+    evaluate(graph, Path { inputs, draws, seeds: &[] })
+}
+
+pub fn words(reals: &[f64]) -> Vec<Word> {
+    reals.iter().map(|real| real.to_bits()).collect()
+}
+
+/// How many `f64`s apart two reals are. Two NaNs are equal, and the two zeros are 1 apart.
+pub fn ulps(a: f64, b: f64) -> u64 {
+    let rank = |x: f64| if x.is_sign_negative() { !x.to_bits() } else { x.to_bits() | 1 << 63 };
+    match (a.is_nan(), b.is_nan()) {
+        (true, true) => 0,
+        (false, false) => rank(a).abs_diff(rank(b)),
+        _ => u64::MAX,
+    }
+}
+
+/// A seeded source of test values (xorshift64*).
+pub struct Dice(u64);
+
+impl Dice {
+    pub fn new(seed: u64) -> Self {
+        Self(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1)
+    }
+
+    pub fn between(&mut self, low: f64, high: f64) -> f64 {
+        self.0 ^= self.0 >> 12;
+        self.0 ^= self.0 << 25;
+        self.0 ^= self.0 >> 27;
+        let unit = (self.0.wrapping_mul(0x2545_F491_4F6C_DD1D) >> 11) as f64 / (1_u64 << 53) as f64;
+        low + (high - low) * unit
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.between(0.0, bound as f64) as usize
+    }
+
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())]
+    }
+}

@@ -1,0 +1,23 @@
+//! The conformance suite. Every test runs hand-built graphs on every back end and instruction set that this
+//! machine has, and compares them with the graph evaluator. A back end joins by appearing in `Target::all`.
+
+mod accuracy;
+mod calls;
+mod harness;
+mod primitives;
+mod programs;
+
+use aad_backends::isa::Isa;
+use aad_backends::{Backend, Target};
+
+#[test]
+fn the_suite_covers_every_available_back_end_and_auto_is_the_last() {
+    let targets = Target::all();
+    for backend in Backend::available() {
+        assert!(targets.contains(&Target::new(backend).unwrap()), "{backend:?}");
+    }
+    assert_eq!(Some(Target::new(Backend::Auto).unwrap().backend()), Backend::available().pop());
+    if Isa::best() < Isa::Avx512 {
+        eprintln!("skipped: instruction sets above {}, which this machine lacks", Isa::best().name());
+    }
+}

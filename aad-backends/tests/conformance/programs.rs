@@ -1,0 +1,174 @@
+//! Random graphs with loops, masks, gathers and more live values than there are registers.
+//!
+//! The reference gradient comes from forward mode on the graph as it was built, so it shares neither the
+//! hoisting, the reverse pass nor the re-rolling with what it checks.
+
+use aad_backends::Target;
+use aad_core::ir::{Algebra, Builder, Graph, Op, Prim, Scalar, Type, ValueId};
+use aad_core::passes::{simplify, tangent};
+
+use crate::harness::{Dice, reference, run, words};
+
+const INPUTS: usize = 6;
+
+struct Generator {
+    ir: Builder,
+    inputs: Vec<ValueId>,
+    variables: Vec<ValueId>,
+    flags: Vec<ValueId>,
+    draws: u32,
+}
+
+impl Generator {
+    fn graph(seed: u64) -> Graph {
+        let (mut ir, mut dice) = (Builder::default(), Dice::new(seed));
+        let inputs: Vec<ValueId> = (0..INPUTS).map(|_| ir.new_input(Type::Real)).collect();
+        let variables = (0..dice.pick(&[2, 5, 20])).map(|k| inputs[k % INPUTS]).collect();
+        let flags = vec![ir.mask(true); dice.pick(&[1, 4])];
+        let mut generator = Self { ir, inputs, variables, flags, draws: 0 };
+        for _ in 0..3 {
+            let (body, statements) = (dice.below(1 << 30) as u64, dice.pick(&[2, 8, 30]));
+            for _ in 0..dice.pick(&[1, 2, 7]) {
+                generator.ir.start_segment();
+                // The same dice give every iteration the same statements.
+                let mut dice = Dice::new(body);
+                (0..statements).for_each(|_| generator.statement(&mut dice));
+            }
+        }
+        let Self { mut ir, variables, .. } = generator;
+        ir.start_segment();
+        let total = variables.iter().copied().reduce(|a, b| ir.add(a, b)).unwrap();
+        [total, variables[0]].into_iter().for_each(|output| ir.new_output(output));
+        simplify(&ir.finish())
+    }
+
+    fn statement(&mut self, dice: &mut Dice) {
+        let (a, b, flag) = (self.operand(dice), self.operand(dice), dice.pick(&self.flags));
+        let ir = &mut self.ir;
+        let value = match dice.below(9) {
+            0 => ir.apply(dice.pick(&[Prim::Add, Prim::Sub]), &[a, b]),
+            1 | 2 => ir.mul(a, b),
+            3 => ir.apply(dice.pick(&[Prim::Max, Prim::Min]), &[a, b]),
+            4 => ir.apply(dice.pick(&[Prim::Exp, Prim::Neg, Prim::Abs, Prim::Sin, Prim::NormCdf]), &[a]),
+            5 => {
+                let divisor = ir.with_real(Prim::Add, b, 3.0);
+                ir.div(a, divisor)
+            }
+            // The arm that is not taken holds a NaN, which sends the run back to the guarded sweep.
+            6 if dice.below(8) == 0 => {
+                let (positive, root) =
+                    (ir.real_with(Prim::Lt, 0.1, a), ir.apply(dice.pick(&[Prim::Sqrt, Prim::Ln]), &[a]));
+                ir.select(positive, root, b)
+            }
+            6 => ir.select(flag, a, b),
+            7 => self.gather(dice, a),
+            _ => {
+                let less = ir.with_real(Prim::Lt, a, dice.between(-0.5, 0.5));
+                let which = dice.below(self.flags.len());
+                self.flags[which] = ir.apply(dice.pick(&[Prim::And, Prim::Or, Prim::Xor]), &[less, flag]);
+                return;
+            }
+        };
+        // Halving and clamping keep values and slopes near 1, so that one tolerance serves all graphs.
+        let ir = &mut self.ir;
+        let value = ir.with_real(Prim::Mul, value, 0.6);
+        let value = ir.with_real(Prim::AtLeast, value, -2.0);
+        let which = dice.below(self.variables.len());
+        self.variables[which] = ir.with_real(Prim::AtMost, value, 2.0);
+    }
+
+    fn gather(&mut self, dice: &mut Dice, at: ValueId) -> ValueId {
+        let source = if dice.below(3) == 0 { &self.variables } else { &self.inputs };
+        let (len, first) = (dice.pick(&[3, 6, 40]), dice.below(3));
+        let scaled = self.ir.with_real(Prim::Mul, at, 0.913 * len as f64);
+        let index = self.ir.apply(Prim::ToInt, &[scaled]);
+        self.ir.gather(len, index, |_, k| source[(first + k) % source.len()])
+    }
+
+    fn operand(&mut self, dice: &mut Dice) -> ValueId {
+        match dice.below(8) {
+            0 => self.ir.real(dice.between(-1.0, 1.0)),
+            1 => dice.pick(&self.inputs),
+            2 | 3 => {
+                self.draws += 1;
+                self.ir.node(Op::Draw(self.draws - 1), &[])
+            }
+            _ => dice.pick(&self.variables),
+        }
+    }
+}
+
+/// For each output, its mean and then its mean derivative in each input.
+fn by_forward_mode(graph: &Graph, inputs: &[f64], paths: &[Vec<f64>]) -> [Vec<f64>; 2] {
+    let tangents = tangent(graph, &[true; INPUTS]).unwrap();
+    tangents.verify().unwrap();
+    let mut means = [vec![0.0; 1 + INPUTS], vec![0.0; 1 + INPUTS]];
+    for (path, input) in paths.iter().flat_map(|path| (0..INPUTS).map(move |input| (path, input))) {
+        let direction = (0..INPUTS).map(|k| f64::from(k == input));
+        let outputs =
+            reference(&tangents, &words(&inputs.iter().copied().chain(direction).collect::<Vec<_>>()), path)
+                .outputs;
+        for (output, means) in means.iter_mut().enumerate() {
+            means[0] += f64::from_word(outputs[output]) / (INPUTS * paths.len()) as f64;
+            means[1 + input] += f64::from_word(outputs[2 + output]) / paths.len() as f64;
+        }
+    }
+    means
+}
+
+#[test]
+fn random_graphs_match_forward_mode() {
+    for seed in 0..80 {
+        let (graph, mut dice) = (Generator::graph(seed), Dice::new(!seed));
+        let mut reals = |count| (0..count).map(|_| dice.between(-1.0, 1.0)).collect::<Vec<f64>>();
+        let inputs = reals(INPUTS as u32);
+        let count = [1, 9, 37][seed as usize % 3];
+        let paths: Vec<Vec<f64>> = (0..count).map(|_| reals(graph.signature().draws.max(1))).collect();
+        let wanted = by_forward_mode(&graph, &inputs, &paths);
+        for target in Target::all() {
+            for (outcome, want) in run(target, &graph, &inputs, &paths).unwrap().iter().zip(&wanted) {
+                let got: Vec<f64> =
+                    [outcome.value].iter().chain(&outcome.gradient).map(|estimate| estimate.mean).collect();
+                // Only rounding differs: a few hundred operations on numbers near 1.
+                let close =
+                    got.iter().zip(want).all(|(got, want)| (got - want).abs() <= 1e-12 * want.abs().max(1.0));
+                assert!(close, "{target:?}, seed {seed}: {got:?} for {want:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_guarded_sweep_gives_the_bits_of_the_quick_one() {
+    // One more output, whose dropped arm is NaN on every path, forces the guards on for all of them.
+    let with_nan = |graph: &Graph, poisoned: f64| {
+        let mut ir = Builder::new(graph.signature().clone());
+        let mut moved = Vec::new();
+        for segment in graph.segments() {
+            ir.start_segment();
+            for id in segment {
+                let args: Vec<ValueId> = graph.args(id).iter().map(|arg| moved[arg.index()]).collect();
+                moved.push(ir.copy(graph, id, &args).unwrap_or(id));
+            }
+        }
+        ir.start_segment();
+        let (input, draw) = (ir.input(0), ir.node(Op::Draw(0), &[]));
+        let product = ir.mul(input, draw);
+        let shifted = ir.with_real(Prim::Add, product, poisoned);
+        let (root, never) = (ir.apply(Prim::Sqrt, &[shifted]), ir.with_real(Prim::Lt, draw, -5.0));
+        let extra = ir.select(never, root, draw);
+        ir.new_output(extra);
+        ir.finish()
+    };
+    for seed in 100..120 {
+        let (graph, mut dice) = (Generator::graph(seed), Dice::new(!seed));
+        let mut reals = |count| (0..count).map(|_| dice.between(-1.0, 1.0)).collect::<Vec<f64>>();
+        let inputs = reals(INPUTS as u32);
+        let paths: Vec<Vec<f64>> = (0..20).map(|_| reals(graph.signature().draws.max(1))).collect();
+        for target in Target::all() {
+            let [quick, guarded] =
+                [9.0, -9.0].map(|shift| run(target, &with_nan(&graph, shift), &inputs, &paths).unwrap());
+            assert_eq!(quick[0].gradient, guarded[0].gradient, "{target:?}, seed {seed}");
+        }
+    }
+}
