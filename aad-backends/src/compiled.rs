@@ -1,12 +1,11 @@
-//! Runs a kernel's sweeps on a block of paths: checks the memory, and makes the calls between stages.
+//! The safe face of a kernel: it hands out the memory for a block of paths, and checks it before each sweep.
 
-use aad_core::ir::{Argument, Word};
-use aad_core::program::{Call, Program, Space, Stage};
-use bytemuck::{cast_slice, cast_slice_mut};
-use smallvec::SmallVec;
+use aad_core::ir::Word;
+use aad_core::program::{Program, Space};
 
 use crate::Group;
 use crate::kernel::{Guards, Kernel, MAX_LANES, Memory, UNIFORM_PADDING};
+use crate::sweeper::Sweeper;
 
 /// A program compiled for one back end.
 pub struct Compiled(Box<dyn Kernel>);
@@ -19,6 +18,8 @@ pub struct Tape {
     rows: Vec<Group>,
     scratch: Vec<Group>,
     call_words: Vec<Word>,
+    /// The one that the last forward sweep took.
+    shortcut: Option<usize>,
 }
 
 /// One block of paths.
@@ -79,6 +80,7 @@ impl Compiled {
             rows: vec![Group::default(); self.program().sizes.rows * self.0.groups()],
             scratch: vec![Group::default(); self.0.scratch()],
             call_words: Vec::new(),
+            shortcut: None,
         }
     }
 
@@ -101,27 +103,23 @@ impl Compiled {
     /// A called function failed; the sweep stops there.
     pub fn run(&self, sweep: Sweep, block: &mut Block<'_>) -> Result<(), CallFailed> {
         self.check(block);
-        let program = self.program();
-        let (stages, guards) = match sweep {
-            Sweep::Forward => (program.forward(), Guards::On),
-            Sweep::QuickReverse if program.may_skip_guards => (program.reverse(), Guards::Optional),
-            Sweep::Reverse | Sweep::QuickReverse => (program.reverse(), Guards::On),
-        };
-        let mut memory = Memory {
+        let Tape { rows, scratch, call_words, shortcut } = block.tape;
+        let memory = Memory {
             uniforms: &block.uniforms.0,
             draws: block.draws,
             draw_stride: block.draw_stride,
-            tape: &mut block.tape.rows,
+            tape: rows,
             sums: block.sums,
-            scratch: &mut block.tape.scratch,
+            scratch,
         };
-        for stage in stages {
-            match &program.stages[stage] {
-                Stage::Runs(_) => self.0.run(stage, guards, &mut memory),
-                Stage::Call(call) => self.call(call, &mut memory, &mut block.tape.call_words)?,
+        let mut sweeper = Sweeper { kernel: &*self.0, memory, call_words };
+        match sweep {
+            Sweep::Forward => sweeper.forward().map(|taken| *shortcut = taken),
+            Sweep::QuickReverse if self.program().may_skip_guards => {
+                sweeper.reverse(*shortcut, Guards::Optional)
             }
+            Sweep::Reverse | Sweep::QuickReverse => sweeper.reverse(*shortcut, Guards::On),
         }
-        Ok(())
     }
 
     /// Kernels rely on these lengths for memory safety.
@@ -138,34 +136,5 @@ impl Compiled {
         assert!(block.tape.rows.len() >= program.sizes.rows * groups, "the tape fits the program");
         assert!(block.tape.scratch.len() >= self.0.scratch(), "the tape fits the kernel");
         assert!(block.sums.len() >= program.sizes.sums, "the sums fit the program");
-    }
-
-    fn call(&self, call: &Call, memory: &mut Memory<'_>, words: &mut Vec<Word>) -> Result<(), CallFailed> {
-        let (groups, lanes) = (self.0.groups(), self.lanes());
-        words.resize((call.args.len() + call.function.results().len()) * lanes, 0);
-        let (copies, results) = words.split_at_mut(call.args.len() * lanes);
-        let mut args = SmallVec::<[Argument<'_>; 8]>::new();
-        for (&(space, place), copy) in call.args.iter().zip(copies.chunks_exact_mut(lanes)) {
-            let place = place as usize;
-            args.push(match space {
-                Space::Uniform => Argument::Same(memory.uniforms[place]),
-                Space::Tape => Argument::PerPath(cast_slice(&memory.tape[place * groups..][..groups])),
-                Space::Draw => {
-                    for (group, words) in copy.chunks_exact_mut(Group::LANES).enumerate() {
-                        words
-                            .copy_from_slice(cast_slice(&memory.draws[group * memory.draw_stride + place].0));
-                    }
-                    Argument::PerPath(copy)
-                }
-                Space::Sum => unreachable!("the verifier refuses a call that reads a sum"),
-            });
-        }
-        call.function.call(args[0], &args[1..], results).map_err(CallFailed)?;
-        drop(args);
-        for &(which, row) in &call.results {
-            let row: &mut [Word] = cast_slice_mut(&mut memory.tape[row as usize * groups..][..groups]);
-            row.copy_from_slice(&results[which as usize * lanes..][..lanes]);
-        }
-        Ok(())
     }
 }

@@ -10,6 +10,7 @@ pub mod isa;
 mod kernel;
 pub mod random;
 mod simd;
+mod sweeper;
 #[cfg(target_arch = "x86_64")]
 pub mod x86;
 

@@ -135,9 +135,9 @@ impl Selector<'_> {
             (Prim::IntMax, true) => self.op(Opcode::IntMax, &[a, b]),
             (Prim::IntMin, true) => self.op(Opcode::IntMin, &[a, b]),
             (Prim::ToReal, true) => self.op(Opcode::ToReal, &[a]),
-            (Prim::ToInt, true) => lower::to_int(self, a, Some(|this, x| this.op(Opcode::ToInt, &[x]))),
+            (Prim::ToInt, true) => lower::to_int(self, a, |this, x| this.op(Opcode::ToInt, &[x])),
             (Prim::ToReal, false) => lower::to_real(self, a),
-            (Prim::ToInt, false) => lower::to_int(self, a, None),
+            (Prim::ToInt, false) => lower::to_int(self, a, lower::to_int_by_halves),
             (Prim::IntMul, false) => {
                 let (a_high, b_high) = (self.with_int(Prim::Shr, a, 32), self.with_int(Prim::Shr, b, 32));
                 let crossed =

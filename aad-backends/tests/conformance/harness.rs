@@ -5,6 +5,7 @@ use aad_backends::random::Draws;
 use aad_backends::{Block, Group, Sweep, Target};
 use aad_core::eval::{Evaluation, Path, evaluate};
 use aad_core::ir::{Graph, Word};
+use aad_core::passes::tangent;
 use aad_core::plan::Plan;
 
 /// The bits of every output on each path. The draws may hold any bits.
@@ -47,11 +48,44 @@ pub fn run(
     Engine::new(graph, inputs.len(), target).map_err(Failure::Other)?.run(job)
 }
 
+/// Checks every target against forward mode on the graph as it was built, which shares neither the hoisting,
+/// the reverse pass nor the re-rolling with what it checks.
+pub fn assert_matches_forward_mode(graph: &Graph, inputs: &[f64], paths: &[Vec<f64>], case: &str) {
+    let wanted = by_forward_mode(graph, inputs, paths);
+    for target in Target::all() {
+        for (outcome, want) in run(target, graph, inputs, paths).unwrap().iter().zip(&wanted) {
+            let got: Vec<f64> =
+                [outcome.value].iter().chain(&outcome.gradient).map(|estimate| estimate.mean).collect();
+            // Only rounding differs: a few hundred operations on numbers near 1.
+            let close =
+                got.iter().zip(want).all(|(got, want)| (got - want).abs() <= 1e-12 * want.abs().max(1.0));
+            assert!(close, "{target:?}, {case}: {got:?} for {want:?}");
+        }
+    }
+}
+
+/// For each output, its mean and then its mean derivative in each input.
+fn by_forward_mode(graph: &Graph, inputs: &[f64], paths: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let tangents = tangent(graph, &vec![true; inputs.len()]).unwrap();
+    tangents.verify().unwrap();
+    let mut means = vec![vec![0.0; 1 + inputs.len()]; graph.signature().outputs as usize];
+    for (path, input) in paths.iter().flat_map(|path| (0..inputs.len()).map(move |input| (path, input))) {
+        let direction: Vec<f64> = (0..inputs.len()).map(|k| f64::from(k == input)).collect();
+        let outputs = reference(&tangents, &words(&[inputs, &direction].concat()), path).outputs;
+        let (values, slopes) = outputs.split_at(means.len());
+        for (means, (&value, &slope)) in means.iter_mut().zip(values.iter().zip(slopes)) {
+            means[0] += f64::from_bits(value) / (inputs.len() * paths.len()) as f64;
+            means[1 + input] += f64::from_bits(slope) / paths.len() as f64;
+        }
+    }
+    means
+}
+
 pub fn reference(graph: &Graph, inputs: &[Word], draws: &[f64]) -> Evaluation {
     evaluate(graph, Path { inputs, draws, seeds: &[] })
 }
 
-pub fn words(reals: &[f64]) -> Vec<Word> {
+fn words(reals: &[f64]) -> Vec<Word> {
     reals.iter().map(|real| real.to_bits()).collect()
 }
 
@@ -79,6 +113,14 @@ impl Dice {
         self.0 ^= self.0 >> 27;
         let unit = (self.0.wrapping_mul(0x2545_F491_4F6C_DD1D) >> 11) as f64 / (1_u64 << 53) as f64;
         low + (high - low) * unit
+    }
+
+    pub fn reals(&mut self, count: usize) -> Vec<f64> {
+        (0..count).map(|_| self.between(-1.0, 1.0)).collect()
+    }
+
+    pub fn paths(&mut self, graph: &Graph, count: usize) -> Vec<Vec<f64>> {
+        (0..count).map(|_| self.reals(graph.signature().draws.max(1) as usize)).collect()
     }
 
     pub fn below(&mut self, bound: usize) -> usize {

@@ -6,6 +6,7 @@ mod calls;
 mod harness;
 mod primitives;
 mod programs;
+mod shortcuts;
 
 use aad_backends::isa::Isa;
 use aad_backends::{Backend, Target};

@@ -1,13 +1,10 @@
 //! Random graphs with loops, masks, gathers and more live values than there are registers.
-//!
-//! The reference gradient comes from forward mode on the graph as it was built, so it shares neither the
-//! hoisting, the reverse pass nor the re-rolling with what it checks.
 
 use aad_backends::Target;
-use aad_core::ir::{Algebra, Builder, Graph, Op, Prim, Scalar, Type, ValueId};
-use aad_core::passes::{simplify, tangent};
+use aad_core::ir::{Algebra, Builder, Graph, Op, Prim, Type, ValueId};
+use aad_core::passes::simplify;
 
-use crate::harness::{Dice, reference, run, words};
+use crate::harness::{Dice, assert_matches_forward_mode, run};
 
 const INPUTS: usize = 6;
 
@@ -98,43 +95,12 @@ impl Generator {
     }
 }
 
-/// For each output, its mean and then its mean derivative in each input.
-fn by_forward_mode(graph: &Graph, inputs: &[f64], paths: &[Vec<f64>]) -> [Vec<f64>; 2] {
-    let tangents = tangent(graph, &[true; INPUTS]).unwrap();
-    tangents.verify().unwrap();
-    let mut means = [vec![0.0; 1 + INPUTS], vec![0.0; 1 + INPUTS]];
-    for (path, input) in paths.iter().flat_map(|path| (0..INPUTS).map(move |input| (path, input))) {
-        let direction = (0..INPUTS).map(|k| f64::from(k == input));
-        let outputs =
-            reference(&tangents, &words(&inputs.iter().copied().chain(direction).collect::<Vec<_>>()), path)
-                .outputs;
-        for (output, means) in means.iter_mut().enumerate() {
-            means[0] += f64::from_word(outputs[output]) / (INPUTS * paths.len()) as f64;
-            means[1 + input] += f64::from_word(outputs[2 + output]) / paths.len() as f64;
-        }
-    }
-    means
-}
-
 #[test]
 fn random_graphs_match_forward_mode() {
     for seed in 0..80 {
         let (graph, mut dice) = (Generator::graph(seed), Dice::new(!seed));
-        let mut reals = |count| (0..count).map(|_| dice.between(-1.0, 1.0)).collect::<Vec<f64>>();
-        let inputs = reals(INPUTS as u32);
-        let count = [1, 9, 37][seed as usize % 3];
-        let paths: Vec<Vec<f64>> = (0..count).map(|_| reals(graph.signature().draws.max(1))).collect();
-        let wanted = by_forward_mode(&graph, &inputs, &paths);
-        for target in Target::all() {
-            for (outcome, want) in run(target, &graph, &inputs, &paths).unwrap().iter().zip(&wanted) {
-                let got: Vec<f64> =
-                    [outcome.value].iter().chain(&outcome.gradient).map(|estimate| estimate.mean).collect();
-                // Only rounding differs: a few hundred operations on numbers near 1.
-                let close =
-                    got.iter().zip(want).all(|(got, want)| (got - want).abs() <= 1e-12 * want.abs().max(1.0));
-                assert!(close, "{target:?}, seed {seed}: {got:?} for {want:?}");
-            }
-        }
+        let (inputs, count) = (dice.reals(INPUTS), [1, 9, 37][seed as usize % 3]);
+        assert_matches_forward_mode(&graph, &inputs, &dice.paths(&graph, count), &format!("seed {seed}"));
     }
 }
 
@@ -162,9 +128,7 @@ fn the_guarded_sweep_gives_the_bits_of_the_quick_one() {
     };
     for seed in 100..120 {
         let (graph, mut dice) = (Generator::graph(seed), Dice::new(!seed));
-        let mut reals = |count| (0..count).map(|_| dice.between(-1.0, 1.0)).collect::<Vec<f64>>();
-        let inputs = reals(INPUTS as u32);
-        let paths: Vec<Vec<f64>> = (0..20).map(|_| reals(graph.signature().draws.max(1))).collect();
+        let (inputs, paths) = (dice.reals(INPUTS), dice.paths(&graph, 20));
         for target in Target::all() {
             let [quick, guarded] =
                 [9.0, -9.0].map(|shift| run(target, &with_nan(&graph, shift), &inputs, &paths).unwrap());

@@ -235,6 +235,7 @@ impl Builder {
         let id = ValueId(self.graph.len() as u32);
         let varies =
             matches!(op, Op::Draw(_) | Op::Seed(_)) || args.iter().any(|&arg| self.graph.varies(arg));
+        let is_adjoint = matches!(op, Op::Seed(_)) || args.iter().any(|&arg| self.graph.is_adjoint(arg));
         self.varying_nodes += u32::from(varies);
         self.cover(op);
         if ty == Type::Int {
@@ -242,7 +243,7 @@ impl Builder {
         }
         self.graph.args.extend_from_slice(args);
         let args_end = u32::try_from(self.graph.args.len()).expect("a graph has fewer than 2^32 arguments");
-        self.graph.nodes.push(Node { op, ty, varies, args_end, site: self.site });
+        self.graph.nodes.push(Node { op, ty, varies, is_adjoint, args_end, site: self.site });
         id
     }
 

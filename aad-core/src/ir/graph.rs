@@ -115,6 +115,7 @@ pub(super) struct Node {
     pub op: Op,
     pub ty: Type,
     pub varies: bool,
+    pub is_adjoint: bool,
     /// Its arguments run from the last node's `args_end` to here.
     pub args_end: u32,
     pub site: Site,
@@ -193,6 +194,12 @@ impl Graph {
     #[inline]
     pub fn varies(&self, id: ValueId) -> bool {
         self.nodes[id.index()].varies
+    }
+
+    /// Whether a node depends on a seed.
+    #[inline]
+    pub fn is_adjoint(&self, id: ValueId) -> bool {
+        self.nodes[id.index()].is_adjoint
     }
 
     /// A node's bits, if it is a constant.

@@ -21,22 +21,22 @@ pub fn to_real<A: Algebra>(ir: &mut A, n: A::Value) -> A::Value {
     ir.add(high, low)
 }
 
-/// [`Prim::ToInt`], given a way to convert a value from `-2^63` up to, but without, `2^63`. With `None` it
-/// uses bit operations for that.
+/// [`Prim::ToInt`], given a way to convert a value from `-2^63` up to, but without, `2^63`.
 pub fn to_int<A: Algebra>(
     ir: &mut A,
     x: A::Value,
-    convert: Option<fn(&mut A, A::Value) -> A::Value>,
+    convert: impl FnOnce(&mut A, A::Value) -> A::Value,
 ) -> A::Value {
     let (is_number, zero) = (ir.apply(Prim::Eq, &[x, x]), ir.real(0.0));
     let x = ir.select(is_number, x, zero);
     let x = ir.with_real(Prim::AtLeast, x, -TWO_63);
-    let converted = convert.unwrap_or(by_halves)(ir, x);
+    let converted = convert(ir, x);
     let (fits, greatest) = (ir.with_real(Prim::Lt, x, TWO_63), ir.int(i64::MAX));
     ir.select(fits, converted, greatest)
 }
 
-fn by_halves<A: Algebra>(ir: &mut A, x: A::Value) -> A::Value {
+/// A conversion for [`to_int`].
+pub fn to_int_by_halves<A: Algebra>(ir: &mut A, x: A::Value) -> A::Value {
     let whole = ir.apply(Prim::Trunc, &[x]);
     let scaled = ir.with_real(Prim::Mul, whole, 1.0 / TWO_32);
     let high = ir.apply(Prim::Floor, &[scaled]);

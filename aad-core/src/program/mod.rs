@@ -12,6 +12,8 @@ mod fuse;
 mod print;
 mod reroll;
 mod rows;
+mod shortcut;
+mod splice;
 mod template;
 mod verify;
 
@@ -30,10 +32,14 @@ pub struct Program {
     pub templates: Vec<Template>,
     /// For each instance of each run in turn, a place for each column of its template.
     pub table: Vec<u32>,
-    /// The forward stages, then the reverse ones.
+    /// The forward stages, the reverse ones, and then those of the shortcuts.
     pub stages: Vec<Stage>,
     /// How many of the stages are forward.
     pub forward_stages: usize,
+    /// How many of the stages are reverse.
+    pub reverse_stages: usize,
+    /// Ways to skip work, in the order of their tests. Ignoring them changes no result beyond rounding.
+    pub shortcuts: Vec<Shortcut>,
     /// The uniforms that follow the inputs.
     pub constants: Vec<Word>,
     /// How much of each space it uses.
@@ -91,6 +97,34 @@ pub struct Call {
     pub results: Vec<(u32, u32)>,
 }
 
+/// A way past the rest of the forward sweep and its reverse, for a block whose paths have all finished.
+#[derive(Clone, Debug)]
+pub struct Shortcut {
+    /// The forward stage before which it is tested.
+    pub before: usize,
+    /// The tape row of a mask.
+    pub row: u32,
+    /// The shortcut is taken if the mask has this value on every lane.
+    pub when: bool,
+    /// What runs in place of the other forward stages.
+    pub forward: Bridge,
+    /// What runs in place of the reverse stages before `resume`.
+    pub reverse: Bridge,
+    /// The first reverse stage that runs.
+    pub resume: usize,
+}
+
+/// Stages with tape rows of their own.
+#[derive(Clone, Debug)]
+pub struct Bridge {
+    /// The rows to copy first, from and to.
+    pub before: Vec<(u32, u32)>,
+    /// The stages, which always run with guards.
+    pub stages: Range<usize>,
+    /// The rows to copy afterwards.
+    pub after: Vec<(u32, u32)>,
+}
+
 impl Program {
     /// The stages that compute the outputs.
     pub fn forward(&self) -> Range<usize> {
@@ -99,7 +133,7 @@ impl Program {
 
     /// The stages that read the seeds.
     pub fn reverse(&self) -> Range<usize> {
-        self.forward_stages..self.stages.len()
+        self.forward_stages..self.forward_stages + self.reverse_stages
     }
 
     /// The runs of a stage; a call has none.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Address, Instr, Local, Place, Program, Space, Stage, Template, Term};
+use super::{Address, Instr, Local, Place, Program, Shortcut, Space, Stage, Template, Term};
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -18,6 +18,11 @@ impl fmt::Display for Program {
         for (name, stages) in [("forward", self.forward()), ("reverse", self.reverse())] {
             writeln!(f, "{name}:")?;
             self.stages[stages].iter().try_for_each(|stage| self.write_stage(f, stage))?;
+        }
+        for Shortcut { before, row, when, forward, reverse, resume } in &self.shortcuts {
+            writeln!(f, "shortcut from stage {before} to stage {resume}, if all of tape[{row}] is {when}:")?;
+            let stages = forward.stages.clone().chain(reverse.stages.clone());
+            stages.map(|stage| &self.stages[stage]).try_for_each(|stage| self.write_stage(f, stage))?;
         }
         Ok(())
     }

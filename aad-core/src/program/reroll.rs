@@ -7,18 +7,42 @@ use rustc_hash::FxHashMap;
 
 use super::fuse::fuse;
 use super::rows::{Layout, Piece, lay_out};
+use super::shortcut::find_exits;
+use super::splice::add_shortcut;
 use super::{Address, Call, Instr, Local, Place, Program, Run, Sizes, Space, Stage, Template};
 use crate::ir::{Graph, Op, Prim, ValueId, Word};
 
 /// The program of a hoisted body whose traps are flagged.
 pub fn reroll(graph: &Graph) -> Program {
     let layout = lay_out(graph);
-    let mut roller = Roller::new(graph, &layout);
-    let (forward, reverse) = layout.pieces.split_at(layout.forward_pieces);
-    forward.iter().for_each(|piece| roller.add(piece));
-    let forward_stages = roller.stages.len();
-    roller.start_sweep();
-    reverse.iter().for_each(|piece| roller.add(piece));
+    let exits = find_exits(graph, &layout);
+    let stops: Vec<usize> = exits.iter().flat_map(|exit| [exit.before, exit.resume]).collect();
+    let (mut program, stages) = roll(graph, &layout, &stops);
+    let alone = |bridge: &Graph| roll(bridge, &lay_out(bridge), &[]).0;
+    for exit in exits {
+        let (forward, reverse) = (alone(&exit.forward.graph), alone(&exit.reverse.graph));
+        add_shortcut(&mut program, &exit, [stages[exit.before], stages[exit.resume]], [forward, reverse]);
+    }
+    program
+}
+
+/// Starts a new stage at each piece in `stops`. Also gives how many stages come before each piece, and the end.
+fn roll(graph: &Graph, layout: &Layout, stops: &[usize]) -> (Program, Vec<usize>) {
+    let mut roller = Roller::new(graph, layout);
+    let mut stages_before = Vec::with_capacity(layout.pieces.len() + 1);
+    for (number, piece) in layout.pieces.iter().enumerate() {
+        if number == layout.forward_pieces {
+            roller.shape_ids.clear();
+        }
+        if number == layout.forward_pieces || stops.contains(&number) {
+            roller.closed_stages = roller.stages.len();
+        }
+        stages_before.push(roller.stages.len());
+        roller.add(piece);
+    }
+    stages_before.push(roller.stages.len());
+    let forward_stages = stages_before[layout.forward_pieces];
+    let reverse_stages = roller.stages.len() - forward_stages;
 
     let signature = graph.signature();
     let sizes = Sizes {
@@ -29,8 +53,9 @@ pub fn reroll(graph: &Graph) -> Program {
         rows: layout.row_count as usize,
         sums: signature.sums as usize,
     };
-    let may_skip_guards = may_skip_guards(graph, reverse);
-    roller.finish(Program { forward_stages, sizes, may_skip_guards, ..Program::default() })
+    let may_skip_guards = may_skip_guards(graph, &layout.pieces[layout.forward_pieces..]);
+    let program = Program { forward_stages, reverse_stages, sizes, may_skip_guards, ..Program::default() };
+    (roller.finish(program), stages_before)
 }
 
 /// Whether a NaN from any `chain` in these pieces either reaches a sum or is dropped as its 0 would be.
@@ -59,7 +84,8 @@ struct Roller<'a> {
     shape_ids: FxHashMap<Template, u32>,
     /// Each run's `table_start` is still a position in its shape's places.
     stages: Vec<Stage>,
-    sweep_start: usize,
+    /// How many of the stages take no more runs.
+    closed_stages: usize,
     constants: Vec<Word>,
     constant_places: FxHashMap<Word, u32>,
     /// The piece in which each node last had a local, and that local.
@@ -76,18 +102,13 @@ impl<'a> Roller<'a> {
             shapes: Vec::new(),
             shape_ids: FxHashMap::default(),
             stages: Vec::new(),
-            sweep_start: 0,
+            closed_stages: 0,
             constants: Vec::new(),
             constant_places: FxHashMap::default(),
             locals: vec![(0, 0); graph.len()],
             piece_number: 0,
             piece: Shape { template: Template::default(), places: Vec::new() },
         }
-    }
-
-    fn start_sweep(&mut self) {
-        self.sweep_start = self.stages.len();
-        self.shape_ids.clear();
     }
 
     fn add(&mut self, piece: &Piece) {
@@ -105,7 +126,7 @@ impl<'a> Roller<'a> {
         let places = &mut self.shapes[template as usize].places;
         let run = Run { template, count: 1, table_start: places.len() as u32 };
         places.extend(&self.piece.places);
-        match self.stages[self.sweep_start..].last_mut() {
+        match self.stages[self.closed_stages..].last_mut() {
             Some(Stage::Runs(runs)) => match runs.last_mut() {
                 Some(last) if last.template == template => last.count += 1,
                 _ => runs.push(run),

@@ -11,6 +11,8 @@ pub(super) struct Layout {
     pub forward_pieces: usize,
     /// The row of each node that has one.
     pub rows: Vec<Option<u32>>,
+    /// For each node, the last piece other than its own that reads it.
+    pub last_readers: Vec<Option<u32>>,
     /// How many rows there are, the seeds and outputs included.
     pub row_count: u32,
 }
@@ -37,7 +39,7 @@ pub(super) fn lay_out(graph: &Graph) -> Layout {
         }
         free.append(&mut std::mem::take(&mut released_by[number]));
     }
-    Layout { pieces, forward_pieces, rows, row_count }
+    Layout { pieces, forward_pieces, rows, last_readers, row_count }
 }
 
 /// Pieces end where segments do, around each call, and at the first seed.
@@ -73,7 +75,6 @@ fn cut(graph: &Graph) -> (Vec<Piece>, usize) {
     (pieces, forward_pieces)
 }
 
-/// For each node, the last piece other than its own that reads it.
 fn last_readers(graph: &Graph, pieces: &[Piece]) -> Vec<Option<u32>> {
     let mut homes = vec![None; graph.len()];
     let mut readers = vec![None; graph.len()];

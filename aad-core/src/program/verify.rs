@@ -3,7 +3,9 @@
 //! It checks that templates are well typed SSA, that every address of every instance is in bounds, that a
 //! tape row is written before it is read, and the two invariants of the module above.
 
-use super::{Call, Instr, Local, Place, Program, Run, Space, Stage, Template, Term};
+use super::{
+    Address, Bridge, Call, Instr, Local, Place, Program, Run, Shortcut, Space, Stage, Template, Term,
+};
 use crate::ir::Type;
 
 impl Program {
@@ -13,7 +15,8 @@ impl Program {
     /// The first broken invariant, which is a bug in whatever built the program.
     pub fn verify(&self) -> Result<(), String> {
         require(self.sizes.seeds + self.sizes.outputs <= self.sizes.rows, "the tape lacks rows")?;
-        require(self.forward_stages <= self.stages.len(), "the forward sweep has too many stages")?;
+        require(self.reverse().end <= self.stages.len(), "the sweeps have too many stages")?;
+        require(self.shortcuts.iter().all(|shortcut| self.holds(shortcut)), "a shortcut is out of bounds")?;
         for (number, template) in self.templates.iter().enumerate() {
             template.verify().map_err(|fault| format!("template {number}: {fault}"))?;
         }
@@ -21,6 +24,9 @@ impl Program {
         for (number, stage) in self.stages.iter().enumerate() {
             if number == self.forward_stages {
                 checker.start_reverse();
+            }
+            if number == self.reverse().end {
+                checker.start_bridges();
             }
             let checked = match stage {
                 Stage::Runs(runs) => runs.iter().try_for_each(|&run| checker.run(run)),
@@ -30,6 +36,17 @@ impl Program {
         }
         let outputs = &checker.rows[self.sizes.seeds..][..self.sizes.outputs];
         Ok(require(outputs.iter().all(|row| row.written > 0), "an output is never set")?)
+    }
+
+    fn holds(&self, Shortcut { before, row, forward, reverse, resume, .. }: &Shortcut) -> bool {
+        let is_row = |row: u32| (row as usize) < self.sizes.rows;
+        let fits = |bridge: &Bridge| {
+            bridge.before.iter().chain(&bridge.after).all(|&(from, to)| is_row(from) && is_row(to))
+                && self.reverse().end <= bridge.stages.start
+                && bridge.stages.end <= self.stages.len()
+        };
+        let resumes = (self.forward_stages..=self.reverse().end).contains(resume);
+        self.forward().contains(before) && resumes && is_row(*row) && fits(forward) && fits(reverse)
     }
 }
 
@@ -84,7 +101,7 @@ struct Row {
 }
 
 /// An address that a template touches, how many places from there on, and whether it writes.
-type Access = (super::Address, u32, bool);
+type Access = (Address, u32, bool);
 
 struct Checker<'a> {
     program: &'a Program,
@@ -113,6 +130,15 @@ impl<'a> Checker<'a> {
     fn start_reverse(&mut self) {
         self.last_forward = Some(self.instance);
         self.rows[..self.program.sizes.seeds].iter_mut().for_each(|row| row.written = 1);
+    }
+
+    fn start_bridges(&mut self) {
+        self.last_forward = None;
+        let bridges =
+            self.program.shortcuts.iter().flat_map(|shortcut| [&shortcut.forward, &shortcut.reverse]);
+        for &(_, to) in bridges.flat_map(|bridge| &bridge.before) {
+            self.rows[to as usize].written = 1;
+        }
     }
 
     fn run(&mut self, run: Run) -> Result<(), &'static str> {

@@ -100,7 +100,7 @@ fn the_program_verifier_refuses_what_would_leave_memory() {
     };
     assert!(fault(shift_a_run).contains("does not follow"));
     let read_a_missing_column = |program: &mut Program| {
-        let Instr::Load(address) = &mut program.templates[0].instrs[0] else {
+        let Instr::Load(address) = &mut program.templates[1].instrs[0] else {
             panic!("a template loads first")
         };
         address.place = Place::Column(99);

@@ -1,0 +1,82 @@
+//! Blocks that stop early, once all of their paths have returned.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use aad_backends::Target;
+use aad_core::ir::{Algebra, Argument, Builder, Function, Graph, Op, Prim, Type, Word};
+
+use crate::harness::{Dice, assert_matches_forward_mode, run};
+
+const STEPS: u32 = 200;
+
+/// Counts how often it runs.
+#[derive(Default)]
+struct Counter(AtomicUsize);
+
+impl Function for Counter {
+    fn name(&self) -> &str {
+        "counter"
+    }
+
+    fn results(&self) -> &[Type] {
+        &[Type::Real]
+    }
+
+    fn call(&self, _: Argument<'_>, _: &[Argument<'_>], results: &mut [Word]) -> Result<(), String> {
+        self.0.fetch_add(1, Relaxed);
+        results.fill(0);
+        Ok(())
+    }
+}
+
+/// A walk with a drift that pays its running sum on first passing 1. The inputs are the drift and the step's
+/// size. The second output goes on from the first, so a bridge has work to do in both sweeps.
+fn first_passage(counter: Arc<Counter>) -> Graph {
+    let mut ir = Builder::default();
+    let [drift, size] = [(); 2].map(|()| ir.new_input(Type::Real));
+    let (mut level, mut sum, mut paid, mut running) = (drift, size, ir.real(0.0), ir.mask(true));
+    for slot in 0..STEPS {
+        ir.start_segment();
+        let draw = ir.node(Op::Draw(slot), &[]);
+        let shock = ir.apply(Prim::Fma, &[size, draw, drift]);
+        level = ir.add(level, shock);
+        let capped = ir.with_real(Prim::Min, level, 0.9);
+        sum = ir.sub(sum, capped);
+        let passed = ir.real_with(Prim::Lt, 1.0, level);
+        let (returns, stays) = (ir.and(running, passed), ir.not(passed));
+        paid = ir.select(returns, sum, paid);
+        running = ir.and(running, stays);
+    }
+    ir.start_segment();
+    let draw = ir.node(Op::Draw(0), &[]);
+    let late = ir.call(&(counter as Arc<dyn Function>), running, &[draw])[0];
+    let unpaid = ir.add(level, late);
+    let value = ir.select(running, unpaid, paid);
+    let wave = ir.apply(Prim::Sin, &[value]);
+    [value, ir.mul(wave, size)].into_iter().for_each(|output| ir.new_output(output));
+    ir.finish()
+}
+
+#[test]
+fn a_block_gives_the_same_results_wherever_it_stops() {
+    let graph = first_passage(Arc::default());
+    let paths = Dice::new(7).paths(&graph, 40);
+    for drift in [0.5, 0.05, 0.02, 0.011, 0.007, 0.001] {
+        assert_matches_forward_mode(&graph, &[drift, 0.02], &paths, &format!("drift {drift}"));
+    }
+}
+
+#[test]
+fn the_rest_of_a_block_is_skipped_only_if_every_path_has_returned() {
+    let counter = Arc::new(Counter::default());
+    let graph = first_passage(counter.clone());
+    for target in Target::all() {
+        let mut paths = vec![vec![1.0; STEPS as usize]; 8];
+        run(target, &graph, &[0.0, 0.1], &paths).unwrap();
+        assert_eq!(counter.0.swap(0, Relaxed), 0, "{target:?}");
+        paths[5].fill(0.0);
+        run(target, &graph, &[0.0, 0.1], &paths).unwrap();
+        assert_eq!(counter.0.swap(0, Relaxed), 1, "{target:?}");
+    }
+}

@@ -1,0 +1,195 @@
+//! Finds the points at which a block can stop early, because all of its paths have returned or left a loop.
+//!
+//! No hint is needed. At a few points, a mask that is carried from piece to piece is assumed to have settled,
+//! and the rest of the graph is folded under that assumption. If little is left, that little is the bridge.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::rows::Layout;
+use crate::ir::{Algebra, Builder, Graph, Op, Prim, Scalar, Signature, Type, ValueId};
+use crate::passes::simplify;
+
+/// A test costs about as much as a few operations, so tests are at least this many operations apart.
+const LEAST_GAP: usize = 128;
+/// Each try costs a pass over the graph. The gaps grow, so that there are about ten points at most.
+const FIRST_TEST_SHARE: usize = 64;
+const MASKS_PER_POINT: usize = 3;
+const MOST_FAILURES: usize = 3;
+/// A bridge must be this many times smaller than what it skips.
+const LEAST_GAIN: usize = 4;
+
+/// A shortcut, in terms of pieces and graphs.
+pub(super) struct Exit {
+    /// The first piece that is skipped.
+    pub before: usize,
+    /// The first reverse piece that is not.
+    pub resume: usize,
+    pub row: u32,
+    pub when: bool,
+    pub forward: Crossing,
+    pub reverse: Crossing,
+}
+
+/// A graph that reads tape rows as its seeds and writes others as its outputs.
+pub(super) struct Crossing {
+    pub graph: Graph,
+    pub reads: Vec<u32>,
+    pub writes: Vec<u32>,
+}
+
+pub(super) fn find_exits(graph: &Graph, layout: &Layout) -> Vec<Exit> {
+    let forward = &layout.pieces[..layout.forward_pieces];
+    let total: usize = forward.iter().map(Vec::len).sum();
+    let (mut exits, mut masks, mut failures) = (Vec::new(), Vec::new(), 0);
+    let (mut done, mut next_test) = (0, LEAST_GAP.max(total / FIRST_TEST_SHARE));
+    for (before, piece) in forward.iter().enumerate() {
+        if failures == MOST_FAILURES || total - done < LEAST_GAP {
+            break;
+        }
+        if done >= next_test {
+            masks.retain(|&(mask, _): &(ValueId, bool)| {
+                layout.last_readers[mask.index()] >= Some(before as u32)
+            });
+            if !masks.is_empty() {
+                let mut latest = masks.iter().rev().take(MASKS_PER_POINT);
+                let exit =
+                    latest.find_map(|&(mask, when)| Assumption { graph, layout, before, mask, when }.exit());
+                failures += usize::from(exit.is_none());
+                exits.extend(exit);
+                next_test = done + LEAST_GAP.max(done / 2);
+            }
+        }
+        // "Still running" only ever loses lanes, and "has finished" only ever gains them.
+        masks.extend(piece.iter().filter_map(|&id| match graph.op(id) {
+            Op::Prim(Prim::And) => Some((id, false)),
+            Op::Prim(Prim::Or) => Some((id, true)),
+            _ => None,
+        }));
+        done += piece.len();
+    }
+    exits
+}
+
+/// That `mask` is `when` on every lane, ahead of the piece `before`.
+struct Assumption<'a> {
+    graph: &'a Graph,
+    layout: &'a Layout,
+    before: usize,
+    mask: ValueId,
+    when: bool,
+}
+
+impl Assumption<'_> {
+    fn exit(&self) -> Option<Exit> {
+        let Layout { pieces, forward_pieces, last_readers, rows, .. } = self.layout;
+        // The reverse sweep can take over once nothing reads what was never computed.
+        let readers =
+            pieces[self.before..*forward_pieces].iter().flatten().filter_map(|id| last_readers[id.index()]);
+        let resume = readers.map(|reader| reader as usize + 1).fold(*forward_pieces, usize::max);
+        let skipped: usize = pieces[self.before..resume].iter().map(Vec::len).sum();
+        let is_small = |crossing: &Crossing| LEAST_GAIN * crossing.graph.len() <= skipped;
+
+        let forward = Some(self.crossing(self.before, *forward_pieces)).filter(is_small)?;
+        let reverse = Some(self.crossing(*forward_pieces, resume)).filter(is_small)?;
+        Some(Exit {
+            before: self.before,
+            resume,
+            row: rows[self.mask.index()]?,
+            when: self.when,
+            forward,
+            reverse,
+        })
+    }
+
+    /// The effects of the pieces from `first` up to `end`, and the values that they leave for later ones.
+    /// What they read from skipped pieces before `first` is computed again.
+    fn crossing(&self, first: usize, end: usize) -> Crossing {
+        let (graph, layout) = (self.graph, self.layout);
+        let mut folder = Folder::new(self);
+        for (number, piece) in layout.pieces.iter().enumerate().take(end).skip(self.before) {
+            let is_reverse = number >= layout.forward_pieces;
+            for &id in piece.iter().filter(|&&id| number >= first || !graph.op(id).is_effect()) {
+                folder.copy(id);
+                if is_reverse && layout.last_readers[id.index()] >= Some(end as u32) {
+                    let value = folder.value(id);
+                    folder.write(
+                        value,
+                        layout.rows[id.index()].expect("a value that crosses pieces has a row"),
+                    );
+                }
+            }
+        }
+        folder.finish()
+    }
+}
+
+struct Folder<'a> {
+    graph: &'a Graph,
+    rows: &'a [Option<u32>],
+    ir: Builder,
+    values: FxHashMap<ValueId, ValueId>,
+    reads: Vec<u32>,
+    writes: Vec<u32>,
+}
+
+impl<'a> Folder<'a> {
+    fn new(assumption: &Assumption<'a>) -> Self {
+        let Assumption { graph, layout, mask, when, .. } = *assumption;
+        let mut ir = Builder::new(Signature { seeds: 0, outputs: 0, ..graph.signature().clone() });
+        let values = [(mask, ir.mask(when))].into_iter().collect();
+        Self { graph, rows: &layout.rows, ir, values, reads: Vec::new(), writes: Vec::new() }
+    }
+
+    fn copy(&mut self, id: ValueId) {
+        let graph = self.graph;
+        let args: SmallVec<[ValueId; 4]> = graph.args(id).iter().map(|&arg| self.value(arg)).collect();
+        let is_zero = |value| self.ir.graph().as_const(value).is_some_and(|bits| f64::from_word(bits) == 0.0);
+        let value = match (graph.op(id), &args[..]) {
+            (Op::Output(index), &[value]) => return self.write(value, graph.signature().seeds + index),
+            // An adjoint's zero has no sign, and a -0.0 would hide from the folds that it is one.
+            (Op::Prim(Prim::Neg), &[zero]) if graph.is_adjoint(id) && is_zero(zero) => Some(zero),
+            (Op::Prim(Prim::Add), &[a, b]) if graph.is_adjoint(id) && (is_zero(a) || is_zero(b)) => {
+                Some(if is_zero(a) { b } else { a })
+            }
+            _ => self.ir.copy(graph, id, &args),
+        };
+        self.values.extend(value.map(|value| (id, value)));
+    }
+
+    fn value(&mut self, id: ValueId) -> ValueId {
+        if let Some(&value) = self.values.get(&id) {
+            return value;
+        }
+        let value = match self.graph.op(id) {
+            Op::Seed(row) => self.read(row, Type::Real),
+            op if op.is_leaf() => self.ir.copy(self.graph, id, &[]).expect("a leaf is a value"),
+            _ => self.read(
+                self.rows[id.index()].expect("a value that crosses pieces has a row"),
+                self.graph.ty(id),
+            ),
+        };
+        self.values.insert(id, value);
+        value
+    }
+
+    fn read(&mut self, row: u32, ty: Type) -> ValueId {
+        self.reads.push(row);
+        let real = self.ir.node(Op::Seed(self.reads.len() as u32 - 1), &[]);
+        let bits = self.ir.apply(Prim::ToBits, &[real]);
+        match ty {
+            Type::Real => real,
+            Type::Int => bits,
+            Type::Mask => self.ir.with_int(Prim::IntLt, bits, 0),
+        }
+    }
+
+    fn write(&mut self, value: ValueId, row: u32) {
+        self.writes.push(row);
+        self.ir.new_output(value);
+    }
+
+    fn finish(self) -> Crossing {
+        Crossing { graph: simplify(&self.ir.finish()), reads: self.reads, writes: self.writes }
+    }
+}
