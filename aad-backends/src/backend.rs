@@ -4,6 +4,8 @@ use aad_core::program::Program;
 use aad_core::{Error, ErrorKind};
 
 use crate::Compiled;
+#[cfg(feature = "cranelift")]
+use crate::cranelift::Cranelift;
 use crate::interpreter::Interpreter;
 use crate::isa::{CAP_VARIABLE, Isa};
 use crate::simd::Simd;
@@ -21,23 +23,36 @@ pub enum Backend {
     Interpreter,
     /// A vector interpreter for any CPU. It needs no executable memory.
     Simd,
+    /// Generated code with 128-bit vectors, for x86-64 and AArch64. It needs the `cranelift` feature.
+    Cranelift,
     /// Generated AVX-512 or AVX2 code.
     X86,
 }
 
 impl Backend {
-    /// Slowest first.
-    const ALL: [Self; 3] = [Self::Interpreter, Self::Simd, Self::X86];
-
     /// The back ends that run on this machine, slowest first, without [`Backend::Auto`].
     pub fn available() -> Vec<Self> {
-        Self::ALL.into_iter().filter(|backend| backend.obstacle(Isa::best()).is_none()).collect()
+        Self::running(Isa::best()).collect()
+    }
+
+    /// Those that run with this instruction set, slowest first.
+    fn running(isa: Isa) -> impl DoubleEndedIterator<Item = Self> {
+        // Cranelift's vectors have 128 bits whatever the CPU, so the interpreter overtakes it on wider ones.
+        let ranked = match isa {
+            Isa::Portable | Isa::Avx2 => [Self::Interpreter, Self::Simd, Self::Cranelift, Self::X86],
+            Isa::Avx512 => [Self::Interpreter, Self::Cranelift, Self::Simd, Self::X86],
+        };
+        ranked.into_iter().filter(move |backend| backend.obstacle(isa).is_none())
     }
 
     /// Why it cannot run here with this instruction set, if it cannot.
     fn obstacle(self, isa: Isa) -> Option<String> {
         match self {
             Self::Auto | Self::Interpreter | Self::Simd => None,
+            #[cfg(feature = "cranelift")]
+            Self::Cranelift => Cranelift::obstacle(),
+            #[cfg(not(feature = "cranelift"))]
+            Self::Cranelift => Some("aad-compiler was built without its `cranelift` feature".to_owned()),
             #[cfg(target_arch = "x86_64")]
             Self::X86 => X86::obstacle(isa),
             #[cfg(not(target_arch = "x86_64"))]
@@ -67,7 +82,7 @@ impl Target {
         let isa = Isa::best();
         match (backend, backend.obstacle(isa)) {
             (Backend::Auto, _) => {
-                Ok(Self { backend: Backend::available().pop().unwrap_or(Backend::Simd), isa })
+                Ok(Self { backend: Backend::running(isa).next_back().unwrap_or(Backend::Simd), isa })
             }
             (_, None) => Ok(Self { backend, isa }),
             (_, Some(why)) => error(
@@ -79,10 +94,16 @@ impl Target {
 
     /// Every back end that runs here, on every instruction set that changes its code.
     pub fn all() -> Vec<Self> {
-        let on_each = |backend| Isa::available().map(move |isa| Self { backend, isa });
-        let differs = |target: &Self| target.backend != Backend::Interpreter || target.isa == Isa::best();
-        let runs = |target: &Self| target.backend.obstacle(target.isa).is_none();
-        Backend::ALL.into_iter().flat_map(on_each).filter(differs).filter(runs).collect()
+        let on = |isa| Backend::running(isa).map(move |backend| Self { backend, isa });
+        let differs = |target: &Self| match target.backend {
+            Backend::Interpreter => target.isa == Isa::best(),
+            // Its vectors never widen: AVX2 gives it FMA, and AVX-512 next to nothing more.
+            Backend::Cranelift => target.isa == Isa::best() || target.isa == Isa::Portable,
+            _ => true,
+        };
+        let mut all: Vec<Self> = Isa::available().flat_map(on).filter(differs).collect();
+        all.sort_by_key(|target| target.backend as u8);
+        all
     }
 
     /// Which back end it is; never [`Backend::Auto`].
@@ -103,6 +124,8 @@ impl Target {
         let program = verified(program);
         Ok(match self.backend {
             Backend::Interpreter => Compiled::new(Interpreter(program)),
+            #[cfg(feature = "cranelift")]
+            Backend::Cranelift => Compiled::new(Cranelift::new(program, self.isa)?),
             #[cfg(target_arch = "x86_64")]
             Backend::X86 => Compiled::new(X86::new(program, self.isa)?),
             _ => Compiled::new(Simd::new(program, self.isa)),

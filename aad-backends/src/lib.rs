@@ -2,6 +2,8 @@
 
 mod backend;
 mod compiled;
+#[cfg(feature = "cranelift")]
+mod cranelift;
 pub mod engine;
 mod epilogue;
 mod group;
