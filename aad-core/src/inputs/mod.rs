@@ -1,1 +1,110 @@
-//! The inputs of a payoff.
+//! Markets: the walk over their fields, and what is read off it.
+//!
+//! Invariant: every walk visits fields in one order (declaration order, then index or key order), so
+//! names, flat vectors, graph inputs and Greeks all line up.
+
+mod containers;
+mod flat;
+mod leaves;
+mod maps;
+mod names;
+mod shape;
+mod source;
+mod visitor;
+
+pub use flat::{Words, words};
+pub use names::word_names;
+pub use shape::Shape;
+pub use source::Source;
+pub use visitor::{Aspect, Fixed, Step, Visitor};
+
+use std::fmt::Debug;
+
+use crate::{Error, ErrorKind, Estimate};
+
+/// A market or a trade that a payoff reads. Derive it with `#[derive(Inputs)]`.
+///
+/// The methods give a flat view of the fields that have Greeks, in field order.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the inputs of a payoff",
+    note = "put `#[derive(Inputs)]` on a struct or an enum that holds the inputs"
+)]
+pub trait Inputs: Field {
+    /// The name of each input, as in `spot`, `vols[3]`, `model.kappa` and `curves["USD"].rates[3]`.
+    fn names(&self) -> Vec<String> {
+        names::input_names(self)
+    }
+
+    /// The value of each input.
+    fn to_vec(&self) -> Vec<f64> {
+        flat::values(self)
+    }
+
+    /// Sets every input.
+    ///
+    /// # Errors
+    /// If there is not exactly one value for each input. Nothing is changed then.
+    fn set_from(&mut self, values: &[f64]) -> Result<(), Error> {
+        let (inputs, given) = (flat::values(self).len(), values.len());
+        if inputs != given {
+            let cause = format!("there are {inputs} inputs, but {given} values were given");
+            return Err(Error::new(ErrorKind::InvalidInput, cause)
+                .help("give one value for each of `names()`, in that order"));
+        }
+        self.set(&mut Cursor::new(values));
+        Ok(())
+    }
+}
+
+/// The mirror of a market: the same fields, with an [`Estimate`] in place of each input.
+pub type Greeks<M> = <M as Field>::Greeks;
+
+/// Stands in [`Greeks`] for a field that has no Greek.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NoGreek;
+
+/// What a market is made of. It is apart from [`Inputs`] so that a `Vec` does not gain a second `to_vec`.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a field of a market",
+    label = "choose what kind of field this is",
+    note = "an input, which gets a Greek, is an `f64`, a type with `#[derive(Inputs)]`, or an array, `Vec`, \
+            `Option`, tuple, `Box`, `Arc` or map of those",
+    note = "`#[aad(data)]` marks reals, integers and flags that get no Greek and may change between runs",
+    note = "`#[aad(fixed)]` marks any `Clone + PartialEq + Debug + Send + Sync` value that stays the same",
+    note = "`#[aad(skip)]` marks a field that the payoff does not read"
+)]
+pub trait Field {
+    /// Its part of the mirror.
+    type Greeks: Clone + Debug;
+    /// What a payoff's twin reads in its place.
+    type Traced;
+
+    /// Shows every leaf to the visitor.
+    fn visit<V: Visitor>(&self, visitor: &mut V);
+    /// Takes a new value for each input.
+    fn set(&mut self, values: &mut Cursor<'_, f64>);
+    /// Takes a Greek for each input.
+    fn greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Self::Greeks;
+    /// Takes a graph input for each input and each datum.
+    fn traced(&self, source: &mut Source) -> Self::Traced;
+}
+
+/// Hands out one item for each input.
+pub struct Cursor<'a, T>(std::slice::Iter<'a, T>);
+
+impl<'a, T: Copy> Cursor<'a, T> {
+    fn new(items: &'a [T]) -> Self {
+        Self(items.iter())
+    }
+
+    fn take(&mut self) -> T {
+        *self.0.next().expect("there is an item for each input")
+    }
+}
+
+/// The mirror of `market`, from one estimate for each of its inputs.
+pub fn greeks<M: Field>(market: &M, estimates: &[Estimate]) -> Greeks<M> {
+    market.greeks(&mut Cursor::new(estimates))
+}

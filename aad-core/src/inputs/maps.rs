@@ -1,0 +1,46 @@
+//! Fields that hold others by key. Keys are shape, and entries are visited in key order.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasher, Hash};
+
+use super::{Aspect, Cursor, Field, Fixed, Source, Step, Visitor};
+use crate::Estimate;
+use crate::trace::Foreign;
+
+fn sorted<'a, K: Ord + 'a, T>(entries: impl IntoIterator<Item = (&'a K, T)>) -> Vec<(&'a K, T)> {
+    let mut entries: Vec<_> = entries.into_iter().collect();
+    entries.sort_by(|a, b| a.0.cmp(b.0));
+    entries
+}
+
+macro_rules! map {
+    ([$($generics:tt)*] $plain:ty, $greeks:ty, $traced:ty) => {
+        impl<$($generics)*> Field for $plain {
+            type Greeks = $greeks;
+            type Traced = Foreign<$traced>;
+
+            fn visit<V: Visitor>(&self, visitor: &mut V) {
+                let entries = sorted(self);
+                let keys: Vec<K> = entries.iter().map(|&(key, _)| key.clone()).collect();
+                visitor.shape(Aspect::Keys, &keys);
+                entries.into_iter().for_each(|(key, item)| visitor.part(Step::Key(key), item));
+            }
+
+            fn set(&mut self, values: &mut Cursor<'_, f64>) {
+                sorted(self).into_iter().for_each(|(_, item)| item.set(values));
+            }
+
+            fn greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Self::Greeks {
+                sorted(self).into_iter().map(|(key, item)| (key.clone(), item.greeks(estimates))).collect()
+            }
+
+            fn traced(&self, source: &mut Source) -> Self::Traced {
+                Foreign(sorted(self).into_iter().map(|(key, item)| (key.clone(), item.traced(source))).collect())
+            }
+        }
+    };
+}
+
+map!([K: Fixed + Ord, T: Field] BTreeMap<K, T>, BTreeMap<K, T::Greeks>, BTreeMap<K, T::Traced>);
+// The twin is ordered too, so that a payoff that loops over a hash map always records the same graph.
+map!([K: Fixed + Ord + Hash, T: Field, S: BuildHasher] HashMap<K, T, S>, HashMap<K, T::Greeks>, BTreeMap<K, T::Traced>);

@@ -1,0 +1,38 @@
+//! Hands a market's twin its graph inputs.
+
+use super::Field;
+use crate::ir::Word;
+use crate::trace::Node;
+
+/// The graph inputs that a walk has not reached yet.
+pub struct Source {
+    inputs: std::ops::Range<u32>,
+    data: std::ops::Range<u32>,
+    in_data: bool,
+}
+
+impl Source {
+    pub(crate) fn new(words: &[Word], differentiable: usize) -> Self {
+        let (split, end) = (differentiable as u32, words.len() as u32);
+        Self { inputs: 0..split, data: split..end, in_data: false }
+    }
+
+    /// The twin of a part whose reals, integers and flags are all data.
+    pub fn data<T: Field>(&mut self, part: &T) -> T::Traced {
+        let outer = std::mem::replace(&mut self.in_data, true);
+        let traced = part.traced(self);
+        self.in_data = outer;
+        traced
+    }
+
+    /// The node of the next real.
+    pub(super) fn real(&mut self) -> Node {
+        let rest = if self.in_data { &mut self.data } else { &mut self.inputs };
+        Node::input(rest.next().expect("each walk meets the same leaves"))
+    }
+
+    /// The node of the next integer or flag, unless it is shape.
+    pub(super) fn datum(&mut self) -> Option<Node> {
+        self.in_data.then(|| self.real())
+    }
+}

@@ -1,0 +1,273 @@
+//! How a call finds its twin, or else runs the plain function on constants.
+//!
+//! A twin calls `x.aad_f(args)` or `f::__call(args)`. If the callee is annotated,
+//! that is its twin. If not, it is a fallback that only returns the arguments, as [`Pending`]. Then `finish`
+//! hands them to a closure, written at the call, that lowers them, calls the plain function and lifts the
+//! result. For an annotated callee that closure is given [`Absent`] arguments, and never runs.
+
+use std::marker::PhantomData;
+use std::panic::RefUnwindSafe;
+
+use super::recorder::refuse;
+use super::{Lift, Lower, Merge, Merger, Value, here};
+
+/// A type that holds no traced value, so that its own methods can be called.
+///
+/// Twins opt out of an auto trait, and so does whatever holds or points to one.
+#[diagnostic::on_unimplemented(
+    message = "this method cannot be used on a value that may depend on inputs or draws",
+    label = "it has no differentiable twin",
+    note = "if the method is your own, put `#[differentiable]` on its `impl` block, and on its trait",
+    note = "if it is std's or another crate's, write it with a loop or with the methods that payoffs support"
+)]
+pub trait Plain {}
+
+#[diagnostic::do_not_recommend]
+impl<T: RefUnwindSafe> Plain for T {}
+
+/// The arguments of a call whose callee has no twin.
+pub struct Pending<A>(pub A);
+
+/// An argument of a call that never runs. It lowers to a `T`.
+pub struct Absent<T = Unused>(PhantomData<T>);
+
+/// What an [`Absent`] argument lowers to when any type will do.
+pub struct Unused;
+
+impl<T> Lower for Absent<T> {
+    type Plain = T;
+
+    fn lower(&self) -> T {
+        unreachable!("the plain call of an annotated function never runs")
+    }
+}
+
+/// As many absent arguments as a call can have.
+#[rustfmt::skip]
+type NoArguments = (
+    Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent,
+    Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent,
+);
+
+impl<A> Value<Pending<A>> {
+    /// Calls the plain function.
+    #[track_caller]
+    pub fn finish<R>(mut self, plain: impl FnOnce(A) -> R) -> R {
+        here();
+        plain(self.take().0)
+    }
+}
+
+/// The last choice for `finish`.
+pub trait FinishAnnotated<T> {
+    /// The twin's result.
+    fn finish<R>(self, plain: impl FnOnce(NoArguments) -> R) -> T;
+}
+
+impl<T> FinishAnnotated<T> for Value<T> {
+    fn finish<R>(mut self, _: impl FnOnce(NoArguments) -> R) -> T {
+        self.take()
+    }
+}
+
+/// A method's work, waiting to be told how to merge a `T`.
+pub struct Deferred<T, F>(F, PhantomData<fn(T)>);
+
+pub(super) fn defer<T, R, F: FnOnce(Merger<T>) -> R>(work: F) -> Deferred<T, F> {
+    Deferred(work, PhantomData)
+}
+
+/// The type of a method that merges a `$merged` and gives a `$result`.
+macro_rules! deferred {
+    ($merged:ty) => {
+        $crate::trace::Deferred<$merged, impl FnOnce($crate::trace::Merger<$merged>)>
+    };
+    ($merged:ty => $result:ty) => {
+        $crate::trace::Deferred<$merged, impl FnOnce($crate::trace::Merger<$merged>) -> $result>
+    };
+}
+
+pub(super) use deferred;
+
+impl<T: Merge, R, F: FnOnce(Merger<T>) -> R> Value<Deferred<T, F>> {
+    /// Does the work.
+    #[track_caller]
+    pub fn settle(mut self) -> R {
+        here();
+        self.take().0(Merger::of())
+    }
+}
+
+/// The second choice for `settle`.
+pub trait SettleUnmergeable<R> {
+    /// Does the work, which is refused if it has to merge.
+    fn settle(self) -> R;
+}
+
+impl<T, R, F: FnOnce(Merger<T>) -> R> SettleUnmergeable<R> for Value<Deferred<T, F>> {
+    #[track_caller]
+    fn settle(mut self) -> R {
+        here();
+        self.take().0(Merger::refusing())
+    }
+}
+
+/// The last choice for `settle`.
+pub trait SettleOther<T> {
+    /// The method was another of that name, and has already run.
+    fn settle(&mut self) -> T;
+}
+
+impl<T> SettleOther<T> for Value<T> {
+    fn settle(&mut self) -> T {
+        self.take()
+    }
+}
+
+/// Picks the twin when an annotated function is used as a value.
+pub struct Annotated;
+
+impl Annotated {
+    /// The twin.
+    pub fn value<T, P>(self, twin: T, _: P) -> T {
+        twin
+    }
+
+    /// An annotated function may have any name.
+    pub fn check<P>(self, _: P) {}
+}
+
+/// Stands for a function of std that was imported by name, and that can be called on arguments of types `A`.
+pub struct Standard<A>(PhantomData<A>);
+
+impl<A> Standard<A> {
+    /// Refuses a function that only shares the name.
+    #[track_caller]
+    pub fn check<P: CalledLikeStd<A>>(self, _: P) {
+        here();
+        if !std::any::type_name::<P>().starts_with("core::") {
+            refuse(
+                "this function has the name of one of std's",
+                "put `#[differentiable]` on it, or rename it",
+            );
+        }
+    }
+}
+
+/// A function that takes the arguments `A`, from which a generic one infers its parameters.
+#[diagnostic::on_unimplemented(
+    message = "a function with the name of one of std's must be differentiable",
+    note = "put `#[differentiable]` on it, or rename it"
+)]
+pub trait CalledLikeStd<A> {}
+
+#[diagnostic::do_not_recommend]
+impl<A, R, P: FnOnce(A) -> R> CalledLikeStd<(A,)> for P {}
+#[diagnostic::do_not_recommend]
+impl<A, B, R, P: FnOnce(A, B) -> R> CalledLikeStd<(A, B)> for P {}
+
+/// Wraps a plain function that is used as a value.
+pub struct Unannotated;
+
+impl Unannotated {
+    /// A closure that lowers its arguments, calls the function and lifts the result.
+    #[track_caller]
+    pub fn value<T, A, P: PlainFn<A>>(self, _: T, plain: P) -> P::Twin {
+        here();
+        plain.twin()
+    }
+}
+
+/// A plain function whose arguments `A` and result all have twins.
+#[diagnostic::on_unimplemented(
+    message = "this function cannot be used as a value in a payoff",
+    note = "put `#[differentiable]` on it, or call it from a closure"
+)]
+pub trait PlainFn<A> {
+    /// The wrapping closure.
+    type Twin;
+    /// Wraps the function.
+    fn twin(self) -> Self::Twin;
+}
+
+macro_rules! plain_fn {
+    ($($arg:ident $position:tt),+) => {
+        #[diagnostic::do_not_recommend]
+        impl<P, R, $($arg),+> PlainFn<($($arg,)+ R)> for P
+        where
+            P: Fn($($arg),+) -> R + 'static,
+            R: Lift,
+            $($arg: Lift<Twin: Lower<Plain = $arg>>,)+
+        {
+            type Twin = Box<dyn Fn($($arg::Twin),+) -> R::Twin>;
+
+            #[allow(non_snake_case)]
+            fn twin(self) -> Self::Twin {
+                Box::new(move |$($arg),+| self($($arg.lower()),+).lift())
+            }
+        }
+    };
+}
+
+super::for_each_tuple!(plain_fn);
+
+/// What a function's name stands for as a type when the function is not annotated, by number of arguments.
+#[allow(missing_docs, non_snake_case, clippy::too_many_arguments, clippy::type_complexity)]
+pub mod callees {
+    use std::iter::{Once, Repeat, RepeatWith};
+    use std::marker::PhantomData;
+
+    use super::super::{Opt, functions};
+    use super::{Pending, Standard, Unannotated};
+
+    /// The same for a name that std uses, which stands for std's function unless it is annotated.
+    macro_rules! standard {
+        ($($name:ident $sample:ty: [$($generics:tt)*]($($arg:ident: $ty:ty),+) -> $result:ty;)+) => {$(
+            #[allow(non_camel_case_types)]
+            pub enum $name {}
+
+            impl $name {
+                pub const __KIND: Standard<$sample> = Standard(PhantomData);
+
+                pub fn __call<$($generics)*>($($arg: $ty),+) -> $result {
+                    functions::$name($($arg),+)
+                }
+            }
+        )+};
+    }
+
+    standard! {
+        max (u8, u8): [T: PartialOrd](a: T, b: T) -> deferred!(T => T);
+        min (u8, u8): [T: PartialOrd](a: T, b: T) -> deferred!(T => T);
+        swap (&'static mut u8, &'static mut u8): [T](a: &mut T, b: &mut T) -> deferred!(T);
+        replace (&'static mut u8, u8): [T](place: &mut T, value: T) -> deferred!(T => T);
+        take (&'static mut u8,): [T: Default](place: &mut T) -> deferred!(T => T);
+        zip (Vec<u8>, Vec<u8>): [A: IntoIterator, B: IntoIterator](a: A, b: B) -> functions::Zipped<A, B>;
+        once (u8,): [T](item: T) -> Once<T>;
+        repeat (u8,): [T: Clone](item: T) -> Repeat<T>;
+        repeat_with (fn() -> u8,): [T, F: FnMut() -> T](item: F) -> RepeatWith<F>;
+        successors (Option<u8>, fn(&u8) -> Option<u8>):
+            [T, F: FnMut(&T) -> Opt<T>](first: Opt<T>, next: F) -> impl Iterator<Item = T>;
+    }
+
+    macro_rules! callees {
+        ([$($taken:ident)*] $name:ident $($next:ident $rest:ident)*) => {
+            pub enum $name {}
+
+            impl $name {
+                pub const __KIND: Unannotated = Unannotated;
+
+                pub fn __call<$($taken),*>($($taken: $taken),*) -> Pending<($($taken,)*)> {
+                    Pending(($($taken,)*))
+                }
+            }
+
+            callees!(@next [$($taken)*] $($next $rest)*);
+        };
+        (@next [$($taken:ident)*] $next:ident $($rest:ident)+) => { callees!([$($taken)* $next] $($rest)+); };
+        (@next [$($taken:ident)*]) => {};
+    }
+
+    callees!([] Plain0 A Plain1 B Plain2 C Plain3 D Plain4 E Plain5 F Plain6 G Plain7 H Plain8
+        I Plain9 J Plain10 K Plain11 L Plain12 M Plain13 N Plain14 O Plain15 P Plain16);
+}

@@ -1,0 +1,51 @@
+//! Containers from other crates that hold twins: maps, sets and arrays of any rank.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Deref;
+use std::panic::RefUnwindSafe;
+
+use super::Lift;
+
+/// A container that twin code reads through its own methods, with plain keys and sizes.
+///
+/// It counts as [`Plain`](super::Plain) though it holds twins. That is sound because it is never written to,
+/// and because its generic code can reach them only through their operators, which record.
+#[derive(Clone, Default)]
+pub struct Foreign<C>(pub C);
+
+impl<C> RefUnwindSafe for Foreign<C> {}
+
+impl<C> Deref for Foreign<C> {
+    type Target = C;
+
+    fn deref(&self) -> &C {
+        &self.0
+    }
+}
+
+impl<'a, C> IntoIterator for &'a Foreign<C>
+where
+    &'a C: IntoIterator,
+{
+    type Item = <&'a C as IntoIterator>::Item;
+    type IntoIter = <&'a C as IntoIterator>::IntoIter;
+
+    fn into_iter(self) -> Self::IntoIter {
+        (&self.0).into_iter()
+    }
+}
+
+macro_rules! lift_map {
+    ([$($more:tt)*] $map:ty) => {
+        impl<K: Clone + Ord, T: Lift, $($more)*> Lift for $map {
+            type Twin = Foreign<BTreeMap<K, T::Twin>>;
+
+            fn lift(&self) -> Self::Twin {
+                Foreign(self.iter().map(|(key, item)| (key.clone(), item.lift())).collect())
+            }
+        }
+    };
+}
+
+lift_map!([] BTreeMap<K, T>);
+lift_map!([S] HashMap<K, T, S>);

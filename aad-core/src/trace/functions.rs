@@ -1,0 +1,77 @@
+//! The twins of std's free functions, and of the constructors that take a size.
+#![allow(missing_docs, reason = "each function is the twin of the one that std has under its name")]
+
+use std::collections::VecDeque;
+
+pub use std::iter::{empty, once, repeat, repeat_with};
+
+pub use super::iter::{from_fn, successors};
+
+use super::call::{defer, deferred};
+use super::iter::{Adaptors, Dense};
+use super::{Int, Merger, arena, frames, le, slices};
+
+/// A plain size or position, as `vec![x; n]` and `&v[a..b]` need.
+#[track_caller]
+pub fn size(count: Int<usize>) -> usize {
+    slices::size(count)
+}
+
+/// A reference to literals, which plain Rust would make static.
+pub fn promoted<'a, T>(value: T) -> &'a T {
+    arena::keep(value)
+}
+
+pub fn vec_with_capacity<T>(_: Int<usize>) -> Vec<T> {
+    Vec::new()
+}
+
+pub fn deque_with_capacity<T>(_: Int<usize>) -> VecDeque<T> {
+    VecDeque::new()
+}
+
+pub fn from_iter<C: FromIterator<I::Item>, I: IntoIterator>(items: I) -> C {
+    Dense::new(items).collect()
+}
+
+pub fn array_from_fn<T, const N: usize, F: FnMut(Int<usize>) -> T>(mut item: F) -> [T; N] {
+    std::array::from_fn(|position| item(Int::new(position)))
+}
+
+#[track_caller]
+pub fn repeat_n<T: Clone>(item: T, count: Int<usize>) -> std::iter::RepeatN<T> {
+    std::iter::repeat_n(item, size(count))
+}
+
+pub type Zipped<A, B> =
+    std::iter::Zip<Dense<<A as IntoIterator>::IntoIter>, Dense<<B as IntoIterator>::IntoIter>>;
+
+pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zipped<A, B> {
+    a.into_iter().aad_zip(b)
+}
+
+pub fn swap<T>(a: &mut T, b: &mut T) -> deferred!(T) {
+    defer(move |merger: Merger<T>| merger.swap(frames::writing(), a, b))
+}
+
+pub fn replace<T>(place: &mut T, mut value: T) -> deferred!(T => T) {
+    defer(move |merger: Merger<T>| {
+        let writing = frames::writing();
+        if !writing.is_true() {
+            value = merger.select_from(writing, &value, place);
+        }
+        std::mem::replace(place, value)
+    })
+}
+
+pub fn take<T: Default>(place: &mut T) -> deferred!(T => T) {
+    replace(place, T::default())
+}
+
+pub fn max<T: PartialOrd>(a: T, b: T) -> deferred!(T => T) {
+    defer(move |merger: Merger<T>| merger.select(le(&a, &b), b, a))
+}
+
+pub fn min<T: PartialOrd>(a: T, b: T) -> deferred!(T => T) {
+    defer(move |merger: Merger<T>| merger.select(le(&a, &b), a, b))
+}

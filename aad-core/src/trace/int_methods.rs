@@ -1,0 +1,121 @@
+//! The methods of the integer types.
+#![allow(missing_docs, reason = "each method is the twin of the one that std has under its name")]
+
+use super::int::{bounds, raw};
+use super::{Int, Integer, Mask, Merger, Opt, Order, cast, frames, here, traps};
+use crate::ir::Prim;
+
+fn select<T: Integer>(mask: Mask, yes: Int<T>, no: Int<T>) -> Int<T> {
+    Merger::of().select(mask, yes, no)
+}
+
+macro_rules! methods {
+    ($($name:ident($this:ident $(, $arg:ident)*) -> $result:ty = $body:expr;)+) => {$(
+        #[track_caller]
+        pub fn $name(self $(, $arg: Self)*) -> $result {
+            here();
+            let $this = self;
+            $body
+        }
+    )+};
+}
+
+impl<T: Integer> Int<T> {
+    methods! {
+        aad_max(a, b) -> Self = a.checked(Prim::IntMax, b);
+        aad_min(a, b) -> Self = a.checked(Prim::IntMin, b);
+        aad_clamp(a, low, high) -> Self = {
+            traps::trap(high.is_below(low), "`clamp` needs min <= max", &[]);
+            a.aad_max(low).aad_min(high)
+        };
+        aad_abs(a) -> Self = a.aad_max(-a);
+        aad_unsigned_abs(a) -> Int<T::Unsigned> = a.aad_abs_diff(Self::small(0));
+        aad_abs_diff(a, b) -> Int<T::Unsigned> = {
+            let (high, low) = (a.aad_max(b), a.aad_min(b));
+            match (high.known(), low.known()) {
+                (Some(_), Some(_)) => cast(high.aad_wrapping_sub(low)),
+                _ => Int::saturate(raw(Prim::IntSub, high.exact(), low.exact())),
+            }
+        };
+        aad_signum(a) -> Self = a.aad_max(Self::small(-1)).aad_min(Self::small(1));
+        aad_is_negative(a) -> Mask = a.is_below(Self::small(0));
+        aad_is_positive(a) -> Mask = Self::small(0).is_below(a);
+        aad_is_multiple_of(a, b) -> Mask = {
+            let zero = Self::small(0);
+            select(b.equals(zero), a, a.overflowing(Prim::IntRem, b).0).equals(zero)
+        };
+        aad_rem_euclid(a, b) -> Self = {
+            let rest = a % b;
+            rest.adjusted(rest.aad_is_negative(), || rest + b.aad_abs())
+        };
+        aad_div_euclid(a, b) -> Self = (a / b).adjusted((a % b).aad_is_negative(), || a / b - b.aad_signum());
+        aad_div_ceil(a, b) -> Self = (a / b).adjusted((a % b).aad_is_positive(), || a / b + Self::small(1));
+        aad_midpoint(a, b) -> Self = (a + b) / Self::small(2);
+
+        aad_checked_add(a, b) -> Opt<Self> = a.fitting(Prim::IntAdd, b);
+        aad_checked_sub(a, b) -> Opt<Self> = a.fitting(Prim::IntSub, b);
+        aad_checked_mul(a, b) -> Opt<Self> = a.fitting(Prim::IntMul, b);
+        aad_checked_div(a, b) -> Opt<Self> = a.fitting(Prim::IntDiv, b);
+        aad_checked_rem(a, b) -> Opt<Self> = a.fitting(Prim::IntRem, b);
+        aad_saturating_add(a, b) -> Self = a.saturating(Prim::IntAdd, b, b.aad_is_negative());
+        aad_saturating_sub(a, b) -> Self = a.saturating(Prim::IntSub, b, b.aad_is_positive());
+        aad_saturating_mul(a, b) -> Self = a.saturating(Prim::IntMul, b, a.aad_is_negative() ^ b.aad_is_negative());
+        aad_wrapping_add(a, b) -> Self = a.wrapping(Prim::IntAdd, b);
+        aad_wrapping_sub(a, b) -> Self = a.wrapping(Prim::IntSub, b);
+        aad_wrapping_mul(a, b) -> Self = a.wrapping(Prim::IntMul, b);
+    }
+
+    #[track_caller]
+    pub fn aad_pow(self, exponent: Int<u32>) -> Self {
+        here();
+        // Any base but -1, 0 and 1 has overflowed by the 128th power, and those three repeat in twos.
+        let (limit, two) = (Int::new(128), Int::new(2));
+        let exponent = select(exponent.is_below(limit), exponent, limit + exponent % two);
+        (0..bounds(exponent.live()).high.min(129)).fold(Self::small(1), |power, done| {
+            power.adjusted(Int::small(done).is_below(exponent), || power * self)
+        })
+    }
+
+    #[track_caller]
+    pub fn aad_cmp(&self, other: &Self) -> Order {
+        here();
+        Order::new(self.is_below(*other), other.is_below(*self))
+    }
+
+    #[track_caller]
+    pub fn aad_partial_cmp(&self, other: &Self) -> Opt<Order> {
+        Opt::some(self.aad_cmp(other))
+    }
+
+    #[track_caller]
+    pub fn aad_to_string(&self) -> String {
+        here();
+        self.to_string()
+    }
+
+    /// `other()` where the mask holds, which is also the only place where it may trap.
+    fn adjusted(self, mask: Mask, other: impl FnOnce() -> Self) -> Self {
+        frames::under(mask, other).map_or(self, |other| select(mask, other, self))
+    }
+
+    fn fitting(self, prim: Prim, other: Self) -> Opt<Self> {
+        let (result, overflows) = self.overflowing(prim, other);
+        (!overflows).aad_then_some(result)
+    }
+
+    fn saturating(self, prim: Prim, other: Self, downwards: Mask) -> Self {
+        let (result, overflows) = self.overflowing(prim, other);
+        if T::LOW == 0 && prim == Prim::IntSub && overflows.known().is_none() {
+            // As a maximum, the result has the bounds that an index needs.
+            return Self::saturate(result.raw());
+        }
+        result.adjusted(overflows, || select(downwards, Self::least(), Self::greatest()))
+    }
+
+    fn wrapping(self, prim: Prim, other: Self) -> Self {
+        match (self.known(), other.known()) {
+            (Some(a), Some(b)) => Self::new(a.overflowing(prim, b).0),
+            _ => Self::wrap(raw(prim, self.exact(), other.exact())),
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! The methods that make one iterator from another.
+#![allow(missing_docs, reason = "each method is the twin of the one that std has under its name")]
+
+use std::iter::{Peekable, Skip, StepBy, Take, Zip};
+
+use super::super::frames::{self, Owner, under};
+use super::super::int::bounds;
+use super::super::slices::size;
+use super::super::{Int, Mask, Opt, here};
+use super::stages::{Enumerate, Filter, FilterMap, Inspect, Map, Scan, SkipWhile, Staged, While};
+use super::{offer, pull, refuse_masked, refuse_shared};
+
+type Flatten<I> = Flat<I, <<I as Iterator>::Item as IntoIterator>::IntoIter>;
+
+pub trait Adaptors: Iterator + Sized {
+    fn aad_map<B, F: FnMut(Self::Item) -> B>(self, change: F) -> Staged<Self, Map<F>> {
+        Staged(self, Map(change))
+    }
+
+    fn aad_inspect<F: FnMut(&Self::Item)>(self, look: F) -> Staged<Self, Inspect<F>> {
+        Staged(self, Inspect(look))
+    }
+
+    fn aad_filter<F: FnMut(&Self::Item) -> Mask>(self, keeps: F) -> Staged<Self, Filter<F>> {
+        Staged(self, Filter(keeps))
+    }
+
+    fn aad_filter_map<B, F: FnMut(Self::Item) -> Opt<B>>(self, change: F) -> Staged<Self, FilterMap<F>> {
+        Staged(self, FilterMap(change))
+    }
+
+    fn aad_take_while<F: FnMut(&Self::Item) -> Mask>(self, keeps: F) -> Staged<Self, While<Filter<F>>> {
+        Staged(self, While(Filter(keeps), Mask::TRUE))
+    }
+
+    fn aad_map_while<B, F: FnMut(Self::Item) -> Opt<B>>(
+        self,
+        change: F,
+    ) -> Staged<Self, While<FilterMap<F>>> {
+        Staged(self, While(FilterMap(change), Mask::TRUE))
+    }
+
+    fn aad_skip_while<F: FnMut(&Self::Item) -> Mask>(self, skips: F) -> Staged<Self, SkipWhile<F>> {
+        Staged(self, SkipWhile(skips, Mask::TRUE))
+    }
+
+    fn aad_scan<St, B, F>(self, state: St, step: F) -> Staged<Self, While<Scan<St, F>>>
+    where
+        F: FnMut(&mut St, Self::Item) -> Opt<B>,
+    {
+        Staged(self, While(Scan(state, step), Mask::TRUE))
+    }
+
+    fn aad_enumerate(self) -> Staged<Self, Enumerate> {
+        Staged(self, Enumerate(Int::new(0)))
+    }
+
+    fn aad_flatten(self) -> Flatten<Self>
+    where
+        Self::Item: IntoIterator,
+    {
+        Flat { outer: self, inner: None }
+    }
+
+    fn aad_flat_map<B: IntoIterator, F: FnMut(Self::Item) -> B>(
+        self,
+        change: F,
+    ) -> Flatten<Staged<Self, Map<F>>> {
+        self.aad_map(change).aad_flatten()
+    }
+
+    fn aad_zip<B: IntoIterator>(self, other: B) -> Zip<Dense<Self>, Dense<B::IntoIter>> {
+        Dense(self).zip(Dense::new(other))
+    }
+
+    #[track_caller]
+    fn aad_step_by(self, step: Int<usize>) -> StepBy<Dense<Self>> {
+        Dense(self).step_by(size(step))
+    }
+
+    fn aad_peekable(self) -> Peekable<Dense<Self>> {
+        Dense(self).peekable()
+    }
+
+    #[track_caller]
+    fn aad_take(self, count: Int<usize>) -> Window<Take<Counted<Self>>> {
+        here();
+        let most = count.known().unwrap_or_else(|| usize::try_from(bounds(count.live()).high).unwrap_or(0));
+        Window { items: Counted(self, None).take(most), edge: count, keeps_before: true, position: 0 }
+    }
+
+    #[track_caller]
+    fn aad_skip(self, count: Int<usize>) -> Window<Skip<Dense<Self>>> {
+        here();
+        Window {
+            items: Dense(self).skip(count.known().unwrap_or(0)),
+            edge: count,
+            keeps_before: false,
+            position: 0,
+        }
+    }
+
+    fn aad_by_ref(&mut self) -> ByRef<'_, Self> {
+        ByRef(self, frames::writing_to())
+    }
+}
+
+impl<I: Iterator> Adaptors for I {}
+
+pub trait ExactSizeMethods: ExactSizeIterator {
+    #[track_caller]
+    fn aad_len(&self) -> Int<usize> {
+        here();
+        Int::new(self.len())
+    }
+}
+
+impl<I: ExactSizeIterator> ExactSizeMethods for I {}
+
+pub trait PeekableMethods<T> {
+    fn aad_peek(&mut self) -> Opt<&T>;
+}
+
+impl<I: Iterator> PeekableMethods<I::Item> for Peekable<I> {
+    #[track_caller]
+    fn aad_peek(&mut self) -> Opt<&I::Item> {
+        here();
+        // Looking ahead may run a closure that draws or writes.
+        if !frames::writing().is_true() {
+            refuse_shared();
+        }
+        frames::note_known_test();
+        self.peek().into()
+    }
+}
+
+/// An iterator whose items must exist on every path.
+#[derive(Clone)]
+pub struct Dense<I>(I);
+
+impl<I: Iterator> Dense<I> {
+    pub(in crate::trace) fn new(items: impl IntoIterator<IntoIter = I>) -> Self {
+        Self(items.into_iter())
+    }
+
+    fn advance(&mut self, next: fn(&mut I) -> Option<I::Item>) -> Option<I::Item> {
+        if std::any::type_name::<I>().contains("&mut ") && !frames::masks().is_empty() {
+            refuse_shared();
+        }
+        let (present, item) = pull(false, || next(&mut self.0))?;
+        if present.is_true() { Some(item) } else { refuse_masked() }
+    }
+}
+
+/// The input of `take`. Its items may be masked as long as each mask implies the one before, as after
+/// `take_while`, since then a position is the same on every path that has the item.
+#[derive(Clone)]
+pub struct Counted<I>(I, Option<Mask>);
+
+impl<I: Iterator> Counted<I> {
+    fn advance(&mut self, next: fn(&mut I) -> Option<I::Item>) -> Option<I::Item> {
+        let (present, item) = pull(true, || next(&mut self.0))?;
+        if self.1.replace(present).is_some_and(|earlier| earlier.and(present).0 != present.0) {
+            refuse_masked();
+        }
+        offer(present);
+        Some(item)
+    }
+}
+
+/// `take` or `skip`. If the count is not known, the items near the edge are masked.
+#[derive(Clone)]
+pub struct Window<I> {
+    items: I,
+    edge: Int<usize>,
+    keeps_before: bool,
+    position: usize,
+}
+
+impl<I: Iterator> Iterator for Window<I> {
+    type Item = I::Item;
+
+    fn next(&mut self) -> Option<I::Item> {
+        if self.edge.known().is_some() {
+            return self.items.next();
+        }
+        let before = Int::new(self.position).is_below(self.edge);
+        self.position += 1;
+        // An item past the end of `take` is never made, but one that is skipped is.
+        let (made, kept) = if self.keeps_before { (before, before) } else { (Mask::TRUE, !before) };
+        let (present, item) = under(made, || pull(false, || self.items.next()))??;
+        offer(present.and(kept));
+        Some(item)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let (least, most) = self.items.size_hint();
+        // An endless source has only the count's bounds, which may be those of its type.
+        if self.edge.known().is_some() { (least, most) } else { (0, most.filter(|&most| most < 1 << 20)) }
+    }
+}
+
+impl<I: DoubleEndedIterator> DoubleEndedIterator for Window<I> {
+    fn next_back(&mut self) -> Option<I::Item> {
+        if self.edge.known().is_some() { self.items.next_back() } else { refuse_masked() }
+    }
+}
+
+impl<I: ExactSizeIterator> ExactSizeIterator for Window<I> {
+    fn len(&self) -> usize {
+        if self.edge.known().is_some() { self.items.len() } else { refuse_masked() }
+    }
+}
+
+/// An iterator that outlives its use, with the owner of the variable that holds it.
+pub struct ByRef<'a, I>(&'a mut I, Owner);
+
+impl<I: Iterator> ByRef<'_, I> {
+    fn advance(&mut self, next: fn(&mut I) -> Option<I::Item>) -> Option<I::Item> {
+        if frames::since(self.1).is_true() { next(self.0) } else { refuse_shared() }
+    }
+}
+
+macro_rules! wrappers {
+    ($($ty:ty),+) => {$(
+        impl<I: Iterator> Iterator for $ty {
+            type Item = I::Item;
+
+            fn next(&mut self) -> Option<I::Item> {
+                self.advance(I::next)
+            }
+
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                self.0.size_hint()
+            }
+        }
+
+        impl<I: DoubleEndedIterator> DoubleEndedIterator for $ty {
+            fn next_back(&mut self) -> Option<I::Item> {
+                self.advance(I::next_back)
+            }
+        }
+
+        impl<I: ExactSizeIterator> ExactSizeIterator for $ty {
+            fn len(&self) -> usize {
+                self.0.len()
+            }
+        }
+    )+};
+}
+
+wrappers!(Dense<I>, Counted<I>, ByRef<'_, I>);
+
+/// The items of each inner iterator, on the paths that have that iterator.
+#[derive(Clone)]
+pub struct Flat<I, J> {
+    outer: I,
+    inner: Option<(Mask, J)>,
+}
+
+impl<I: Iterator<Item: IntoIterator<IntoIter = J>>, J: Iterator> Iterator for Flat<I, J> {
+    type Item = J::Item;
+
+    fn next(&mut self) -> Option<J::Item> {
+        loop {
+            if let Some((outer, inner)) = &mut self.inner
+                && let Some(Some((present, item))) = under(*outer, || pull(false, || inner.next()))
+            {
+                offer(outer.and(present));
+                return Some(item);
+            }
+            let (present, items) = pull(false, || self.outer.next())?;
+            self.inner = Some((present, items.into_iter()));
+        }
+    }
+
+    // Only whether there is an end matters to a loop, and each inner iterator is taken to have one.
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0, self.outer.size_hint().1.map(|_| usize::MAX))
+    }
+}
+
+pub fn from_fn<T>(mut next: impl FnMut() -> Opt<T>) -> impl Iterator<Item = T> {
+    std::iter::repeat(()).aad_map_while(move |()| next())
+}
+
+pub fn successors<T>(first: Opt<T>, mut next: impl FnMut(&T) -> Opt<T>) -> impl Iterator<Item = T> {
+    let mut current = first;
+    std::iter::from_fn(move || {
+        // As in std, the next item is made before this one is given.
+        let following = current.as_ref().aad_and_then(&mut next);
+        std::mem::replace(&mut current, following).into_iter().next()
+    })
+}

@@ -1,0 +1,285 @@
+//! Combining the values that different paths hold into one.
+//!
+//! Whether a type can be merged is asked where its type is known, by `Probe::merger`, and the answer travels
+//! as a [`Merger`]. So code that picks between unmergeable values still compiles, and is refused only if the
+//! choice really differs between paths.
+
+use std::any::type_name;
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::arena::keep;
+use super::recorder::{self, refuse};
+use super::scalar::{Raw, VARIES};
+use super::{Int, Integer, Mask, Real};
+
+/// Which of several values each path takes.
+#[derive(Clone, Copy)]
+pub struct Choice(By);
+
+#[derive(Clone, Copy)]
+enum By {
+    /// The first of two where the mask holds.
+    Mask(Mask),
+    /// The one at this index. Any may be taken where it is out of range.
+    Index(Raw),
+}
+
+impl Choice {
+    pub(super) fn by_index(index: Raw) -> Self {
+        Self(By::Index(index))
+    }
+
+    pub(super) fn raw(self, len: usize, value: impl Fn(usize) -> Raw) -> Raw {
+        match self.0 {
+            By::Mask(mask) => mask.choose(value(0), value(1)),
+            By::Index(index) => {
+                let values: Vec<Raw> = (0..len).map(value).collect();
+                if values.iter().all(|other| *other == values[0]) {
+                    return values[0];
+                }
+                recorder::with(|recorder| {
+                    let ids: Vec<_> = values.iter().map(|value| value.id_in(recorder)).collect();
+                    let index = index.id_in(recorder);
+                    let id = recorder.builder.gather(len, index, |_, k| ids[k]);
+                    Raw::from_id(recorder, id)
+                })
+            }
+        }
+    }
+
+    /// Merges one part of each value.
+    pub fn part<T: ?Sized, P>(self, values: &[&T], merger: Merger<P>, part: impl Fn(&T) -> &P) -> P {
+        merger.merge(self, &values.iter().map(|value| part(value)).collect::<Vec<_>>())
+    }
+
+    /// Merges a part that only some values have. What the others get is never read.
+    pub fn part_of_some<T, P>(
+        self,
+        values: &[&T],
+        merger: Merger<P>,
+        part: impl Fn(&T) -> Option<&P>,
+    ) -> Option<P> {
+        let filler = values.iter().find_map(|value| part(value))?;
+        Some(
+            merger.merge(self, &values.iter().map(|value| part(value).unwrap_or(filler)).collect::<Vec<_>>()),
+        )
+    }
+}
+
+/// A type whose values can be chosen between, path by path.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot differ between paths",
+    note = "put `#[differentiable]` on the struct or the enum"
+)]
+pub trait Merge: Clone {
+    /// The value that is `values[k]` on the paths that choose `k`. There is at least one.
+    fn merge(choice: Choice, values: &[&Self]) -> Self;
+}
+
+/// How to merge values of one type, or the refusal to.
+pub struct Merger<T>(fn(Choice, &[&T]) -> T);
+
+impl<T> Clone for Merger<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Merger<T> {}
+
+impl<T: Merge> Merger<T> {
+    /// Merges part by part.
+    pub fn of() -> Self {
+        Self(T::merge)
+    }
+}
+
+impl<T: Clone + PartialEq> Merger<T> {
+    /// Accepts only values that are all the same.
+    pub fn if_equal() -> Self {
+        Self(|_, values| {
+            if values.iter().all(|value| *value == values[0]) {
+                values[0].clone()
+            } else {
+                unmergeable::<T>()
+            }
+        })
+    }
+}
+
+impl<T> Merger<T> {
+    pub(super) fn refusing() -> Self {
+        Self(|_, _| unmergeable::<T>())
+    }
+
+    pub(super) fn merge(self, choice: Choice, values: &[&T]) -> T {
+        self.0(choice, values)
+    }
+
+    /// `yes` where the mask holds, and `no` elsewhere.
+    pub(super) fn select(self, mask: Mask, yes: T, no: T) -> T {
+        match mask.known() {
+            Some(true) => yes,
+            Some(false) => no,
+            None => self.select_from(mask, &yes, &no),
+        }
+    }
+
+    /// As `select`, for a mask that is not known.
+    pub(super) fn select_from(self, mask: Mask, yes: &T, no: &T) -> T {
+        self.merge(Choice(By::Mask(mask)), &[yes, no])
+    }
+
+    /// A copy of a value that is about to be merged under this mask.
+    pub(super) fn copy(self, mask: Mask, value: &T) -> T {
+        self.select_from(mask, value, value)
+    }
+
+    /// As `select`, where a missing side stands for paths that do not need a value.
+    pub(super) fn either(self, mask: Mask, yes: Option<T>, no: Option<T>) -> Option<T> {
+        match (yes, no) {
+            (Some(yes), Some(no)) => Some(self.select(mask, yes, no)),
+            (yes, no) => yes.or(no),
+        }
+    }
+
+    /// Writes `value` where the mask holds.
+    pub(super) fn store(self, mask: Mask, place: &mut T, value: T) {
+        match mask.known() {
+            Some(true) => *place = value,
+            Some(false) => {}
+            None => *place = self.select_from(mask, &value, place),
+        }
+    }
+
+    /// Exchanges two values where the mask holds.
+    pub(super) fn swap(self, mask: Mask, a: &mut T, b: &mut T) {
+        match mask.known() {
+            Some(true) => std::mem::swap(a, b),
+            Some(false) => {}
+            None => (*a, *b) = (self.select_from(mask, b, a), self.select_from(mask, a, b)),
+        }
+    }
+}
+
+pub(super) fn unmergeable<T: ?Sized>() -> ! {
+    refuse(
+        format!(
+            "a condition or an index that {VARIES} chooses between values of type `{}`",
+            user_type::<T>()
+        ),
+        "put `#[differentiable]` on the type if it is your own struct or enum; otherwise choose between the \
+         numbers that come out of it, not between closures, iterators, strings or `&mut` references",
+    )
+}
+
+/// A type's name as the user wrote it: without paths, and with plain types in place of twins.
+fn user_type<T: ?Sized>() -> String {
+    let is_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
+    let pieces = type_name::<T>().split_inclusive(|c| !is_path(c));
+    let short: String = pieces.map(|piece| piece.rsplit("::").next().unwrap_or(piece)).collect();
+    [("__Traced", ""), ("Real", "f64"), ("Mask", "bool"), ("Opt<", "Option<")]
+        .into_iter()
+        .fold(short, |name, (twin, plain)| name.replace(twin, plain))
+}
+
+impl Merge for Real {
+    fn merge(choice: Choice, values: &[&Self]) -> Self {
+        Self(choice.raw(values.len(), |k| values[k].0))
+    }
+}
+
+impl Merge for Mask {
+    fn merge(choice: Choice, values: &[&Self]) -> Self {
+        Self(choice.raw(values.len(), |k| values[k].0))
+    }
+}
+
+impl<T: Integer> Merge for Int<T> {
+    fn merge(choice: Choice, values: &[&Self]) -> Self {
+        let first = values[0].constant();
+        if first.is_some() && values.iter().all(|value| value.constant() == first) {
+            return *values[0];
+        }
+        Self::from_raw(choice.raw(values.len(), |k| values[k].raw()))
+    }
+}
+
+macro_rules! merge_if_equal {
+    ($([$($generics:tt)*] $ty:ty),+) => {$(
+        impl<$($generics)*> Merge for $ty {
+            fn merge(choice: Choice, values: &[&Self]) -> Self {
+                Merger::if_equal().merge(choice, values)
+            }
+        }
+    )+};
+}
+
+merge_if_equal!([] (), [] char, [] String, [] &str, [T: ?Sized] PhantomData<T>);
+
+fn merge_elements<S: ?Sized, T: Merge>(
+    choice: Choice,
+    values: &[&S],
+    len: fn(&S) -> usize,
+    element: fn(&S, usize) -> &T,
+) -> Vec<T> {
+    let first = len(values[0]);
+    if let Some(other) = values.iter().map(|value| len(value)).find(|&other| other != first) {
+        refuse(
+            format!(
+                "a condition or an index that {VARIES} chooses between sequences of lengths {first} and {other}"
+            ),
+            "give them the same length, padding with a value that has no effect",
+        );
+    }
+    (0..first).map(|k| choice.part(values, Merger::of(), |value| element(value, k))).collect()
+}
+
+macro_rules! merge_sequences {
+    ($($ty:ty => $finish:expr),+) => {$(
+        impl<T: Merge> Merge for $ty {
+            fn merge(choice: Choice, values: &[&Self]) -> Self {
+                $finish(merge_elements(choice, values, |items| items.len(), |items, k| &items[k]))
+            }
+        }
+    )+};
+}
+
+merge_sequences!(Vec<T> => Into::into, VecDeque<T> => Into::into, Box<[T]> => Into::into, Arc<[T]> => Into::into);
+merge_sequences!(&[T] => |merged| Vec::as_slice(keep(merged)));
+
+impl<T: Merge, const N: usize> Merge for [T; N] {
+    fn merge(choice: Choice, values: &[&Self]) -> Self {
+        std::array::from_fn(|k| choice.part(values, Merger::of(), |items| &items[k]))
+    }
+}
+
+macro_rules! merge_pointers {
+    ($($ty:ty => $wrap:expr),+) => {$(
+        impl<T: Merge> Merge for $ty {
+            fn merge(choice: Choice, values: &[&Self]) -> Self {
+                if values.iter().all(|value| std::ptr::eq::<T>(&***value, &**values[0])) {
+                    return Self::clone(values[0]);
+                }
+                $wrap(choice.part(values, Merger::<T>::of(), |pointer| pointer))
+            }
+        }
+    )+};
+}
+
+merge_pointers!(&T => keep, Box<T> => Box::new, Rc<T> => Rc::new, Arc<T> => Arc::new);
+
+macro_rules! merge_tuple {
+    ($($item:ident $position:tt),+) => {
+        impl<$($item: Merge),+> Merge for ($($item,)+) {
+            fn merge(choice: Choice, values: &[&Self]) -> Self {
+                ($(choice.part(values, Merger::of(), |tuple| &tuple.$position),)+)
+            }
+        }
+    };
+}
+
+super::for_each_tuple!(merge_tuple);

@@ -1,0 +1,145 @@
+//! The twin of `Ordering`.
+#![allow(missing_docs, reason = "each method is the twin of the one that std has under its name")]
+
+use std::cmp::Ordering;
+
+use super::frames::under;
+use super::{Choice, Enum, Lift, Lower, Mask, Merge, Merger, Mixed, Value, Variants, here, settled};
+
+/// An `Ordering` that may differ between paths.
+#[derive(Clone, Copy)]
+pub enum Order {
+    Less,
+    Equal,
+    Greater,
+    Mixed(Mixed<Order>),
+}
+
+super::not_plain!([] Order);
+
+impl Order {
+    pub(super) fn new(less: Mask, greater: Mask) -> Self {
+        match (less.known(), greater.known()) {
+            (Some(true), _) => Self::Less,
+            (_, Some(true)) => Self::Greater,
+            (Some(false), Some(false)) => Self::Equal,
+            _ => {
+                let equal = !less.or(greater);
+                Self::Mixed(Mixed::new(vec![
+                    (less, Self::Less),
+                    (greater, Self::Greater),
+                    (equal, Self::Equal),
+                ]))
+            }
+        }
+    }
+
+    fn is(self, ordering: Ordering) -> Mask {
+        Value::of(self).unit_variant(|plain| *plain == ordering)
+    }
+
+    pub fn aad_is_lt(self) -> Mask {
+        self.is(Ordering::Less)
+    }
+
+    pub fn aad_is_eq(self) -> Mask {
+        self.is(Ordering::Equal)
+    }
+
+    pub fn aad_is_gt(self) -> Mask {
+        self.is(Ordering::Greater)
+    }
+
+    pub fn aad_is_ge(self) -> Mask {
+        !self.aad_is_lt()
+    }
+
+    pub fn aad_is_ne(self) -> Mask {
+        !self.aad_is_eq()
+    }
+
+    pub fn aad_is_le(self) -> Mask {
+        !self.aad_is_gt()
+    }
+
+    pub fn aad_reverse(self) -> Self {
+        Self::new(self.aad_is_gt(), self.aad_is_lt())
+    }
+
+    #[track_caller]
+    pub fn aad_then(self, other: Self) -> Self {
+        self.aad_then_with(|| other)
+    }
+
+    #[track_caller]
+    pub fn aad_then_with(self, other: impl FnOnce() -> Self) -> Self {
+        here();
+        let tie = self.aad_is_eq();
+        under(tie, other).map_or(self, |other| Merger::of().select(tie, other, self))
+    }
+}
+
+impl Enum for Order {
+    type Plain = Ordering;
+
+    fn from_mixed(mixed: Mixed<Self>) -> Self {
+        Self::Mixed(mixed)
+    }
+
+    fn as_mixed(&self) -> Option<Mixed<Self>> {
+        if let Self::Mixed(mixed) = self { Some(*mixed) } else { None }
+    }
+
+    fn unit(&self) -> Option<Ordering> {
+        match self {
+            Self::Less => Some(Ordering::Less),
+            Self::Equal => Some(Ordering::Equal),
+            Self::Greater => Some(Ordering::Greater),
+            Self::Mixed(_) => None,
+        }
+    }
+
+    fn merge_fields(_: Choice, values: &[&Self]) -> Self {
+        *values[0]
+    }
+}
+
+impl Variants for Order {
+    type Enum = Self;
+
+    fn value(&self) -> &Self {
+        self
+    }
+
+    fn with(alternative: &'static Self) -> Self {
+        *alternative
+    }
+}
+
+impl Merge for Order {
+    fn merge(choice: Choice, values: &[&Self]) -> Self {
+        super::merge_variants(choice, values)
+    }
+}
+
+impl Lift for Ordering {
+    type Twin = Order;
+
+    fn lift(&self) -> Order {
+        Order::new(Mask::new(self.is_lt()), Mask::new(self.is_gt()))
+    }
+}
+
+impl Lower for Order {
+    type Plain = Ordering;
+
+    fn lower(&self) -> Ordering {
+        settled(self).unit().expect("an alternative is not mixed")
+    }
+}
+
+impl PartialEq for Order {
+    fn eq(&self, other: &Self) -> bool {
+        self.lower() == other.lower()
+    }
+}

@@ -1,0 +1,144 @@
+//! The state of the recording that this thread is making, and how it ends.
+//!
+//! Invariant: no user code runs while the state is borrowed. A refusal unwinds to [`record`] without
+//! running the panic hook, so it prints nothing.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::panic::{self, AssertUnwindSafe, Location};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::arena::Arena;
+use super::decide::Oracle;
+use super::frames::Frames;
+use crate::ir::{Builder, Graph, Signature, ValueId};
+use crate::{Error, ErrorKind, Site};
+
+thread_local! {
+    static RECORDER: RefCell<Option<Recorder>> = const { RefCell::new(None) };
+    static SITE: Cell<Site> = const { Cell::new(Location::caller()) };
+}
+
+pub(super) struct Recorder {
+    /// Tells this recording's values from those kept from an earlier one.
+    serial: u32,
+    pub builder: Builder,
+    pub frames: Frames,
+    pub arena: Arena,
+    /// Present while a comparison is being explored.
+    pub oracle: Option<Oracle>,
+    /// Present while a panic message is being written: the values that it shows.
+    pub shown: Option<Vec<ValueId>>,
+}
+
+/// A node of the current recording.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Node {
+    id: ValueId,
+    recording: u32,
+}
+
+impl Node {
+    pub(crate) fn input(index: u32) -> Self {
+        node(|builder| builder.input(index))
+    }
+}
+
+impl Recorder {
+    pub fn node(&self, id: ValueId) -> Node {
+        Node { id, recording: self.serial }
+    }
+
+    pub fn id(&self, node: Node) -> ValueId {
+        if node.recording != self.serial {
+            refuse("this value was kept from an earlier recording", "compute it again inside the payoff");
+        }
+        node.id
+    }
+}
+
+/// Runs `body` with an empty graph to record into.
+pub(super) fn record(signature: Signature, site: Site, body: impl FnOnce()) -> Result<Graph, Error> {
+    static SERIAL: AtomicU32 = AtomicU32::new(0);
+    let recorder = Recorder {
+        serial: SERIAL.fetch_add(1, Ordering::Relaxed),
+        builder: Builder::new(signature),
+        frames: Frames::new(),
+        arena: Arena::default(),
+        oracle: None,
+        shown: None,
+    };
+    // A plain function that the payoff calls may itself build a pricer.
+    let outer = (RECORDER.replace(Some(recorder)), SITE.replace(site));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(body));
+    let (recorder, last_site) = (RECORDER.replace(outer.0), SITE.replace(outer.1));
+    match outcome.map_err(<Box<dyn Any + Send>>::downcast::<Error>) {
+        Ok(()) => Ok(recorder.expect("the recorder stays in place").builder.finish()),
+        Err(Ok(error)) => Err(*error),
+        Err(Err(payload)) => {
+            let cause = format!("the payoff panicked at or just after this line: {}", panic_text(&*payload));
+            Err(Error::new(ErrorKind::Panic, cause).at(last_site))
+        }
+    }
+}
+
+/// The message of a caught panic.
+pub fn panic_text(payload: &(dyn Any + Send)) -> &str {
+    let owned = payload.downcast_ref::<String>().map(String::as_str);
+    owned.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)")
+}
+
+#[inline]
+pub(super) fn with<R>(action: impl FnOnce(&mut Recorder) -> R) -> R {
+    RECORDER.with_borrow_mut(|recorder| {
+        let recorder = recorder.as_mut().expect("a traced value was used after its recording ended");
+        recorder.builder.at(site());
+        action(recorder)
+    })
+}
+
+/// Adds to the graph, and gives the node that `build` returns.
+pub(super) fn node(build: impl FnOnce(&mut Builder) -> ValueId) -> Node {
+    with(|recorder| {
+        let id = build(&mut recorder.builder);
+        recorder.node(id)
+    })
+}
+
+/// Makes the caller's line the one that nodes and errors belong to, unless it is ours or std's.
+#[inline]
+#[track_caller]
+pub fn here() {
+    const OURS: &str = file!().split_at(file!().len() - "recorder.rs".len()).0;
+    let caller = Location::caller();
+    let file = caller.file();
+    if std::ptr::eq(file, site().file()) || !(file.starts_with(OURS) || is_std(file)) {
+        at(caller);
+    }
+}
+
+fn is_std(file: &str) -> bool {
+    file.starts_with("/rustc/") || file.contains("rustlib")
+}
+
+#[inline]
+pub(super) fn site() -> Site {
+    SITE.get()
+}
+
+#[inline]
+pub(super) fn at(site: Site) {
+    SITE.set(site);
+}
+
+/// Ends the recording with an error at the current line.
+#[cold]
+pub(super) fn fail(error: Error) -> ! {
+    panic::resume_unwind(Box::new(error.at(site())))
+}
+
+/// Ends the recording because the payoff does something that cannot be compiled.
+#[cold]
+pub(super) fn refuse(cause: impl Into<String>, help: impl Into<String>) -> ! {
+    fail(Error::new(ErrorKind::Unsupported, cause).help(help))
+}

@@ -1,0 +1,98 @@
+//! What reals, integers and masks share: each is a known constant or a node.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::recorder::{self, Node, Recorder};
+use crate::ir::{Algebra, Prim, Scalar, Type, ValueId, Word};
+
+/// The end of every message about a value that is not shape.
+pub(super) const VARIES: &str = "depends on inputs, data or draws";
+
+/// A value of the IR, before it is given a Rust type.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Raw {
+    Known(Type, Word),
+    Node(Node),
+}
+
+impl Raw {
+    pub fn known<T: Scalar>(value: T) -> Self {
+        Self::Known(T::TYPE.expect("a scalar has a type"), value.to_word())
+    }
+
+    pub fn as_known<T: Scalar>(self) -> Option<T> {
+        match self {
+            Self::Known(_, word) => Some(T::from_word(word)),
+            Self::Node(_) => None,
+        }
+    }
+
+    pub fn id(self) -> ValueId {
+        recorder::with(|recorder| self.id_in(recorder))
+    }
+
+    pub fn id_in(self, recorder: &mut Recorder) -> ValueId {
+        match self {
+            Self::Known(ty, word) => recorder.builder.constant(ty, word),
+            Self::Node(node) => recorder.id(node),
+        }
+    }
+
+    pub fn from_id(recorder: &Recorder, id: ValueId) -> Self {
+        let graph = recorder.builder.graph();
+        graph.as_const(id).map_or(Self::Node(recorder.node(id)), |word| Self::Known(graph.ty(id), word))
+    }
+
+    /// The constant that this is on all live paths, or else itself.
+    ///
+    /// After `if hit { break; } i += 1;` the counter is a choice, but the paths still in the loop agree on it.
+    pub fn on_live_paths(self) -> Self {
+        let Self::Node(node) = self else { return self };
+        recorder::with(|recorder| {
+            let graph = recorder.builder.graph();
+            recorder.frames.constant_on_live_paths(graph, recorder.id(node)).unwrap_or(self)
+        })
+    }
+
+    /// A primitive whose result matters on every path, live or not.
+    pub fn apply(prim: Prim, args: &[Self]) -> Self {
+        if let Some(ty) = prim.result()
+            && args.iter().all(|arg| matches!(arg, Self::Known(..)))
+        {
+            let word = |k: usize| args.get(k).and_then(|arg| arg.as_known()).unwrap_or(0);
+            return Self::Known(ty, prim.eval([word(0), word(1), word(2)]));
+        }
+        recorder::with(|recorder| {
+            let ids: SmallVec<[ValueId; 3]> = args.iter().map(|arg| arg.id_in(recorder)).collect();
+            let id = recorder.builder.apply(prim, &ids);
+            Self::from_id(recorder, id)
+        })
+    }
+
+    /// A primitive of the user's, whose result matters only on the live paths.
+    pub fn compute<const N: usize>(prim: Prim, args: [Self; N]) -> Self {
+        Self::apply(prim, &args.map(Self::on_live_paths))
+    }
+
+    /// Writes the value's place in a panic message, which a failing path fills in.
+    pub fn show(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let id = self.id();
+        if recorder::with(|recorder| recorder.shown.as_mut().map(|shown| shown.push(id))).is_none() {
+            recorder::refuse(
+                format!("this formats a value that {VARIES}"),
+                "return the value from the payoff, and format it outside",
+            );
+        }
+        f.write_str("{}")
+    }
+}
+
+/// Ends the recording because code that was not translated needs the value of a node.
+pub(super) fn not_known(what: &str) -> ! {
+    recorder::refuse(
+        format!("{what} that {VARIES} is passed to code that is not `#[differentiable]`"),
+        "put `#[differentiable]` on the function, the `impl` block or the type that receives it",
+    )
+}

@@ -1,0 +1,313 @@
+//! The methods of slices and arrays. None changes a length, so all work under a mask.
+#![allow(missing_docs, reason = "each method is the twin of the one that std has under its name")]
+
+use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, RChunks, Windows};
+
+use super::call::{defer, deferred};
+use super::frames;
+use super::index::{Position, borrowed_position};
+use super::recorder::{self, here};
+use super::{Int, Mask, Merger, Opt, Order, Outcome, cast, eq, lt};
+
+#[track_caller]
+pub(super) fn size(count: Int<usize>) -> usize {
+    here();
+    count.shape("this size or position")
+}
+
+/// Methods that are std's own once their sizes are plain.
+macro_rules! sized {
+    ($($name:ident = $plain:ident($($borrow:tt)+) -> $result:ty;)+) => {$(
+        #[track_caller]
+        fn $name($($borrow)+ self, count: Int<usize>) -> $result {
+            sized!(@items $($borrow)+ self).$plain(size(count))
+        }
+    )+};
+    (@items &mut $this:ident) => { $this.items_mut() };
+    (@items & $this:ident) => { $this.items() };
+}
+
+pub trait SliceMethods<T> {
+    #[doc(hidden)]
+    fn items(&self) -> &[T];
+    #[doc(hidden)]
+    fn items_mut(&mut self) -> &mut [T];
+
+    sized! {
+        aad_windows = windows(&) -> Windows<'_, T>;
+        aad_chunks = chunks(&) -> Chunks<'_, T>;
+        aad_rchunks = rchunks(&) -> RChunks<'_, T>;
+        aad_chunks_exact = chunks_exact(&) -> ChunksExact<'_, T>;
+        aad_chunks_mut = chunks_mut(&mut) -> ChunksMut<'_, T>;
+        aad_chunks_exact_mut = chunks_exact_mut(&mut) -> ChunksExactMut<'_, T>;
+        aad_split_at = split_at(&) -> (&[T], &[T]);
+        aad_split_at_mut = split_at_mut(&mut) -> (&mut [T], &mut [T]);
+    }
+
+    fn aad_len(&self) -> Int<usize> {
+        Int::new(self.items().len())
+    }
+
+    fn aad_is_empty(&self) -> Mask {
+        frames::note_known_test();
+        Mask::new(self.items().is_empty())
+    }
+
+    fn aad_iter(&self) -> Iter<'_, T> {
+        self.items().iter()
+    }
+
+    fn aad_as_slice(&self) -> &[T] {
+        self.items()
+    }
+
+    fn aad_to_vec(&self) -> Vec<T>
+    where
+        T: Clone,
+    {
+        self.items().to_vec()
+    }
+
+    fn aad_first(&self) -> Opt<&T> {
+        self.items().first().into()
+    }
+
+    fn aad_last(&self) -> Opt<&T> {
+        self.items().last().into()
+    }
+
+    fn aad_first_mut(&mut self) -> Opt<&mut T> {
+        self.items_mut().first_mut().into()
+    }
+
+    fn aad_last_mut(&mut self) -> Opt<&mut T> {
+        self.items_mut().last_mut().into()
+    }
+
+    fn aad_split_first(&self) -> Opt<(&T, &[T])> {
+        self.items().split_first().into()
+    }
+
+    fn aad_split_last(&self) -> Opt<(&T, &[T])> {
+        self.items().split_last().into()
+    }
+
+    fn aad_get<'a>(&'a self, index: Int<usize>) -> deferred!(T => Opt<&'a T>)
+    where
+        T: 'a,
+    {
+        defer(move |merger| {
+            let items = self.items();
+            let inside = index.is_below(Int::new(items.len())).and(Mask::new(!items.is_empty()));
+            inside.aad_then(|| {
+                Position::unchecked(index.live(), items.len()).read(items.len(), merger, |k| &items[k])
+            })
+        })
+    }
+
+    #[track_caller]
+    fn aad_get_mut(&mut self, index: Int<usize>) -> Opt<&mut T> {
+        let items = self.items_mut();
+        index.is_below(Int::new(items.len())).aad_then(|| &mut items[borrowed_position(index, items.len())])
+    }
+
+    #[track_caller]
+    fn aad_contains(&self, wanted: &T) -> Mask
+    where
+        T: PartialEq,
+    {
+        here();
+        self.items().iter().fold(Mask::FALSE, |found, item| found.or(eq(item, wanted)))
+    }
+
+    fn aad_partition_point(&self, mut is_before: impl FnMut(&T) -> Mask) -> deferred!(T => Int<usize>) {
+        defer(move |merger| {
+            let found = bisect(self.items(), merger, &mut is_before, |before| *before);
+            found.map_or(Int::new(0), |(base, before)| base + cast::<Int<usize>, _>(before))
+        })
+    }
+
+    fn aad_binary_search_by(
+        &self,
+        mut compare: impl FnMut(&T) -> Order,
+    ) -> deferred!(T => Outcome<Int<usize>, Int<usize>>) {
+        defer(move |merger| match bisect(self.items(), merger, &mut compare, |order| order.aad_is_le()) {
+            Some((base, order)) => {
+                let place = base + cast::<Int<usize>, _>(order.aad_is_lt());
+                order.aad_is_eq().aad_then_some(base).aad_ok_or(place)
+            }
+            None => Outcome::failure(Int::new(0)),
+        })
+    }
+
+    fn aad_binary_search(&self, wanted: &T) -> deferred!(T => Outcome<Int<usize>, Int<usize>>)
+    where
+        T: PartialOrd,
+    {
+        self.aad_binary_search_by(move |item| Order::new(lt(item, wanted), lt(wanted, item)))
+    }
+}
+
+impl<T> SliceMethods<T> for [T] {
+    fn items(&self) -> &[T] {
+        self
+    }
+
+    fn items_mut(&mut self) -> &mut [T] {
+        self
+    }
+}
+
+/// The last position at which `goes_right`, or else 0, and what `look` gives there.
+///
+/// Every path takes the same number of steps, as in std, so the answer is std's even on unsorted items.
+fn bisect<T, R>(
+    items: &[T],
+    merger: Merger<T>,
+    look: &mut impl FnMut(&T) -> R,
+    goes_right: fn(&R) -> Mask,
+) -> Option<(Int<usize>, R)> {
+    let (len, site) = (items.len(), recorder::site());
+    let mut look_at = |index: Int<usize>| {
+        let seen = look(Position::unchecked(index.raw(), len).read(len, merger, |k| &items[k]));
+        recorder::at(site);
+        seen
+    };
+    frames::unmarked(|| {
+        let (mut base, mut left) = (Int::new(0), len);
+        while left > 1 {
+            let middle = base + Int::new(left / 2);
+            base = Merger::of().select(goes_right(&look_at(middle)), middle, base);
+            left -= left / 2;
+        }
+        (left == 1).then(|| (base, look_at(base)))
+    })
+}
+
+/// The methods that rearrange or overwrite a slice.
+pub trait Reorder<'a, T: 'a>: Into<&'a mut [T]> {
+    fn aad_swap(self, a: Int<usize>, b: Int<usize>) -> deferred!(T) {
+        defer(move |merger| {
+            let (items, writing) = (self.into(), frames::writing());
+            let len = items.len();
+            match [a, b].map(|index| Position::checked(index, len)) {
+                [Position::Known(a), Position::Known(b)] => exchange(items, merger, writing, a, b),
+                [a, b] => {
+                    let [at_a, at_b] =
+                        [a, b].map(|place| merger.copy(writing, place.read(len, merger, |k| &items[k])));
+                    merger.store(writing, &mut a.write(items, merger), at_b);
+                    merger.store(writing, &mut b.write(items, merger), at_a);
+                }
+            }
+        })
+    }
+
+    fn aad_reverse(self) -> deferred!(T) {
+        rewrite(self.into(), <[T]>::reverse)
+    }
+
+    fn aad_rotate_left(self, count: Int<usize>) -> deferred!(T) {
+        rewrite(self.into(), move |items| items.rotate_left(size(count)))
+    }
+
+    fn aad_rotate_right(self, count: Int<usize>) -> deferred!(T) {
+        rewrite(self.into(), move |items| items.rotate_right(size(count)))
+    }
+
+    fn aad_fill(self, value: T) -> deferred!(T)
+    where
+        T: Clone,
+    {
+        rewrite(self.into(), move |items| items.fill(value))
+    }
+
+    fn aad_copy_from_slice(self, source: &[T]) -> deferred!(T)
+    where
+        T: Clone,
+    {
+        self.aad_clone_from_slice(source)
+    }
+
+    fn aad_clone_from_slice(self, source: &[T]) -> deferred!(T)
+    where
+        T: Clone,
+    {
+        rewrite(self.into(), move |items| items.clone_from_slice(source))
+    }
+
+    fn aad_sort_by(self, mut compare: impl FnMut(&T, &T) -> Order) -> deferred!(T) {
+        sort(self.into(), move |a, b| compare(a, b).aad_is_lt())
+    }
+
+    fn aad_sort_unstable_by(self, compare: impl FnMut(&T, &T) -> Order) -> deferred!(T) {
+        self.aad_sort_by(compare)
+    }
+
+    fn aad_sort_by_key<K: PartialOrd>(self, mut key: impl FnMut(&T) -> K) -> deferred!(T) {
+        sort(self.into(), move |a, b| lt(&key(a), &key(b)))
+    }
+
+    fn aad_sort_unstable_by_key<K: PartialOrd>(self, key: impl FnMut(&T) -> K) -> deferred!(T) {
+        self.aad_sort_by_key(key)
+    }
+
+    fn aad_sort(self) -> deferred!(T)
+    where
+        T: PartialOrd,
+    {
+        sort(self.into(), |a, b| lt(a, b))
+    }
+
+    fn aad_sort_unstable(self) -> deferred!(T)
+    where
+        T: PartialOrd,
+    {
+        self.aad_sort()
+    }
+}
+
+impl<'a, T> Reorder<'a, T> for &'a mut [T] {}
+
+fn exchange<T>(items: &mut [T], merger: Merger<T>, mask: Mask, a: usize, b: usize) {
+    if let Ok([a, b]) = items.get_disjoint_mut([a, b]) {
+        merger.swap(mask, a, b);
+    }
+}
+
+/// Makes a change on every path, then takes it back on those that are not writing.
+fn rewrite<T>(items: &mut [T], change: impl FnOnce(&mut [T])) -> deferred!(T) {
+    defer(move |merger: Merger<T>| {
+        let writing = frames::writing();
+        if writing.is_true() {
+            return change(items);
+        }
+        let before: Vec<T> = items.iter().map(|item| merger.copy(writing, item)).collect();
+        change(items);
+        items.iter_mut().zip(before).for_each(|(item, before)| merger.store(!writing, item, before));
+    })
+}
+
+/// An insertion sort, which is stable and whose comparisons need not depend on earlier answers.
+fn sort<T>(items: &mut [T], mut is_less: impl FnMut(&T, &T) -> Mask) -> deferred!(T) {
+    defer(move |merger| {
+        let (writing, site) = (frames::writing(), recorder::site());
+        for inserted in 1..items.len() {
+            for k in (1..=inserted).rev() {
+                let out_of_order = is_less(&items[k], &items[k - 1]);
+                recorder::at(site);
+                if out_of_order.is_false() {
+                    break;
+                }
+                exchange(items, merger, writing.and(out_of_order), k - 1, k);
+            }
+        }
+    })
+}
+
+pub trait ArrayMethods<T, const N: usize>: Into<[T; N]> {
+    fn aad_map<U>(self, change: impl FnMut(T) -> U) -> [U; N] {
+        self.into().map(change)
+    }
+}
+
+impl<T, const N: usize> ArrayMethods<T, N> for [T; N] {}

@@ -1,0 +1,167 @@
+//! Enums whose variant differs between paths.
+//!
+//! An enum's twin has the same variants and one more, which holds a value of each variant that some path has.
+
+use std::mem::discriminant;
+
+use super::arena::keep;
+use super::recorder::{here, refuse};
+use super::scalar::VARIES;
+use super::{Choice, Int, Mask, Merger, Real, Value};
+
+/// A value of each of several variants, with the paths that have it. The masks do not overlap.
+pub struct Mixed<T: 'static>(&'static [(Mask, T)]);
+
+impl<T> Clone for Mixed<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Mixed<T> {}
+
+// Nothing is ever written through it.
+impl<T> std::panic::UnwindSafe for Mixed<T> {}
+
+impl<T> Mixed<T> {
+    pub(super) fn new(alternatives: Vec<(Mask, T)>) -> Self {
+        Self(keep(alternatives))
+    }
+}
+
+/// The twin of an enum.
+pub trait Enum: Clone + 'static {
+    /// The enum.
+    type Plain;
+
+    /// The extra variant.
+    fn from_mixed(mixed: Mixed<Self>) -> Self;
+    /// The contents of the extra variant.
+    fn as_mixed(&self) -> Option<Mixed<Self>>;
+    /// The plain value, if the variant has no fields.
+    fn unit(&self) -> Option<Self::Plain>;
+    /// Merges values that all have one variant.
+    fn merge_fields(choice: Choice, values: &[&Self]) -> Self;
+}
+
+fn alternatives<T: Enum>(value: &T) -> Vec<(Mask, &T)> {
+    match value.as_mixed() {
+        Some(mixed) => mixed.0.iter().map(|(mask, value)| (*mask, value)).collect(),
+        None => vec![(Mask::TRUE, value)],
+    }
+}
+
+/// Merges values of any variants.
+pub fn merge_variants<T: Enum>(choice: Choice, values: &[&T]) -> T {
+    let values: Vec<_> = values.iter().map(|value| alternatives(*value)).collect();
+    let mut merged: Vec<(Mask, T)> = Vec::new();
+    for &(_, sample) in values.iter().flatten() {
+        let is_like = |other: &T| discriminant(other) == discriminant(sample);
+        if !merged.iter().any(|(_, done)| is_like(done)) {
+            let found = values.iter().map(|value| value.iter().find(|(_, other)| is_like(other)));
+            let found: Vec<_> = found.map(|entry| entry.copied().unwrap_or((Mask::FALSE, sample))).collect();
+            let (masks, parts): (Vec<&Mask>, Vec<&T>) =
+                found.iter().map(|(mask, part)| (mask, *part)).unzip();
+            merged.push((Merger::of().merge(choice, &masks), T::merge_fields(choice, &parts)));
+        }
+    }
+    if merged.len() == 1 { merged.remove(0).1 } else { T::from_mixed(Mixed::new(merged)) }
+}
+
+/// The one alternative that holds, for code that was not translated.
+pub fn settled<T: Enum>(value: &T) -> &T {
+    let alternatives = alternatives(value);
+    let (&(_, last), others) = alternatives.split_last().expect("an enum has a variant");
+    others.iter().find(|(mask, _)| mask.plain()).map_or(last, |&(_, value)| value)
+}
+
+/// Whether two values have one variant, for code that was not translated.
+pub fn same_variant<T: Enum>(a: &T, b: &T) -> bool {
+    discriminant(settled(a)) == discriminant(settled(b))
+}
+
+/// An enum's twin, or a reference to one. The macros implement it for each twin, as a blanket impl over
+/// [`Enum`] would overlap those for references.
+pub trait Variants: Sized {
+    /// The twin.
+    type Enum: Enum;
+    /// What this refers to.
+    fn value(&self) -> &Self::Enum;
+    /// The same kind of handle, to one of its alternatives.
+    fn with(alternative: &'static Self::Enum) -> Self;
+}
+
+impl<T: Variants> Variants for &T {
+    type Enum = T::Enum;
+
+    fn value(&self) -> &T::Enum {
+        T::value(self)
+    }
+
+    fn with(alternative: &'static T::Enum) -> Self {
+        keep(T::with(alternative))
+    }
+}
+
+impl<T: Variants> Variants for &mut T {
+    type Enum = T::Enum;
+
+    fn value(&self) -> &T::Enum {
+        T::value(self)
+    }
+
+    fn with(_: &'static T::Enum) -> Self {
+        refuse(
+            format!("this pattern borrows mutably from an enum whose variant {VARIES}"),
+            "match on its value, and assign a whole new value to it",
+        )
+    }
+}
+
+impl<T: Variants> Value<T> {
+    /// Where the value has the variant that `is_it` knows, and a value for a pattern of that variant to match.
+    #[track_caller]
+    pub fn variant(mut self, is_it: impl Fn(&T::Enum) -> bool) -> (Mask, T) {
+        here();
+        let value = self.take();
+        let found = value.value().as_mixed().and_then(|mixed| mixed.0.iter().find(|(_, value)| is_it(value)));
+        found.map_or((Mask::TRUE, value), |(mask, alternative)| (*mask, T::with(alternative)))
+    }
+
+    /// Where the value is a variant without fields that `is_it` knows by its plain value.
+    pub fn unit_variant(self, is_it: impl Fn(&<T::Enum as Enum>::Plain) -> bool) -> Mask {
+        let is_it = |(_, value): &(Mask, &T::Enum)| value.unit().is_some_and(|plain| is_it(&plain));
+        alternatives(self.get().value()).into_iter().find(is_it).map_or(Mask::FALSE, |(mask, _)| mask)
+    }
+}
+
+/// What a literal pattern can match. Method lookup looks through references, as a pattern does.
+pub trait Compared: Copy {
+    /// The value itself.
+    fn aad_value(self) -> Self {
+        self
+    }
+}
+
+impl Compared for Real {}
+impl Compared for Mask {}
+impl Compared for char {}
+impl<T: Copy> Compared for Int<T> {}
+
+/// The last choice for [`Value::variant`] and [`Value::unit_variant`].
+pub trait VariantOther<T> {
+    /// The value has one variant on every path, which the pattern will test.
+    fn variant(self, is_it: impl Fn(&T) -> bool) -> (Mask, T);
+    /// Tests the value itself.
+    fn unit_variant(self, is_it: impl Fn(&T) -> bool) -> Mask;
+}
+
+impl<T> VariantOther<T> for Value<T> {
+    fn variant(mut self, _: impl Fn(&T) -> bool) -> (Mask, T) {
+        (Mask::TRUE, self.take())
+    }
+
+    fn unit_variant(self, is_it: impl Fn(&T) -> bool) -> Mask {
+        Mask::new(is_it(self.get()))
+    }
+}
