@@ -1,5 +1,7 @@
 //! A Monte Carlo result with its error.
 
+use std::fmt;
+
 /// A mean over paths, with its standard error.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -14,5 +16,23 @@ impl Estimate {
     #[doc(hidden)]
     pub fn new(mean: f64, std_error: f64) -> Self {
         Self { mean, std_error }
+    }
+}
+
+/// Writes `mean ± std_error`. A precision, as in `{:.4}`, applies to both.
+impl fmt::Display for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { mean, std_error } = self;
+        let text = match f.precision() {
+            Some(digits) => format!("{mean:.digits$} ± {std_error:.digits$}"),
+            None => format!("{mean:?} ± {std_error:?}"),
+        };
+        // `pad` would cut the text to the precision.
+        let width = f.width().unwrap_or(0);
+        match f.align() {
+            Some(fmt::Alignment::Left) => write!(f, "{text:<width$}"),
+            Some(fmt::Alignment::Center) => write!(f, "{text:^width$}"),
+            Some(fmt::Alignment::Right) | None => write!(f, "{text:>width$}"),
+        }
     }
 }

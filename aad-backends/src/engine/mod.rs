@@ -106,6 +106,7 @@ impl Engine {
     /// # Errors
     /// The graph cannot be differentiated, or the target cannot hold it.
     pub fn new(graph: &Graph, differentiable: usize, target: Target) -> Result<Self, Error> {
+        assert!(graph.signature().outputs > 0, "a payoff has outputs");
         let plan = Plan::new(graph, differentiable)?;
         let risk = Runner::new(target.compile(plan.risk_program())?, target.isa());
         let epilogue = Epilogue::new(&plan.epilogue, target);

@@ -146,12 +146,8 @@ impl Worker<'_> {
             swept.map_err(|CallFailed(cause)| Fault::Panic(Some(cause)))
         };
 
-        // The forward sweep adds to no sum, but wants room for them. With no outputs there is nothing to sum.
-        let mut unused = Vec::new();
-        if outputs == 0 {
-            unused.resize(compiled.program().sizes.sums, crate::Group::default());
-        }
-        run(Sweep::Forward, tape, if outputs == 0 { &mut unused } else { totals.adjoints_mut(0) })?;
+        // The forward sweep adds to no sum, so any output's will do.
+        run(Sweep::Forward, tape, totals.adjoints_mut(0))?;
         for output in 0..outputs {
             totals.add_values(output, &cast_slice(compiled.output(tape, output))[..paths]);
             if output < compiled.program().sizes.seeds {

@@ -1,6 +1,6 @@
 //! Generates normals for whole groups of paths.
 //!
-//! Slots `2j` and `2j + 1` of a path come from the Philox counter `(path's low half, j, 0, path's high half)`.
+//! Slots `2j` and `2j + 1` of a path take the Philox counter `(path's low half, j, 0, path's high half)`.
 //! In that order most of the first three rounds does not depend on both path and slot, and leaves the loop.
 //!
 //! Every lane takes the quantile's central formula, in the same loop as Philox so that the divider and the

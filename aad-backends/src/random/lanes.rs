@@ -1,4 +1,4 @@
-//! The vector operations that the generator is written in, so that one algorithm serves every instruction set.
+//! The vector operations that the generator is written in, so that one algorithm serves every CPU.
 //!
 //! Everything here is inlined into a function that enables the instruction set. A closure would not inherit
 //! its target features, hence the plain loops.
@@ -93,6 +93,11 @@ impl Portable {
     fn bits(self, lane: usize) -> u64 {
         self.0[lane].to_bits()
     }
+
+    #[inline(always)]
+    fn low_half(self, lane: usize) -> u64 {
+        self.bits(lane) & 0xFFFF_FFFF
+    }
 }
 
 impl Lanes for Portable {
@@ -125,7 +130,7 @@ impl Lanes for Portable {
         xor(b: Self) = |a, k| f64::from_bits(a.bits(k) ^ b.bits(k));
         shift_left(count: u32) = |a, k| f64::from_bits(a.bits(k) << count);
         shift_right(count: u32) = |a, k| f64::from_bits(a.bits(k) >> count);
-        widening_mul(b: Self) = |a, k| f64::from_bits(u64::from(a.bits(k) as u32) * u64::from(b.bits(k) as u32));
+        widening_mul(b: Self) = |a, k| f64::from_bits(a.low_half(k) * b.low_half(k));
     }
 
     #[inline(always)]

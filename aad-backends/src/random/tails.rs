@@ -53,7 +53,7 @@ impl Tails {
     #[inline(always)]
     pub fn redo<L: Lanes>(&mut self, count: usize, out: &mut [f64]) {
         let (singles, step) = (self.split(count), IN_STEP * L::WIDTH);
-        // Any offset in the near tail will do as padding. Stale numbers could take the slow path for the far one.
+        // Stale numbers as padding could take the slow path for the far tail.
         self.singles[singles..][..step].fill(0.45);
         for part in self.singles[..singles.next_multiple_of(step)].chunks_exact_mut(step) {
             let normals = quantile::tail(each!(n < IN_STEP, L::load(&part[n * L::WIDTH..])));

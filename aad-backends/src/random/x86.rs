@@ -4,6 +4,7 @@
 //! them. That is what makes their safe methods sound.
 #![allow(unsafe_code)]
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use super::generator::{Job, fill_with};
@@ -57,7 +58,7 @@ macro_rules! pin {
         #[target_feature(enable = $feature)]
         fn $name(mut value: $vector) -> $vector {
             // SAFETY: the assembly is only a comment.
-            unsafe { std::arch::asm!("/* {0} */", inout($class) value, options(nomem, nostack, preserves_flags)) };
+            unsafe { asm!("/* {0} */", inout($class) value, options(nomem, nostack, preserves_flags)) };
             value
         }
     };

@@ -1,0 +1,150 @@
+//! Checks a compiled payoff against the function as it was written.
+//!
+//! Invariant: the graph runs first, so the plain function is asked only for paths that are known to end well,
+//! and is handed just the draws that such a path takes.
+
+mod bumps;
+mod rounding;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use aad_backends::engine::{Outcome, Source};
+use aad_core::ir::{Scalar, Word};
+use aad_core::trace::panic_text;
+
+pub(crate) use self::bumps::greeks;
+use self::rounding::Rounding;
+use crate::model::Model;
+use crate::{Draws, Error, ErrorKind, Rng, Run};
+
+/// The plain function at one market.
+pub(crate) type Plain<'a> = dyn Fn(&mut Rng<'_>) -> Vec<f64> + 'a;
+
+/// What the draws of each path that checks a recording are multiplied by. Wide ones reach rare branches.
+const SPREADS: [f64; 4] = [1.0, 1.0, 2.0, 3.0];
+/// How many paths [`values`] compares.
+const PATHS: u64 = 24;
+/// How closely back ends agree on a path that is well conditioned.
+const AGREEMENT: f64 = 1e-12;
+
+/// One path, on which the back end and the plain function agree.
+pub(crate) struct Sample {
+    path: u64,
+    /// Those that it takes, and then zeros for a bumped path that takes more.
+    draws: Vec<f64>,
+    plain: Vec<f64>,
+    compiled: Vec<Outcome>,
+    rounding: Rounding,
+}
+
+/// Compares the graph with the plain function on a few paths. `place` tells the reader which market it was.
+pub(crate) fn recording(model: &Model, inputs: &[Word], plain: &Plain<'_>, place: &str) -> Result<(), Error> {
+    let paths = if model.slots() == 0 { 1 } else { SPREADS.len() };
+    for (path, spread) in (0..).zip(&SPREADS[..paths]) {
+        let slots: Vec<f64> =
+            model.slots_of(Source::Seed(0), path).iter().map(|draw| draw * spread).collect();
+        let (evaluation, draws) = model.replay(inputs, &slots);
+        if evaluation.failure.is_some() {
+            continue;
+        }
+        let got: Vec<f64> = evaluation.outputs.iter().copied().map(f64::from_word).collect();
+        let want = replay(plain, &draws, got.len()).map_err(|cause| mismatch(cause + place))?;
+        // Rounding is costly to work out, and the two nearly always have the same bits.
+        if got != want
+            && let Some(cause) = difference(model, &got, &want, &Rounding::of(&model.graph, &evaluation))
+        {
+            return Err(mismatch(cause + place));
+        }
+    }
+    Ok(())
+}
+
+/// Compares the back end with the plain function on each of a few paths alone, and then on their mean.
+pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Result<Vec<Sample>, Error> {
+    let run = Run::paths(if model.slots() == 0 { 1 } else { PATHS });
+    let together = [model.run(inputs, &run)?, model.run(inputs, &run.clone().value_only())?];
+    let (mut samples, mut alone) = (Vec::new(), Vec::new());
+    for path in 0..run.paths {
+        let slots = model.slots_of(Source::Seed(0), path);
+        let one_path =
+            if slots.is_empty() { Run::paths(1) } else { Run::draws(&Draws::new(&slots, slots.len())?) };
+        let compiled = model.run(inputs, &one_path).map_err(|error| error.on_path(path))?;
+        let got: Vec<f64> = compiled.iter().map(|outcome| outcome.value.mean).collect();
+
+        let (evaluation, mut draws) = model.replay(inputs, &slots);
+        if let Some(failure) = evaluation.failure {
+            return Err(failure.on_path(path));
+        }
+        let plain = replay(plain, &draws, got.len()).map_err(|cause| mismatch(cause).on_path(path))?;
+        let rounding = Rounding::of(&model.graph, &evaluation);
+        let exact: Vec<f64> = evaluation.outputs.iter().copied().map(f64::from_word).collect();
+        // A close comparison excuses the back end, but not the graph, which uses std's functions too.
+        let of_back_end = difference(model, &got, &plain, &rounding);
+        let of_graph = difference(model, &exact, &plain, &rounding);
+        if let Some(cause) = of_graph.or(of_back_end.clone().filter(|_| !rounding.may_branch_otherwise)) {
+            return Err(mismatch(cause).on_path(path));
+        }
+        if of_back_end.is_none() {
+            draws.resize(slots.len(), 0.0);
+            samples.push(Sample { path, draws, plain, compiled, rounding });
+        }
+        alone.push(got);
+    }
+    together.iter().try_for_each(|outcomes| means(model, outcomes, &alone))?;
+    Ok(samples)
+}
+
+/// Checks that paths give together what they give alone.
+fn means(model: &Model, together: &[Outcome], alone: &[Vec<f64>]) -> Result<(), Error> {
+    for (output, outcome) in together.iter().enumerate() {
+        let shares = alone.iter().map(|values| values[output] / alone.len() as f64);
+        let (got, want) = (outcome.value.mean, shares.clone().sum::<f64>());
+        if (got - want).abs() > AGREEMENT * shares.map(f64::abs).sum::<f64>() + f64::MIN_POSITIVE {
+            let what = model.subject().result(output, None);
+            return Err(mismatch(format!(
+                "{what} is {got:?} over several paths, but their mean is {want:?}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The plain function's outputs on these draws, if it takes them all and gives as many outputs as the graph.
+fn replay(plain: &Plain<'_>, draws: &[f64], outputs: usize) -> Result<Vec<f64>, String> {
+    let mut rng = Rng::from_draws(draws);
+    let values = call(plain, &mut rng)?;
+    for (what, plain, compiled) in [("draws", rng.taken(), draws.len()), ("outputs", values.len(), outputs)] {
+        if plain != compiled {
+            return Err(format!(
+                "the compiled payoff has {compiled} {what}, but the plain function has {plain}"
+            ));
+        }
+    }
+    Ok(values)
+}
+
+fn call(plain: &Plain<'_>, rng: &mut Rng<'_>) -> Result<Vec<f64>, String> {
+    catch_unwind(AssertUnwindSafe(|| plain(rng))).map_err(|payload| {
+        format!("the plain function panics ({}) where the compiled payoff does not", panic_text(&*payload))
+    })
+}
+
+/// Describes the first output that differs by more than rounding.
+fn difference(model: &Model, got: &[f64], want: &[f64], rounding: &Rounding) -> Option<String> {
+    let agrees = |output: usize| {
+        let (got, want) = (got[output], want[output]);
+        let tolerance = AGREEMENT * got.abs().min(want.abs()) + rounding.outputs[output] + f64::MIN_POSITIVE;
+        got == want || (got.is_nan() && want.is_nan()) || (got - want).abs() <= tolerance
+    };
+    let output = (0..got.len()).find(|&output| !agrees(output))?;
+    let what = model.subject().result(output, None);
+    Some(format!("{what} is {:?} when compiled, but {:?} from the plain function", got[output], want[output]))
+}
+
+fn mismatch(cause: String) -> Error {
+    Error::new(ErrorKind::Mismatch, cause).help(
+        "a payoff must depend on its market and its draws alone: look for a call that reads a clock, a \
+         counter, a global or its own random numbers, and move that into the market. If there is none, \
+         this is a bug in aad-compiler. `.unchecked()` makes `build` skip this check",
+    )
+}

@@ -1,0 +1,110 @@
+//! How far rounding alone could move one path's outputs, so that a check can tell a fault from noise.
+//!
+//! Each operation is given a few made-up rounding errors of random sign, which the derivative rules carry
+//! forward. Unlike a worst-case bound, these do not grow exponentially along a time-stepping loop.
+
+use aad_core::eval::Evaluation;
+use aad_core::ir::{Graph, Numbers, Op, Prim, Scalar, Span, Type, ValueId, Word};
+use aad_core::rules;
+
+/// How many sets of errors are tried.
+const TRIALS: usize = 4;
+/// The size of each error, relative to its result: well above the 2 ulp that a back end may be off by, since
+/// errors that cancel in a trial need not in fact.
+const ERROR: f64 = 32.0 * f64::EPSILON;
+
+/// What rounding can do on one path.
+pub(super) struct Rounding {
+    /// How far each output may move while every branch stays as it is.
+    pub outputs: Vec<f64>,
+    /// Whether a comparison or a rounding to a whole number, of a simulated value, could go the other way.
+    pub may_branch_otherwise: bool,
+}
+
+impl Rounding {
+    /// For a path that was evaluated to its end.
+    pub fn of(graph: &Graph, evaluation: &Evaluation) -> Self {
+        let mut rounding = Self { outputs: vec![0.0; evaluation.outputs.len()], may_branch_otherwise: false };
+        for trial in 0..TRIALS {
+            let mut trial =
+                Trial { graph, values: &evaluation.values, errors: Vec::new(), state: trial as u64 };
+            for id in graph.ids() {
+                let error = trial.error(id);
+                trial.errors.push(error);
+                match graph.op(id) {
+                    Op::Output(index) => {
+                        let reach = &mut rounding.outputs[index as usize];
+                        *reach = reach.max(trial.errors[graph.args(id)[0].index()].abs());
+                    }
+                    Op::Prim(prim) if graph.varies(id) => {
+                        rounding.may_branch_otherwise |= trial.flips(id, prim)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        rounding
+    }
+}
+
+struct Trial<'a> {
+    graph: &'a Graph,
+    values: &'a [Word],
+    errors: Vec<f64>,
+    state: u64,
+}
+
+impl Trial<'_> {
+    fn error(&mut self, id: ValueId) -> f64 {
+        let (args, value) = (self.graph.args(id), self.values[id.index()]);
+        let error = match self.graph.op(id) {
+            _ if self.graph.ty(id) != Type::Real => 0.0,
+            Op::Prim(prim) if rules::has_slope(prim) => {
+                let own = if is_exact(prim) { 0.0 } else { self.next_sign() * ERROR * f64::from_word(value) };
+                let operands = self.operands(id, 0.0);
+                let inherited = args.iter().enumerate().filter_map(|(k, arg)| {
+                    let slope = rules::slope(&mut Numbers, prim, &operands[..args.len()], value, k);
+                    slope.carry(&mut Numbers, self.errors[arg.index()].to_word()).map(f64::from_word)
+                });
+                own + inherited.sum::<f64>()
+            }
+            Op::Gather => {
+                let entries = self.graph.args(args[0]);
+                let chosen = Span { first: 0, len: entries.len() as u32 }.at(self.values[args[1].index()]);
+                self.errors[entries[chosen].index()]
+            }
+            _ => 0.0,
+        };
+        if error.is_finite() { error } else { 0.0 }
+    }
+
+    /// Whether a primitive that moves in steps would take one, were its operands off by their errors.
+    fn flips(&self, id: ValueId, prim: Prim) -> bool {
+        let differs = |sign| prim.eval(self.operands(id, sign)) != self.values[id.index()];
+        !rules::has_slope(prim) && (differs(1.0) || differs(-1.0))
+    }
+
+    /// A primitive's operands, each moved by this multiple of its error.
+    fn operands(&self, id: ValueId, multiple: f64) -> [Word; 3] {
+        let mut operands = [0; 3];
+        for (operand, arg) in operands.iter_mut().zip(self.graph.args(id)) {
+            let (value, shift) = (self.values[arg.index()], multiple * self.errors[arg.index()]);
+            *operand = if shift == 0.0 { value } else { (f64::from_word(value) + shift).to_word() };
+        }
+        operands
+    }
+
+    /// A number of either sign, between 1/2 and 1 in size, from Knuth's linear congruential generator.
+    fn next_sign(&mut self) -> f64 {
+        self.state =
+            self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        let uniform = (self.state >> 11) as f64 / (1_u64 << 53) as f64;
+        if uniform < 0.5 { uniform - 1.0 } else { uniform }
+    }
+}
+
+/// Whether the primitive only chooses an operand or its sign.
+fn is_exact(prim: Prim) -> bool {
+    use Prim::*;
+    matches!(prim, Select | Neg | Abs | Copysign | Max | Min | AtLeast | AtMost)
+}

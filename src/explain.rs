@@ -1,0 +1,162 @@
+//! Words a failed run: evaluates the failing path's graph again, and follows the fault back to its line.
+
+use aad_backends::engine::Fault;
+use aad_core::eval::{Evaluation, Path, evaluate};
+use aad_core::ir::{Graph, Op, Prim, Scalar, Span, Type, ValueId};
+use aad_core::{Error, ErrorKind, passes};
+
+/// What an error may refer to.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub graph: &'a Graph,
+    /// Of the differentiable inputs.
+    pub names: &'a [String],
+}
+
+impl Subject<'_> {
+    /// Names a value or a Greek.
+    pub fn result(self, output: usize, input: Option<usize>) -> String {
+        let of_output =
+            if self.graph.signature().outputs == 1 { String::new() } else { format!(" of output {output}") };
+        match input {
+            Some(input) => format!("the Greek{of_output} for `{}`", self.names[input]),
+            None => format!("the value{of_output}"),
+        }
+    }
+
+    /// The error for a fault on the path with this number.
+    pub fn fault_on_path(self, fault: Fault, number: u64, path: Path<'_>) -> Error {
+        let evaluation = evaluate(self.graph, path);
+        let found = evaluation.failure.clone().or_else(|| match fault {
+            Fault::NotFinite { output, input: None } => self.bad_value(&evaluation, output),
+            Fault::NotFinite { output, input: Some(input) } => self.bad_greek(path, output, input),
+            Fault::Panic(_) => None,
+        });
+        let replay = format!(
+            "`pricer.draws_of(&market, &run, {number})` gives the draws with which `Rng::from_draws` \
+             replays this path in the plain function"
+        );
+        let error = match found {
+            Some(error) if self.graph.signature().draws == 0 => {
+                error.help("call the plain function on this market to see it happen")
+            }
+            Some(error) => error.help(replay),
+            None => self.fault_of_many(fault),
+        };
+        error.on_path(number)
+    }
+
+    /// The error for a fault that no path shows when its graph is evaluated alone.
+    pub fn fault_of_many(self, fault: Fault) -> Error {
+        match fault {
+            Fault::Panic(Some(cause)) => Error::new(ErrorKind::Panic, cause),
+            Fault::Panic(None) => {
+                Error::new(ErrorKind::Panic, "the payoff fails a check by a rounding error").help(
+                    "`exp`, `ln` and their kin may differ from std's in the last bit on a path; leave a \
+                     margin in the assertion or index, or use `Backend::Interpreter`",
+                )
+            }
+            Fault::NotFinite { output, input } => {
+                let cause = format!("the sum over paths of {} is not finite", self.result(output, input));
+                Error::new(ErrorKind::NotFinite, cause).help(
+                    "scale the payoff down if it is near `f64::MAX`; otherwise look for an argument \
+                         within a rounding error of the edge of its function's domain",
+                )
+            }
+        }
+    }
+
+    fn bad_value(self, evaluation: &Evaluation, output: usize) -> Option<Error> {
+        let trail = Trail { graph: self.graph, evaluation, names: self.names };
+        trail.error(Op::Output(output as u32), &self.result(output, None))
+    }
+
+    fn bad_greek(self, path: Path<'_>, output: usize, input: usize) -> Option<Error> {
+        let signature = self.graph.signature();
+        let active: Vec<bool> = (0..signature.inputs.len()).map(|k| k == input).collect();
+        let seeds: Vec<f64> = (0..signature.outputs as usize).map(|k| f64::from(k == output)).collect();
+        let graph = &passes::reverse(self.graph, &active).ok()?;
+        let evaluation = &evaluate(graph, Path { seeds: &seeds, ..path });
+        let trail = Trail { graph, evaluation, names: self.names };
+        evaluation
+            .failure
+            .clone()
+            .or_else(|| trail.error(Op::Accumulate(input as u32), &self.result(output, Some(input))))
+    }
+}
+
+/// One evaluated path, in which values that are not finite can be followed to their source.
+struct Trail<'a> {
+    graph: &'a Graph,
+    evaluation: &'a Evaluation,
+    names: &'a [String],
+}
+
+impl Trail<'_> {
+    /// The error for the first `sink` that receives such a value, if one does.
+    fn error(&self, sink: Op, what: &str) -> Option<Error> {
+        let graph = self.graph;
+        let mut user = graph.ids().find(|&id| graph.op(id) == sink && self.is_bad(graph.args(id)[0]))?;
+        let mut source = graph.args(user)[0];
+        let result = self.real(source);
+        while let Some(cause) = self.cause_of(source) {
+            (user, source) = (source, cause);
+        }
+        // A leaf is shared by every line that reads it, so the line to show is the reader's.
+        let site = graph.site(if graph.op(source).is_leaf() { user } else { source });
+        Some(
+            Error::new(
+                ErrorKind::NotFinite,
+                format!("{what} is {result}, because {}", self.describe(source)),
+            )
+            .at(site),
+        )
+    }
+
+    /// The argument that made a node's value what it is, unless the trouble starts at the node itself.
+    fn cause_of(&self, id: ValueId) -> Option<ValueId> {
+        let word = |id: ValueId| self.evaluation.values[id.index()];
+        match (self.graph.op(id), self.graph.args(id)) {
+            (Op::Prim(Prim::Select), &[mask, yes, no]) => {
+                Some(if bool::from_word(word(mask)) { yes } else { no })
+            }
+            (Op::Prim(Prim::Max | Prim::Min | Prim::AtLeast | Prim::AtMost), args) => {
+                args.iter().copied().find(|&arg| word(arg) == word(id))
+            }
+            (Op::Gather, &[table, index]) => {
+                let entries = self.graph.args(table);
+                Some(entries[Span { first: 0, len: entries.len() as u32 }.at(word(index))])
+            }
+            (_, args) => {
+                let bad = args.iter().copied().filter(|&arg| self.is_bad(arg));
+                bad.min_by_key(|&arg| (!self.real(arg).is_nan(), arg))
+            }
+        }
+    }
+
+    fn describe(&self, source: ValueId) -> String {
+        let (graph, value) = (self.graph, self.real(source));
+        let in_sweep = graph.ids().take(source.index()).any(|id| matches!(graph.op(id), Op::Seed(_)));
+        match graph.op(source) {
+            Op::Input(index) => match self.names.get(index as usize) {
+                Some(name) => format!("this line reads `{name}`, which is {value}"),
+                None => format!("this line reads a data field that is {value}"),
+            },
+            _ if in_sweep => format!("the derivative reaches {value} at this line"),
+            Op::Const(_) => format!("this line uses a constant that is {value}"),
+            _ => {
+                let reals = graph.args(source).iter().filter(|&&arg| graph.ty(arg) == Type::Real);
+                let args: Vec<String> = reals.map(|&arg| format!("{:?}", self.real(arg))).collect();
+                format!("this line computes {}({}) = {value}", graph.operation(source), args.join(", "))
+            }
+        }
+    }
+
+    fn real(&self, id: ValueId) -> f64 {
+        f64::from_word(self.evaluation.values[id.index()])
+    }
+
+    fn is_bad(&self, id: ValueId) -> bool {
+        self.graph.ty(id) == Type::Real && !self.real(id).is_finite()
+    }
+}

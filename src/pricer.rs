@@ -1,0 +1,155 @@
+//! The typed face of a compiled payoff: it flattens markets on the way in and mirrors them on the way out.
+
+use std::fmt;
+
+use aad_core::inputs::{Shape, word_names, words};
+use aad_core::ir::Word;
+
+use crate::model::Model;
+use crate::{Backend, Error, ErrorKind, Inputs, Output, Payoff, PricerBuilder, Risk, Rng, Run, check};
+
+/// The factors by which [`Pricer::verify`] moves the market, to reach branches that it just misses.
+const NEARBY: [f64; 2] = [0.99, 1.01];
+
+/// A payoff compiled for markets of one shape. Build it once, and run it from any number of threads.
+///
+/// `M` is the market that the payoff reads, and `O` is what it returns.
+///
+/// ```
+/// use aad::prelude::*;
+///
+/// #[derive(Inputs, Clone)]
+/// struct Bond { notional: f64, rate: f64 }
+///
+/// #[payoff]
+/// fn present_value(m: &Bond) -> f64 {
+///     m.notional / (1.0 + m.rate)
+/// }
+///
+/// let pricer = Pricer::new(present_value::PAYOFF, &Bond { notional: 1.0, rate: 0.05 })?;
+/// let risk = pricer.run(&Bond { notional: 100.0, rate: 1.0 }, Run::paths(1))?;
+/// assert_eq!((risk.value.mean, risk.greeks.rate.mean), (50.0, -25.0));
+/// # Ok::<(), aad::Error>(())
+/// ```
+pub struct Pricer<M, O = f64> {
+    pub(crate) payoff: Payoff<M, O>,
+    pub(crate) shape: Shape,
+    pub(crate) model: Model,
+}
+
+impl<M: Inputs, O: Output> Pricer<M, O> {
+    /// Compiles the payoff for markets of this one's shape, on the fastest back end.
+    ///
+    /// # Errors
+    /// Those of [`PricerBuilder::build`].
+    pub fn new(payoff: Payoff<M, O>, market: &M) -> Result<Self, Error> {
+        Self::builder(payoff).build(market)
+    }
+
+    /// Starts a pricer with options.
+    pub fn builder(payoff: Payoff<M, O>) -> PricerBuilder<M, O> {
+        PricerBuilder::new(payoff)
+    }
+
+    /// The value and every Greek: a [`Risk`], or an array or a `Vec` of them if the payoff returns one.
+    ///
+    /// # Errors
+    /// The market has another shape or a NaN, the run's settings cannot be used, or on some path the payoff
+    /// panics or a result is not finite. The error then names the lowest such path, and the line.
+    pub fn run(&self, market: &M, run: Run) -> Result<O::Risks<M>, Error> {
+        let outcomes = self.model.run(&self.inputs_of(market)?, &run)?;
+        Ok(O::collect(outcomes.into_iter().map(|outcome| Risk::new(market, &self.model.names, outcome))))
+    }
+
+    /// The draws with which [`Rng::from_draws`] replays one path of a run in the plain function.
+    ///
+    /// # Errors
+    /// The market or the settings cannot be used, or the run has no such path.
+    pub fn draws_of(&self, market: &M, run: &Run, path: u64) -> Result<Vec<f64>, Error> {
+        self.model.draws_of(&self.inputs_of(market)?, run, path)
+    }
+
+    /// Checks this pricer against the plain function, path by path on the first 24 paths of seed 0: each
+    /// value directly, and each Greek by bumping its input.
+    ///
+    /// A path that lies on a kink or a jump gives no verdict on that Greek. The check is of pathwise
+    /// derivatives, so it cannot tell that a jump is missing from them.
+    ///
+    /// # Errors
+    /// The first disagreement, or whatever [`run`](Self::run) gives on those paths.
+    pub fn verify(&self, market: &M) -> Result<(), Error>
+    where
+        M: Clone,
+    {
+        let samples = check::values(&self.model, &self.inputs_of(market)?, &plain_on(self.payoff, market))?;
+        let (base, mut moved) = (market.to_vec(), market.clone());
+        for factor in NEARBY {
+            moved.set_from(&base.iter().map(|input| input * factor).collect::<Vec<f64>>())?;
+            check::recording(
+                &self.model,
+                &words(&moved).words,
+                &plain_on(self.payoff, &moved),
+                " at a nearby market",
+            )?;
+        }
+        check::greeks(self.model.subject(), &base, &samples, &mut |inputs, each| {
+            moved.set_from(inputs).map(|()| each(&plain_on(self.payoff, &moved)))
+        })
+    }
+
+    fn inputs_of(&self, market: &M) -> Result<Vec<Word>, Error> {
+        self.shape.check(market)?;
+        checked_words(market)
+    }
+}
+
+impl<M, O> Pricer<M, O> {
+    /// What runs its paths; never [`Backend::Auto`].
+    pub fn backend(&self) -> Backend {
+        self.model.engine.target().backend()
+    }
+
+    /// The size of the payoff's simplified graph, which is the same on every back end.
+    pub fn nodes(&self) -> usize {
+        self.model.graph.len()
+    }
+
+    /// How many draws each path has, counting those that a branch may skip.
+    pub fn draws_per_path(&self) -> usize {
+        self.model.slots()
+    }
+
+    /// The simplified graph and then the program that runs on each block of paths, as text for people to
+    /// read. Its form may change between versions.
+    pub fn ir(&self) -> String {
+        format!("{}\n{}", self.model.graph, self.model.engine.program())
+    }
+}
+
+impl<M, O> fmt::Debug for Pricer<M, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pricer")
+            .field("payoff", &self.payoff)
+            .field("backend", &self.backend())
+            .field("nodes", &self.nodes())
+            .field("draws_per_path", &self.draws_per_path())
+            .finish()
+    }
+}
+
+/// The graph's inputs for a market, unless one is NaN.
+pub(crate) fn checked_words<M: Inputs>(market: &M) -> Result<Vec<Word>, Error> {
+    let flat = words(market);
+    match flat.first_nan() {
+        Some(index) => {
+            Err(Error::new(ErrorKind::InvalidInput, format!("`{}` is NaN", word_names(market)[index]))
+                .help("give it a number, or mark the field `#[aad(skip)]` if the payoff does not read it"))
+        }
+        None => Ok(flat.words),
+    }
+}
+
+/// The plain function at one market.
+pub(crate) fn plain_on<M, O: Output>(payoff: Payoff<M, O>, market: &M) -> impl Fn(&mut Rng<'_>) -> Vec<f64> {
+    move |rng| payoff.call(market, rng).values().to_vec()
+}
