@@ -76,8 +76,11 @@ fn a_path_is_the_same_whatever_is_made_with_it() {
 
 #[test]
 fn instruction_sets_with_fma_give_the_same_bits() {
-    for isa in Isa::available().filter(|&isa| isa != Isa::Portable) {
-        assert_eq!(filled(isa, 3, 0, 32, 200), filled(Isa::Avx2, 3, 0, 32, 200));
+    // A stored digest compares CPUs that never share a process, and shows if a change moves users' results.
+    for isa in Isa::available().filter(|&isa| isa != Isa::Portable || cfg!(target_arch = "aarch64")) {
+        let draws = filled(isa, 3, 0, 32, 200).into_iter().flat_map(|group| group.0);
+        let digest = draws.fold(0_u64, |digest, draw| digest.wrapping_mul(31).wrapping_add(draw.to_bits()));
+        assert_eq!(digest, 9_013_520_302_744_670_133, "{isa:?}");
     }
 }
 
