@@ -68,9 +68,9 @@ impl Compiled {
         self.0.groups() * Group::LANES
     }
 
-    /// The uniforms for these values of the program's inputs.
+    /// The uniforms for these values of the program's inputs. Further values are ignored.
     pub fn uniforms(&self, inputs: &[Word]) -> Uniforms {
-        assert_eq!(inputs.len(), self.program().sizes.inputs, "each input has a value");
+        let inputs = &inputs[..self.program().sizes.inputs];
         Uniforms([inputs, &self.program().constants, &[0; UNIFORM_PADDING]].concat())
     }
 

@@ -10,7 +10,7 @@ use crate::{Error, Site, lower};
 
 /// A payoff, split and differentiated.
 pub struct Plan {
-    /// The draw-free work. It has the payoff's inputs, and its outputs are the programs' inputs.
+    /// The draw-free work. It has the payoff's inputs, and each program's inputs are its first outputs.
     pub prologue: Graph,
     /// The reverse of the prologue.
     pub epilogue: Epilogue,
@@ -40,6 +40,7 @@ impl Plan {
         let gradient = passes::gradient(&prologue, &active, &seeded_outputs(&body_with_adjoint))?;
         let Hoisted { prologue: partials, body: sweep } = passes::hoist(&gradient.graph);
         let epilogue = Epilogue { partials, program: program_of(&sweep), flattened: gradient.flattened };
+        let Hoisted { prologue, body: body_with_adjoint } = passes::rehoist(&prologue, &body_with_adjoint);
         Ok(Self { prologue, epilogue, body, body_with_adjoint })
     }
 

@@ -129,6 +129,12 @@ pub fn slope<A: Algebra>(
     Slope::Times(partial)
 }
 
+/// The slope of `y = prim(.., inner(x), ..)` in `x`, where that is cheaper than the two slopes in turn.
+pub fn slope_through<V>(prim: Prim, inner: Prim, y: V) -> Option<Slope<V>> {
+    // The step of a lognormal path: s * exp(x) is its own slope.
+    (prim == Prim::Mul && inner == Prim::Exp).then_some(Slope::Times(y))
+}
+
 /// Whether any slope of this primitive can differ from zero.
 pub fn has_slope(prim: Prim) -> bool {
     let operands = prim.operands().len();
@@ -161,7 +167,11 @@ fn steep_partial<A: Algebra>(
     first: bool,
 ) -> (A::Value, A::Value) {
     match prim {
-        Prim::Sqrt => (ir.real_with(Prim::Div, 0.5, y), ir.with_real(Prim::Eq, y, 0.0)),
+        Prim::Sqrt => {
+            // Put this way round, the choice keeps the quotient, and a mask on the division can make it.
+            let sloped = ir.with_real(Prim::Ne, y, 0.0);
+            (ir.real_with(Prim::Div, 0.5, y), ir.not(sloped))
+        }
         Prim::Cbrt => {
             let square = ir.mul(y, y);
             (ir.real_with(Prim::Div, 1.0 / 3.0, square), ir.with_real(Prim::Eq, y, 0.0))

@@ -4,21 +4,34 @@
 //! leaves; any other is spilled to scratch.
 
 use iced_x86::Register;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::assembler::{Assembler, Masking, Operand, SCATTER_BYTES};
-use super::code::{Action, Area, Body, Class, Home, Location, Op, Value};
+use super::assembler::{Assembler, Masking, Operand};
+use super::code::{Action, Area, Body, Class, Home, Location, Op, Step, Value};
 use super::opcode::Opcode;
+use super::pins::{Pin, Pins};
 use crate::Group;
 
-/// Assembles a body. Gives the bytes of scratch that it uses.
-pub(super) fn assemble(body: &Body, assembler: &mut Assembler) -> usize {
+/// Assembles a body with these registers of each class. Gives the bytes of scratch that it uses.
+pub(super) fn assemble(
+    body: &Body,
+    registers: [Vec<Register>; 2],
+    pins: &Pins,
+    assembler: &mut Assembler,
+) -> usize {
     let mut states: Vec<State> = body
         .values
         .iter()
-        .map(|info| State { class: info.class, home: info.home, register: None, uses: SmallVec::new() })
+        .map(|info| State {
+            class: info.class,
+            home: info.home,
+            register: None,
+            pin: None,
+            uses: SmallVec::new(),
+        })
         .collect();
-    for (position, (op, _)) in body.ops.iter().enumerate().rev() {
+    for (position, Step { op, .. }) in body.steps.iter().enumerate().rev() {
         for value in op.reads() {
             let uses = &mut states[value as usize].uses;
             if uses.last() != Some(&(position as u32)) {
@@ -26,14 +39,23 @@ pub(super) fn assemble(body: &Body, assembler: &mut Assembler) -> usize {
             }
         }
     }
-    let bank = |class| assembler.registers(class).into_iter().map(|register| (register, None)).collect();
-    let banks = [bank(Class::Vector), bank(Class::Mask)];
+    let banks = registers.map(|bank| bank.into_iter().map(|register| (register, None)).collect());
+    let pinned_values = (body.values.iter().zip(0..)).filter_map(|(info, value)| match info.home {
+        Some(Home::Whole(location)) => pins.get(location).map(|pin| (pin.register, value)),
+        _ => None,
+    });
+    let pinned: FxHashMap<Register, Value> = pinned_values.collect();
+    for (&register, &value) in &pinned {
+        states[value as usize].pin = Some(register);
+    }
+    let (free_spills, scratch) = (Vec::new(), body.scratch);
     let mut allocator =
-        Allocator { assembler, states, banks, position: 0, free_spills: Vec::new(), scratch: SCATTER_BYTES };
-    for (op, result) in &body.ops {
+        Allocator { assembler, pins, pinned, states, banks, position: 0, free_spills, scratch };
+    for Step { op, result, .. } in &body.steps {
         allocator.operation(op, *result);
         allocator.position += 1;
     }
+    body.scatters.iter().for_each(|&scatter| allocator.assembler.scatter(scatter));
     allocator.scratch
 }
 
@@ -41,12 +63,17 @@ struct State {
     class: Class,
     home: Option<Home>,
     register: Option<Register>,
+    /// The pinned register that it arrives in, until the value for the next instance takes it.
+    pin: Option<Register>,
     /// The operations that have yet to read it, the next one last.
     uses: SmallVec<[u32; 4]>,
 }
 
 struct Allocator<'a> {
     assembler: &'a mut Assembler,
+    pins: &'a Pins,
+    /// The value that each pinned register has at the start of the instance.
+    pinned: FxHashMap<Register, Value>,
     states: Vec<State>,
     /// For each class, its registers and what they hold.
     banks: [Vec<(Register, Option<Value>)>; 2],
@@ -74,11 +101,7 @@ impl Allocator<'_> {
                 let register = self.take_over(op.sources[0], defined());
                 self.assembler.gather(register, table, indices, all);
             }
-            Action::Scatter(sums) => {
-                let (offsets, values) = (self.load(op.sources[0]), self.load(op.sources[1]));
-                let spare = self.define(defined());
-                self.assembler.scatter(sums, offsets, values, spare);
-            }
+            Action::AddTo { sum, negated } => self.add_to(sum, negated, op.sources[0], defined()),
         }
         self.finish_reading(op);
         if let Some(result) = result.filter(|&result| self.state(result).uses.is_empty()) {
@@ -142,12 +165,49 @@ impl Allocator<'_> {
     }
 
     fn store(&mut self, value: Value, location: Location) {
+        let pin = self.pins.get(location);
+        if let Some(pin) = pin {
+            self.unpin(pin.register);
+            let register = self.load(value);
+            self.assembler.op(Opcode::Move, &[pin.register.into(), register.into()], Masking::All);
+        }
+        if pin.is_some_and(|pin| !pin.writes_through) {
+            return;
+        }
         let register = self.load(value);
         let address = self.assembler.address(location);
         self.assembler.op(Opcode::Store, &[address, register.into()], Masking::All);
         if location.area == Area::Tape {
             self.states[value as usize].home.get_or_insert(Home::Whole(location));
         }
+    }
+
+    /// Moves the value that arrived in a pinned register out of it, if it is still needed.
+    fn unpin(&mut self, pin: Register) {
+        let Some(value) = self.pinned.remove(&pin).filter(|&value| !self.state(value).uses.is_empty()) else {
+            return;
+        };
+        // The row that it came from may never have been written.
+        (self.states[value as usize].pin, self.states[value as usize].home) = (None, None);
+        let register = self.define(value);
+        self.assembler.op(Opcode::Move, &[register.into(), pin.into()], Masking::All);
+    }
+
+    fn add_to(&mut self, sum: Location, negated: bool, value: Value, spare: Value) {
+        let opcode = if negated { Opcode::Sub } else { Opcode::Add };
+        if let Some(Pin { register, .. }) = self.pins.get(sum) {
+            let value = self.load(value);
+            return self.assembler.op(
+                opcode,
+                &[register.into(), register.into(), value.into()],
+                Masking::All,
+            );
+        }
+        let (value, spare) = (self.load(value).into(), self.define(spare).into());
+        let address = self.assembler.address(sum);
+        self.assembler.op(Opcode::Move, &[spare, address], Masking::All);
+        self.assembler.op(opcode, &[spare, spare, value], Masking::All);
+        self.assembler.op(Opcode::Store, &[address, spare], Masking::All);
     }
 
     fn masking(&mut self, op: &Op, opcode: Opcode) -> Masking {
@@ -162,7 +222,7 @@ impl Allocator<'_> {
     fn take_over(&mut self, source: Value, result: Value) -> Register {
         let from = self.load(source);
         self.release_register_if_dying(source);
-        if self.state(source).register.is_none() {
+        if self.state(source).register.or(self.state(source).pin).is_none() {
             self.assign(result, from);
             return from;
         }
@@ -183,7 +243,7 @@ impl Allocator<'_> {
     fn stays_in_memory(&self, value: Value) -> bool {
         let state = self.state(value);
         let is_there = state.class == Class::Vector
-            && state.register.is_none()
+            && state.register.or(state.pin).is_none()
             && matches!(state.home, Some(Home::Whole(_)));
         is_there
             && (self.is_dying(value)
@@ -197,7 +257,7 @@ impl Allocator<'_> {
     }
 
     fn load(&mut self, value: Value) -> Register {
-        if let Some(register) = self.state(value).register {
+        if let Some(register) = self.state(value).register.or(self.state(value).pin) {
             return register;
         }
         let opcode = match (self.state(value).class, self.state(value).home) {

@@ -1,12 +1,12 @@
 //! Encodes instructions, and owns the general registers: the pointers, the addressing and the control flow.
 //!
-//! Generated code is threaded. A schedule lists pairs of an address and a count; each template's loop runs
+//! Generated code is threaded. A route lists pairs of an address and a count; each template's loop runs
 //! that many instances and then jumps to the next pair's address. The last pair's address is the exit.
 
 use aad_core::program::Place;
 use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
 
-use super::code::{Area, Class, Location};
+use super::code::{Area, Class, Location, Scatter};
 use super::layout::Layout;
 use super::opcode::{Element, Opcode, Vectors, Width};
 
@@ -22,7 +22,7 @@ pub(super) struct Arguments {
     pub scratch: *mut u8,
     pub constants: *const u8,
     pub table: *const u32,
-    pub schedule: *const [usize; 2],
+    pub route: *const [usize; 2],
 }
 
 const UNIFORMS: Register = Register::RBX;
@@ -34,16 +34,16 @@ const SUMS: Register = Register::R12;
 const SCRATCH: Register = Register::R13;
 const CONSTANTS: Register = Register::RBP;
 const TABLE: Register = Register::R14;
-const SCHEDULE: Register = Register::R15;
+const ROUTE: Register = Register::R15;
 const ARGUMENTS: [Register; 10] =
-    [UNIFORMS, DRAWS, DRAW_STRIDE, TRIPLE_DRAW_STRIDE, TAPE, SUMS, SCRATCH, CONSTANTS, TABLE, SCHEDULE];
-const CALLEE_SAVED: [Register; 6] = [UNIFORMS, SUMS, SCRATCH, CONSTANTS, TABLE, SCHEDULE];
+    [UNIFORMS, DRAWS, DRAW_STRIDE, TRIPLE_DRAW_STRIDE, TAPE, SUMS, SCRATCH, CONSTANTS, TABLE, ROUTE];
+const CALLEE_SAVED: [Register; 6] = [UNIFORMS, SUMS, SCRATCH, CONSTANTS, TABLE, ROUTE];
 const COUNT: Register = Register::RDI;
 /// These hold the addresses of the columns that were used last, and lend themselves to a scatter.
 const POINTERS: [Register; 4] = [Register::RAX, Register::RCX, Register::RDX, Register::RSI];
 
-/// The scratch bytes through which a scatter reads the lanes of its two vectors. Spills follow them.
-pub(super) const SCATTER_BYTES: usize = 128;
+/// The first bytes of scratch, through which a gather reads its indices.
+pub(super) const GATHER_SCRATCH: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Operand {
@@ -70,12 +70,21 @@ pub(super) enum Masking {
     Zeroing(Register),
 }
 
+/// What a pointer register holds: the sum of these parts.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Pointer {
+    start: Option<Register>,
+    column: Option<u32>,
+    /// Whether it skips the first four groups of draws.
+    later_draws: bool,
+}
+
 pub(super) struct Assembler {
     pub layout: Layout,
     encoder: Encoder,
     position: usize,
-    /// Each pointer register and the column whose address it holds, the least recently used first.
-    pointers: [(Register, Option<u32>); POINTERS.len()],
+    /// Each pointer register and what it holds, the least recently used first.
+    pointers: [(Register, Pointer); POINTERS.len()],
 }
 
 impl Assembler {
@@ -84,7 +93,7 @@ impl Assembler {
             layout,
             encoder: Encoder::new(64),
             position: 0,
-            pointers: POINTERS.map(|register| (register, None)),
+            pointers: POINTERS.map(|register| (register, Pointer::default())),
         }
     }
 
@@ -119,7 +128,7 @@ impl Assembler {
         start
     }
 
-    /// Where every schedule ends. Gives its position.
+    /// Where every route ends. Gives its position.
     pub fn exit(&mut self) -> usize {
         let start = self.position;
         for register in CALLEE_SAVED.into_iter().rev() {
@@ -132,22 +141,30 @@ impl Assembler {
 
     /// A place that code jumps to. Gives its position.
     pub fn label(&mut self) -> usize {
-        self.pointers = POINTERS.map(|register| (register, None));
+        self.pointers = POINTERS.map(|register| (register, Pointer::default()));
         self.position
     }
 
-    /// Moves on to the next instance, and jumps back to `start` if the run has one.
-    pub fn repeat(&mut self, start: usize, columns: usize) {
-        self.general(Code::Lea_r64_m, &[TABLE.into(), memory(TABLE, columns * size_of::<u32>())]);
+    /// Moves the table by this many columns.
+    pub fn advance(&mut self, columns: isize) {
+        let offset = columns as i64 * size_of::<u32>() as i64;
+        self.general(
+            Code::Lea_r64_m,
+            &[TABLE.into(), Operand::Memory { base: TABLE, index: Register::None, scale: 1, offset }],
+        );
+    }
+
+    /// Jumps back to `start` if the run has another instance.
+    pub fn repeat(&mut self, start: usize) {
         self.general(Code::Dec_rm64, &[COUNT.into()]);
         self.encode(&Instruction::with_branch(Code::Jne_rel32_64, start as u64).expect("this is a branch"));
     }
 
-    /// Jumps to the next run of the schedule.
+    /// Jumps to the next run of the route.
     pub fn dispatch(&mut self) {
-        self.general(Code::Mov_r64_rm64, &[Register::RAX.into(), memory(SCHEDULE, 0)]);
-        self.general(Code::Mov_r64_rm64, &[COUNT.into(), memory(SCHEDULE, 8)]);
-        self.general(Code::Lea_r64_m, &[SCHEDULE.into(), memory(SCHEDULE, 16)]);
+        self.general(Code::Mov_r64_rm64, &[Register::RAX.into(), memory(ROUTE, 0)]);
+        self.general(Code::Mov_r64_rm64, &[COUNT.into(), memory(ROUTE, 8)]);
+        self.general(Code::Lea_r64_m, &[ROUTE.into(), memory(ROUTE, 16)]);
         self.general(Code::Jmp_rm64, &[Register::RAX.into()]);
     }
 
@@ -163,11 +180,20 @@ impl Assembler {
 
     /// The operand for a location. It is good until the next few are asked for.
     pub fn address(&mut self, location: Location) -> Operand {
+        if let (Place::Column(column), false) = (location.place, matches!(location.area, Area::Draws(_))) {
+            let index = self.pointer(Pointer { column: Some(column), ..Pointer::default() });
+            return Operand::Memory {
+                base: start_of(location.area),
+                index,
+                scale: 1,
+                offset: location.offset.into(),
+            };
+        }
         let (base, offset) = self.base_of(location);
         let (index, scale) = match location.area {
-            Area::Draws(1) => (DRAW_STRIDE, 1),
-            Area::Draws(2) => (DRAW_STRIDE, 2),
-            Area::Draws(3) => (TRIPLE_DRAW_STRIDE, 1),
+            Area::Draws(1 | 5) => (DRAW_STRIDE, 1),
+            Area::Draws(2 | 6) => (DRAW_STRIDE, 2),
+            Area::Draws(3 | 7) => (TRIPLE_DRAW_STRIDE, 1),
             _ => (Register::None, 1),
         };
         Operand::Memory { base, index, scale, offset: offset as i64 }
@@ -176,66 +202,99 @@ impl Assembler {
     /// Reads each lane of `result` from `table` at its index. `all` has every lane set, and is destroyed.
     pub fn gather(&mut self, result: Register, table: Location, indices: Register, all: Register) {
         let (base, offset) = self.base_of(table);
-        let scale = self.layout.place_bytes(table.area) as u32;
-        let entries = Operand::Memory { base, index: indices, scale, offset: offset as i64 };
-        match self.vectors().width {
-            Width::Bits512 => self.op(Opcode::Gather, &[result.into(), entries], Masking::Merging(all)),
-            Width::Bits256 => self.op(Opcode::Gather, &[result.into(), entries, all.into()], Masking::All),
+        let (scale, offset) = (self.layout.place_bytes(table.area) as u32, offset as i64);
+        let entries = |index| Operand::Memory { base, index, scale, offset };
+        match self.vectors() {
+            Vectors { width: Width::Bits512, .. } => {
+                self.op(Opcode::Gather, &[result.into(), entries(indices)], Masking::Merging(all))
+            }
+            Vectors { element: Element::F32, .. } => {
+                self.op(Opcode::Gather, &[result.into(), entries(indices), all.into()], Masking::All)
+            }
+            // Four plain loads are as fast on the best processors, and several times faster on the rest.
+            Vectors { element: Element::F64, .. } => {
+                self.op(Opcode::Store, &[memory(SCRATCH, 0), indices.into()], Masking::All);
+                let index = self.take_pointer(Pointer::default());
+                let [low, high] =
+                    [result, all].map(|vector| Operand::from(Register::XMM0 + vector.number() as u32));
+                for (half, lane) in [(low, 0), (high, 2)] {
+                    self.general(Code::Mov_r64_rm64, &[index.into(), memory(SCRATCH, 8 * lane)]);
+                    self.general(Code::VEX_Vmovsd_xmm_m64, &[half, entries(index)]);
+                    self.general(Code::Mov_r64_rm64, &[index.into(), memory(SCRATCH, 8 * lane + 8)]);
+                    self.general(Code::VEX_Vmovhpd_xmm_xmm_m64, &[half, half, entries(index)]);
+                }
+                let operands = [result.into(), result.into(), high, Operand::Byte(1)];
+                self.general(Code::VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, &operands);
+            }
         }
     }
 
     /// Adds lane by lane, which beats a gather and a scatter instruction, and which AVX2 can do too.
-    pub fn scatter(&mut self, sums: Location, offsets: Register, values: Register, spare: Register) {
+    /// It overwrites a vector register.
+    pub fn scatter(&mut self, Scatter { sums, offsets, values, .. }: Scatter) {
         let vectors = self.vectors();
-        let (offsets_at, values_at) = (0, SCATTER_BYTES / 2);
-        self.op(Opcode::Store, &[memory(SCRATCH, offsets_at), offsets.into()], Masking::All);
-        self.op(Opcode::Store, &[memory(SCRATCH, values_at), values.into()], Masking::All);
         let (base, offset) = self.base_of(sums);
-        let index = self.take_pointer(None);
-        let spare = Operand::from(Register::XMM0 + spare.number() as u32);
-        let [load, add, store] = scalar_codes(vectors);
+        let index = self.take_pointer(Pointer::default());
+        let spare = Operand::from(Register::XMM0);
+        let [load, add, store] = match vectors.element {
+            Element::F64 => {
+                [Code::VEX_Vmovsd_xmm_m64, Code::VEX_Vaddsd_xmm_xmm_xmmm64, Code::VEX_Vmovsd_m64_xmm]
+            }
+            Element::F32 => {
+                [Code::VEX_Vmovss_xmm_m32, Code::VEX_Vaddss_xmm_xmm_xmmm32, Code::VEX_Vmovss_m32_xmm]
+            }
+        };
         for lane in (0..vectors.bytes()).step_by(vectors.lane_bytes()) {
             let sum = Operand::Memory { base, index, scale: 1, offset: (offset + lane) as i64 };
             self.general(
                 Code::Mov_r32_rm32,
-                &[index.full_register32().into(), memory(SCRATCH, offsets_at + lane)],
+                &[index.full_register32().into(), memory(SCRATCH, offsets + lane)],
             );
-            self.general(load, &[spare, memory(SCRATCH, values_at + lane)]);
+            self.general(load, &[spare, memory(SCRATCH, values + lane)]);
             self.general(add, &[spare, spare, sum]);
             self.general(store, &[sum, spare]);
         }
     }
 
+    /// A register and a displacement that add up to a location, but for the stride of draws.
     fn base_of(&mut self, Location { area, place, offset }: Location) -> (Register, usize) {
-        let start = match area {
-            Area::Uniforms => UNIFORMS,
-            Area::Draws(_) => DRAWS,
-            Area::Tape => TAPE,
-            Area::Sums => SUMS,
-            Area::Scratch => SCRATCH,
-            Area::Constants => CONSTANTS,
+        let (column, fixed) = match place {
+            Place::Fixed(place) => (None, place as usize * self.layout.place_bytes(area)),
+            Place::Column(column) => (Some(column), 0),
         };
-        match place {
-            Place::Fixed(place) => (start, place as usize * self.layout.place_bytes(area) + offset as usize),
-            Place::Column(column) => (self.column_pointer(start, column), offset as usize),
-        }
+        let pointer =
+            Pointer { start: Some(start_of(area)), column, later_draws: matches!(area, Area::Draws(4..)) };
+        (self.pointer(pointer), fixed + offset as usize)
     }
 
-    /// The table holds offsets in bytes.
-    fn column_pointer(&mut self, start: Register, column: u32) -> Register {
-        if let Some(slot) = self.pointers.iter().position(|&(_, held)| held == Some(column)) {
+    fn pointer(&mut self, pointer: Pointer) -> Register {
+        if let Pointer { start: Some(start), column: None, later_draws: false } = pointer {
+            return start;
+        }
+        if let Some(slot) = self.pointers.iter().position(|&(_, held)| held == pointer) {
             self.pointers[slot..].rotate_left(1);
             return self.pointers[POINTERS.len() - 1].0;
         }
-        let pointer = self.take_pointer(Some(column));
-        let entry = memory(TABLE, column as usize * size_of::<u32>());
-        self.general(Code::Mov_r32_rm32, &[pointer.full_register32().into(), entry]);
-        self.general(Code::Add_r64_rm64, &[pointer.into(), start.into()]);
-        pointer
+        let register = self.take_pointer(pointer);
+        let mut base = pointer.start.unwrap_or(register);
+        if let Some(column) = pointer.column {
+            // The table holds offsets in bytes.
+            let entry = memory(TABLE, column as usize * size_of::<u32>());
+            self.general(Code::Mov_r32_rm32, &[register.full_register32().into(), entry]);
+            if let Some(start) = pointer.start {
+                self.general(Code::Add_r64_rm64, &[register.into(), start.into()]);
+            }
+            base = register;
+        }
+        if pointer.later_draws {
+            let later = Operand::Memory { base, index: DRAW_STRIDE, scale: 4, offset: 0 };
+            self.general(Code::Lea_r64_m, &[register.into(), later]);
+        }
+        register
     }
 
-    fn take_pointer(&mut self, column: Option<u32>) -> Register {
-        self.pointers[0].1 = column;
+    fn take_pointer(&mut self, pointer: Pointer) -> Register {
+        self.pointers[0].1 = pointer;
         self.pointers.rotate_left(1);
         self.pointers[POINTERS.len() - 1].0
     }
@@ -251,18 +310,14 @@ impl Assembler {
     }
 }
 
-/// The load, add and store of one lane.
-fn scalar_codes(vectors: Vectors) -> [Code; 3] {
-    use Code::*;
-    match (vectors.width, vectors.element) {
-        (Width::Bits512, Element::F64) => {
-            [EVEX_Vmovsd_xmm_k1z_m64, EVEX_Vaddsd_xmm_k1z_xmm_xmmm64_er, EVEX_Vmovsd_m64_k1_xmm]
-        }
-        (Width::Bits512, Element::F32) => {
-            [EVEX_Vmovss_xmm_k1z_m32, EVEX_Vaddss_xmm_k1z_xmm_xmmm32_er, EVEX_Vmovss_m32_k1_xmm]
-        }
-        (Width::Bits256, Element::F64) => [VEX_Vmovsd_xmm_m64, VEX_Vaddsd_xmm_xmm_xmmm64, VEX_Vmovsd_m64_xmm],
-        (Width::Bits256, Element::F32) => [VEX_Vmovss_xmm_m32, VEX_Vaddss_xmm_xmm_xmmm32, VEX_Vmovss_m32_xmm],
+fn start_of(area: Area) -> Register {
+    match area {
+        Area::Uniforms => UNIFORMS,
+        Area::Draws(_) => DRAWS,
+        Area::Tape => TAPE,
+        Area::Sums => SUMS,
+        Area::Scratch => SCRATCH,
+        Area::Constants => CONSTANTS,
     }
 }
 

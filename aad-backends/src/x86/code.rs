@@ -64,9 +64,22 @@ pub(super) enum Action {
     /// Reads the lanes from there on at the indices. The sources are `[zeros, indices, all lanes]`; it
     /// destroys the first and the last.
     Gather(Location),
-    /// For the sources `[offsets, values]`, adds each value to the same lane of the vector that many bytes
-    /// from there. The result is only a register to work in.
-    Scatter(Location),
+    /// Adds its source to the sum there, or subtracts it. The result is only a register to work in.
+    AddTo {
+        sum: Location,
+        negated: bool,
+    },
+}
+
+/// Adds each lane of `values` to the same lane of the vector that lies that lane's `offsets` bytes from `sums`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scatter {
+    pub sums: Location,
+    /// Where in scratch the offsets are.
+    pub offsets: usize,
+    /// Where in scratch the values are.
+    pub values: usize,
+    pub vector: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -93,12 +106,24 @@ pub(super) struct Info {
     pub home: Option<Home>,
 }
 
+#[derive(Clone, Debug)]
+pub(super) struct Step {
+    pub op: Op,
+    pub result: Option<Value>,
+    /// The last vector of the block that it depends on.
+    pub vector: usize,
+}
+
 /// One instance of a template, for a whole block.
 #[derive(Default)]
 pub(super) struct Body {
-    /// Each operation and the value that it defines.
-    pub ops: Vec<(Op, Option<Value>)>,
+    pub steps: Vec<Step>,
     pub values: Vec<Info>,
+    /// These follow the steps. By then their operands have left the store queue, so the loads of one lane
+    /// need not wait for the stores of the lane before.
+    pub scatters: Vec<Scatter>,
+    /// The bytes of scratch that hold the scatters' operands.
+    pub scratch: usize,
 }
 
 impl Body {
@@ -107,9 +132,13 @@ impl Body {
         self.values.len() as Value - 1
     }
 
-    pub fn push(&mut self, op: Op, class: Class) -> Value {
+    pub fn push(&mut self, op: Op, class: Class, vector: usize) -> Value {
         let result = self.new_value(class, None);
-        self.ops.push((op, Some(result)));
+        self.steps.push(Step { op, result: Some(result), vector });
         result
+    }
+
+    pub fn store(&mut self, location: Location, value: Value, vector: usize) {
+        self.steps.push(Step { op: Op::new(Action::Store(location), &[value]), result: None, vector });
     }
 }

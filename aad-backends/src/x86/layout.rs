@@ -9,7 +9,7 @@ use super::opcode::Vectors;
 use crate::Group;
 
 /// The most vectors that a block interleaves.
-pub(super) const MAX_VECTORS: usize = 4;
+pub(super) const MAX_VECTORS: usize = 8;
 
 /// The shape of a block.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,7 @@
-//! Generates AVX-512 or AVX2 code: a loop for each template, chained by a schedule that is data.
+//! Generates AVX-512 or AVX2 code: a loop for each template, chained by a route that is data.
 //!
-//! `select` and `prims` choose instructions, `allocate` gives them registers, and `assembler` encodes them.
+//! `select` and `prims` choose instructions, `schedule` orders them, `pins` and `allocate` give them registers,
+//! and `assembler` encodes them.
 #![allow(unsafe_code)]
 
 mod allocate;
@@ -8,26 +9,31 @@ mod assembler;
 mod code;
 mod executable;
 mod layout;
+mod masks;
 mod opcode;
+mod pins;
 mod prims;
+mod schedule;
 mod select;
 
-use aad_core::program::{Program, Space, Template};
+use aad_core::program::{Carried, Program, Space, Template};
 use aad_core::{Error, ErrorKind};
 pub use opcode::{Element, Vectors, Width};
 
 use self::assembler::{Arguments, Assembler};
+use self::code::{Area, Class};
 use self::executable::Executable;
 use self::layout::{Constants, Layout, MAX_VECTORS};
+use self::pins::Pins;
 use crate::Group;
 use crate::isa::Isa;
 use crate::kernel::{Guards, Kernel, Memory};
 
-/// A block narrows, down to two vectors, until its tape fits this share of a typical L2 cache.
-const TAPE_BUDGET: usize = 1 << 20;
+/// A block has four groups, or eight if their tape is this small a share of a typical L2 cache.
+const WIDE_TAPE_BYTES: usize = 384 << 10;
 
 /// The code address and the count of each run, and then the exit.
-type Schedule = Vec<[usize; 2]>;
+type Route = Vec<[usize; 2]>;
 
 pub(crate) struct X86 {
     program: Program,
@@ -38,7 +44,7 @@ pub(crate) struct X86 {
     /// The program's table, in bytes.
     table: Vec<u32>,
     /// For each stage, with guards and without.
-    schedules: Vec<[Schedule; 2]>,
+    routes: Vec<[Route; 2]>,
     scratch: usize,
 }
 
@@ -66,13 +72,12 @@ impl X86 {
         })?;
 
         let address = |position| code.address(position).expose_provenance();
-        let schedule = |stage, version: usize| {
+        let route = |stage, version: usize| {
             let runs = program.runs(stage).iter();
             let runs = runs.map(|run| [address(starts[run.template as usize][version]), run.count as usize]);
             runs.chain([[address(exit), 0]]).collect()
         };
-        let schedules =
-            (0..program.stages.len()).map(|stage| [schedule(stage, 0), schedule(stage, 1)]).collect();
+        let routes = (0..program.stages.len()).map(|stage| [route(stage, 0), route(stage, 1)]).collect();
         let (table, scratch) =
             (table_in_bytes(&program, layout), generator.scratch.div_ceil(size_of::<Group>()));
         Ok(Self {
@@ -82,7 +87,7 @@ impl X86 {
             entry,
             constants: generator.constants.groups,
             table,
-            schedules,
+            routes,
             scratch,
         })
     }
@@ -114,7 +119,7 @@ impl Kernel for X86 {
             scratch: memory.scratch.as_mut_ptr().cast(),
             constants: self.constants.as_ptr().cast(),
             table: self.table[first.table_start as usize..].as_ptr(),
-            schedule: self.schedules[stage][usize::from(guards == Guards::Optional)].as_ptr(),
+            route: self.routes[stage][usize::from(guards == Guards::Optional)].as_ptr(),
         };
         // SAFETY: `Assembler::entry` put a function of this type there, for an instruction set that `new` has
         // checked. The verifier has proved that the stage's runs follow each other in the table and that
@@ -141,31 +146,44 @@ impl Generator {
         for run in program.reverse().flat_map(|stage| program.runs(stage)) {
             is_quick[run.template as usize] = program.may_skip_guards;
         }
-        let versions = program.templates.iter().zip(is_quick).map(|(template, is_quick)| {
-            let guarded = self.template(template, Guards::On);
-            [guarded, if is_quick { self.template(template, Guards::Optional) } else { guarded }]
-        });
+        let carried = program.carried();
+        let versions =
+            program.templates.iter().zip(is_quick).zip(&carried).map(|((template, is_quick), carried)| {
+                let guarded = self.template(template, carried, Guards::On);
+                [guarded, if is_quick { self.template(template, carried, Guards::Optional) } else { guarded }]
+            });
         versions.collect()
     }
 
-    fn template(&mut self, template: &Template, guards: Guards) -> usize {
-        let body = select::select(template, self.assembler.layout, guards, &mut self.constants);
-        let start = self.assembler.label();
-        self.scratch = self.scratch.max(allocate::assemble(&body, &mut self.assembler));
-        self.assembler.repeat(start, template.columns);
-        self.assembler.dispatch();
-        start
+    fn template(&mut self, template: &Template, carried: &[Carried], guards: Guards) -> usize {
+        let assembler = &mut self.assembler;
+        let mut body = select::select(template, assembler.layout, guards, &mut self.constants);
+        schedule::schedule(&mut body, assembler.vectors());
+        let pins = Pins::choose(template, carried, assembler);
+        let mut registers = [Class::Vector, Class::Mask].map(|class| assembler.registers(class));
+        registers[0].retain(|&register| !pins.holds(register));
+
+        // The table moves on at the top of the loop, so that it is still at the last instance afterwards.
+        let (entry, columns) = (assembler.label(), template.columns.cast_signed());
+        pins.enter(assembler);
+        assembler.advance(-columns);
+        let top = assembler.label();
+        assembler.advance(columns);
+        self.scratch = self.scratch.max(allocate::assemble(&body, registers, &pins, assembler));
+        assembler.repeat(top);
+        pins.leave(assembler);
+        assembler.advance(columns);
+        assembler.dispatch();
+        entry
     }
 }
 
 fn choose_layout(program: &Program, isa: Isa) -> Layout {
     let width = if isa == Isa::Avx512 { Width::Bits512 } else { Width::Bits256 };
-    let mut layout = Layout { vectors: Vectors { width, element: Element::F64 }, groups: 1 };
-    let fits = |groups: usize| program.sizes.rows * groups * size_of::<Group>() <= TAPE_BUDGET;
-    while layout.vector_count() < 2 || (layout.vector_count() < MAX_VECTORS && fits(2 * layout.groups)) {
-        layout.groups *= 2;
-    }
-    layout
+    let wide = Layout { vectors: Vectors { width, element: Element::F64 }, groups: 8 };
+    let fits = wide.vector_count() <= MAX_VECTORS
+        && program.sizes.rows * wide.place_bytes(Area::Tape) <= WIDE_TAPE_BYTES;
+    if fits { wide } else { Layout { groups: 4, ..wide } }
 }
 
 /// An instruction's displacement has 31 bits.

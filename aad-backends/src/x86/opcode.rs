@@ -173,6 +173,13 @@ impl Opcode {
         )
     }
 
+    /// Whether it takes a single cycle.
+    pub fn is_bitwise(self) -> bool {
+        use Opcode::*;
+        matches!(self, Move | And | AndNot | Or | Xor | Blend | IntAdd | IntSub | ShiftLeft | ShiftRight)
+            || matches!(self, MaskAnd | MaskOr | MaskXor | MaskNot)
+    }
+
     /// Whether its last source may be a vector in memory.
     pub fn reads_memory(self, vectors: Vectors) -> bool {
         use Opcode::*;

@@ -128,6 +128,24 @@ impl Selector<'_> {
         }
     }
 
+    /// A conversion whose operand is known to be small.
+    pub fn convert_small(&mut self, prim: Prim, a: Wide) -> Wide {
+        if prim == Prim::ToReal {
+            return if self.has_mask_registers() {
+                self.apply(prim, &[a])
+            } else {
+                lower::small_to_real(self, a)
+            };
+        }
+        let converted = if self.has_mask_registers() {
+            self.op(Opcode::ToInt, &[a])
+        } else {
+            lower::small_to_int(self, a)
+        };
+        let (is_number, zero) = (self.apply(Prim::Eq, &[a, a]), self.int(0));
+        self.select(is_number, converted, zero)
+    }
+
     /// The operations on 64-bit integers that AVX2 lacks.
     fn wide_integer(&mut self, prim: Prim, a: Wide, b: Wide) -> Wide {
         match (prim, self.has_mask_registers()) {

@@ -1,15 +1,18 @@
 //! Chooses the instructions for a template.
 //!
-//! Each instruction of the template becomes one for each vector of the block, side by side, so that the
-//! vectors hide each other's latency. Primitives are in `prims`; this module reads and writes memory.
+//! Each instruction of the template becomes one for each vector of the block. Primitives are in `prims`; this
+//! module reads and writes memory.
 
 use aad_core::ir::{Algebra, Prim, Type, Word};
+use aad_core::lower::SMALL_BITS;
 use aad_core::program::{Address, Instr, Local, Space, Template, Term};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::code::{Action, Body, Class, Home, Location, Op, Value};
+use super::assembler::GATHER_SCRATCH;
+use super::code::{Action, Area, Body, Class, Home, Location, Op, Scatter, Value};
 use super::layout::{Constants, Layout, MAX_VECTORS};
+use super::masks::fold_masks;
 use super::opcode::{Opcode, Width};
 use crate::Group;
 use crate::kernel::{Guards, UNIFORM_PADDING};
@@ -28,16 +31,36 @@ pub(super) struct Selector<'a> {
     constants: &'a mut Constants,
     homed: FxHashMap<Home, Value>,
     computed: FxHashMap<Op, Value>,
+    set_aside: FxHashMap<Value, usize>,
 }
 
 pub(super) fn select(template: &Template, layout: Layout, guards: Guards, constants: &mut Constants) -> Body {
-    let (homed, computed) = Default::default();
-    let mut selector = Selector { layout, guards, body: Body::default(), constants, homed, computed };
+    let (homed, computed, set_aside) = Default::default();
+    let mut selector = Selector {
+        layout,
+        guards,
+        body: Body { scratch: GATHER_SCRATCH, ..Body::default() },
+        constants,
+        homed,
+        computed,
+        set_aside,
+    };
     let mut locals: Vec<Option<Wide>> = Vec::with_capacity(template.instrs.len());
+    let ranges = template.ranges();
     for (&instr, &ty) in template.instrs.iter().zip(&template.types) {
-        let value = selector.instr(instr, ty, |local| locals[local as usize].expect("an operand is a value"));
+        let local = |local: Local| locals[local as usize].expect("an operand is a value");
+        let value = match instr {
+            Instr::Prim(prim @ (Prim::ToInt | Prim::ToReal), [a, ..])
+                if ranges[a as usize].fits(SMALL_BITS) =>
+            {
+                Some(selector.convert_small(prim, local(a)))
+            }
+            _ => selector.instr(instr, ty, local),
+        };
         locals.push(value);
     }
+    fold_masks(&mut selector.body);
+    selector.body.scatters.sort_by_key(|scatter| scatter.vector);
     selector.body
 }
 
@@ -96,7 +119,7 @@ impl Selector<'_> {
     pub fn emit(&mut self, action: Action, class: Class, sources: &[Wide], mask: Option<Wide>) -> Wide {
         self.each(|this, k| {
             let sources = sources.iter().map(|source| source.vectors[k]).collect();
-            this.compute(Op { action, sources, mask: mask.map(|mask| mask.vectors[k]) }, class)
+            this.compute(Op { action, sources, mask: mask.map(|mask| mask.vectors[k]) }, class, k)
         })
     }
 
@@ -120,8 +143,8 @@ impl Selector<'_> {
     }
 
     /// Sharing equal operations is also what computes a value once if it is the same in every vector.
-    fn compute(&mut self, op: Op, class: Class) -> Value {
-        *self.computed.entry(op).or_insert_with_key(|op| self.body.push(op.clone(), class))
+    fn compute(&mut self, op: Op, class: Class, vector: usize) -> Value {
+        *self.computed.entry(op).or_insert_with_key(|op| self.body.push(op.clone(), class, vector))
     }
 
     fn at_home(&mut self, home: Home) -> Value {
@@ -137,9 +160,7 @@ impl Selector<'_> {
         let in_mask_registers = self.body.values[value.vectors[0] as usize].class == Class::Mask;
         let bits = if in_mask_registers { self.op(Opcode::MaskToVector, &[value]) } else { value };
         for k in 0..self.layout.vector_count() {
-            self.body
-                .ops
-                .push((Op::new(Action::Store(self.layout.locate(address, k)), &[bits.vectors[k]]), None));
+            self.body.store(self.layout.locate(address, k), bits.vectors[k], k);
         }
     }
 
@@ -164,7 +185,7 @@ impl Selector<'_> {
                 Op::new(Action::Plain(opcode, None), &[sum, value.vectors[k]])
             }
         };
-        self.compute(op, Class::Vector)
+        self.compute(op, Class::Vector, k)
     }
 
     /// The vectors of a block are summed first, so that instances wait on each other for one addition only.
@@ -174,17 +195,17 @@ impl Selector<'_> {
             let mut total = value.vectors[part];
             if let Some(partial) = partial {
                 let product = Op::new(Action::Plain(Opcode::Mul, None), &[total, partial.vectors[part]]);
-                total = self.compute(product, Class::Vector);
+                total = self.compute(product, Class::Vector, part);
             }
             for k in (part + parts..self.layout.vector_count()).step_by(parts) {
                 total = self.add_term(total, value, partial, false, k);
             }
-            // A value of its own for each read, because another address may name the same sum.
-            let location = self.layout.locate(address, part);
-            let sum = self.body.new_value(Class::Vector, Some(Home::Whole(location)));
-            let opcode = if negated { Opcode::Sub } else { Opcode::Add };
-            let sum = self.body.push(Op::new(Action::Plain(opcode, None), &[sum, total]), Class::Vector);
-            self.body.ops.push((Op::new(Action::Store(location), &[sum]), None));
+            let action = Action::AddTo { sum: self.layout.locate(address, part), negated };
+            self.body.push(
+                Op::new(action, &[total]),
+                Class::Vector,
+                self.layout.vector_count() - parts + part,
+            );
         }
     }
 
@@ -210,9 +231,9 @@ impl Selector<'_> {
             Class::Vector => (Class::Vector, Opcode::IntEqual),
         };
         self.each(|this, k| {
-            let zeros = this.body.push(Op::new(Action::Fresh(Opcode::Xor), &[]), Class::Vector);
-            let all = this.body.push(Op::new(Action::Fresh(ones), &[]), mask_class);
-            this.body.push(Op::new(Action::Gather(table), &[zeros, index.vectors[k], all]), Class::Vector)
+            let zeros = this.body.push(Op::new(Action::Fresh(Opcode::Xor), &[]), Class::Vector, k);
+            let all = this.body.push(Op::new(Action::Fresh(ones), &[]), mask_class, k);
+            this.body.push(Op::new(Action::Gather(table), &[zeros, index.vectors[k], all]), Class::Vector, k)
         })
     }
 
@@ -238,9 +259,25 @@ impl Selector<'_> {
     fn scatter(&mut self, first: Address, len: u32, index: Wide, value: Wide) {
         let index = self.clamp(index, len);
         let offsets = self.with_int(Prim::Shl, index, size_of::<Group>().ilog2().into());
-        self.each(|this, k| {
-            let action = Action::Scatter(this.layout.locate(first, k));
-            this.body.push(Op::new(action, &[offsets.vectors[k], value.vectors[k]]), Class::Vector)
-        });
+        for vector in 0..self.layout.vector_count() {
+            let [offsets, values] =
+                [offsets, value].map(|operand| self.set_aside(operand.vectors[vector], vector));
+            self.body.scatters.push(Scatter {
+                sums: self.layout.locate(first, vector),
+                offsets,
+                values,
+                vector,
+            });
+        }
+    }
+
+    /// Where in scratch a value stays until the end of the instance.
+    fn set_aside(&mut self, value: Value, vector: usize) -> usize {
+        *self.set_aside.entry(value).or_insert_with(|| {
+            let place = self.body.scratch;
+            self.body.scratch += size_of::<Group>();
+            self.body.store(Location::at(Area::Scratch, place), value, vector);
+            place
+        })
     }
 }

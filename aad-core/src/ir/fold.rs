@@ -1,7 +1,7 @@
 //! Local simplification, applied as each node is added.
 //!
 //! Invariant: a fold keeps every result on every operand, NaN, infinities and `-0.0` included. So `x * 0.0`,
-//! `x + 0.0` and `x - x` stay. Only the sign of a zero `chain` may change.
+//! `x + 0.0` and `x - x` stay. Adjoints, which no user wrote, may round differently or lose the sign of a zero.
 
 use super::{Algebra, Builder, Numbers, Op, Prim, Scalar, Span, Type, ValueId, Word};
 
@@ -52,6 +52,10 @@ impl Builder {
             Prim::Mul | Prim::Div if is(1.0) => Some(a),
             Prim::Div => constant.and_then(exact_reciprocal).map(|c| self.with_real(Prim::Mul, a, c)),
             Prim::Add => match (self.operands_of(Prim::Neg, a), self.operands_of(Prim::Neg, b)) {
+                (Some([a]), Some([b])) if self.graph().is_adjoint(a) => {
+                    let sum = self.add(a, b);
+                    Some(self.neg(sum))
+                }
                 (_, Some([b])) => Some(self.sub(a, b)),
                 (Some([a]), None) => Some(self.sub(b, a)),
                 (None, None) => None,
@@ -66,6 +70,15 @@ impl Builder {
             (Some(0.0), _) | (_, Some(1.0)) => return Some(seed),
             (Some(1.0), _) => return Some(partial),
             _ => {}
+        }
+        // Two draw-free factors in a row are multiplied once, ahead of the paths.
+        if let Some([seed, factor]) = self.operands_of(Prim::Chain, seed)
+            && self.graph().is_adjoint(seed)
+            && !self.graph().varies(factor)
+            && !self.graph().varies(partial)
+        {
+            let product = self.chain(factor, partial);
+            return Some(self.chain(seed, product));
         }
         // Signs move outwards, where a sum absorbs them.
         let positive = match (self.operands_of(Prim::Neg, seed), self.operands_of(Prim::Neg, partial)) {

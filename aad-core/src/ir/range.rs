@@ -15,16 +15,16 @@ impl IntRange {
     /// No bounds.
     pub const ANY: Self = Self { low: i64::MIN, high: i64::MAX };
 
-    pub(super) fn exactly(value: i64) -> Self {
+    pub(crate) fn exactly(value: i64) -> Self {
         Self { low: value, high: value }
     }
 
-    pub(super) fn union(self, other: Self) -> Self {
+    pub(crate) fn union(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 
     /// The bounds of a binary primitive's result.
-    pub(super) fn of(prim: Prim, a: Self, b: Self) -> Self {
+    pub(crate) fn of(prim: Prim, a: Self, b: Self) -> Self {
         let bounded = match prim {
             Prim::IntAdd => Self::from_corners(a, b, i64::checked_add),
             Prim::IntSub => Self::from_corners(a, b, i64::checked_sub),
@@ -39,6 +39,23 @@ impl IntRange {
             _ => None,
         };
         bounded.unwrap_or(Self::ANY)
+    }
+
+    /// The bounds of `prim(x, limit) as i64`, from those of `x as i64`.
+    pub(crate) fn of_limited(prim: Prim, x: Self, limit: f64) -> Self {
+        let limit = Self::exactly(limit as i64);
+        let limited = match prim {
+            Prim::Max | Prim::AtLeast => Self::of(Prim::IntMax, x, limit),
+            Prim::Min | Prim::AtMost => Self::of(Prim::IntMin, x, limit),
+            _ => return Self::ANY,
+        };
+        // A NaN either becomes the limit, or stays and converts to 0.
+        limited.union(limit).union(Self::exactly(0))
+    }
+
+    /// Whether every value has at most this many bits besides its sign.
+    pub fn fits(self, bits: u32) -> bool {
+        -(1 << bits) <= self.low && self.high < 1 << bits
     }
 
     /// For an operation that is monotonic in each operand. `None` if it can wrap.

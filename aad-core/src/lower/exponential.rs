@@ -52,13 +52,14 @@ pub trait Permutes: Machine {
     /// The entry that the lowest four bits of `index` choose.
     fn permute(&mut self, table: &[f64; 16], index: Self::Value) -> Self::Value;
 
-    /// `x * 2^floor(exponent)`.
+    /// `x * 2^floor(exponent)`. An infinite exponent gives infinity even for a NaN `x`.
     fn scale(&mut self, x: Self::Value, exponent: Self::Value) -> Self::Value;
 }
 
 /// [`Machine::exp_of_sum`] with `k` a whole number.
 #[inline(always)]
 pub fn exp_by_polynomial<M: Machine>(m: &mut M, x: M::Value, rest: Option<M::Value>) -> M::Value {
+    let x = m.with_real(Prim::AtMost, x, REACH[1]);
     // The low bits of `rounded` hold `k` plus the biases of two exponents.
     let Reduced { rounded, r, .. } = reduce(m, x, rest, 1.5 * (1_u64 << 52) as f64 + 2046.0);
     let (slope, one) = (polynomial(m, r, &WIDE), m.real(1.0));
@@ -73,6 +74,8 @@ pub fn exp_by_polynomial<M: Machine>(m: &mut M, x: M::Value, rest: Option<M::Val
 }
 
 /// [`Machine::exp_of_sum`] with `k` a multiple of 1/16, which halves the polynomial.
+///
+/// A huge `x` needs no clamp: whatever `r` comes out as, a polynomial of even degree keeps the mantissa positive.
 pub fn exp_by_table<M: Permutes>(m: &mut M, x: M::Value, rest: Option<M::Value>) -> M::Value {
     let Reduced { rounded, k, r } = reduce(m, x, rest, 1.5 * (1_u64 << 48) as f64);
     let power = m.permute(&SIXTEENTHS, rounded);
@@ -93,7 +96,6 @@ struct Reduced<V> {
 #[inline(always)]
 fn reduce<M: Machine>(m: &mut M, x: M::Value, rest: Option<M::Value>, rounder: f64) -> Reduced<M::Value> {
     let x = m.with_real(Prim::AtLeast, x, REACH[0]);
-    let x = m.with_real(Prim::AtMost, x, REACH[1]);
     let (log2_e, rounder) = (m.real(LOG2_E), m.real(rounder));
     let rounded = m.mul_add(x, log2_e, rounder);
     let k = m.sub(rounded, rounder);

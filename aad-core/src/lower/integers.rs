@@ -43,9 +43,30 @@ pub fn to_int_by_halves<A: Algebra>(ir: &mut A, x: A::Value) -> A::Value {
     let high_part = ir.with_real(Prim::Mul, high, TWO_32);
     let low = ir.sub(whole, high_part);
     let [high, low] = [high, low].map(|half| {
-        let shifted = ir.with_real(Prim::Add, half, 1.5 * TWO_52);
+        let shifted = ir.with_real(Prim::Add, half, SHIFTER);
         ir.apply(Prim::ToBits, &[shifted])
     });
     let (high, low) = (ir.with_int(Prim::Shl, high, 32), ir.with_int(Prim::BitAnd, low, u32::MAX.into()));
     ir.apply(Prim::BitOr, &[high, low])
+}
+
+/// Adding this to a whole number of up to [`SMALL_BITS`] bits puts that number in the low bits.
+const SHIFTER: f64 = 1.5 * TWO_52;
+
+/// The most bits, besides the sign, that the short conversions take.
+pub const SMALL_BITS: u32 = 50;
+
+/// [`Prim::ToReal`] of a small integer.
+pub fn small_to_real<A: Algebra>(ir: &mut A, n: A::Value) -> A::Value {
+    let bits = ir.with_int(Prim::IntAdd, n, SHIFTER.to_bits().cast_signed());
+    let shifted = ir.apply(Prim::FromBits, &[bits]);
+    ir.with_real(Prim::Sub, shifted, SHIFTER)
+}
+
+/// [`Prim::ToInt`] of a small real that is not NaN.
+pub fn small_to_int<A: Algebra>(ir: &mut A, x: A::Value) -> A::Value {
+    let whole = ir.apply(Prim::Trunc, &[x]);
+    let shifted = ir.with_real(Prim::Add, whole, SHIFTER);
+    let bits = ir.apply(Prim::ToBits, &[shifted]);
+    ir.with_int(Prim::IntSub, bits, SHIFTER.to_bits().cast_signed())
 }

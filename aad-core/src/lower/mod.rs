@@ -11,7 +11,7 @@ mod normal;
 mod scalar;
 
 pub use exponential::{Permutes, exp_by_polynomial, exp_by_table};
-pub use integers::{to_int, to_int_by_halves, to_real};
+pub use integers::{SMALL_BITS, small_to_int, small_to_real, to_int, to_int_by_halves, to_real};
 pub use logarithm::split_by_bits;
 pub use scalar::OneLane;
 

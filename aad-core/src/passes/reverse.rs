@@ -11,7 +11,8 @@ use super::recompute::recomputed_nodes;
 use super::rewrite::Rewrite;
 use super::simplify;
 use crate::ir::{Algebra, Graph, Op, Prim, Signature, Type, ValueId};
-use crate::{Error, Site, rules};
+use crate::rules::{self, Slope};
+use crate::{Error, Site};
 
 /// The graph with its outputs as they are, a seed for each, and the adjoint of input `i` added to sum `i`.
 ///
@@ -50,6 +51,8 @@ struct Reverse<'a> {
     purpose: Purpose,
     active: Vec<bool>,
     recomputed: Vec<bool>,
+    /// How many nodes read each value.
+    reads: Vec<u32>,
     adjoints: Vec<Option<ValueId>>,
     /// The values that this segment has computed again.
     copies: FxHashMap<ValueId, ValueId>,
@@ -65,11 +68,14 @@ impl<'a> Reverse<'a> {
         let outputs = if purpose == Purpose::Paths { old.outputs } else { 0 };
         let signature =
             Signature { outputs, seeds: old.outputs, sums: old.inputs.len() as u32, ..old.clone() };
+        let mut reads = vec![0; graph.len()];
+        graph.ids().flat_map(|id| graph.args(id)).for_each(|arg| reads[arg.index()] += 1);
         Self {
             rewrite: Rewrite::new(graph, signature),
             purpose,
             active: active_nodes(graph, active_inputs),
             recomputed: recomputed_nodes(graph),
+            reads,
             adjoints: vec![None; graph.len()],
             copies: FxHashMap::default(),
             touched_inputs: Vec::new(),
@@ -130,9 +136,11 @@ impl<'a> Reverse<'a> {
             if !self.active[arg.index()] {
                 continue;
             }
-            let ir = &mut self.rewrite.new;
-            if let Some(share) = rules::slope(ir, prim, &args, result, operand).carry(ir, seed) {
-                self.add(arg, share);
+            let (target, slope) = self
+                .slope_through(prim, arg, result)
+                .unwrap_or_else(|| (arg, rules::slope(&mut self.rewrite.new, prim, &args, result, operand)));
+            if let Some(share) = slope.carry(&mut self.rewrite.new, seed) {
+                self.add(target, share);
             }
             if self.purpose == Purpose::GradientAlone
                 && let Some(flat) = rules::flattened(&mut self.rewrite.new, prim, &args, operand)
@@ -140,6 +148,14 @@ impl<'a> Reverse<'a> {
                 self.report_flattened(id, flat, seed);
             }
         }
+    }
+
+    /// The operand of `arg` and the slope in it, if a rule reaches through `arg` and nothing else reads it.
+    fn slope_through(&self, prim: Prim, arg: ValueId, result: ValueId) -> Option<(ValueId, Slope<ValueId>)> {
+        let graph = self.rewrite.old;
+        let Op::Prim(inner) = graph.op(arg) else { return None };
+        let slope = rules::slope_through(prim, inner, result).filter(|_| self.reads[arg.index()] == 1)?;
+        Some((graph.args(arg)[0], slope))
     }
 
     fn pull_through_gather(&mut self, table: ValueId, index: ValueId, seed: ValueId) {

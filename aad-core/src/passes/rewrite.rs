@@ -16,6 +16,11 @@ impl<'a> Rewrite<'a> {
         Self { old, new: Builder::new(signature), moved: vec![None; old.len()] }
     }
 
+    /// Goes on adding to the new graph, from another old one.
+    pub fn continue_with(self, old: &Graph) -> Rewrite<'_> {
+        Rewrite { old, new: self.new, moved: vec![None; old.len()] }
+    }
+
     /// Visits the old nodes in order, keeping their segments.
     pub fn each(&mut self, mut visit: impl FnMut(&mut Self, ValueId)) {
         let old = self.old;

@@ -1,4 +1,4 @@
-//! Folds each `chain` that only feeds a sum into that sum, so that a back end can use one multiply-add.
+//! Folds each `chain` that only feeds sums into those sums, so that a back end can use one multiply-add.
 //!
 //! Invariant: only `chain` is fused. The user's own products and sums keep both roundings.
 
@@ -6,8 +6,8 @@ use super::{Instr, Local, Template, Term};
 use crate::ir::Prim;
 
 pub(super) fn fuse(template: &Template) -> Template {
-    let uses = template.use_counts();
-    let term_of = |local: Local| term(template, &uses, local);
+    let summed = only_summed(template);
+    let term_of = |local: Local| term(template, &summed, local);
     let is_product = |local| term_of(local).times.is_some();
     let fused = template.instrs.iter().map(|&instr| match instr {
         Instr::Prim(Prim::Add, [a, b, _]) if is_product(b) => Instr::AddTerm(a, term_of(b)),
@@ -19,14 +19,28 @@ pub(super) fn fuse(template: &Template) -> Template {
     without_dead_code(fused.collect(), template)
 }
 
-/// A value as a term, reaching through a negation and a `chain` that nothing else reads.
-fn term(template: &Template, uses: &[u32], local: Local) -> Term {
-    let private = |local: Local| (uses[local as usize] == 1).then(|| template.instrs[local as usize]);
-    let positive = |local| match private(local) {
+/// For each value, whether all that reads it adds it to something.
+fn only_summed(template: &Template) -> Vec<bool> {
+    let mut summed = vec![true; template.instrs.len()];
+    for (position, &instr) in template.instrs.iter().enumerate().rev() {
+        match instr {
+            Instr::Prim(Prim::Add, _) | Instr::Accumulate(..) => {}
+            Instr::Prim(Prim::Neg, _) if summed[position] => {}
+            Instr::Prim(Prim::Sub, [minuend, ..]) => summed[minuend as usize] = false,
+            _ => instr.operands().into_iter().for_each(|operand| summed[operand as usize] = false),
+        }
+    }
+    summed
+}
+
+/// A value as a term, reaching through a negation and a `chain` that are only ever summed.
+fn term(template: &Template, summed: &[bool], local: Local) -> Term {
+    let foldable = |local: Local| summed[local as usize].then(|| template.instrs[local as usize]);
+    let positive = |local| match foldable(local) {
         Some(Instr::Prim(Prim::Chain, [seed, partial, _])) => Term { times: Some(partial), ..seed.into() },
         _ => local.into(),
     };
-    match private(local) {
+    match foldable(local) {
         Some(Instr::Prim(Prim::Neg, [inner, ..])) => negated(positive(inner)),
         _ => positive(local),
     }

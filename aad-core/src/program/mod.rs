@@ -8,6 +8,7 @@
 //! Invariant: the reverse stages never overwrite what they read from the forward ones, so they can run again
 //! with other seeds.
 
+mod carried;
 mod fuse;
 mod print;
 mod reroll;
@@ -20,6 +21,7 @@ mod verify;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use carried::Carried;
 pub use reroll::reroll;
 pub use template::{Address, Instr, Local, Place, Space, Template, Term};
 
@@ -145,7 +147,7 @@ impl Program {
     }
 
     /// The columns of each instance in a run.
-    pub fn instances(&self, run: Run) -> impl Iterator<Item = &[u32]> + Clone {
+    pub fn instances(&self, run: Run) -> impl DoubleEndedIterator<Item = &[u32]> + Clone {
         let width = self.templates[run.template as usize].columns;
         (0..run.count as usize).map(move |k| &self.table[run.table_start as usize + k * width..][..width])
     }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Prim, Type, Word};
+use crate::ir::{IntRange, Prim, Scalar, Type, Word};
 
 /// The value of the instruction at this position in the template.
 pub type Local = u32;
@@ -157,6 +157,27 @@ impl Template {
             counts[operand as usize] += 1;
         }
         counts
+    }
+
+    /// Bounds on each integer, and on what each real converts to, as far as this template shows.
+    pub fn ranges(&self) -> Vec<IntRange> {
+        let mut ranges: Vec<IntRange> = Vec::with_capacity(self.instrs.len());
+        for (&instr, &ty) in self.instrs.iter().zip(&self.types) {
+            let range = |local: Local| ranges[local as usize];
+            ranges.push(match (instr, ty) {
+                (Instr::Const(bits), Type::Int) => IntRange::exactly(i64::from_word(bits)),
+                (Instr::Prim(Prim::ToInt, [x, ..]), _) => range(x),
+                (Instr::Prim(prim, [a, b, _]), Type::Int) => IntRange::of(prim, range(a), range(b)),
+                (Instr::Prim(prim, [x, limit, _]), Type::Real) => match self.instrs[limit as usize] {
+                    Instr::Const(bits) if !f64::from_word(bits).is_nan() => {
+                        IntRange::of_limited(prim, range(x), f64::from_word(bits))
+                    }
+                    _ => IntRange::ANY,
+                },
+                _ => IntRange::ANY,
+            });
+        }
+        ranges
     }
 
     /// The space of each column.

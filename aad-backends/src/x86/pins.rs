@@ -1,0 +1,107 @@
+//! Keeps a loop's carried values and its sums in registers from the first instance of a run to the last.
+//!
+//! A trip through memory adds ten cycles to every link of a chain, which is as long as a short instance takes.
+
+use aad_core::ir::Prim;
+use aad_core::program::{Address, Carried, Instr, Place, Space, Template};
+use iced_x86::Register;
+use rustc_hash::FxHashMap;
+
+use super::assembler::{Assembler, Masking};
+use super::code::{Class, Location};
+use super::opcode::Opcode;
+
+/// A register that stands for a location while a loop runs.
+#[derive(Clone, Copy)]
+pub(super) struct Pin {
+    pub register: Register,
+    /// For a store: whether it must reach memory too.
+    pub writes_through: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Pins {
+    pins: FxHashMap<Location, Pin>,
+    loads: Vec<(Register, Location)>,
+    stores: Vec<(Register, Location)>,
+    sums: Vec<(Register, Location)>,
+}
+
+impl Pins {
+    /// Pins what fits in half of the registers, which are taken from the top. A long template gets nothing: it
+    /// hides the wait, and needs its registers. The choice sets the order of additions, so it ignores guards.
+    pub fn choose(template: &Template, carried: &[Carried], assembler: &Assembler) -> Self {
+        let (layout, mut registers) = (assembler.layout, assembler.registers(Class::Vector));
+        let mut chosen = Self::default();
+        if carried.is_empty() || length(template) > registers.len() * 3 / 4 {
+            return chosen;
+        }
+        let mut free = registers.split_off(registers.len() / 2);
+        let tape = |column| Address { space: Space::Tape, place: Place::Column(column) };
+        for pair in carried.iter().take(free.len() / layout.vector_count()) {
+            for vector in 0..layout.vector_count() {
+                let register = free.pop().expect("the pairs were counted to fit");
+                let [load, store] = [pair.load, pair.store].map(|column| layout.locate(tape(column), vector));
+                chosen.pins.insert(load, Pin { register, writes_through: false });
+                chosen.pins.insert(store, Pin { register, writes_through: !pair.private });
+                chosen.loads.push((register, load));
+                chosen.stores.extend(pair.private.then_some((register, store)));
+            }
+        }
+        for instr in &template.instrs {
+            let Instr::Accumulate(sum @ Address { place: Place::Fixed(_), .. }, _) = *instr else { continue };
+            for location in (0..layout.vectors_per_group()).map(|part| layout.locate(sum, part)) {
+                if !chosen.pins.contains_key(&location)
+                    && let Some(register) = free.pop()
+                {
+                    chosen.pins.insert(location, Pin { register, writes_through: false });
+                    chosen.sums.push((register, location));
+                }
+            }
+        }
+        chosen
+    }
+
+    pub fn holds(&self, register: Register) -> bool {
+        self.loads.iter().chain(&self.sums).any(|&(pinned, _)| pinned == register)
+    }
+
+    pub fn get(&self, location: Location) -> Option<Pin> {
+        self.pins.get(&location).copied()
+    }
+
+    /// Before the first instance. A sum starts from zero, since a column may name the same one in memory.
+    pub fn enter(&self, assembler: &mut Assembler) {
+        for &(register, location) in &self.loads {
+            let address = assembler.address(location);
+            assembler.op(Opcode::Move, &[register.into(), address], Masking::All);
+        }
+        for &(register, _) in &self.sums {
+            assembler.op(Opcode::Xor, &[register.into(); 3], Masking::All);
+        }
+    }
+
+    /// After the last instance, with the table still at it.
+    pub fn leave(&self, assembler: &mut Assembler) {
+        for &(register, location) in &self.sums {
+            let address = assembler.address(location);
+            assembler.op(Opcode::Add, &[register.into(), register.into(), address], Masking::All);
+        }
+        for &(register, location) in self.sums.iter().chain(&self.stores) {
+            let address = assembler.address(location);
+            assembler.op(Opcode::Store, &[address, register.into()], Masking::All);
+        }
+    }
+}
+
+/// Roughly how many machine instructions a template takes for each vector.
+fn length(template: &Template) -> usize {
+    const FUNCTION: usize = 14;
+    let length = |instr: &Instr| match instr {
+        Instr::Const(_) | Instr::Load(_) => 0,
+        Instr::Prim(Prim::Exp | Prim::Ln | Prim::Div | Prim::Sqrt, _) => FUNCTION,
+        Instr::Prim(Prim::Powf | Prim::Erfc | Prim::NormCdf | Prim::NormPdf, _) => 4 * FUNCTION,
+        _ => 1,
+    };
+    template.instrs.iter().map(length).sum()
+}

@@ -1,0 +1,98 @@
+//! Finds the values that one instance of a template hands to the next, which a back end can keep in registers.
+
+use super::{Address, Instr, Place, Program, Space, Stage};
+
+/// In every run of a template, each instance loads from one column what the one before stored to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Carried {
+    /// The column that is loaded.
+    pub load: u32,
+    /// The column that is stored.
+    pub store: u32,
+    /// Whether nothing else reads the row, so that only the last instance of a run needs to store it.
+    pub private: bool,
+}
+
+impl Program {
+    /// For each template, what it carries.
+    pub fn carried(&self) -> Vec<Vec<Carried>> {
+        let mut carried: Vec<Option<Vec<Carried>>> = vec![None; self.templates.len()];
+        let mut readers = Readers::new(self);
+        // Backwards, so that the reads of a row are counted by the time that its store is met.
+        for stage in self.stages.iter().rev() {
+            let runs = match stage {
+                Stage::Runs(runs) => runs,
+                Stage::Call(call) => {
+                    call.results.iter().for_each(|&(_, row)| readers.counts[row as usize] = 0);
+                    let rows = call.args.iter().filter(|(space, _)| *space == Space::Tape);
+                    rows.for_each(|&(_, row)| readers.counts[row as usize] += 1);
+                    continue;
+                }
+            };
+            for &run in runs.iter().rev() {
+                let (template, mut next) = (run.template as usize, None);
+                for columns in self.instances(run).rev() {
+                    if let Some(next) = next {
+                        let pairs =
+                            carried[template].get_or_insert_with(|| readers.pairs(template, columns, next));
+                        pairs.retain_mut(|pair| {
+                            let row = columns[pair.store as usize];
+                            pair.private &= readers.counts[row as usize] == 1;
+                            row == next[pair.load as usize]
+                        });
+                    }
+                    readers.pass(template, columns);
+                    next = Some(columns);
+                }
+            }
+        }
+        carried.into_iter().map(Option::unwrap_or_default).collect()
+    }
+}
+
+/// How often each tape row is read before it is next written.
+struct Readers {
+    counts: Vec<u32>,
+    /// For each template, its tape loads and its tape stores.
+    accesses: Vec<[Vec<Place>; 2]>,
+}
+
+impl Readers {
+    fn new(program: &Program) -> Self {
+        let accesses = program.templates.iter().map(|template| {
+            let mut accesses = [Vec::new(), Vec::new()];
+            for instr in &template.instrs {
+                if let Instr::Load(Address { space: Space::Tape, place })
+                | Instr::Store(Address { place, .. }, _) = *instr
+                {
+                    accesses[usize::from(instr.is_effect())].push(place);
+                }
+            }
+            accesses
+        });
+        // A shortcut reads only rows that are live between two stages, and a run's last instance stores those.
+        Self { counts: vec![0; program.sizes.rows], accesses: accesses.collect() }
+    }
+
+    fn pass(&mut self, template: usize, columns: &[u32]) {
+        let [loads, stores] = &self.accesses[template];
+        stores.iter().for_each(|place| self.counts[place.resolve(columns)] = 0);
+        loads.iter().for_each(|place| self.counts[place.resolve(columns)] += 1);
+    }
+
+    /// The pairs of columns that link two instances.
+    fn pairs(&self, template: usize, columns: &[u32], next: &[u32]) -> Vec<Carried> {
+        let [loads, stores] = self.accesses[template].each_ref().map(|places| {
+            places
+                .iter()
+                .filter_map(|place| if let Place::Column(column) = *place { Some(column) } else { None })
+        });
+        let stored: rustc_hash::FxHashMap<u32, u32> =
+            stores.map(|store| (columns[store as usize], store)).collect();
+        loads
+            .filter_map(|load| {
+                Some(Carried { load, store: *stored.get(&next[load as usize])?, private: true })
+            })
+            .collect()
+    }
+}
