@@ -7,7 +7,7 @@ use aad_core::inputs::Shape;
 
 use crate::model::Model;
 use crate::pricer::{checked_words, plain_on};
-use crate::{Backend, Error, Inputs, Output, Payoff, Pricer, check};
+use crate::{Backend, Error, Inputs, Output, Payoff, Precision, Pricer, check};
 
 /// [`Pricer::new`] with options, from [`Pricer::builder`].
 #[must_use]
@@ -15,12 +15,13 @@ pub struct PricerBuilder<M, O = f64> {
     payoff: Payoff<M, O>,
     backend: Backend,
     target: Option<Target>,
+    precision: Precision,
     checked: bool,
 }
 
 impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     pub(crate) fn new(payoff: Payoff<M, O>) -> Self {
-        Self { payoff, backend: Backend::Auto, target: None, checked: true }
+        Self { payoff, backend: Backend::Auto, target: None, precision: Precision::F64, checked: true }
     }
 
     /// Chooses what runs the paths. The default is [`Backend::Auto`].
@@ -32,6 +33,11 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     #[doc(hidden)]
     pub fn target(self, target: Target) -> Self {
         Self { target: Some(target), ..self }
+    }
+
+    /// Chooses the width of the reals on each path. The default is [`Precision::F64`].
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
     }
 
     /// Skips the check against the plain function, which [`build`](Self::build) then never calls.
@@ -46,8 +52,8 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     /// An input is NaN, the back end cannot run here, the payoff does something that cannot be compiled, or
     /// the check fails.
     pub fn build(self, market: &M) -> Result<Pricer<M, O>, Error> {
-        let Self { payoff, backend, target, checked } = self;
-        let target = target.map_or_else(|| Target::new(backend), Ok)?;
+        let Self { payoff, backend, target, precision, checked } = self;
+        let target = target.map_or_else(|| Target::new(backend), Ok)?.with_precision(precision);
         let inputs = checked_words(market)?;
         let model = Model::new(&payoff.record(market)?, market.names(), target)?;
         if checked {

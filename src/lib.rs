@@ -3,27 +3,42 @@
 // The macros' output names this crate `aad`, in here too.
 extern crate self as aad;
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 mod builder;
 mod check;
 mod explain;
+mod jumps;
+pub mod math;
 mod model;
+pub mod ops;
 mod pricer;
+pub mod registry;
 mod risk;
 mod run;
+mod runs;
+pub mod smooth;
+mod source;
 mod table;
 
-pub use aad_backends::Backend;
 pub use aad_backends::random::Draws;
+pub use aad_backends::{Backend, Precision};
 pub use aad_core::inputs::{Greeks, Inputs, NoGreek};
-pub use aad_core::trace::{Payoff, Rng};
+pub use aad_core::trace::{Payoff, Real, Rng};
 pub use aad_core::{Error, ErrorKind, Estimate};
+pub use aad_macros::*;
 
 pub use crate::builder::PricerBuilder;
+pub use crate::jumps::*;
 pub use crate::pricer::Pricer;
 pub use crate::risk::{Output, Risk};
 pub use crate::run::Run;
+pub use crate::runs::*;
 
 /// What nearly every program needs: `use aad::prelude::*;`.
 pub mod prelude {
-    pub use crate::{Backend, Draws, Estimate, Inputs, Pricer, Risk, Rng, Run};
+    pub use aad_macros::*;
+
+    pub use crate::{Backend, Draws, Estimate, Inputs, Precision, Pricer, Risk, Rng, Run};
 }

@@ -18,8 +18,8 @@ pub struct Risk<M: Inputs> {
     /// The market's own fields, with the value's derivative per unit of each input. After
     /// [`Run::value_only`](crate::Run::value_only) they are NaN.
     pub greeks: Greeks<M>,
-    names: Arc<[String]>,
-    outcome: Outcome,
+    pub(crate) names: Arc<[String]>,
+    pub(crate) outcome: Outcome,
 }
 
 impl<M: Inputs> Risk<M> {

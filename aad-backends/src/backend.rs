@@ -61,11 +61,23 @@ impl Backend {
     }
 }
 
+/// The width of the reals on each path. Draw-free work and the sums over paths are always in `f64`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Precision {
+    /// What the plain function uses.
+    #[default]
+    F64,
+    /// Twice as many paths in a vector, with about seven digits on each.
+    F32,
+}
+
 /// A back end that runs here, with the instruction set that it uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     backend: Backend,
     isa: Isa,
+    precision: Precision,
 }
 
 impl Target {
@@ -82,9 +94,9 @@ impl Target {
         let isa = Isa::best();
         match (backend, backend.obstacle(isa)) {
             (Backend::Auto, _) => {
-                Ok(Self { backend: Backend::running(isa).next_back().unwrap_or(Backend::Simd), isa })
+                Ok(Self::on(Backend::running(isa).next_back().unwrap_or(Backend::Simd), isa))
             }
-            (_, None) => Ok(Self { backend, isa }),
+            (_, None) => Ok(Self::on(backend, isa)),
             (_, Some(why)) => error(
                 format!("`Backend::{backend:?}` cannot run here: {why}"),
                 "use `Backend::Auto`, or one of `Backend::available()`",
@@ -92,9 +104,24 @@ impl Target {
         }
     }
 
+    fn on(backend: Backend, isa: Isa) -> Self {
+        Self { backend, isa, precision: Precision::F64 }
+    }
+
+    /// The same back end, with reals of this width on each path.
+    #[must_use]
+    pub fn with_precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// The width of the reals on each path.
+    pub fn precision(self) -> Precision {
+        self.precision
+    }
+
     /// Every back end that runs here, on every instruction set that changes its code.
     pub fn all() -> Vec<Self> {
-        let on = |isa| Backend::running(isa).map(move |backend| Self { backend, isa });
+        let on = |isa| Backend::running(isa).map(move |backend| Self::on(backend, isa));
         let differs = |target: &Self| match target.backend {
             Backend::Interpreter => target.isa == Isa::best(),
             // Its vectors never widen: AVX2 gives it FMA, and AVX-512 next to nothing more.

@@ -4,6 +4,7 @@ mod backend;
 mod compiled;
 #[cfg(feature = "cranelift")]
 mod cranelift;
+pub mod cuda;
 pub mod engine;
 mod epilogue;
 mod group;
@@ -12,11 +13,12 @@ pub mod isa;
 mod kernel;
 pub mod random;
 mod simd;
+pub mod source;
 mod sweeper;
 #[cfg(target_arch = "x86_64")]
 pub mod x86;
 
-pub use backend::{Backend, Target};
+pub use backend::{Backend, Precision, Target};
 pub use compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
 pub use epilogue::{Epilogue, EpilogueRun};
 pub use group::Group;

@@ -76,6 +76,7 @@ pub fn exp_by_polynomial<M: Machine>(m: &mut M, x: M::Value, rest: Option<M::Val
 /// [`Machine::exp_of_sum`] with `k` a multiple of 1/16, which halves the polynomial.
 ///
 /// A huge `x` needs no clamp: whatever `r` comes out as, a polynomial of even degree keeps the mantissa positive.
+#[inline(always)]
 pub fn exp_by_table<M: Permutes>(m: &mut M, x: M::Value, rest: Option<M::Value>) -> M::Value {
     let Reduced { rounded, k, r } = reduce(m, x, rest, 1.5 * (1_u64 << 48) as f64);
     let power = m.permute(&SIXTEENTHS, rounded);

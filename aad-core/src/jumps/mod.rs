@@ -1,0 +1,1 @@
+//! Finds the comparisons at which a payoff jumps, and smooths them.

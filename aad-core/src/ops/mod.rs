@@ -1,0 +1,1 @@
+//! Custom ops and their registry.

@@ -1,0 +1,1 @@
+//! Special functions and interpolation, for payoffs and for plain code.

@@ -1,0 +1,1 @@
+//! What custom ops are declared and checked with.

@@ -1,0 +1,1 @@
+//! The ways to run a pricer, beside [`Pricer::run`](crate::Pricer::run).

@@ -1,0 +1,1 @@
+//! The generated adjoint as source code.
