@@ -1,24 +1,14 @@
-//! The loops over lanes. They are plain Rust on arrays of eight, which the compiler vectorises once for each
-//! instruction set.
+//! Loops from memory to memory, for what is too long or too rare to have a code of its own. They are plain
+//! Rust on arrays of eight, which the compiler vectorises once for each instruction set.
 
-use std::marker::PhantomData;
+use aad_core::ir::{Prim, PrimVisitor, Scalar, Span, Word};
+use aad_core::lower::{self, OneLane};
 
-use aad_core::ir::{Algebra, Prim, PrimVisitor, Scalar, Span, Word};
-use aad_core::lower::{self, Machine, OneLane};
-use aad_core::program::Place;
-
-use super::translate::Base;
+use super::vector::BASELINE;
 use crate::Group;
 use crate::isa::Isa;
 
 type Lanes = [Word; Group::LANES];
-
-/// Where a loop reads or writes.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Operand {
-    pub base: Base,
-    pub place: Place,
-}
 
 /// An operand of one instance. Group `g` is `g * stride` bytes from the start; a stride of 0 marks one word
 /// that serves every lane, or a sum.
@@ -35,14 +25,14 @@ pub(super) struct Row {
 pub(super) type Loop = unsafe fn(&[Row; 4], usize, u32);
 
 /// The body of a [`Loop`].
-pub(super) trait Body {
+trait Body {
     /// # Safety
     /// As for [`Loop`].
     unsafe fn run(machine: OneLane, rows: &[Row; 4], groups: usize, len: u32);
 }
 
 /// A body, compiled for an instruction set.
-pub(super) fn compiled<B: Body>(isa: Isa) -> Loop {
+fn compiled<B: Body>(isa: Isa) -> Loop {
     macro_rules! with_features {
         ($($features:literal)?, $fuses:expr) => {{
             $(#[target_feature(enable = $features)])?
@@ -58,7 +48,7 @@ pub(super) fn compiled<B: Body>(isa: Isa) -> Loop {
         Isa::Avx512 => with_features!("avx512f,avx512dq,avx512vl,avx2,fma", true),
         #[cfg(target_arch = "x86_64")]
         Isa::Avx2 => with_features!("avx2,fma", true),
-        _ => with_features!(, cfg!(any(target_arch = "aarch64", target_feature = "fma"))),
+        _ => with_features!(, BASELINE.fuses),
     }
 }
 
@@ -71,58 +61,30 @@ pub(super) fn of_prim(prim: Prim, isa: Isa) -> Loop {
 
         fn visit<const INDEX: usize>(self) -> Loop {
             assert!(const { lower::is_inline(Prim::ALL[INDEX]) }, "a rare function is a call by now");
-            compiled::<Map<Primitive<INDEX>>>(self.0)
+            compiled::<Map<INDEX>>(self.0)
         }
     }
     prim.dispatch(Choose(isa))
 }
 
-/// A function of one lane.
-pub(super) trait Formula {
-    const OPERANDS: usize;
-    fn eval(machine: OneLane, operands: [Word; 3]) -> Word;
-}
-
-struct Primitive<const INDEX: usize>;
-
-impl<const INDEX: usize> Formula for Primitive<INDEX> {
-    const OPERANDS: usize = Prim::ALL[INDEX].operands().len();
-
-    #[inline(always)]
-    fn eval(machine: OneLane, operands: [Word; 3]) -> Word {
-        machine.eval(const { Prim::ALL[INDEX] }, operands)
+/// The loop of a look-up in a table of this length.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(super) fn lookup(isa: Isa, len: u32, index_is_word: bool) -> Loop {
+    #[cfg(target_arch = "x86_64")]
+    if isa == Isa::Avx512 && len as usize <= super::x86::SMALL_TABLE && !index_is_word {
+        return super::x86::lookup_avx512;
     }
+    compiled::<Lookup>(isa)
 }
 
-/// The first operand.
-pub(super) struct Identity;
-
-impl Formula for Identity {
-    const OPERANDS: usize = 1;
-
-    #[inline(always)]
-    fn eval(_: OneLane, [value, ..]: [Word; 3]) -> Word {
-        value
-    }
+pub(super) fn scatter(isa: Isa) -> Loop {
+    compiled::<Scatter>(isa)
 }
 
-/// The first operand, plus or minus the `chain` of the other two.
-pub(super) struct AddChain<const NEGATED: bool, const GUARDED: bool>;
+/// Sets the destination to `Prim::ALL[INDEX]` of the sources.
+struct Map<const INDEX: usize>;
 
-impl<const NEGATED: bool, const GUARDED: bool> Formula for AddChain<NEGATED, GUARDED> {
-    const OPERANDS: usize = 3;
-
-    #[inline(always)]
-    fn eval(mut machine: OneLane, [sum, seed, partial]: [Word; 3]) -> Word {
-        let partial = if GUARDED && f64::from_word(seed) == 0.0 { machine.real(0.0) } else { partial };
-        if NEGATED { machine.sub_product(sum, seed, partial) } else { machine.mul_add(seed, partial, sum) }
-    }
-}
-
-/// Sets the destination to a formula of the sources.
-pub(super) struct Map<F>(PhantomData<F>);
-
-impl<F: Formula> Body for Map<F> {
+impl<const INDEX: usize> Body for Map<INDEX> {
     #[inline(always)]
     unsafe fn run(machine: OneLane, [out, a, b, c]: &[Row; 4], groups: usize, _: u32) {
         let mut spread = [[0; Group::LANES]; 3];
@@ -131,44 +93,19 @@ impl<F: Formula> Body for Map<F> {
         // destination may be one of the sources.
         unsafe {
             let a = a.spread(a_spread);
-            let b = if F::OPERANDS > 1 { b.spread(b_spread) } else { a };
-            let c = if F::OPERANDS > 2 { c.spread(c_spread) } else { a };
+            let b = if const { Prim::ALL[INDEX].operands().len() } > 1 { b.spread(b_spread) } else { a };
+            let c = if const { Prim::ALL[INDEX].operands().len() } > 2 { c.spread(c_spread) } else { a };
             let out = *out;
             for group in 0..groups {
                 out.group(group)
-                    .write(each_lane::<F>(machine, [a.read(group), b.read(group), c.read(group)]));
+                    .write(each_lane::<INDEX>(machine, [a.read(group), b.read(group), c.read(group)]));
             }
-        }
-    }
-}
-
-/// Folds every group of the sources into the destination, a sum, which is the formula's first operand.
-pub(super) struct Fold<F>(PhantomData<F>);
-
-impl<F: Formula> Body for Fold<F> {
-    #[inline(always)]
-    unsafe fn run(machine: OneLane, [sum, a, b, _]: &[Row; 4], groups: usize, _: u32) {
-        let mut spread = [[0; Group::LANES]; 2];
-        let [a_spread, b_spread] = &mut spread;
-        // SAFETY: the caller vouches for the rows, and `groups` is 1 or even.
-        unsafe {
-            let (a, b) = (a.spread(a_spread), b.spread(b_spread));
-            // Two partial sums, so that an addition need not wait for the one before.
-            let (mut even, mut odd) = (sum.read(0), [0; Group::LANES]);
-            for pair in 0..groups / 2 {
-                even = each_lane::<F>(machine, [even, a.read(2 * pair), b.read(2 * pair)]);
-                odd = each_lane::<F>(machine, [odd, a.read(2 * pair + 1), b.read(2 * pair + 1)]);
-            }
-            if groups == 1 {
-                odd = each_lane::<F>(machine, [odd, a.read(0), b.read(0)]);
-            }
-            sum.group(0).write(each_lane::<Primitive<{ Prim::Add as usize }>>(machine, [even, odd, odd]));
         }
     }
 }
 
 /// Sets the destination to the entries of a table of uniforms at the indices.
-pub(super) struct Lookup;
+struct Lookup;
 
 impl Body for Lookup {
     #[inline(always)]
@@ -189,7 +126,7 @@ impl Body for Lookup {
 }
 
 /// Adds the values to the sums at the indices.
-pub(super) struct Scatter;
+struct Scatter;
 
 impl Body for Scatter {
     #[inline(always)]
@@ -211,10 +148,10 @@ impl Body for Scatter {
 }
 
 #[inline(always)]
-fn each_lane<F: Formula>(machine: OneLane, [a, b, c]: [Lanes; 3]) -> Lanes {
+fn each_lane<const INDEX: usize>(machine: OneLane, [a, b, c]: [Lanes; 3]) -> Lanes {
     let mut results = [0; Group::LANES];
     for lane in 0..Group::LANES {
-        results[lane] = F::eval(machine, [a[lane], b[lane], c[lane]]);
+        results[lane] = machine.eval(const { Prim::ALL[INDEX] }, [a[lane], b[lane], c[lane]]);
     }
     results
 }

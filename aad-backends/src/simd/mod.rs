@@ -1,45 +1,90 @@
-//! The vector interpreter: each instruction is a short loop over a block's lanes, compiled ahead of time for
-//! every instruction set. It needs no executable memory.
+//! The vector interpreter: an accumulator machine over a block's lanes, compiled ahead of time for every
+//! instruction set. It needs no executable memory.
+//!
+//! A template is restated as [`nodes`], ordered by [`schedule`], and turned by [`translate`] into the ops of
+//! [`code`]. The [`machine`] runs those in vector registers, and leaves long or rare primitives to [`loops`].
 #![allow(unsafe_code)]
 
+mod code;
 mod loops;
+mod machine;
+mod nodes;
+mod schedule;
 mod translate;
+mod vector;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use aad_core::program::Program;
 
-use self::loops::{Operand, Row};
-use self::translate::{Base, Routine, translate};
+use self::code::{Base, Code, Op, Operand};
+use self::machine::{Executor, Start};
+use self::translate::Routines;
+use self::vector::Portable;
 use crate::Group;
 use crate::isa::Isa;
 use crate::kernel::{Guards, Kernel, Memory};
 
-/// Wide blocks spread the cost of dispatch, until their tape no longer fits a typical L2 cache.
-const GROUPS: std::ops::RangeInclusive<usize> = 4..=16;
-const TAPE_BUDGET: usize = 1 << 20;
-
 pub(crate) struct Simd {
     program: Program,
     groups: usize,
-    /// One for each template.
-    routines: Vec<Routine>,
-    scratch: usize,
+    executor: Executor,
+    routines: Routines,
+    /// The same ops, with each `chain` as a plain product.
+    unguarded: Vec<Op>,
+    /// The instances of each stage, as [`Start::table`] has them.
+    tables: Vec<Vec<u32>>,
 }
 
 impl Simd {
-    /// The widest block whose tape fits the cache.
+    /// With as wide a block as the registers hold. That is the fastest even if its tape outgrows the L2 cache.
     pub fn new(program: Program, isa: Isa) -> Self {
-        let fitting = TAPE_BUDGET / (program.sizes.rows.max(1) * size_of::<Group>());
-        let groups = 1 << fitting.clamp(*GROUPS.start(), *GROUPS.end()).ilog2();
-        Self::with_groups(program, isa, groups)
+        Self::with_groups(program, isa, usize::MAX)
     }
 
+    /// With a block of at most this many groups.
     pub fn with_groups(program: Program, isa: Isa, groups: usize) -> Self {
         assert!(isa.is_supported(), "the CPU has the instruction set");
-        let routines: Vec<Routine> =
-            program.templates.iter().map(|template| translate(template, isa)).collect();
-        let scratch = routines.iter().map(|routine| routine.scratch_rows).max().unwrap_or(0) * groups;
-        Self { program, groups, routines, scratch }
+        let (groups, executor) = executor(isa, groups);
+        let mut routines = Routines::default();
+        routines.push(Code::Stop, Operand::number(0));
+        let mut entries = Vec::with_capacity(program.templates.len());
+        for template in &program.templates {
+            entries.push(u32::try_from(routines.ops.len()).expect("a program has under 2^32 ops"));
+            routines.translate(template, isa);
+            routines.push(Code::Next, Operand::number(2 + template.columns));
+        }
+        let unguarded = routines.ops.iter().map(|&op| Op { code: op.code.unguarded(), ..op }).collect();
+        let tables = (0..program.stages.len()).map(|stage| table(&program, stage, &entries)).collect();
+        Self { program, groups, executor, routines, unguarded, tables }
     }
+}
+
+/// The widest executor for at most this many groups, and its width.
+fn executor(isa: Isa, groups: usize) -> (usize, Executor) {
+    match (isa, groups) {
+        #[cfg(target_arch = "x86_64")]
+        (Isa::Avx512, 8..) => (8, x86::execute_avx512::<8>),
+        #[cfg(target_arch = "x86_64")]
+        (Isa::Avx2, 4..) => (4, x86::execute_avx2::<8>),
+        #[cfg(target_arch = "x86_64")]
+        (Isa::Avx2 | Isa::Avx512, _) => (1, x86::execute_avx2::<2>),
+        (_, 2..) => (2, machine::execute::<Portable, 8>),
+        _ => (1, machine::execute::<Portable, 4>),
+    }
+}
+
+/// Each instance's first op, a 0 and its columns, and at last the position of the `Stop`.
+fn table(program: &Program, stage: usize, entries: &[u32]) -> Vec<u32> {
+    let mut table = Vec::new();
+    for &run in program.runs(stage) {
+        for columns in program.instances(run) {
+            table.extend([entries[run.template as usize], 0]);
+            table.extend(columns);
+        }
+    }
+    table.push(0);
+    table
 }
 
 impl Kernel for Simd {
@@ -52,36 +97,27 @@ impl Kernel for Simd {
     }
 
     fn scratch(&self) -> usize {
-        self.scratch
+        self.routines.scratch_rows * self.groups
     }
 
     fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) {
-        const GROUP: usize = size_of::<Group>();
-        let space = |start: *const u8, place_size, group_stride| (start.cast_mut(), place_size, group_stride);
-        let mut spaces = [(std::ptr::null_mut(), 0, 0); Base::COUNT];
-        spaces[Base::Uniform as usize] = space(memory.uniforms.as_ptr().cast(), size_of::<u64>(), 0);
-        spaces[Base::Draw as usize] = space(memory.draws.as_ptr().cast(), GROUP, memory.draw_stride * GROUP);
-        spaces[Base::Tape as usize] = (memory.tape.as_mut_ptr().cast(), self.groups * GROUP, GROUP);
-        spaces[Base::Sum as usize] = (memory.sums.as_mut_ptr().cast(), GROUP, 0);
-        spaces[Base::Scratch as usize] = (memory.scratch.as_mut_ptr().cast(), self.groups * GROUP, GROUP);
-
-        for &run in self.program.runs(stage) {
-            let routine = &self.routines[run.template as usize];
-            spaces[Base::Constant as usize] = space(routine.constants.as_ptr().cast(), size_of::<u64>(), 0);
-            for columns in self.program.instances(run) {
-                let row = |Operand { base, place }: Operand| {
-                    let (start, place_size, stride) = spaces[base as usize];
-                    Row { start: start.wrapping_add(place.resolve(columns) * place_size), stride }
-                };
-                for step in &routine.steps {
-                    let rows = step.operands.map(row);
-                    let run = if guards == Guards::On { step.guarded } else { step.unguarded };
-                    // SAFETY: the verifier has proved every place of every instance to be inside its space,
-                    // `Compiled` has checked the spaces' lengths, `translate` keeps scratch rows and constants
-                    // inside theirs, and `with_groups` has checked the instruction set.
-                    unsafe { run(&rows, self.groups, step.len) };
-                }
-            }
-        }
+        let mut bases = [std::ptr::null_mut(); Base::COUNT];
+        bases[Base::Uniform as usize] = memory.uniforms.as_ptr().cast_mut().cast();
+        bases[Base::Constant as usize] = self.routines.constants.as_ptr().cast_mut().cast();
+        bases[Base::Draw as usize] = memory.draws.as_ptr().cast_mut().cast();
+        bases[Base::Tape as usize] = memory.tape.as_mut_ptr().cast();
+        bases[Base::Scratch as usize] = memory.scratch.as_mut_ptr().cast();
+        bases[Base::Sum as usize] = memory.sums.as_mut_ptr().cast();
+        let start = Start {
+            ops: if guards == Guards::On { &self.routines.ops } else { &self.unguarded },
+            loops: &self.routines.loops,
+            table: &self.tables[stage],
+            bases,
+            draw_stride: memory.draw_stride * size_of::<Group>(),
+        };
+        // SAFETY: the verifier has proved every place of every instance to be inside its space, `Compiled` has
+        // checked the spaces' lengths, `translate` keeps scratch rows and constants inside theirs and matches
+        // codes to operands, and `with_groups` has checked the instruction set and ended each routine and table.
+        unsafe { (self.executor)(&start) };
     }
 }

@@ -1,161 +1,202 @@
-//! Turns a template into a list of loops and their operands.
+//! Turns templates into ops.
 //!
-//! Loads and constants cost no step: a loop reads them where they lie. A value that is stored is computed
-//! straight into its tape row, and any other into a scratch row, which is reused once its value is dead.
+//! A value leaves the accumulator for memory only if it is read again later. It is then read from its tape row
+//! if it has one, and otherwise from a scratch row, which is reused once the value is dead.
 
-use aad_core::ir::{Prim, Scalar, Word};
-use aad_core::program::{Address, Instr, Local, Place, Space, Template, Term};
+use aad_core::ir::Word;
+use aad_core::program::Template;
 
-use super::loops::{self, AddChain, Fold, Identity, Lookup, Loop, Map, Operand, Scatter, compiled};
+use super::code::{Base, Code, Op, Operand};
+use super::loops::Loop;
+use super::nodes::{Kind, Node, NodeId, nodes_of};
+use super::schedule::{Readers, readers_of, schedule};
 use crate::isa::Isa;
 
-/// The spaces of a program, and two of the interpreter's own.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Base {
-    Uniform,
-    Draw,
-    Tape,
-    Sum,
-    Scratch,
-    Constant,
-}
-
-impl Base {
-    pub const COUNT: usize = Self::Constant as usize + 1;
-}
-
-pub(super) struct Step {
-    pub guarded: Loop,
-    pub unguarded: Loop,
-    /// The destination, then the sources.
-    pub operands: [Operand; 4],
-    /// The length of the table that it indexes, if any.
-    pub len: u32,
-}
-
+/// The ops of every template, and what they refer to.
 #[derive(Default)]
-pub(super) struct Routine {
-    pub steps: Vec<Step>,
+pub(super) struct Routines {
+    pub ops: Vec<Op>,
+    pub loops: Vec<(Loop, u32)>,
     pub constants: Vec<Word>,
     pub scratch_rows: usize,
 }
 
-pub(super) fn translate(template: &Template, isa: Isa) -> Routine {
-    let mut homes = vec![None; template.instrs.len()];
-    for instr in &template.instrs {
-        if let Instr::Store(address, value) = *instr {
-            homes[value as usize].get_or_insert(address);
-        }
-    }
-    let mut translator = Translator {
-        isa,
-        routine: Routine::default(),
-        operands: Vec::with_capacity(template.instrs.len()),
-        uses_left: template.use_counts(),
-        free_rows: Vec::new(),
-    };
-    for (&instr, home) in template.instrs.iter().zip(homes) {
-        let operand = translator.instr(instr, home);
-        translator.operands.push(operand);
-    }
-    translator.routine
-}
-
-struct Translator {
-    isa: Isa,
-    routine: Routine,
-    /// Where each value so far is.
-    operands: Vec<Operand>,
-    uses_left: Vec<u32>,
-    free_rows: Vec<Place>,
-}
-
-impl Translator {
-    /// Adds the instruction's step, if it needs one, and says where its value is.
-    fn instr(&mut self, instr: Instr, home: Option<Address>) -> Operand {
-        let isa = self.isa;
-        let mut sources: Vec<Operand> = instr.operands().into_iter().map(|local| self.read(local)).collect();
-        let both = |run: Loop| (run, run);
-        let (guarded, unguarded) = match instr {
-            Instr::Const(bits) => return self.constant(bits),
-            Instr::Load(address) => return address.into(),
-            Instr::Store(address, _) if sources[0] == address.into() => return sources[0],
-            Instr::Store(..) => both(compiled::<Map<Identity>>(isa)),
-            Instr::Prim(Prim::Chain, _) => (loops::of_prim(Prim::Chain, isa), loops::of_prim(Prim::Mul, isa)),
-            Instr::Prim(prim, _) => both(loops::of_prim(prim, isa)),
-            Instr::AddTerm(_, term) | Instr::Accumulate(_, term) => {
-                if term.times.is_none() {
-                    sources.push(self.constant(1.0.to_word()));
-                }
-                term_loops(term, instr.is_effect(), isa)
-            }
-            Instr::Lookup { first, .. } => {
-                sources.insert(0, first.into());
-                both(compiled::<Lookup>(isa))
-            }
-            Instr::Scatter { .. } => both(compiled::<Scatter>(isa)),
+impl Routines {
+    /// Adds the ops that compute a template.
+    pub fn translate(&mut self, template: &Template, isa: Isa) {
+        let nodes = nodes_of(template, isa, &mut self.constants);
+        let readers = readers_of(&nodes);
+        let mut translator = Translator {
+            routines: self,
+            nodes: &nodes,
+            readers: &readers,
+            places: nodes.iter().map(Node::leaf).collect(),
+            reads_left: readers.iter().map(|readers| readers.len()).collect(),
+            acc: None,
+            free_rows: Vec::new(),
+            rows: 0,
         };
-        let written = instr.address().filter(|_| instr.is_effect()).map(|(address, _)| address);
-        let out = written.or(home).map_or_else(|| self.scratch_row(), Operand::from);
-        let operands = std::array::from_fn(|k| {
-            k.checked_sub(1).and_then(|k| sources.get(k)).map_or(out, |&source| source)
-        });
-        self.routine.steps.push(Step {
-            guarded,
-            unguarded,
-            operands,
-            len: instr.address().map_or(0, |(_, len)| len),
-        });
-        out
+        schedule(&nodes, &readers).into_iter().for_each(|id| translator.node(id));
+        self.scratch_rows = translator.rows.max(self.scratch_rows);
     }
 
-    fn read(&mut self, local: Local) -> Operand {
-        let (operand, uses_left) = (self.operands[local as usize], &mut self.uses_left[local as usize]);
-        *uses_left -= 1;
-        if *uses_left == 0 && operand.base == Base::Scratch {
-            self.free_rows.push(operand.place);
+    pub fn push(&mut self, code: Code, operand: Operand) {
+        self.ops.push(Op { operand, code, negated: false });
+    }
+}
+
+struct Translator<'a> {
+    routines: &'a mut Routines,
+    nodes: &'a [Node],
+    readers: &'a Readers,
+    /// Where each value is in memory, if it is.
+    places: Vec<Option<Operand>>,
+    reads_left: Vec<usize>,
+    /// The value in the accumulator.
+    acc: Option<NodeId>,
+    free_rows: Vec<Operand>,
+    /// How many scratch rows it has used.
+    rows: usize,
+}
+
+impl Translator<'_> {
+    fn node(&mut self, id: NodeId) {
+        let Node { kind, ref args } = self.nodes[id];
+        match kind {
+            Kind::Leaf(_) => unreachable!("a leaf is not scheduled"),
+            Kind::Draw(draw) => self.compute(id, Code::LoadDraw, draw),
+            Kind::Unary(code) => {
+                self.take(args[0]);
+                self.compute(id, code, Operand::number(0));
+            }
+            Kind::Binary(prim) => {
+                let (swapped, other) = self.take_either(args[0], args[1]);
+                let codes = Code::of_binary(prim, swapped).expect("a binary node has codes");
+                self.compute(id, codes[usize::from(other.base.holds_words())], other);
+            }
+            Kind::Select => self.select(id, args[0], args[1], args[2]),
+            Kind::Loop(run, len) => {
+                self.save();
+                let out = self.home(id).unwrap_or_else(|| self.scratch_row());
+                self.places[id] = Some(out);
+                self.run_loop((run, len), out, args);
+            }
+            Kind::Scatter(run, len, sums) => {
+                self.save();
+                self.run_loop((run, len), sums, args);
+            }
+            Kind::Store(row) => self.store(row, args[0]),
+            Kind::Fold { sum, negated } => self.fold(sum, negated, args),
         }
-        operand
+        args.iter().for_each(|&arg| self.release(arg));
+    }
+
+    fn select(&mut self, id: NodeId, mask: NodeId, yes: NodeId, no: NodeId) {
+        let (yes, no) = (self.read(yes), self.read(no));
+        self.take(mask);
+        let code = match (yes.base.holds_words(), no.base.holds_words()) {
+            (false, false) => Code::SelectRowRow,
+            (false, true) => Code::SelectRowWord,
+            (true, false) => Code::SelectWordRow,
+            (true, true) => Code::SelectWordWord,
+        };
+        self.compute(id, code, yes);
+        self.routines.push(code, no);
+    }
+
+    fn store(&mut self, row: Operand, value: NodeId) {
+        if self.places[value] == Some(row) {
+            self.reads_left[value] -= 1;
+            return;
+        }
+        self.take(value);
+        self.routines.push(Code::Store, row);
+        self.places[value].get_or_insert(row);
+    }
+
+    fn fold(&mut self, sum: Operand, negated: bool, args: &[NodeId]) {
+        let &[seed, partial] = args else {
+            self.take(args[0]);
+            return self.routines.ops.push(Op { operand: sum, code: Code::Fold, negated });
+        };
+        let (swapped, row) = self.take_either(seed, partial);
+        let code = if swapped { Code::FoldRowChain } else { Code::FoldChainRow };
+        self.routines.ops.extend([sum, row].map(|operand| Op { operand, code, negated }));
+    }
+
+    fn run_loop(&mut self, run: (Loop, u32), out: Operand, args: &[NodeId]) {
+        let mut operands = [out; 4];
+        for (operand, &arg) in operands[1..].iter_mut().zip(args) {
+            *operand = self.read(arg);
+        }
+        self.routines.push(Code::Loop, Operand::number(self.routines.loops.len()));
+        self.routines.loops.push(run);
+        operands.into_iter().for_each(|operand| self.routines.push(Code::Loop, operand));
+        self.acc = None;
+    }
+
+    /// The tape row that a value is stored to.
+    fn home(&self, id: NodeId) -> Option<Operand> {
+        self.readers[id].iter().find_map(|&reader| match self.nodes[reader].kind {
+            Kind::Store(row) => Some(row),
+            _ => None,
+        })
+    }
+
+    /// Puts one of two values in the accumulator. Says whether it was the second, and where the other is.
+    fn take_either(&mut self, a: NodeId, b: NodeId) -> (bool, Operand) {
+        let is_word = |id: NodeId| self.places[id].is_some_and(|place| place.base.holds_words());
+        let swapped = self.acc != Some(a) && (self.acc == Some(b) || is_word(a));
+        let (taken, other) = if swapped { (b, a) } else { (a, b) };
+        let other = self.read(other);
+        self.take(taken);
+        (swapped, other)
+    }
+
+    /// Reads a value by having it in the accumulator.
+    fn take(&mut self, id: NodeId) {
+        if self.acc != Some(id) {
+            let place = self.places[id].expect("a live value is in memory or in the accumulator");
+            self.compute(id, if place.base.holds_words() { Code::LoadWord } else { Code::LoadRow }, place);
+        }
+        self.reads_left[id] -= 1;
+    }
+
+    /// Reads a value from memory.
+    fn read(&mut self, id: NodeId) -> Operand {
+        if self.acc == Some(id) {
+            self.save();
+        }
+        self.reads_left[id] -= 1;
+        self.places[id].expect("a live value is in memory or in the accumulator")
+    }
+
+    /// Adds an op that overwrites the accumulator with this value.
+    fn compute(&mut self, id: NodeId, code: Code, operand: Operand) {
+        self.save();
+        self.routines.push(code, operand);
+        self.acc = Some(id);
+    }
+
+    /// Stores the accumulator, if it is the only copy of a value that is still needed.
+    fn save(&mut self) {
+        if let Some(id) = self.acc.filter(|&id| self.reads_left[id] > 0 && self.places[id].is_none()) {
+            let row = self.scratch_row();
+            self.routines.push(Code::Store, row);
+            self.places[id] = Some(row);
+        }
+    }
+
+    fn release(&mut self, id: NodeId) {
+        if self.reads_left[id] == 0 {
+            self.free_rows.extend(self.places[id].take_if(|place| place.base == Base::Scratch));
+        }
     }
 
     fn scratch_row(&mut self) -> Operand {
-        let place = self.free_rows.pop().unwrap_or_else(|| {
-            self.routine.scratch_rows += 1;
-            Place::Fixed(self.routine.scratch_rows as u32 - 1)
-        });
-        Operand { base: Base::Scratch, place }
-    }
-
-    fn constant(&mut self, bits: Word) -> Operand {
-        self.routine.constants.push(bits);
-        Operand { base: Base::Constant, place: Place::Fixed(self.routine.constants.len() as u32 - 1) }
-    }
-}
-
-/// The guarded and unguarded loops that add a term to a value or to a sum.
-fn term_loops(term: Term, to_sum: bool, isa: Isa) -> (Loop, Loop) {
-    fn one<const NEGATED: bool, const GUARDED: bool>(to_sum: bool, isa: Isa) -> Loop {
-        if to_sum {
-            compiled::<Fold<AddChain<NEGATED, GUARDED>>>(isa)
-        } else {
-            compiled::<Map<AddChain<NEGATED, GUARDED>>>(isa)
-        }
-    }
-    if term.negated {
-        (one::<true, true>(to_sum, isa), one::<true, false>(to_sum, isa))
-    } else {
-        (one::<false, true>(to_sum, isa), one::<false, false>(to_sum, isa))
-    }
-}
-
-impl From<Address> for Operand {
-    fn from(Address { space, place }: Address) -> Self {
-        let base = match space {
-            Space::Uniform => Base::Uniform,
-            Space::Draw => Base::Draw,
-            Space::Tape => Base::Tape,
-            Space::Sum => Base::Sum,
-        };
-        Self { base, place }
+        self.free_rows.pop().unwrap_or_else(|| {
+            self.rows += 1;
+            Operand::fixed(Base::Scratch, self.rows - 1)
+        })
     }
 }

@@ -1,0 +1,170 @@
+//! The machine's instruction set.
+//!
+//! The machine has one register, the accumulator, which holds a value on every lane of the block. Most ops
+//! combine it with one operand in memory: a row, which has a value for each lane, or a word that serves them all.
+
+use aad_core::ir::Prim;
+use aad_core::program::{Address, Place, Space};
+
+/// The spaces of a program, and two of the interpreter's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Base {
+    Uniform,
+    Constant,
+    Draw,
+    Tape,
+    Scratch,
+    Sum,
+}
+
+impl Base {
+    pub const COUNT: usize = Self::Sum as usize + 1;
+
+    #[inline(always)]
+    pub fn holds_words(self) -> bool {
+        matches!(self, Self::Uniform | Self::Constant)
+    }
+}
+
+/// Where an op reads or writes: at `offset`, plus what the instance has in `column`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, packed)]
+pub(super) struct Operand {
+    pub offset: u32,
+    /// Counted from 1. Every instance has 0 in column 0, so finding a place takes no branch.
+    pub column: u32,
+    pub base: Base,
+}
+
+impl Operand {
+    pub fn fixed(base: Base, offset: usize) -> Self {
+        Self { offset: u32::try_from(offset).expect("a program has under 2^32 places"), column: 0, base }
+    }
+
+    /// A number for the op's own use.
+    pub fn number(number: usize) -> Self {
+        Self::fixed(Base::Constant, number)
+    }
+}
+
+impl From<Address> for Operand {
+    fn from(Address { space, place }: Address) -> Self {
+        let base = match space {
+            Space::Uniform => Base::Uniform,
+            Space::Draw => Base::Draw,
+            Space::Tape => Base::Tape,
+            Space::Sum => Base::Sum,
+        };
+        match place {
+            Place::Fixed(offset) => Self { offset, column: 0, base },
+            Place::Column(column) => Self { offset: 0, column: column + 1, base },
+        }
+    }
+}
+
+/// A code that needs more operands takes those of the ops after it, and skips them.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(4))]
+pub(super) struct Op {
+    pub operand: Operand,
+    pub code: Code,
+    /// Whether a fold subtracts.
+    pub negated: bool,
+}
+
+/// Passes a macro the binary primitives that have codes. Each line gives the codes for a row and for a word,
+/// and says whether the accumulator is the second operand.
+macro_rules! with_binary_codes {
+    ($consumer:ident) => {
+        $consumer! {
+            AddRow AddWord = Add false;
+            SubRow SubWord = Sub false;
+            RowSub WordSub = Sub true;
+            MulRow MulWord = Mul false;
+            DivRow DivWord = Div false;
+            RowDiv WordDiv = Div true;
+            ChainRow ChainWord = Chain false;
+            RowChain WordChain = Chain true;
+            MaxRow MaxWord = Max false;
+            RowMax WordMax = Max true;
+            MinRow MinWord = Min false;
+            RowMin WordMin = Min true;
+            AtLeastRow AtLeastWord = AtLeast false;
+            RowAtLeast WordAtLeast = AtLeast true;
+            AtMostRow AtMostWord = AtMost false;
+            RowAtMost WordAtMost = AtMost true;
+            LtRow LtWord = Lt false;
+            RowLt WordLt = Lt true;
+            LeRow LeWord = Le false;
+            RowLe WordLe = Le true;
+            EqRow EqWord = Eq false;
+            NeRow NeWord = Ne false;
+            AndRow AndWord = BitAnd false;
+            OrRow OrWord = BitOr false;
+            XorRow XorWord = BitXor false;
+            IntAddRow IntAddWord = IntAdd false;
+            IntMaxRow IntMaxWord = IntMax false;
+            IntMinRow IntMinWord = IntMin false;
+        }
+    };
+}
+pub(super) use with_binary_codes;
+
+macro_rules! define_codes {
+    ($($row:ident $word:ident = $prim:ident $swapped:literal;)+) => {
+        /// What an op does.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u8)]
+        pub(super) enum Code {
+            /// Goes on to the next instance, which is the operand's number of entries further in the table.
+            Next,
+            Stop,
+            /// Runs the loop with the operand's number on four more operands.
+            Loop,
+            LoadRow,
+            LoadWord,
+            LoadDraw,
+            Store,
+            Sqrt,
+            Exp,
+            /// These choose between two operands by the mask in the accumulator.
+            SelectRowRow,
+            SelectRowWord,
+            SelectWordRow,
+            SelectWordWord,
+            /// Adds the accumulator to a sum, and keeps it.
+            Fold,
+            /// These do the same for its product with the row in the next operand.
+            FoldMulRow,
+            FoldChainRow,
+            FoldRowChain,
+            $($row, $word,)+
+        }
+
+        impl Code {
+            /// The codes for a row and for a word, with the accumulator as the first operand unless `swapped`.
+            /// A primitive has them both ways round or not at all.
+            pub fn of_binary(prim: Prim, swapped: bool) -> Option<[Self; 2]> {
+                match (prim, swapped) {
+                    $((Prim::$prim, $swapped) => Some([Self::$row, Self::$word]),)+
+                    // Those that are listed only once commute.
+                    (_, true) => Self::of_binary(prim, false),
+                    (_, false) => None,
+                }
+            }
+        }
+    };
+}
+with_binary_codes!(define_codes);
+
+impl Code {
+    /// The same, with any `chain` as a plain product.
+    pub fn unguarded(self) -> Self {
+        match self {
+            Self::ChainRow | Self::RowChain => Self::MulRow,
+            Self::ChainWord | Self::WordChain => Self::MulWord,
+            Self::FoldChainRow | Self::FoldRowChain => Self::FoldMulRow,
+            other => other,
+        }
+    }
+}
