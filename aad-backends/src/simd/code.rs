@@ -74,6 +74,9 @@ pub(super) struct Op {
 
 /// Passes a macro the binary primitives that have codes. Each line gives the codes for a row and for a word,
 /// and says whether the accumulator is the second operand.
+///
+/// The commonest follow, with the codes that do the same after a `LoadRow`, before a `Store`, and between the
+/// two, all in one dispatch.
 macro_rules! with_binary_codes {
     ($consumer:ident) => {
         $consumer! {
@@ -105,13 +108,27 @@ macro_rules! with_binary_codes {
             IntAddRow IntAddWord = IntAdd false;
             IntMaxRow IntMaxWord = IntMax false;
             IntMinRow IntMinWord = IntMin false;
+            ;
+            AddRow: LoadAddRow AddRowStore LoadAddRowStore = Add false row;
+            AddWord: LoadAddWord AddWordStore LoadAddWordStore = Add false word;
+            SubRow: LoadSubRow SubRowStore LoadSubRowStore = Sub false row;
+            RowSub: LoadRowSub RowSubStore LoadRowSubStore = Sub true row;
+            SubWord: LoadSubWord SubWordStore LoadSubWordStore = Sub false word;
+            WordSub: LoadWordSub WordSubStore LoadWordSubStore = Sub true word;
+            MulRow: LoadMulRow MulRowStore LoadMulRowStore = Mul false row;
+            MulWord: LoadMulWord MulWordStore LoadMulWordStore = Mul false word;
+            EqRow: LoadEqRow EqRowStore LoadEqRowStore = Eq false row;
+            EqWord: LoadEqWord EqWordStore LoadEqWordStore = Eq false word;
         }
     };
 }
 pub(super) use with_binary_codes;
 
 macro_rules! define_codes {
-    ($($row:ident $word:ident = $prim:ident $swapped:literal;)+) => {
+    (
+        $($row:ident $word:ident = $prim:ident $swapped:literal;)+;
+        $($plain:ident: $loading:ident $storing:ident $both:ident = $_prim:ident $_swapped:literal $_take:ident;)+
+    ) => {
         /// What an op does.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[repr(u8)]
@@ -139,6 +156,7 @@ macro_rules! define_codes {
             FoldChainRow,
             FoldRowChain,
             $($row, $word,)+
+            $($loading, $storing, $both,)+
         }
 
         impl Code {
@@ -150,6 +168,17 @@ macro_rules! define_codes {
                     // Those that are listed only once commute.
                     (_, true) => Self::of_binary(prim, false),
                     (_, false) => None,
+                }
+            }
+
+            fn joined(self, loads: bool, stores: bool) -> Option<Self> {
+                match (self, loads, stores) {
+                    $(
+                        (Self::$plain, true, false) => Some(Self::$loading),
+                        (Self::$plain, false, true) => Some(Self::$storing),
+                        (Self::$plain, true, true) => Some(Self::$both),
+                    )+
+                    _ => None,
                 }
             }
         }
@@ -165,6 +194,16 @@ impl Code {
             Self::ChainWord | Self::WordChain => Self::MulWord,
             Self::FoldChainRow | Self::FoldRowChain => Self::FoldMulRow,
             other => other,
+        }
+    }
+}
+
+/// Lets the first op of each common sequence do the work of them all.
+pub(super) fn join(ops: &mut [Op]) {
+    for middle in 1..ops.len().saturating_sub(1) {
+        let (loads, stores) = (ops[middle - 1].code == Code::LoadRow, ops[middle + 1].code == Code::Store);
+        if let Some(code) = ops[middle].code.joined(loads, stores) {
+            ops[middle - usize::from(loads)].code = code;
         }
     }
 }

@@ -37,7 +37,10 @@ pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
     let mut cursor =
         Cursor::<V, N> { start, op: start.ops.as_ptr(), columns: start.table.as_ptr(), vector: PhantomData };
     macro_rules! run {
-        ($($row:ident $word:ident = $prim:ident $swapped:literal;)+) => {
+        (
+            $($row:ident $word:ident = $prim:ident $swapped:literal;)+;
+            $($_plain:ident: $loading:ident $storing:ident $both:ident = $common:ident $turned:literal $take:ident;)+
+        ) => {
             cursor.enter(0);
             loop {
                 match (*cursor.op).code {
@@ -50,10 +53,10 @@ pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
                         cursor.run_loop();
                         acc = [V::splat(0); N];
                     }
-                    Code::LoadRow => acc = *cursor.row(),
+                    Code::LoadRow => acc = cursor.row(),
                     Code::LoadWord => acc = cursor.word(),
                     Code::LoadDraw => acc = cursor.draw(),
-                    Code::Store => *cursor.row() = acc,
+                    Code::Store => *cursor.row_mut() = acc,
                     Code::Sqrt => {
                         cursor.take();
                         acc = apply(Prim::Sqrt, &acc, &acc, &acc);
@@ -62,20 +65,31 @@ pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
                         cursor.take();
                         acc = exp(acc);
                     }
-                    Code::SelectRowRow => acc = apply(Prim::Select, &acc, &*cursor.row(), &*cursor.row()),
-                    Code::SelectRowWord => acc = apply(Prim::Select, &acc, &*cursor.row(), &cursor.word()),
-                    Code::SelectWordRow => acc = apply(Prim::Select, &acc, &cursor.word(), &*cursor.row()),
+                    Code::SelectRowRow => acc = apply(Prim::Select, &acc, &cursor.row(), &cursor.row()),
+                    Code::SelectRowWord => acc = apply(Prim::Select, &acc, &cursor.row(), &cursor.word()),
+                    Code::SelectWordRow => acc = apply(Prim::Select, &acc, &cursor.word(), &cursor.row()),
                     Code::SelectWordWord => acc = apply(Prim::Select, &acc, &cursor.word(), &cursor.word()),
                     Code::Fold => cursor.sum().add(&acc, None),
-                    Code::FoldMulRow => cursor.sum().add(&acc, Some(&*cursor.row())),
-                    Code::FoldChainRow => cursor.sum().add(&acc, Some(&guarded(&acc, &*cursor.row()))),
+                    Code::FoldMulRow => cursor.sum().add(&acc, Some(&cursor.row())),
+                    Code::FoldChainRow => cursor.sum().add(&acc, Some(&guarded(&acc, &cursor.row()))),
                     Code::FoldRowChain => {
-                        let (sum, seeds) = (cursor.sum(), &*cursor.row());
+                        let (sum, seeds) = (cursor.sum(), &cursor.row());
                         sum.add(seeds, Some(&guarded(seeds, &acc)));
                     }
                     $(
-                        Code::$row => acc = binary(Prim::$prim, $swapped, &acc, &*cursor.row()),
+                        Code::$row => acc = binary(Prim::$prim, $swapped, &acc, &cursor.row()),
                         Code::$word => acc = binary(Prim::$prim, $swapped, &acc, &cursor.word()),
+                    )+
+                    $(
+                        Code::$loading => acc = binary(Prim::$common, $turned, &cursor.row(), &cursor.$take()),
+                        Code::$storing => {
+                            acc = binary(Prim::$common, $turned, &acc, &cursor.$take());
+                            *cursor.row_mut() = acc;
+                        }
+                        Code::$both => {
+                            acc = binary(Prim::$common, $turned, &cursor.row(), &cursor.$take());
+                            *cursor.row_mut() = acc;
+                        }
                     )+
                 }
             }
@@ -164,7 +178,13 @@ impl<V: Vector, const N: usize> Cursor<'_, V, N> {
     }
 
     #[inline(always)]
-    unsafe fn row(&mut self) -> *mut [V; N] {
+    unsafe fn row(&mut self) -> [V; N] {
+        // SAFETY: as the caller ensures.
+        unsafe { *self.row_mut() }
+    }
+
+    #[inline(always)]
+    unsafe fn row_mut(&mut self) -> *mut [V; N] {
         // SAFETY: as the caller ensures.
         let row = unsafe { self.place(Self::ROW) };
         // Otherwise each vector is addressed by a base and an index, which x86 issues as two operations.

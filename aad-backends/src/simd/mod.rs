@@ -54,7 +54,10 @@ impl Simd {
             routines.translate(template, isa);
             routines.push(Code::Next, Operand::number(2 + template.columns));
         }
-        let unguarded = routines.ops.iter().map(|&op| Op { code: op.code.unguarded(), ..op }).collect();
+        let mut unguarded: Vec<Op> =
+            routines.ops.iter().map(|&op| Op { code: op.code.unguarded(), ..op }).collect();
+        code::join(&mut routines.ops);
+        code::join(&mut unguarded);
         let tables = (0..program.stages.len()).map(|stage| table(&program, stage, &entries)).collect();
         Self { program, groups, executor, routines, unguarded, tables }
     }
