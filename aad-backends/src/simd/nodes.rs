@@ -45,6 +45,11 @@ impl Node {
         }
     }
 
+    /// Whether it occupies the divider, which takes as long as a dozen other ops but can run beside them.
+    pub fn is_slow(&self) -> bool {
+        matches!(self.kind, Kind::Binary(Prim::Div) | Kind::Unary(Code::Sqrt))
+    }
+
     /// Whether it leaves the accumulator as it finds it.
     pub fn keeps_accumulator(&self) -> bool {
         matches!(self.kind, Kind::Store(_) | Kind::Fold { .. })
