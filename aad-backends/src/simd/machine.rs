@@ -2,6 +2,7 @@
 //!
 //! Invariant: the accumulator is never live across a call, which would move it to the stack for good.
 
+use std::borrow::Borrow;
 use std::marker::PhantomData;
 
 use aad_core::ir::{Prim, Scalar, Word};
@@ -53,7 +54,7 @@ pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
                         cursor.run_loop();
                         acc = [V::splat(0); N];
                     }
-                    Code::LoadRow => acc = cursor.row(),
+                    Code::LoadRow => acc = *cursor.row(),
                     Code::LoadWord => acc = cursor.word(),
                     Code::LoadDraw => acc = cursor.draw(),
                     Code::Store => *cursor.row_mut() = acc,
@@ -65,29 +66,29 @@ pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
                         cursor.take();
                         acc = exp(acc);
                     }
-                    Code::SelectRowRow => acc = apply(Prim::Select, &acc, &cursor.row(), &cursor.row()),
-                    Code::SelectRowWord => acc = apply(Prim::Select, &acc, &cursor.row(), &cursor.word()),
-                    Code::SelectWordRow => acc = apply(Prim::Select, &acc, &cursor.word(), &cursor.row()),
+                    Code::SelectRowRow => acc = apply(Prim::Select, &acc, cursor.row(), cursor.row()),
+                    Code::SelectRowWord => acc = apply(Prim::Select, &acc, cursor.row(), &cursor.word()),
+                    Code::SelectWordRow => acc = apply(Prim::Select, &acc, &cursor.word(), cursor.row()),
                     Code::SelectWordWord => acc = apply(Prim::Select, &acc, &cursor.word(), &cursor.word()),
                     Code::Fold => cursor.sum().add(&acc, None),
-                    Code::FoldMulRow => cursor.sum().add(&acc, Some(&cursor.row())),
-                    Code::FoldChainRow => cursor.sum().add(&acc, Some(&guarded(&acc, &cursor.row()))),
+                    Code::FoldMulRow => cursor.sum().add(&acc, Some(cursor.row())),
+                    Code::FoldChainRow => cursor.sum().add(&acc, Some(&guarded(&acc, cursor.row()))),
                     Code::FoldRowChain => {
-                        let (sum, seeds) = (cursor.sum(), &cursor.row());
+                        let (sum, seeds) = (cursor.sum(), cursor.row());
                         sum.add(seeds, Some(&guarded(seeds, &acc)));
                     }
                     $(
-                        Code::$row => acc = binary(Prim::$prim, $swapped, &acc, &cursor.row()),
+                        Code::$row => acc = binary(Prim::$prim, $swapped, &acc, cursor.row()),
                         Code::$word => acc = binary(Prim::$prim, $swapped, &acc, &cursor.word()),
                     )+
                     $(
-                        Code::$loading => acc = binary(Prim::$common, $turned, &cursor.row(), &cursor.$take()),
+                        Code::$loading => acc = binary(Prim::$common, $turned, cursor.row(), cursor.$take().borrow()),
                         Code::$storing => {
-                            acc = binary(Prim::$common, $turned, &acc, &cursor.$take());
+                            acc = binary(Prim::$common, $turned, &acc, cursor.$take().borrow());
                             *cursor.row_mut() = acc;
                         }
                         Code::$both => {
-                            acc = binary(Prim::$common, $turned, &cursor.row(), &cursor.$take());
+                            acc = binary(Prim::$common, $turned, cursor.row(), cursor.$take().borrow());
                             *cursor.row_mut() = acc;
                         }
                     )+
@@ -105,23 +106,20 @@ pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
 /// Its loop over bundles is written out, since the compiler will not unroll one that pins values.
 #[inline(always)]
 fn exp<V: Vector, const N: usize>(mut acc: [V; N]) -> [V; N] {
-    const { assert!(N <= 2 * BUNDLE) };
+    const { assert!(N <= 4 * BUNDLE) };
     exp_of_bundle(&mut acc, 0);
-    if N > BUNDLE {
-        exp_of_bundle(&mut acc, BUNDLE);
-    }
+    exp_of_bundle(&mut acc, BUNDLE);
+    exp_of_bundle(&mut acc, 2 * BUNDLE);
+    exp_of_bundle(&mut acc, 3 * BUNDLE);
     acc
 }
 
+/// An accumulator smaller than a bundle fills it twice.
 #[inline(always)]
 fn exp_of_bundle<V: Vector, const N: usize>(acc: &mut [V; N], first: usize) {
-    let mut bundle = [acc[0]; BUNDLE];
-    for k in 0..BUNDLE.min(N) {
-        bundle[k] = acc[first + k];
-    }
-    bundle = V::exp(bundle);
-    for k in 0..BUNDLE.min(N) {
-        acc[first + k] = bundle[k];
+    if first < N {
+        let [a, b, c, d] = [first, (first + 1) % N, (first + 2) % N, (first + 3) % N];
+        [acc[a], acc[b], acc[c], acc[d]] = V::exp([acc[a], acc[b], acc[c], acc[d]]);
     }
 }
 
@@ -178,9 +176,9 @@ impl<V: Vector, const N: usize> Cursor<'_, V, N> {
     }
 
     #[inline(always)]
-    unsafe fn row(&mut self) -> [V; N] {
+    unsafe fn row<'r>(&mut self) -> &'r [V; N] {
         // SAFETY: as the caller ensures.
-        unsafe { *self.row_mut() }
+        unsafe { &*self.row_mut() }
     }
 
     #[inline(always)]

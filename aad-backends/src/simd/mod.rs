@@ -65,6 +65,7 @@ impl Simd {
 
 /// The widest executor for at most this many groups, and its width.
 fn executor(isa: Isa, groups: usize) -> (usize, Executor) {
+    const PORTABLE_GROUPS: usize = size_of::<[Portable; Portable::COUNT]>() / size_of::<Group>();
     match (isa, groups) {
         #[cfg(target_arch = "x86_64")]
         (Isa::Avx512, 8..) => (8, x86::execute_avx512::<8>),
@@ -72,7 +73,9 @@ fn executor(isa: Isa, groups: usize) -> (usize, Executor) {
         (Isa::Avx2, 4..) => (4, x86::execute_avx2::<8>),
         #[cfg(target_arch = "x86_64")]
         (Isa::Avx2 | Isa::Avx512, _) => (1, x86::execute_avx2::<2>),
-        (_, 2..) => (2, machine::execute::<Portable, 8>),
+        _ if groups >= PORTABLE_GROUPS => {
+            (PORTABLE_GROUPS, machine::execute::<Portable, { Portable::COUNT }>)
+        }
         _ => (1, machine::execute::<Portable, 4>),
     }
 }

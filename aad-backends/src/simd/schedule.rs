@@ -100,7 +100,8 @@ impl<'a> Scheduler<'a> {
     /// The node to go on with, when none can take the value in the accumulator.
     fn next_start(&mut self) -> Option<NodeId> {
         loop {
-            let is_over = |&mut (end, _): &mut (usize, NodeId)| end <= self.order.len() || self.ready.is_empty();
+            let is_over =
+                |&mut (end, _): &mut (usize, NodeId)| end <= self.order.len() || self.ready.is_empty();
             if let Some((_, reader)) = self.delayed.pop_front_if(is_over) {
                 self.supply_from_outside(reader);
                 continue;
@@ -137,7 +138,10 @@ impl<'a> Scheduler<'a> {
                 self.place(reader);
             }
         }
-        readers.iter().copied().find(|&reader| self.is_ready(reader) && nodes[reader].takes_in_accumulator(id))
+        readers
+            .iter()
+            .copied()
+            .find(|&reader| self.is_ready(reader) && nodes[reader].takes_in_accumulator(id))
     }
 
     fn supply_from_outside(&mut self, reader: NodeId) {

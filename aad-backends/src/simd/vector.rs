@@ -105,6 +105,9 @@ type Register = [Word; 2];
 pub(super) struct Portable(Register);
 
 impl Portable {
+    /// How many make an accumulator: half of the registers.
+    pub const COUNT: usize = if cfg!(target_arch = "aarch64") { 16 } else { 8 };
+
     #[inline(always)]
     fn new(lanes: [Word; 2]) -> Self {
         // SAFETY: the sizes agree, and any bits are a valid register.
@@ -135,6 +138,10 @@ impl Vector for Portable {
 
     #[inline(always)]
     fn apply(prim: Prim, [a, b, c]: [Self; 3]) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(result) = super::x86::sse2(prim, a.0, b.0) {
+            return Self(result);
+        }
         let (a, b, c) = (a.lanes(), b.lanes(), c.lanes());
         Self::new([lane(prim, a[0], b[0], c[0]), lane(prim, a[1], b[1], c[1])])
     }

@@ -176,6 +176,25 @@ fn avx2(prim: Prim, a: __m256d, b: __m256d, c: __m256d) -> __m256d {
     }
 }
 
+/// The primitives for which the compiler misses the best instruction of the baseline.
+#[inline]
+pub(super) fn sse2(prim: Prim, a: __m128d, b: __m128d) -> Option<__m128d> {
+    // SAFETY: every x86-64 has SSE2.
+    unsafe {
+        let dropping_nan = |chosen| {
+            let is_number = _mm_cmpord_pd(b, b);
+            _mm_or_pd(_mm_and_pd(is_number, chosen), _mm_andnot_pd(is_number, a))
+        };
+        match prim {
+            Prim::AtLeast => Some(_mm_max_pd(b, a)),
+            Prim::AtMost => Some(_mm_min_pd(b, a)),
+            Prim::Max => Some(dropping_nan(_mm_max_pd(a, b))),
+            Prim::Min => Some(dropping_nan(_mm_min_pd(a, b))),
+            _ => None,
+        }
+    }
+}
+
 impl Permutes for Interleaved<Avx512> {
     #[inline(always)]
     fn permute(&mut self, table: &[f64; 16], mut indices: Bundle<Avx512>) -> Bundle<Avx512> {
