@@ -77,6 +77,8 @@ pub(super) struct Op {
 ///
 /// The commonest follow, with the codes that do the same after a `LoadRow`, before a `Store`, and between the
 /// two, all in one dispatch.
+///
+/// Last come the codes for `outer(accumulator, inner(row, operand))`, which spare the accumulator a trip to memory.
 macro_rules! with_binary_codes {
     ($consumer:ident) => {
         $consumer! {
@@ -119,6 +121,13 @@ macro_rules! with_binary_codes {
             MulWord: LoadMulWord MulWordStore LoadMulWordStore = Mul false word;
             EqRow: LoadEqRow EqRowStore LoadEqRowStore = Eq false row;
             EqWord: LoadEqWord EqWordStore LoadEqWordStore = Eq false word;
+            ;
+            AndEqRow AndEqWord = BitAnd Eq;
+            AndNeRow AndNeWord = BitAnd Ne;
+            AddMulRow AddMulWord = Add Mul;
+            SubMulRow SubMulWord = Sub Mul;
+            AddChainRow AddChainWord = Add Chain;
+            SubChainRow SubChainWord = Sub Chain;
         }
     };
 }
@@ -127,7 +136,8 @@ pub(super) use with_binary_codes;
 macro_rules! define_codes {
     (
         $($row:ident $word:ident = $prim:ident $swapped:literal;)+;
-        $($plain:ident: $loading:ident $storing:ident $both:ident = $_prim:ident $_swapped:literal $_take:ident;)+
+        $($plain:ident: $loading:ident $storing:ident $both:ident = $_prim:ident $_swapped:literal $_take:ident;)+;
+        $($with_row:ident $with_word:ident = $outer:ident $inner:ident;)+
     ) => {
         /// What an op does.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,12 +161,15 @@ macro_rules! define_codes {
             SelectWordWord,
             /// Adds the accumulator to a sum, and keeps it.
             Fold,
-            /// These do the same for its product with the row in the next operand.
+            /// These do the same for its product with the next operand.
             FoldMulRow,
+            FoldMulWord,
             FoldChainRow,
+            FoldChainWord,
             FoldRowChain,
             $($row, $word,)+
             $($loading, $storing, $both,)+
+            $($with_row, $with_word,)+
         }
 
         impl Code {
@@ -168,6 +181,14 @@ macro_rules! define_codes {
                     // Those that are listed only once commute.
                     (_, true) => Self::of_binary(prim, false),
                     (_, false) => None,
+                }
+            }
+
+            /// The codes for a row and for a word as the last operand of the inner primitive.
+            pub fn of_nested(outer: Prim, inner: Prim) -> Option<[Self; 2]> {
+                match (outer, inner) {
+                    $((Prim::$outer, Prim::$inner) => Some([Self::$with_row, Self::$with_word]),)+
+                    _ => None,
                 }
             }
 
@@ -193,6 +214,11 @@ impl Code {
             Self::ChainRow | Self::RowChain => Self::MulRow,
             Self::ChainWord | Self::WordChain => Self::MulWord,
             Self::FoldChainRow | Self::FoldRowChain => Self::FoldMulRow,
+            Self::FoldChainWord => Self::FoldMulWord,
+            Self::AddChainRow => Self::AddMulRow,
+            Self::AddChainWord => Self::AddMulWord,
+            Self::SubChainRow => Self::SubMulRow,
+            Self::SubChainWord => Self::SubMulWord,
             other => other,
         }
     }

@@ -40,7 +40,8 @@ pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
     macro_rules! run {
         (
             $($row:ident $word:ident = $prim:ident $swapped:literal;)+;
-            $($_plain:ident: $loading:ident $storing:ident $both:ident = $common:ident $turned:literal $take:ident;)+
+            $($_plain:ident: $loading:ident $storing:ident $both:ident = $common:ident $turned:literal $take:ident;)+;
+            $($with_row:ident $with_word:ident = $outer:ident $inner:ident;)+
         ) => {
             cursor.enter(0);
             loop {
@@ -73,6 +74,8 @@ pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
                     Code::Fold => cursor.sum().add(&acc, None),
                     Code::FoldMulRow => cursor.sum().add(&acc, Some(cursor.row())),
                     Code::FoldChainRow => cursor.sum().add(&acc, Some(&guarded(&acc, cursor.row()))),
+                    Code::FoldMulWord => cursor.sum().add(&acc, Some(&cursor.word())),
+                    Code::FoldChainWord => cursor.sum().add(&acc, Some(&guarded(&acc, &cursor.word()))),
                     Code::FoldRowChain => {
                         let (sum, seeds) = (cursor.sum(), cursor.row());
                         sum.add(seeds, Some(&guarded(seeds, &acc)));
@@ -91,6 +94,10 @@ pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
                             acc = binary(Prim::$common, $turned, cursor.row(), cursor.$take().borrow());
                             *cursor.row_mut() = acc;
                         }
+                    )+
+                    $(
+                        Code::$with_row => acc = nested(Prim::$outer, &acc, Prim::$inner, cursor.row(), cursor.row()),
+                        Code::$with_word => acc = nested(Prim::$outer, &acc, Prim::$inner, cursor.row(), &cursor.word()),
                     )+
                 }
             }
@@ -129,11 +136,26 @@ fn binary<V: Vector, const N: usize>(prim: Prim, swapped: bool, acc: &[V; N], ot
     apply(prim, a, b, b)
 }
 
+/// `outer(acc, inner(a, b))`, a vector at a time so that it needs few registers.
+#[inline(always)]
+fn nested<V: Vector, const N: usize>(
+    outer: Prim,
+    acc: &[V; N],
+    inner: Prim,
+    a: &[V; N],
+    b: &[V; N],
+) -> [V; N] {
+    let mut results = *acc;
+    for k in 0..N {
+        results[k] = acc[k].with(outer, a[k].with(inner, b[k]));
+    }
+    results
+}
+
 /// The partials, with 0 wherever the seed is.
 #[inline(always)]
 fn guarded<V: Vector, const N: usize>(seeds: &[V; N], partials: &[V; N]) -> [V; N] {
-    let counts = binary(Prim::Ne, false, seeds, &[V::splat(0); N]);
-    binary(Prim::BitAnd, false, &counts, partials)
+    nested(Prim::BitAnd, partials, Prim::Ne, seeds, &[V::splat(0); N])
 }
 
 /// The next op, and the instance that it is run for. Its unsafe methods need what an [`Executor`] does, and

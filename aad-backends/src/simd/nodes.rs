@@ -25,12 +25,14 @@ pub(super) enum Kind {
     Unary(Code),
     Binary(Prim),
     Select,
+    /// `outer(first, inner(second, third))`, by [`Code::of_nested`]. The second is no word.
+    Nested([Code; 2]),
     /// A loop over memory, with the length of the table that it indexes.
     Loop(Loop, u32),
     /// The same, for one that adds to the sums from this one on.
     Scatter(Loop, u32, Operand),
     Store(Operand),
-    /// Adds one argument to a sum, or the `chain` of two, neither of which is a word.
+    /// Adds one argument to a sum, or the `chain` of two, of which the seed is no word.
     Fold {
         sum: Operand,
         negated: bool,
@@ -59,7 +61,7 @@ impl Node {
     pub fn takes_in_accumulator(&self, arg: NodeId) -> bool {
         match self.kind {
             Kind::Loop(..) | Kind::Scatter(..) => false,
-            Kind::Select => self.args[0] == arg,
+            Kind::Select | Kind::Nested(_) => self.args[0] == arg,
             _ => self.args.contains(&arg),
         }
     }
@@ -67,11 +69,13 @@ impl Node {
 
 /// The nodes of a template. Its constants join `constants`.
 pub(super) fn nodes_of(template: &Template, isa: Isa, constants: &mut Vec<Word>) -> Vec<Node> {
-    let mut nodes = Nodes { isa, constants, all: Vec::with_capacity(template.instrs.len()) };
+    let mut nodes = Nodes { isa, constants, all: Vec::new(), uses: Vec::new() };
     let mut ids = Vec::with_capacity(template.instrs.len());
-    for &instr in &template.instrs {
+    for (&instr, uses) in template.instrs.iter().zip(template.use_counts()) {
         let args: SmallVec<[NodeId; 3]> = instr.operands().iter().map(|&local| ids[local as usize]).collect();
-        ids.push(nodes.instr(instr, &args));
+        let id = nodes.instr(instr, &args);
+        nodes.uses[id] += uses;
+        ids.push(id);
     }
     nodes.all
 }
@@ -80,6 +84,8 @@ struct Nodes<'a> {
     isa: Isa,
     constants: &'a mut Vec<Word>,
     all: Vec<Node>,
+    /// For each node, no less than the number of times that the template reads it.
+    uses: Vec<u32>,
 }
 
 impl Nodes<'_> {
@@ -103,7 +109,7 @@ impl Nodes<'_> {
             Instr::Store(address, _) => self.push(Kind::Store(address.into()), args),
             Instr::Accumulate(address, Term { negated, .. }) => {
                 let fold = Kind::Fold { sum: address.into(), negated };
-                if args.iter().any(|&arg| self.is_word(arg)) {
+                if self.is_word(args[0]) {
                     let term = self.term(args);
                     return self.push(fold, &[term]);
                 }
@@ -113,6 +119,36 @@ impl Nodes<'_> {
                 self.push(Kind::Scatter(loops::scatter(self.isa), len, first.into()), args)
             }
         }
+    }
+
+    /// Merges `second` into the primitive that reads it, if `first` would otherwise be stored for its sake alone.
+    fn nest(&mut self, outer: Prim, first: NodeId, second: NodeId) -> Option<NodeId> {
+        let Node { kind: Kind::Binary(inner), ref args } = self.all[second] else { return None };
+        let codes = Code::of_nested(outer, inner)?;
+        let (a, b) = if inner != Prim::Chain && self.is_word(args[0]) {
+            (args[1], args[0])
+        } else {
+            (args[0], args[1])
+        };
+        let is_in_memory = |node: NodeId| self.uses[node] > 1 || self.all[node].leaf().is_some();
+        if is_in_memory(first)
+            || is_in_memory(second)
+            || !is_in_memory(a)
+            || !is_in_memory(b)
+            || self.is_word(a)
+        {
+            return None;
+        }
+        // A leaf that nothing reads costs nothing.
+        self.all[second] = Node { kind: Kind::Leaf(Operand::number(0)), args: SmallVec::new() };
+        Some(self.push(Kind::Nested(codes), &[first, a, b]))
+    }
+
+    fn binary(&mut self, prim: Prim, a: NodeId, b: NodeId) -> NodeId {
+        let commutes = matches!(prim, Prim::Add | Prim::BitAnd);
+        (self.nest(prim, a, b))
+            .or_else(|| if commutes { self.nest(prim, b, a) } else { None })
+            .unwrap_or_else(|| self.push(Kind::Binary(prim), &[a, b]))
     }
 
     fn term(&mut self, factors: &[NodeId]) -> NodeId {
@@ -137,7 +173,7 @@ impl Nodes<'_> {
             (Select, _) => self.push(Kind::Select, args),
             (Sqrt, _) => self.push(Kind::Unary(Code::Sqrt), args),
             (Exp, _) => self.push(Kind::Unary(Code::Exp), args),
-            _ if Code::of_binary(prim, false).is_some() => self.push(Kind::Binary(prim), args),
+            (_, &[a, b]) if Code::of_binary(prim, false).is_some() => self.binary(prim, a, b),
             _ => self.push(Kind::Loop(loops::of_prim(prim, self.isa), 0), args),
         }
     }
@@ -154,6 +190,7 @@ impl Nodes<'_> {
 
     fn push(&mut self, kind: Kind, args: &[NodeId]) -> NodeId {
         self.all.push(Node { kind, args: args.into() });
+        self.uses.push(0);
         self.all.len() - 1
     }
 

@@ -75,6 +75,10 @@ impl Translator<'_> {
                 self.compute(id, codes[usize::from(other.base.holds_words())], other);
             }
             Kind::Select => self.select(id, args[0], args[1], args[2]),
+            Kind::Nested(codes) => {
+                let (a, b) = (self.read(args[1]), self.read(args[2]));
+                self.compute_with_two(id, codes[usize::from(b.base.holds_words())], args[0], [a, b]);
+            }
             Kind::Loop(run, len) => {
                 self.save();
                 let out = self.home(id).unwrap_or_else(|| self.scratch_row());
@@ -93,15 +97,19 @@ impl Translator<'_> {
 
     fn select(&mut self, id: NodeId, mask: NodeId, yes: NodeId, no: NodeId) {
         let (yes, no) = (self.read(yes), self.read(no));
-        self.take(mask);
         let code = match (yes.base.holds_words(), no.base.holds_words()) {
             (false, false) => Code::SelectRowRow,
             (false, true) => Code::SelectRowWord,
             (true, false) => Code::SelectWordRow,
             (true, true) => Code::SelectWordWord,
         };
-        self.compute(id, code, yes);
-        self.routines.push(code, no);
+        self.compute_with_two(id, code, mask, [yes, no]);
+    }
+
+    fn compute_with_two(&mut self, id: NodeId, code: Code, taken: NodeId, [first, second]: [Operand; 2]) {
+        self.take(taken);
+        self.compute(id, code, first);
+        self.routines.push(code, second);
     }
 
     fn store(&mut self, row: Operand, value: NodeId) {
@@ -119,9 +127,14 @@ impl Translator<'_> {
             self.take(args[0]);
             return self.routines.ops.push(Op { operand: sum, code: Code::Fold, negated });
         };
-        let (swapped, row) = self.take_either(seed, partial);
-        let code = if swapped { Code::FoldRowChain } else { Code::FoldChainRow };
-        self.routines.ops.extend([sum, row].map(|operand| Op { operand, code, negated }));
+        let (swapped, other) = self.take_either(seed, partial);
+        let code = match (swapped, other.base.holds_words()) {
+            (false, false) => Code::FoldChainRow,
+            (false, true) => Code::FoldChainWord,
+            (true, false) => Code::FoldRowChain,
+            (true, true) => unreachable!("the seed of a fold is no word"),
+        };
+        self.routines.ops.extend([sum, other].map(|operand| Op { operand, code, negated }));
     }
 
     fn run_loop(&mut self, run: (Loop, u32), out: Operand, args: &[NodeId]) {
