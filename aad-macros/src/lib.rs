@@ -1,1 +1,55 @@
 //! The macros of `aad-compiler`. This crate is internal: depend on `aad-compiler` instead.
+//!
+//! Each macro keeps the item as written and adds a twin that runs on traced values. None knows any calculus.
+
+mod custom_op;
+mod data;
+mod names;
+mod types;
+
+use proc_macro::TokenStream;
+use syn::{DeriveInput, Item, parse_macro_input};
+
+/// Marks a function as an entry point that a `Pricer` can compile.
+#[proc_macro_attribute]
+pub fn payoff(_: TokenStream, item: TokenStream) -> TokenStream {
+    item
+}
+
+/// Marks a function, a struct, an enum, a trait, an `impl` block or an inline module that a payoff uses.
+#[proc_macro_attribute]
+pub fn differentiable(_: TokenStream, item: TokenStream) -> TokenStream {
+    let original = item.clone();
+    let expanded = match parse_macro_input!(item as Item) {
+        Item::Struct(item) => data::differentiable(item.into()),
+        Item::Enum(item) => data::differentiable(item.into()),
+        _ => return original,
+    };
+    or_original(expanded, original)
+}
+
+/// Defines a new operation, with its adjoint.
+#[proc_macro_attribute]
+pub fn custom_op(options: TokenStream, item: TokenStream) -> TokenStream {
+    let original = item.clone();
+    or_original(custom_op::expand(options.into(), item.into()), original)
+}
+
+/// Makes a struct or an enum a market: the inputs of a payoff.
+#[proc_macro_derive(Inputs, attributes(aad))]
+pub fn derive_inputs(item: TokenStream) -> TokenStream {
+    let item = parse_macro_input!(item as DeriveInput);
+    data::derive_inputs(item).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Keeps the item beside an error, so that its users raise no further ones.
+fn or_original(expanded: syn::Result<proc_macro2::TokenStream>, original: TokenStream) -> TokenStream {
+    expanded.map_or_else(
+        |error| {
+            let mut tokens = names::without_helper_attributes(original.into());
+            tokens.extend(error.into_compile_error());
+            tokens.into()
+        },
+        Into::into,
+    )
+}
