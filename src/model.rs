@@ -21,7 +21,8 @@ pub(crate) struct Model {
 
 impl Model {
     pub fn new(recorded: &Graph, names: Vec<String>, target: Target) -> Result<Self, Error> {
-        let graph = passes::simplify(recorded);
+        let marked = passes::simplify(recorded);
+        let graph = aad_core::jumps::without_marks(&marked).unwrap_or(marked);
         let engine = Engine::new(&graph, names.len(), target)?;
         Ok(Self { graph, engine, names: names.into() })
     }

@@ -53,6 +53,11 @@ impl Plan {
     pub fn risk_program(&self) -> Program {
         program_of(&self.body_with_adjoint)
     }
+
+    /// Either program with every primitive left inline, for a target that has its own math library.
+    pub fn whole_program(&self, greeks: bool) -> Program {
+        reroll(&passes::outline(if greeks { &self.body_with_adjoint } else { &self.body }, |_| true))
+    }
 }
 
 /// Which of the prologue's outputs the paths give an adjoint.

@@ -1,1 +1,5 @@
-//! Finds the comparisons at which a payoff jumps, and smooths them.
+//! What the compiler does about payoffs that jump.
+
+mod marks;
+
+pub use marks::{Mark, without_marks};
