@@ -64,6 +64,23 @@ pub type Greeks<M> = <M as Field>::Greeks;
 #[non_exhaustive]
 pub struct NoGreek;
 
+/// Gives [`NoGreek`] for any type, so that a mirror mentions every parameter of its market.
+#[doc(hidden)]
+pub trait Ungraded {
+    /// [`NoGreek`].
+    type Marker;
+}
+
+impl<T: ?Sized> Ungraded for T {
+    type Marker = NoGreek;
+}
+
+/// Compiles only for a type that a market can walk.
+pub const fn is_field<T: Field>() {}
+
+/// Compiles only for a type that can be marked as fixed.
+pub const fn is_fixed<T: Fixed>() {}
+
 /// What a market is made of. It is apart from [`Inputs`] so that a `Vec` does not gain a second `to_vec`.
 #[doc(hidden)]
 #[diagnostic::on_unimplemented(

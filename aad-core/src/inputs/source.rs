@@ -2,7 +2,7 @@
 
 use super::Field;
 use crate::ir::Word;
-use crate::trace::Node;
+use crate::trace::{Merge, Node, variant_at};
 
 /// The graph inputs that a walk has not reached yet.
 pub struct Source {
@@ -23,6 +23,11 @@ impl Source {
         let traced = part.traced(self);
         self.in_data = outer;
         traced
+    }
+
+    /// The twin of an enum that has no fields, from the twin of each of its variants.
+    pub fn choice<T: Merge>(&mut self, position: usize, variants: &[T]) -> T {
+        variant_at((position as u32).traced(self), variants)
     }
 
     /// The node of the next real.

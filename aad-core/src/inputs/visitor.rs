@@ -91,4 +91,9 @@ pub trait Visitor: Sized {
     fn variant(&mut self, name: &'static str) {
         self.shape(Aspect::Variant, &VariantName(name));
     }
+
+    /// Notes the variant of an enum that has no fields, which is data in a field marked so.
+    fn choice(&mut self, position: usize, names: &[&'static str]) {
+        if *self.in_data() { (position as u32).visit(self) } else { self.variant(names[position]) }
+    }
 }
