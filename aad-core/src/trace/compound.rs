@@ -59,7 +59,9 @@ pub fn twin_is_walked() -> ! {
 pub fn require_one_variant<T>(name: &str, values: &[&T]) {
     if values.iter().any(|value| discriminant(*value) != discriminant(values[0])) {
         refuse(
-            format!("a condition or an index that {VARIES} chooses between variants of the generic enum `{name}`"),
+            format!(
+                "a condition or an index that {VARIES} chooses between variants of the generic enum `{name}`"
+            ),
             "write the enum without parameters or lifetimes",
         );
     }
@@ -72,7 +74,8 @@ pub fn discriminant_of<T: Variants<Enum = T> + super::Enum + Copy>(value: T, all
         if discriminant(&found) == discriminant(variant) { mask } else { super::Mask::FALSE }
     };
     let (&(_, last), others) = all.split_last().expect("an enum has a variant");
-    let pick = |rest, (variant, number): &(T, i64)| Merger::of().select(holds(variant), Int::new(*number), rest);
+    let pick =
+        |rest, (variant, number): &(T, i64)| Merger::of().select(holds(variant), Int::new(*number), rest);
     others.iter().fold(Int::new(last), pick)
 }
 

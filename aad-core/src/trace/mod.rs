@@ -11,6 +11,7 @@
 mod arena;
 mod call;
 mod cast;
+mod compound;
 mod control;
 mod decide;
 mod foreign;
@@ -45,6 +46,7 @@ pub(crate) use macros::{for_each_tuple, not_plain, operator, unary_operator};
 
 pub use call::{Absent, Annotated, Deferred, Pending, Plain, Unannotated, Unused, callees};
 pub use cast::cast;
+pub use compound::*;
 pub use control::{Join, Late, Loop};
 pub use decide::{eq, ge, gt, le, lt, ne};
 pub use foreign::Foreign;

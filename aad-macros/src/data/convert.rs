@@ -14,7 +14,7 @@ pub enum Direction {
     Lower,
 }
 
-/// `Lift`, `Lower` and `Family`.
+/// `Lift`, `Lower`, and what else leads from a type to its twin or back.
 pub fn impls(definition: &Definition) -> TokenStream {
     let Definition { name, twin, .. } = definition;
     let (plain_type, twin_type) = (definition.plain_type(), definition.twin_type());
@@ -44,7 +44,18 @@ pub fn impls(definition: &Definition) -> TokenStream {
         twin_bounds,
         quote!(type Twin = #own_twin;),
     );
-    quote!(#lift #lower #family)
+    // A method that has no twin is found through this, and runs on constants.
+    let deref = definition.lowering_header().implement(
+        quote!(::core::ops::Deref),
+        &twin_type,
+        quote!(),
+        quote!(type Target = #plain_type; #[track_caller] fn deref(&self) -> &#plain_type { __rt::lowered(self) }),
+    );
+    // A written impl turns off the automatic one, and this never applies: so the twin is not `Plain`.
+    let never = quote!(for<'__a> &'__a (): __rt::Never);
+    let auto_trait = quote!(::core::panic::RefUnwindSafe);
+    let not_plain = definition.twin_header(quote!()).implement(auto_trait, &own_twin, never, quote!());
+    quote!(#lift #lower #family #deref #not_plain)
 }
 
 impl Definition {
@@ -59,7 +70,9 @@ impl Definition {
         match direction {
             Direction::Lift if field.is_dropped() => quote!(::core::default::Default::default()),
             Direction::Lower if field.is_dropped() => quote!(__rt::skipped_is_lowered()),
-            _ if matches!(field.ty, Type::FnPtr(_)) => self.probe(&field.ty, self.twin_field(field), value, direction),
+            _ if matches!(field.ty, Type::FnPtr(_)) => {
+                self.probe(&field.ty, self.twin_field(field), value, direction)
+            }
             _ => self.convert_type(&field.ty, value, direction),
         }
     }
@@ -112,7 +125,13 @@ impl Definition {
         }
     }
 
-    fn probe(&self, plain: &Type, twin: impl ToTokens, value: TokenStream, direction: Direction) -> TokenStream {
+    fn probe(
+        &self,
+        plain: &Type,
+        twin: impl ToTokens,
+        value: TokenStream,
+        direction: Direction,
+    ) -> TokenStream {
         let twin = self.crossed(twin);
         match direction {
             Direction::Lift => quote!(__rt::Probe::<(#plain, #twin)>::NEW.twin(#value)),
@@ -139,7 +158,9 @@ pub fn is_simple(ty: &Type) -> bool {
 fn outermost(ty: &Type) -> Option<(String, Vec<&Type>)> {
     let Type::Path(syn::TypePath { qself: None, path, .. }) = ty else { return None };
     let (first, last) = (path.segments.first()?, path.segments.last()?);
-    if path.segments.len() > 1 && !["std", "core", "alloc", "collections"].iter().any(|root| first.ident == root) {
+    if path.segments.len() > 1
+        && !["std", "core", "alloc", "collections"].iter().any(|root| first.ident == root)
+    {
         return None;
     }
     let arguments = match &last.arguments {

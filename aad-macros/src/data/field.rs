@@ -48,7 +48,8 @@ pub fn impls(definition: &Definition) -> TokenStream {
         traced = quote!(__source.choice(#position, &[#(#twin::#variants),*]));
     }
 
-    let (plain_type, twin_type, arguments) = (definition.plain_type(), definition.twin_type(), header.arguments());
+    let (plain_type, twin_type, arguments) =
+        (definition.plain_type(), definition.twin_type(), header.arguments());
     let body = walks(quote!(#mirror #arguments), twin_type, [visit, set, greeks, traced]);
     let field = header.implement(quote!(__rt::Field), &plain_type, quote!(), body);
     let inputs = header.implement(quote!(__rt::Inputs), &plain_type, quote!(), quote!());
@@ -57,7 +58,11 @@ pub fn impls(definition: &Definition) -> TokenStream {
     quote!(#checks #mirror #field #inputs #twin_inputs)
 }
 
-fn walks(mirror: TokenStream, twin: TokenStream, [visit, set, greeks, traced]: [TokenStream; 4]) -> TokenStream {
+fn walks(
+    mirror: TokenStream,
+    twin: TokenStream,
+    [visit, set, greeks, traced]: [TokenStream; 4],
+) -> TokenStream {
     quote! {
         type Greeks = #mirror;
         type Traced = #twin;
@@ -94,7 +99,8 @@ fn header(definition: &Definition) -> Header {
     };
     let is_shared = |field: &Field| ["Arc", "Rc"].iter().any(|it| mentions(field.ty.to_token_stream(), it));
     let mut header = definition.paired_header(|plain, twin| {
-        let lift = is_in(&plain, &|field| field.kind == Kind::Fixed).then(|| quote!(+ __rt::Lift<Twin = #twin>));
+        let lift =
+            is_in(&plain, &|field| field.kind == Kind::Fixed).then(|| quote!(+ __rt::Lift<Twin = #twin>));
         // Setting the inputs behind a shared pointer copies them first.
         let clone = is_in(&plain, &is_shared).then(|| quote!(+ ::core::clone::Clone));
         quote!(#plain: __rt::Field<Traced = #twin> #lift #clone,)
@@ -108,7 +114,10 @@ fn header(definition: &Definition) -> Header {
 /// Whether a field's type may be one that a market cannot hold, and can be named outside the impl.
 fn needs_check(definition: &Definition, field: &Field) -> bool {
     let borrows = definition.generics.lifetimes().next().is_some();
-    !(field.is_dropped() || borrows || is_simple(&field.ty) || definition.types.is_generic(field.ty.to_token_stream()))
+    !(field.is_dropped()
+        || borrows
+        || is_simple(&field.ty)
+        || definition.types.is_generic(field.ty.to_token_stream()))
 }
 
 /// A constant that fails to compile once for each field that is of no kind.
@@ -134,7 +143,8 @@ fn checked(definition: &Definition, field: &Field) -> TokenStream {
 /// A twin must meet the bounds of generic code, as in `trait Model: Inputs`, though nothing can walk it.
 fn twin_inputs(definition: &Definition) -> TokenStream {
     let (header, twin) = (definition.twin_header(quote!()), definition.own_twin_type());
-    let body = walks(quote!(__rt::NoGreek), quote!(()), std::array::from_fn(|_| quote!(__rt::twin_is_walked())));
+    let body =
+        walks(quote!(__rt::NoGreek), quote!(()), std::array::from_fn(|_| quote!(__rt::twin_is_walked())));
     let field = header.implement(quote!(__rt::Field), &twin, quote!(), body);
     let inputs = header.implement(quote!(__rt::Inputs), &twin, quote!(), quote!());
     quote!(#field #inputs)

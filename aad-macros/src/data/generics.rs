@@ -46,7 +46,8 @@ impl Definition {
         for parameter in generics.type_params_mut() {
             parameter.default = None;
             if is_bare {
-                let is_kept = |bound: &TypeParamBound| bound.to_token_stream().to_string().starts_with(['?', '\'']);
+                let is_kept =
+                    |bound: &TypeParamBound| bound.to_token_stream().to_string().starts_with(['?', '\'']);
                 parameter.bounds = parameter.bounds.iter().filter(|bound| is_kept(bound)).cloned().collect();
             }
         }
@@ -67,7 +68,8 @@ impl Definition {
             let kept = || self.fields().filter(|field| !field.is_dropped());
             let is_held = |name: &&Ident| kept().any(|field| mentions(field.ty.to_token_stream(), name));
             let held = self.generics.type_params().map(|parameter| &parameter.ident).filter(is_held);
-            let projections = kept().flat_map(|field| self.projections(&field.ty));
+            let projections =
+                kept().flat_map(|field| self.projections(&field.ty)).map(|ty| self.types.twin(&ty));
             header.bounds.extend(quote!(#(#held: #bound,)* #(#projections: #bound,)*));
         }
         header
@@ -87,9 +89,10 @@ impl Definition {
             both.make_where_clause().predicates.push(predicate);
         }
         let mut header = Header::of(&both);
-        let projections = self.fields().filter(|field| field.is_walked()).flat_map(|it| self.projections(&it.ty));
-        let linked = crossing.iter().map(ToTokens::to_token_stream).chain(projections);
-        header.bounds.extend(linked.map(|plain| link(plain.clone(), self.crossed(plain))));
+        let projections =
+            self.fields().filter(|field| field.is_walked()).flat_map(|it| self.projections(&it.ty));
+        let linked = crossing.iter().map(|name| parse_quote!(#name)).chain(projections);
+        header.bounds.extend(linked.map(|ty| link(ty.to_token_stream(), self.crossed(self.types.twin(&ty)))));
         for field in self.fields().filter(|field| field.kind == Kind::Fixed) {
             let names = self.generics.type_params().map(|parameter| &parameter.ident);
             let copied = names.filter(|name| mentions(field.ty.to_token_stream(), name));
@@ -99,8 +102,8 @@ impl Definition {
     }
 
     /// The associated types of parameters that a type mentions, such as `M::State`.
-    fn projections(&self, ty: &Type) -> Vec<TokenStream> {
-        struct Projections<'a>(&'a Definition, Vec<TokenStream>);
+    fn projections(&self, ty: &Type) -> Vec<Type> {
+        struct Projections<'a>(&'a Definition, Vec<Type>);
 
         impl Visit<'_> for Projections<'_> {
             fn visit_type_path(&mut self, ty: &syn::TypePath) {
@@ -109,7 +112,11 @@ impl Definition {
                     Some(base) => types.is_generic(base.ty.to_token_stream()),
                     None => ty.path.segments.len() > 1 && types.is_parameter(&ty.path.segments[0].ident),
                 };
-                if is_projection { self.1.push(ty.to_token_stream()) } else { visit::visit_type_path(self, ty) }
+                if is_projection {
+                    self.1.push(Type::Path(ty.clone()))
+                } else {
+                    visit::visit_type_path(self, ty)
+                }
             }
         }
 
@@ -143,7 +150,8 @@ impl Header {
 
     /// The parameters as arguments.
     pub fn arguments(&self) -> TokenStream {
-        let generics: Generics = syn::parse2(self.parameters.clone()).expect("they were printed from generics");
+        let generics: Generics =
+            syn::parse2(self.parameters.clone()).expect("they were printed from generics");
         let names = generics.params.iter().map(|parameter| match parameter {
             GenericParam::Lifetime(parameter) => parameter.lifetime.to_token_stream(),
             GenericParam::Type(parameter) => parameter.ident.to_token_stream(),

@@ -205,7 +205,8 @@ impl Definition {
         arm: impl Fn(&Variant) -> TokenStream,
     ) -> TokenStream {
         let arms = self.variants.iter().map(|variant| {
-            let (pattern, body) = (variant.spell(owner, |field| field.local().into_token_stream()), arm(variant));
+            let (pattern, body) =
+                (variant.spell(owner, |field| field.local().into_token_stream()), arm(variant));
             quote!(#pattern => { #body })
         });
         let rest = (self.can_mix() && *owner == self.twin)
@@ -261,7 +262,8 @@ impl Field {
 /// The last part of each derive's path.
 pub fn derives(attrs: &[Attribute]) -> Vec<Ident> {
     let lists = attrs.iter().filter(|attr| is_named(attr, "derive"));
-    let paths = lists.flat_map(|list| list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated));
+    let paths =
+        lists.flat_map(|list| list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated));
     paths.flatten().filter_map(|path| Some(path.segments.last()?.ident.clone())).collect()
 }
 
@@ -274,7 +276,10 @@ fn helpers(attrs: &[Attribute]) -> impl Iterator<Item = &Attribute> {
 }
 
 fn misplaced(attr: &Attribute) -> Error {
-    Error::new_spanned(attr, "`#[aad(..)]` has no meaning here\nhelp: put it on each field that it is meant for")
+    Error::new_spanned(
+        attr,
+        "`#[aad(..)]` has no meaning here\nhelp: put it on each field that it is meant for",
+    )
 }
 
 /// Writes `Self` out, since field types are copied into other types.

@@ -113,7 +113,8 @@ fn debug(definition: &Definition) -> TokenStream {
 
 fn equal_fields(definition: &Definition) -> TokenStream {
     let arms = pairs(definition, |fields| {
-        let (this, other) = fields.iter().map(|field| (field.local(), other(field))).unzip::<_, _, Vec<_>, Vec<_>>();
+        let (this, other) =
+            fields.iter().map(|field| (field.local(), other(field))).unzip::<_, _, Vec<_>, Vec<_>>();
         quote!(true #(&& __rt::Probe::of(#this).equal(#this, #other))*)
     });
     let [this, other] = [quote!(self), quote!(__other)].map(|value| definition.settled(value));
@@ -124,7 +125,8 @@ fn equal_fields(definition: &Definition) -> TokenStream {
 fn ordered_fields(definition: &Definition) -> TokenStream {
     let equal = quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal));
     let arms = pairs(definition, |fields| {
-        let (this, other) = fields.iter().map(|field| (field.local(), other(field))).unzip::<_, _, Vec<_>, Vec<_>>();
+        let (this, other) =
+            fields.iter().map(|field| (field.local(), other(field))).unzip::<_, _, Vec<_>, Vec<_>>();
         quote! {
             #(match __rt::Probe::of(#this).order(#this, #other) {
                 #equal => {}
@@ -138,7 +140,12 @@ fn ordered_fields(definition: &Definition) -> TokenStream {
             match (self, __other) { #arms }
         }
     };
-    implement(definition, quote!(::core::cmp::PartialOrd), quote!(for<'__a> Self: ::core::cmp::PartialEq), body)
+    implement(
+        definition,
+        quote!(::core::cmp::PartialOrd),
+        quote!(for<'__a> Self: ::core::cmp::PartialEq),
+        body,
+    )
 }
 
 /// An arm for each pair of twins of one variant.
