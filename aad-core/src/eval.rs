@@ -79,7 +79,13 @@ impl Evaluator<'_> {
                 return Ok(values[entry.index()]);
             }
             Op::Call(function) => return self.call(id, function),
-            Op::Extra(index) => return Ok(self.call_results[&args[0]][index as usize]),
+            Op::Custom(_) | Op::Extra(_) => {
+                return Ok(match (self.graph.result_behind(id), self.graph.op(id)) {
+                    (Some(result), _) => values[result.index()],
+                    (None, Op::Extra(index)) => self.call_results[&args[0]][index as usize],
+                    (None, _) => unreachable!("a custom node has a result"),
+                });
+            }
             Op::Output(index) => outputs[index as usize] = arg(0),
             Op::Accumulate(index) => sums[index as usize] += f64::from_word(arg(0)),
             Op::Scatter(span) => sums[span.at(arg(0))] += f64::from_word(arg(1)),

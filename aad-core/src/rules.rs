@@ -121,6 +121,13 @@ pub fn slope<A: Algebra>(
             let density = ir.apply(NormPdf, &[y]);
             ir.real_with(Div, 1.0, density)
         }
+        // y * (1 - y) would cancel as y nears 1.
+        Sigmoid => {
+            let opposite = ir.neg(a);
+            let complement = ir.apply(Sigmoid, &[opposite]);
+            ir.mul(y, complement)
+        }
+        Softplus => ir.apply(Sigmoid, &[a]),
 
         Copysign | Floor | Ceil | Trunc | Round | RoundEven | Lt | Le | Eq | Ne | And | Or | Xor | Not
         | IntAdd | IntSub | IntMul | IntDiv | IntRem | IntMax | IntMin | IntLt | IntEq | BitAnd | BitOr

@@ -46,6 +46,19 @@ pub fn inv_norm_cdf(p: f64) -> f64 {
     size.copysign(q)
 }
 
+/// `1 / (1 + exp(-x))`, with full relative accuracy in the lower tail.
+#[inline]
+pub fn sigmoid(x: f64) -> f64 {
+    let tail = (-x.abs()).exp();
+    (if x < 0.0 { tail } else { 1.0 }) / (1.0 + tail)
+}
+
+/// `ln(1 + exp(x))`, without overflow.
+#[inline]
+pub fn softplus(x: f64) -> f64 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
+}
+
 /// The coefficients of M. J. Wichura's algorithm AS 241 (Applied Statistics 37, 1988).
 pub mod as241 {
     /// A ratio of two polynomials, each with its constant term first.

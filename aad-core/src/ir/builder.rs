@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::graph::Node;
 use super::loops::{Loops, Position};
-use super::{Algebra, Function, Graph, IntRange, Op, Prim, Scalar, Signature, Span, Type, ValueId, Word};
+use super::{Algebra, Function, Graph, IntRange, Op, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word};
 use crate::Site;
 
 type Known = FxHashMap<(Op, Type, SmallVec<[ValueId; 4]>), ValueId>;
@@ -146,13 +146,31 @@ impl Builder {
     /// Calls a function on the paths where `live` is true, and gives each of its results.
     pub fn call(&mut self, function: &Arc<dyn Function>, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
         let functions = &mut self.graph.signature.functions;
-        let id = functions.iter().position(|known| Arc::ptr_eq(known, function)).unwrap_or_else(|| {
+        let is_same = |known: &Arc<dyn Function>| Arc::ptr_eq(known, function) || known.equals(&**function);
+        let id = functions.iter().rposition(is_same).unwrap_or_else(|| {
             functions.push(function.clone());
             functions.len() - 1
         });
         let first = self.node(Op::Call(id as u32), &[&[live], args].concat());
-        let extras = (1..function.results().len() as u32).map(|k| self.node(Op::Extra(k), &[first]));
-        std::iter::once(first).chain(extras).collect()
+        self.results_of(first, function.results().len())
+    }
+
+    /// Gives back the last of `args`, which are an op's results, with the derivatives that `rule` gives them
+    /// in the first, which are its inputs and attributes. The op runs on the paths where `live` is true.
+    pub fn custom(&mut self, rule: &Arc<dyn Rule>, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
+        let rules = &mut self.graph.signature.rules;
+        let is_same = |known: &Arc<dyn Rule>| Arc::ptr_eq(known, rule) || known.equals(&**rule);
+        let id = rules.iter().rposition(is_same).unwrap_or_else(|| {
+            rules.push(rule.clone());
+            rules.len() - 1
+        });
+        let first = self.node(Op::Custom(id as u32), &[&[live], args].concat());
+        self.results_of(first, args.len() - rule.inputs() - rule.attributes())
+    }
+
+    /// The first `count` results of a call or a custom node.
+    pub fn results_of(&mut self, first: ValueId, count: usize) -> Vec<ValueId> {
+        std::iter::once(first).chain((1..count as u32).map(|k| self.node(Op::Extra(k), &[first]))).collect()
     }
 
     /// The bounds that an integer keeps on every lane.
@@ -215,9 +233,16 @@ impl Builder {
             Op::Prim(prim) => prim.result().unwrap_or_else(|| self.graph.ty(args[args.len() - 1])),
             Op::Table | Op::Gather => self.graph.ty(args[0]),
             Op::Call(function) => signature.functions[function as usize].results()[0],
+            Op::Custom(rule) => {
+                let rule = &signature.rules[rule as usize];
+                self.graph.ty(args[1 + rule.inputs() + rule.attributes()])
+            }
             Op::Extra(k) => match self.graph.op(args[0]) {
                 Op::Call(function) => signature.functions[function as usize].results()[k as usize],
-                other => panic!("an extra result of {other:?}, which is no call"),
+                _ => {
+                    let custom = self.graph.custom(args[0]).expect("only calls and custom nodes have extras");
+                    self.graph.ty(custom.results[k as usize])
+                }
             },
             _ => panic!("{op:?} has no type of its own"),
         }

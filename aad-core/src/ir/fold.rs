@@ -33,6 +33,7 @@ impl Builder {
                 Some(self.apply(prim, &[b, a]))
             }
             (Neg | Not, &[a]) => self.operands_of(prim, a).map(|[inner]| inner),
+            (Abs, &[a]) => self.operands_of(Neg, a).map(|[inner]| self.apply(Abs, &[inner])),
             (Add | Sub | Mul | Div, &[a, b]) => self.fold_arithmetic(prim, a, b),
             (Chain, &[seed, partial]) => self.fold_chain(seed, partial),
             (And | Or | Xor, &[a, b]) => self.fold_logic(prim, a, b),

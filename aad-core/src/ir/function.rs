@@ -1,5 +1,7 @@
 //! Rust code that a `Call` node runs on the lanes of a block.
 
+use std::any::Any;
+
 use super::{Type, Word};
 
 /// One argument of a call, for every lane.
@@ -23,7 +25,7 @@ impl Argument<'_> {
 }
 
 /// A pure function that the IR does not look into.
-pub trait Function: Send + Sync {
+pub trait Function: Any + Send + Sync {
     /// Its name in printed IR and in errors.
     fn name(&self) -> &str;
 
@@ -36,4 +38,33 @@ pub trait Function: Send + Sync {
     /// # Errors
     /// Why the function has no result on some live lane.
     fn call(&self, live: Argument<'_>, args: &[Argument<'_>], results: &mut [Word]) -> Result<(), String>;
+
+    /// [`Function::call`] for a run in single precision. Reals still travel as the words of `f64`s.
+    ///
+    /// # Errors
+    /// Why the function has no result on some live lane.
+    fn call_f32(&self, live: Argument<'_>, args: &[Argument<'_>], results: &mut [Word]) -> Result<(), String> {
+        self.call(live, args, results)
+    }
+
+    /// The function as CUDA C, in single precision if that is asked for and written.
+    fn device_code(&self, _single: bool) -> Option<DeviceCode> {
+        None
+    }
+
+    /// Whether another object is the same function, so that their calls can be shared.
+    fn equals(&self, _other: &dyn Function) -> bool {
+        false
+    }
+}
+
+/// A function with one result, as a CUDA C expression.
+#[derive(Clone, Debug)]
+pub struct DeviceCode {
+    /// The name and type of each argument that follows the mask.
+    pub parameters: Vec<(String, Type)>,
+    /// The result, in terms of those names.
+    pub expression: String,
+    /// Whether its reals are `float` and not `double`.
+    pub is_single: bool,
 }

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Function, Prim, Type, Word};
+use super::{Function, Prim, Rule, Type, Word};
 use crate::Site;
 
 /// A node, and the value that it defines.
@@ -62,7 +62,10 @@ pub enum Op {
     Lookup(Span),
     /// The first result of one of the signature's functions (mask, arguments..).
     Call(u32),
-    /// A further result of a call (call).
+    /// The first of some results, which get their derivatives from one of the signature's rules and not from
+    /// the nodes that compute them (mask, inputs.., attributes.., results..).
+    Custom(u32),
+    /// A further result of a call or of a custom node (that node).
     Extra(u32),
     /// Sets an output of the path (value).
     Output(u32),
@@ -106,6 +109,8 @@ pub struct Signature {
     pub sums: u32,
     /// What `Call` nodes run.
     pub functions: Vec<Arc<dyn Function>>,
+    /// What differentiates `Custom` nodes.
+    pub rules: Vec<Arc<dyn Rule>>,
     /// What `Trap` nodes say.
     pub messages: Vec<Arc<str>>,
 }

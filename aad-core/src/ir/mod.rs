@@ -9,13 +9,15 @@ mod loops;
 mod prim;
 mod print;
 mod range;
+mod rule;
 mod verify;
 mod word;
 
 pub use algebra::{Algebra, Numbers};
 pub use builder::Builder;
-pub use function::{Argument, Function};
+pub use function::{Argument, DeviceCode, Function};
 pub use graph::{Graph, Op, Signature, Span, ValueId};
 pub use prim::{Prim, PrimVisitor};
 pub use range::IntRange;
+pub use rule::{CustomNode, Rule};
 pub use word::{Scalar, Type, Word};

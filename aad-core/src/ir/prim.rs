@@ -117,6 +117,8 @@ primitives! {
     NormPdf "norm_pdf" (a: f64) -> f64 = special::norm_pdf(a);
     NormCdf "norm_cdf" (a: f64) -> f64 = special::norm_cdf(a);
     InvNormCdf "inv_norm_cdf" (a: f64) -> f64 = special::inv_norm_cdf(a);
+    Sigmoid "sigmoid" (a: f64) -> f64 = special::sigmoid(a);
+    Softplus "softplus" (a: f64) -> f64 = special::softplus(a);
 
     Lt "lt" (a: f64, b: f64) -> bool = a < b;
     Le "le" (a: f64, b: f64) -> bool = a <= b;

@@ -48,6 +48,7 @@ impl Graph {
             Op::Gather => "gather".to_owned(),
             Op::Lookup(span) => format!("lookup input[{span}]"),
             Op::Call(function) => format!("call {}", self.signature().functions[function as usize].name()),
+            Op::Custom(rule) => format!("custom {}", self.signature().rules[rule as usize].name()),
             Op::Extra(index) => format!("result {index} of"),
             Op::Output(index) => format!("output[{index}] ="),
             Op::Accumulate(index) => format!("sum[{index}] +="),

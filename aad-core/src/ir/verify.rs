@@ -43,6 +43,7 @@ impl Graph {
             Op::Seed(index) => index < signature.seeds,
             Op::Lookup(span) => inside(span, signature.inputs.len()),
             Op::Call(function) => (function as usize) < signature.functions.len(),
+            Op::Custom(rule) => (rule as usize) < signature.rules.len(),
             Op::Output(index) => index < signature.outputs,
             Op::Accumulate(index) => index < signature.sums,
             Op::Scatter(span) => inside(span, signature.sums as usize),
@@ -61,7 +62,7 @@ impl Graph {
             Op::Lookup(span) => {
                 types == [Type::Int] && self.signature().inputs[span.places()].iter().all(is_own)
             }
-            Op::Call(_) | Op::Trap(_) => types.first() == Some(&Type::Mask),
+            Op::Call(_) | Op::Custom(_) | Op::Trap(_) => types.first() == Some(&Type::Mask),
             Op::Extra(_) | Op::Output(_) => types.len() == 1,
             Op::Accumulate(_) => types == [Type::Real],
             Op::Scatter(_) => types == [Type::Int, Type::Real],

@@ -13,9 +13,7 @@ pub(super) fn active_nodes(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
             Op::Input(index) => active_inputs[index as usize],
             Op::Lookup(span) => active_inputs[span.places()].contains(&true),
             Op::Prim(prim) => has_slope[prim as usize] && any_active(graph.args(id)),
-            // The call's first result may be an integer, and so inactive itself.
-            Op::Extra(_) => any_active(graph.args(graph.args(id)[0])),
-            _ => any_active(graph.args(id)),
+            _ => any_active(graph.sources(id)),
         };
         active[id.index()] = reached && graph.ty(id) == Type::Real;
     }
@@ -37,6 +35,11 @@ pub fn active_outputs(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
 /// The error for a derivative that must pass through a result of a call.
 pub(super) fn no_rule(graph: &Graph, result: ValueId) -> Error {
     let call = if let Op::Extra(_) = graph.op(result) { graph.args(result)[0] } else { result };
-    let cause = format!("a derivative must pass through `{}`, which has no rule", graph.operation(call));
-    Error::new(ErrorKind::Unsupported, cause).at(graph.site(call))
+    let Op::Call(function) = graph.op(call) else { unreachable!("only a call lacks a rule") };
+    let name = graph.signature().functions[function as usize].name();
+    let cause = format!("a derivative must pass through `{name}`, which is not traced and has no rule");
+    Error::new(ErrorKind::Unsupported, cause).at(graph.site(call)).help(
+        "give a native op a `pullback` or a `pushforward`; for second derivatives, put `#[differentiable]` \
+         on that rule. Or mark the inputs that reach this line `#[aad(data)]`",
+    )
 }

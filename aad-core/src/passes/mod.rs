@@ -1,7 +1,9 @@
 //! Passes from graph to graph. Each takes a verified graph and gives one, so they compose.
 
 mod activity;
+mod custom;
 mod hoist;
+mod inline;
 mod outline;
 mod recompute;
 mod rehoist;
@@ -11,6 +13,7 @@ mod simplify;
 mod tangent;
 
 pub use activity::active_outputs;
+pub use custom::without_rules;
 pub use hoist::{Hoisted, hoist};
 pub use outline::outline;
 pub use rehoist::rehoist;

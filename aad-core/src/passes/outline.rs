@@ -5,15 +5,19 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::rewrite::Rewrite;
-use crate::ir::{Algebra, Argument, Function, Graph, Op, Prim, Type, Word};
+use super::without_rules;
+use crate::ir::{Algebra, Argument, Builder, Function, Graph, Op, Prim, Type, ValueId, Word};
 
 /// Turns each primitive that `is_inline` refuses into a call that computes it lane by lane with std, and the
 /// traps into one last output: a mask of the paths where any fires. Running such a path through the original
 /// graph finds the line.
 ///
-/// A call has no derivative, so this comes after the last differentiation.
+/// A call has no derivative and rules are dropped, so this comes after the last differentiation.
 pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
-    let last_trap = graph.ids().rfind(|&id| matches!(graph.op(id), Op::Trap(_)));
+    let graph = &*without_rules(graph);
+    // A trap in a reverse sweep is a rule's, and shows as a NaN in that rule's results.
+    let forward = graph.ids().take_while(|&id| !matches!(graph.op(id), Op::Seed(_)));
+    let last_trap = forward.filter(|&id| matches!(graph.op(id), Op::Trap(_))).last();
     let mut functions = FxHashMap::<Prim, Arc<dyn Function>>::default();
     let mut rewrite = Rewrite::new(graph, graph.signature().clone());
     let mut failed = rewrite.new.mask(false);
@@ -21,6 +25,11 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
         rewrite.new.new_output(failed);
     }
     rewrite.each(|rewrite, id| match graph.op(id) {
+        Op::Prim(prim @ (Prim::Sigmoid | Prim::Softplus)) => {
+            let x = rewrite.value(graph.args(id)[0]);
+            let value = logistic(&mut rewrite.new, prim, x);
+            rewrite.set(id, value);
+        }
         Op::Prim(prim) if !is_inline(prim) => {
             let result = [graph.ty(id)];
             let function = functions.entry(prim).or_insert_with(|| Arc::new(EachLane { prim, result }));
@@ -28,6 +37,7 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
             let value = rewrite.new.call(function, always, &args)[0];
             rewrite.set(id, value);
         }
+        Op::Trap(_) if Some(id) > last_trap => {}
         Op::Trap(_) => {
             let fires = rewrite.value(graph.args(id)[0]);
             failed = rewrite.new.or(failed, fires);
@@ -38,6 +48,25 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
         _ => rewrite.copy(id),
     });
     rewrite.new.finish()
+}
+
+/// `sigmoid` or `softplus`, from functions that every back end has.
+fn logistic(ir: &mut Builder, prim: Prim, x: ValueId) -> ValueId {
+    let size = ir.apply(Prim::Abs, &[x]);
+    let exponent = ir.neg(size);
+    let tail = ir.apply(Prim::Exp, &[exponent]);
+    let sum = ir.with_real(Prim::Add, tail, 1.0);
+    if prim == Prim::Sigmoid {
+        let (is_low, one) = (ir.with_real(Prim::Lt, x, 0.0), ir.real(1.0));
+        let numerator = ir.select(is_low, tail, one);
+        return ir.div(numerator, sum);
+    }
+    // What the sum lost of the tail is put back, times 1 - tail, which is near enough to 1 / sum.
+    let kept = ir.with_real(Prim::Sub, sum, 1.0);
+    let (lost, slope) = (ir.sub(tail, kept), ir.real_with(Prim::Sub, 1.0, tail));
+    let (log, correction) = (ir.apply(Prim::Ln, &[sum]), ir.mul(lost, slope));
+    let (excess, positive_part) = (ir.add(log, correction), ir.with_real(Prim::Max, x, 0.0));
+    ir.add(positive_part, excess)
 }
 
 struct EachLane {

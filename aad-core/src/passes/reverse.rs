@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::activity::{active_nodes, no_rule};
+use super::custom;
 use super::recompute::recomputed_nodes;
 use super::rewrite::Rewrite;
 use super::simplify;
@@ -54,6 +55,8 @@ struct Reverse<'a> {
     /// How many nodes read each value.
     reads: Vec<u32>,
     adjoints: Vec<Option<ValueId>>,
+    /// For a custom node, the adjoint of each further result that has one.
+    extra_adjoints: FxHashMap<ValueId, Vec<(u32, ValueId)>>,
     /// The values that this segment has computed again.
     copies: FxHashMap<ValueId, ValueId>,
     /// The inputs that have gained an adjoint in this segment.
@@ -77,6 +80,7 @@ impl<'a> Reverse<'a> {
             recomputed: recomputed_nodes(graph),
             reads,
             adjoints: vec![None; graph.len()],
+            extra_adjoints: FxHashMap::default(),
             copies: FxHashMap::default(),
             touched_inputs: Vec::new(),
             flattened: Vec::new(),
@@ -117,6 +121,10 @@ impl<'a> Reverse<'a> {
                 let index = self.primal(args[0]);
                 self.rewrite.new.effect(Op::Scatter(span), &[index, seed]);
             }
+            (Op::Custom(_), seed) => self.pull_through_rule(id, seed)?,
+            (Op::Extra(index), Some(seed)) if graph.custom(id).is_some() => {
+                self.extra_adjoints.entry(args[0]).or_default().push((index, seed));
+            }
             (Op::Call(_) | Op::Extra(_), Some(_)) => return Err(no_rule(graph, id)),
             _ => {}
         }
@@ -156,6 +164,32 @@ impl<'a> Reverse<'a> {
         let Op::Prim(inner) = graph.op(arg) else { return None };
         let slope = rules::slope_through(prim, inner, result).filter(|_| self.reads[arg.index()] == 1)?;
         Some((graph.args(arg)[0], slope))
+    }
+
+    fn pull_through_rule(&mut self, id: ValueId, first_seed: Option<ValueId>) -> Result<(), Error> {
+        let graph = self.rewrite.old;
+        let node = graph.custom(id).expect("the node is custom");
+        let mut seeds = vec![None; node.results.len()];
+        seeds[0] = first_seed;
+        for (index, share) in self.extra_adjoints.remove(&id).unwrap_or_default() {
+            let seed = &mut seeds[index as usize];
+            *seed = Some(seed.map_or(share, |sum| self.rewrite.new.add(sum, share)));
+        }
+        if seeds.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        let wanted = custom::active_inputs(graph, id, &self.active)?;
+        let args = graph.sources(id).iter().map(|&arg| self.primal(arg)).collect();
+        let call = custom::Use { rule: node.rule, live: self.primal(node.live), args };
+        let first = self.rewrite.value(id);
+        let results = self.rewrite.new.results_of(first, seeds.len());
+        let shares = call.pull_back(&mut self.rewrite.new, &results, &seeds, &wanted)?;
+        for (&input, share) in node.inputs.iter().zip(shares) {
+            if let Some(share) = share {
+                self.add(input, share);
+            }
+        }
+        Ok(())
     }
 
     fn pull_through_gather(&mut self, table: ValueId, index: ValueId, seed: ValueId) {

@@ -2,9 +2,11 @@
 //!
 //! Invariant: a missing tangent is zero. Formulas are in `rules`.
 
+use rustc_hash::FxHashMap;
+
 use super::activity::{active_nodes, no_rule};
-use super::rewrite::{Rewrite, needed};
-use super::simplify;
+use super::rewrite::Rewrite;
+use super::{custom, simplify};
 use crate::ir::{Algebra, Graph, Op, Prim, Signature, Span, Type, ValueId};
 use crate::{Error, rules};
 
@@ -18,26 +20,48 @@ pub fn tangent(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
     let mut signature = Signature { outputs: 2 * old.outputs, sums: 2 * old.sums, ..old.clone() };
     signature.inputs.resize(2 * old.inputs.len(), Type::Real);
     let active = active_nodes(graph, active_inputs);
-    refuse_calls(graph, &active)?;
+    let wanted = wanted_tangents(graph, &active)?;
 
     let mut tangents = Tangents(vec![None; graph.len()]);
     let mut rewrite = Rewrite::new(graph, signature);
+    let mut from_rules = FxHashMap::<ValueId, Vec<Option<ValueId>>>::default();
+    let mut failure = None;
     rewrite.each(|rewrite, id| {
         rewrite.copy(id);
-        if active[id.index()] || matches!(graph.op(id), Op::Output(_)) {
-            tangents.0[id.index()] = tangents.push_forward(rewrite, id);
+        if !wanted[id.index()] || failure.is_some() {
+            return;
         }
+        tangents.0[id.index()] = match graph.op(id) {
+            Op::Custom(_) => match tangents.through_rule(rewrite, id, &active) {
+                Ok(results) => from_rules.entry(id).or_insert(results)[0],
+                Err(error) => return failure = Some(error),
+            },
+            Op::Extra(index) => from_rules[&graph.args(id)[0]][index as usize],
+            _ => tangents.push_forward(rewrite, id),
+        };
     });
-    Ok(simplify(&rewrite.new.finish()))
+    failure.map_or_else(|| Ok(simplify(&rewrite.new.finish())), Err)
 }
 
-/// Fails if the tangent of a call's result would reach an output or a sum.
-fn refuse_calls(graph: &Graph, active: &[bool]) -> Result<(), Error> {
-    let is_result = |id| matches!(graph.op(id), Op::Output(_) | Op::Accumulate(_) | Op::Scatter(_));
-    let wanted = needed(graph, is_result, |id| active[id.index()]);
-    let is_call = |id| matches!(graph.op(id), Op::Call(_) | Op::Extra(_));
-    let blocked = graph.ids().find(|&id| wanted[id.index()] && active[id.index()] && is_call(id));
-    blocked.map_or(Ok(()), |id| Err(no_rule(graph, id)))
+/// The outputs, and the active nodes whose tangents reach an output or a sum. None may be a call's result.
+fn wanted_tangents(graph: &Graph, active: &[bool]) -> Result<Vec<bool>, Error> {
+    let mut wanted = vec![false; graph.len()];
+    let mut blocked = None;
+    for id in graph.ids().rev() {
+        match graph.op(id) {
+            Op::Output(_) => wanted[id.index()] = true,
+            Op::Accumulate(_) | Op::Scatter(_) => wanted[id.index()] = active[id.index()],
+            _ if !wanted[id.index()] => continue,
+            Op::Call(_) | Op::Extra(_) if graph.custom(id).is_none() => blocked = Some(id),
+            // The node's first result may be an integer, and so inactive itself.
+            Op::Extra(_) => wanted[graph.args(id)[0].index()] = true,
+            _ => {}
+        }
+        for arg in graph.sources(id) {
+            wanted[arg.index()] |= active[arg.index()];
+        }
+    }
+    blocked.map_or(Ok(wanted), |id| Err(no_rule(graph, id)))
 }
 
 struct Tangents(Vec<Option<ValueId>>);
@@ -58,8 +82,7 @@ impl Tangents {
             Op::Accumulate(index) => (Op::Accumulate(old.sums + index), 0..1),
             Op::Scatter(span) => (Op::Scatter(shifted(span, old.sums)), 1..2),
             Op::Const(_) | Op::Draw(_) | Op::Seed(_) | Op::Trap(_) | Op::SkipDraw(_) => return None,
-            // `refuse_calls` has shown that no result needs this tangent.
-            Op::Call(_) | Op::Extra(_) => return None,
+            Op::Call(_) | Op::Custom(_) | Op::Extra(_) => unreachable!("their tangents come from rules"),
         };
         let mut args = rewrite.args(id);
         for position in differentiated {
@@ -71,6 +94,23 @@ impl Tangents {
             return None;
         }
         Some(rewrite.new.node(op, &args))
+    }
+
+    fn through_rule(
+        &self,
+        rewrite: &mut Rewrite<'_>,
+        id: ValueId,
+        active: &[bool],
+    ) -> Result<Vec<Option<ValueId>>, Error> {
+        let graph = rewrite.old;
+        let node = graph.custom(id).expect("the node is custom");
+        custom::active_inputs(graph, id, active)?;
+        let tangents: Vec<_> = node.inputs.iter().map(|input| self.0[input.index()]).collect();
+        let args = graph.sources(id).iter().map(|&arg| rewrite.value(arg)).collect();
+        let call = custom::Use { rule: node.rule, live: rewrite.value(node.live), args };
+        let first = rewrite.value(id);
+        let results = rewrite.new.results_of(first, node.results.len());
+        call.push_forward(&mut rewrite.new, &results, &tangents)
     }
 
     fn through_prim(&self, rewrite: &mut Rewrite<'_>, id: ValueId, prim: Prim) -> Option<ValueId> {
