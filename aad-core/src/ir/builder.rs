@@ -11,7 +11,9 @@ use smallvec::SmallVec;
 
 use super::graph::Node;
 use super::loops::{Loops, Position};
-use super::{Algebra, Function, Graph, IntRange, Op, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word};
+use super::{
+    Algebra, Function, Graph, IntRange, Op, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word,
+};
 use crate::Site;
 
 type Known = FxHashMap<(Op, Type, SmallVec<[ValueId; 4]>), ValueId>;

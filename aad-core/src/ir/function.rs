@@ -43,7 +43,12 @@ pub trait Function: Any + Send + Sync {
     ///
     /// # Errors
     /// Why the function has no result on some live lane.
-    fn call_f32(&self, live: Argument<'_>, args: &[Argument<'_>], results: &mut [Word]) -> Result<(), String> {
+    fn call_f32(
+        &self,
+        live: Argument<'_>,
+        args: &[Argument<'_>],
+        results: &mut [Word],
+    ) -> Result<(), String> {
         self.call(live, args, results)
     }
 

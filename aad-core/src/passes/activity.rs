@@ -4,7 +4,7 @@ use crate::ir::{Graph, Op, Prim, Type, ValueId};
 use crate::{Error, ErrorKind, rules};
 
 /// For each node, whether a change in an active input can reach it through slopes.
-pub(super) fn active_nodes(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
+pub(crate) fn active_nodes(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
     let has_slope: Vec<bool> = Prim::ALL.iter().map(|&prim| rules::has_slope(prim)).collect();
     let mut active = vec![false; graph.len()];
     for id in graph.ids() {

@@ -1,6 +1,6 @@
 //! Passes from graph to graph. Each takes a verified graph and gives one, so they compose.
 
-mod activity;
+pub(crate) mod activity;
 mod custom;
 mod hoist;
 mod inline;
@@ -8,7 +8,7 @@ mod outline;
 mod recompute;
 mod rehoist;
 mod reverse;
-mod rewrite;
+pub(crate) mod rewrite;
 mod simplify;
 mod tangent;
 

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::ir::{Builder, Graph, Signature, ValueId};
 
 /// A new graph, and where the nodes of the old one went.
-pub(super) struct Rewrite<'a> {
+pub(crate) struct Rewrite<'a> {
     pub old: &'a Graph,
     pub new: Builder,
     moved: Vec<Option<ValueId>>,
@@ -61,7 +61,7 @@ impl<'a> Rewrite<'a> {
 }
 
 /// The roots, and the nodes that they depend on by way of nodes that `passes` accepts.
-pub(super) fn needed(
+pub(crate) fn needed(
     graph: &Graph,
     is_root: impl Fn(ValueId) -> bool,
     passes: impl Fn(ValueId) -> bool,
