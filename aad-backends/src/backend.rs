@@ -1,16 +1,17 @@
 //! Names the back ends, says which can run here, and compiles a program for one.
 
-use aad_core::program::Program;
+use aad_core::program::{Narrowed, Program};
 use aad_core::{Error, ErrorKind};
 
-use crate::Compiled;
 #[cfg(feature = "cranelift")]
 use crate::cranelift::Cranelift;
 use crate::interpreter::Interpreter;
 use crate::isa::{CAP_VARIABLE, Isa};
 use crate::simd::Simd;
+use crate::single::Single;
 #[cfg(target_arch = "x86_64")]
 use crate::x86::X86;
+use crate::{Compiled, Precision};
 
 /// What runs a pricer's paths. All of them give the same results, to rounding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,6 +28,8 @@ pub enum Backend {
     Cranelift,
     /// Generated AVX-512 or AVX2 code.
     X86,
+    /// An NVIDIA GPU. It needs the `cuda` feature, a driver and NVRTC, and has not yet been run on a real one.
+    Cuda,
 }
 
 impl Backend {
@@ -35,8 +38,12 @@ impl Backend {
         Self::running(Isa::best()).collect()
     }
 
-    /// Those that run with this instruction set, slowest first.
-    fn running(isa: Isa) -> impl DoubleEndedIterator<Item = Self> {
+    fn running(isa: Isa) -> impl Iterator<Item = Self> {
+        Self::on_cpu(isa).chain(Some(Self::Cuda).filter(|cuda| cuda.obstacle(isa).is_none()))
+    }
+
+    /// Those that run on the CPU with this instruction set, slowest first. Asking loads no GPU driver.
+    fn on_cpu(isa: Isa) -> impl DoubleEndedIterator<Item = Self> {
         // Cranelift's vectors have 128 bits whatever the CPU, so the interpreter overtakes it on wider ones.
         let ranked = match isa {
             Isa::Portable | Isa::Avx2 => [Self::Interpreter, Self::Simd, Self::Cranelift, Self::X86],
@@ -49,6 +56,7 @@ impl Backend {
     fn obstacle(self, isa: Isa) -> Option<String> {
         match self {
             Self::Auto | Self::Interpreter | Self::Simd => None,
+            Self::Cuda => crate::cuda::obstacle(),
             #[cfg(feature = "cranelift")]
             Self::Cranelift => Cranelift::obstacle(),
             #[cfg(not(feature = "cranelift"))]
@@ -59,17 +67,6 @@ impl Backend {
             Self::X86 => Some(format!("this is no x86-64 processor, and has only {} vectors", isa.name())),
         }
     }
-}
-
-/// The width of the reals on each path. Draw-free work and the sums over paths are always in `f64`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Precision {
-    /// What the plain function uses.
-    #[default]
-    F64,
-    /// Twice as many paths in a vector, with about seven digits on each.
-    F32,
 }
 
 /// A back end that runs here, with the instruction set that it uses.
@@ -94,7 +91,7 @@ impl Target {
         let isa = Isa::best();
         match (backend, backend.obstacle(isa)) {
             (Backend::Auto, _) => {
-                Ok(Self::on(Backend::running(isa).next_back().unwrap_or(Backend::Simd), isa))
+                Ok(Self::on(Backend::on_cpu(isa).next_back().unwrap_or(Backend::Simd), isa))
             }
             (_, None) => Ok(Self::on(backend, isa)),
             (_, Some(why)) => error(
@@ -123,7 +120,7 @@ impl Target {
     pub fn all() -> Vec<Self> {
         let on = |isa| Backend::running(isa).map(move |backend| Self::on(backend, isa));
         let differs = |target: &Self| match target.backend {
-            Backend::Interpreter => target.isa == Isa::best(),
+            Backend::Interpreter | Backend::Cuda => target.isa == Isa::best(),
             // Its vectors never widen: AVX2 gives it FMA, and AVX-512 next to nothing more.
             Backend::Cranelift => target.isa == Isa::best() || target.isa == Isa::Portable,
             _ => true,
@@ -148,14 +145,24 @@ impl Target {
     /// # Errors
     /// The back end cannot hold or run this program.
     pub fn compile(self, program: Program) -> Result<Compiled, Error> {
+        let narrowed = if self.precision == Precision::F32 { program.narrowed() } else { None };
+        let Some(Narrowed { program: narrow, types }) = narrowed else {
+            return self.kernel(program, Precision::F64);
+        };
+        let (narrow, wide) = (self.kernel(narrow, Precision::F32)?, self.compile_for_one_group(program));
+        Ok(Compiled::single(Single { narrow, wide, types, isa: self.isa }))
+    }
+
+    fn kernel(self, program: Program, precision: Precision) -> Result<Compiled, Error> {
         let program = verified(program);
         Ok(match self.backend {
-            Backend::Interpreter => Compiled::new(Interpreter(program)),
+            Backend::Interpreter => Compiled::new(Interpreter { program, precision }),
             #[cfg(feature = "cranelift")]
-            Backend::Cranelift => Compiled::new(Cranelift::new(program, self.isa)?),
+            Backend::Cranelift => Compiled::new(Cranelift::new(program, self.isa, precision)?),
             #[cfg(target_arch = "x86_64")]
-            Backend::X86 => Compiled::new(X86::new(program, self.isa)?),
-            _ => Compiled::new(Simd::new(program, self.isa)),
+            Backend::X86 => Compiled::new(X86::new(program, self.isa, precision)?),
+            Backend::Cuda => unreachable!("a device runs whole chunks, never a block"),
+            _ => Compiled::new(Simd::new(program, self.isa, precision)),
         })
     }
 
@@ -163,8 +170,8 @@ impl Target {
     pub(crate) fn compile_for_one_group(self, program: Program) -> Compiled {
         let program = verified(program);
         match self.backend {
-            Backend::Interpreter => Compiled::new(Interpreter(program)),
-            _ => Compiled::new(Simd::with_groups(program, self.isa, 1)),
+            Backend::Interpreter => Compiled::new(Interpreter { program, precision: Precision::F64 }),
+            _ => Compiled::new(Simd::for_one_group(program, self.isa)),
         }
     }
 }

@@ -5,21 +5,33 @@ use aad_core::program::{Program, Space};
 
 use crate::Group;
 use crate::kernel::{Guards, Kernel, MAX_LANES, Memory, UNIFORM_PADDING};
+use crate::single::{Single, Workspace};
 use crate::sweeper::Sweeper;
 
 /// A program compiled for one back end.
-pub struct Compiled(Box<dyn Kernel>);
+pub struct Compiled(Code);
+
+enum Code {
+    Kernel(Box<dyn Kernel>),
+    Single(Box<Single>),
+}
 
 /// The values that are the same on every path of a run.
-pub struct Uniforms(Vec<Word>);
+pub struct Uniforms {
+    words: Vec<Word>,
+    /// For a program in single precision, if they all fit.
+    pub(crate) narrow: Option<Box<Self>>,
+}
 
 /// The working memory of one thread. It can serve any number of blocks and runs.
+#[derive(Default)]
 pub struct Tape {
-    rows: Vec<Group>,
+    pub(crate) rows: Vec<Group>,
     scratch: Vec<Group>,
     call_words: Vec<Word>,
     /// The one that the last forward sweep took.
     shortcut: Option<usize>,
+    pub(crate) single: Option<Box<Workspace>>,
 }
 
 /// One block of paths.
@@ -54,47 +66,77 @@ pub struct CallFailed(pub String);
 
 impl Compiled {
     pub(crate) fn new(kernel: impl Kernel + 'static) -> Self {
-        assert!(MAX_LANES.is_multiple_of(kernel.groups() * Group::LANES), "blocks must tile a chunk");
-        Self(Box::new(kernel))
+        Self(Code::Kernel(Box::new(kernel))).tiling_a_chunk()
+    }
+
+    pub(crate) fn single(single: Single) -> Self {
+        Self(Code::Single(Box::new(single))).tiling_a_chunk()
+    }
+
+    fn tiling_a_chunk(self) -> Self {
+        assert!(MAX_LANES.is_multiple_of(self.lanes()), "blocks must tile a chunk");
+        self
+    }
+
+    pub(crate) fn groups(&self) -> usize {
+        match &self.0 {
+            Code::Kernel(kernel) => kernel.groups(),
+            Code::Single(single) => single.groups(),
+        }
     }
 
     /// The program that it runs.
     pub fn program(&self) -> &Program {
-        self.0.program()
+        match &self.0 {
+            Code::Kernel(kernel) => kernel.program(),
+            Code::Single(single) => single.wide.program(),
+        }
     }
 
     /// How many paths a block has: a power of two from 8 to 256.
     pub fn lanes(&self) -> usize {
-        self.0.groups() * Group::LANES
+        self.groups() * Group::LANES
     }
 
     /// The uniforms for these values of the program's inputs. Further values are ignored.
     pub fn uniforms(&self, inputs: &[Word]) -> Uniforms {
         let inputs = &inputs[..self.program().sizes.inputs];
-        Uniforms([inputs, &self.program().constants, &[0; UNIFORM_PADDING]].concat())
+        let words = [inputs, &self.program().constants, &[0; UNIFORM_PADDING]].concat();
+        let narrow = match &self.0 {
+            Code::Kernel(_) => None,
+            Code::Single(single) => single.types.narrow_uniforms(&words),
+        };
+        Uniforms { words, narrow: narrow.map(|words| Box::new(Uniforms { words, narrow: None })) }
     }
 
     /// Fresh working memory, with zero seeds.
     pub fn tape(&self) -> Tape {
-        Tape {
-            rows: vec![Group::default(); self.program().sizes.rows * self.0.groups()],
-            scratch: vec![Group::default(); self.0.scratch()],
-            call_words: Vec::new(),
-            shortcut: None,
+        let (sizes, zeros) = (self.program().sizes, |count| vec![Group::default(); count]);
+        match &self.0 {
+            Code::Kernel(kernel) => Tape {
+                rows: zeros(sizes.rows * self.groups()),
+                scratch: zeros(kernel.scratch()),
+                ..Tape::default()
+            },
+            Code::Single(single) => Tape {
+                rows: zeros((sizes.seeds + sizes.outputs) * self.groups()),
+                single: Some(Box::new(single.workspace())),
+                ..Tape::default()
+            },
         }
     }
 
     /// A seed on each path of the block. No sweep changes it.
     pub fn seed<'a>(&self, tape: &'a mut Tape, index: usize) -> &'a mut [Group] {
         assert!(index < self.program().sizes.seeds, "the program has this seed");
-        &mut tape.rows[index * self.0.groups()..][..self.0.groups()]
+        &mut tape.rows[index * self.groups()..][..self.groups()]
     }
 
     /// An output on each path of the block. A true mask has every bit set.
     pub fn output<'a>(&self, tape: &'a Tape, index: usize) -> &'a [Group] {
         let sizes = self.program().sizes;
         assert!(index < sizes.outputs, "the program has this output");
-        &tape.rows[(sizes.seeds + index) * self.0.groups()..][..self.0.groups()]
+        &tape.rows[(sizes.seeds + index) * self.groups()..][..self.groups()]
     }
 
     /// Runs one sweep.
@@ -102,17 +144,21 @@ impl Compiled {
     /// # Errors
     /// A called function failed; the sweep stops there.
     pub fn run(&self, sweep: Sweep, block: &mut Block<'_>) -> Result<(), CallFailed> {
-        self.check(block);
-        let Tape { rows, scratch, call_words, shortcut } = block.tape;
+        let kernel = match &self.0 {
+            Code::Kernel(kernel) => &**kernel,
+            Code::Single(single) => return single.run(sweep, block),
+        };
+        check(kernel, block);
+        let Tape { rows, scratch, call_words, shortcut, .. } = block.tape;
         let memory = Memory {
-            uniforms: &block.uniforms.0,
+            uniforms: &block.uniforms.words,
             draws: block.draws,
             draw_stride: block.draw_stride,
             tape: rows,
             sums: block.sums,
             scratch,
         };
-        let mut sweeper = Sweeper { kernel: &*self.0, memory, call_words };
+        let mut sweeper = Sweeper { kernel, memory, call_words };
         match sweep {
             Sweep::Forward => sweeper.forward().map(|taken| *shortcut = taken),
             Sweep::QuickReverse if self.program().may_skip_guards => {
@@ -121,20 +167,19 @@ impl Compiled {
             Sweep::Reverse | Sweep::QuickReverse => sweeper.reverse(*shortcut, Guards::On),
         }
     }
+}
 
-    /// Kernels rely on these lengths for memory safety.
-    fn check(&self, block: &Block<'_>) {
-        let (program, groups) = (self.program(), self.0.groups());
-        let draws =
-            block.draw_stride.checked_mul(groups - 1).and_then(|n| n.checked_add(program.sizes.draws));
-        assert!(
-            block.uniforms.0.len() == program.len_of(Space::Uniform) + UNIFORM_PADDING,
-            "the uniforms fit the program"
-        );
-        assert!(block.draw_stride >= program.sizes.draws, "the groups of draws do not overlap");
-        assert!(draws.is_some_and(|len| len <= block.draws.len()), "the draws cover the block");
-        assert!(block.tape.rows.len() >= program.sizes.rows * groups, "the tape fits the program");
-        assert!(block.tape.scratch.len() >= self.0.scratch(), "the tape fits the kernel");
-        assert!(block.sums.len() >= program.sizes.sums, "the sums fit the program");
-    }
+/// Kernels rely on these lengths for memory safety.
+fn check(kernel: &dyn Kernel, block: &Block<'_>) {
+    let (program, groups) = (kernel.program(), kernel.groups());
+    let draws = block.draw_stride.checked_mul(groups - 1).and_then(|n| n.checked_add(program.sizes.draws));
+    assert!(
+        block.uniforms.words.len() == program.len_of(Space::Uniform) + UNIFORM_PADDING,
+        "the uniforms fit the program"
+    );
+    assert!(block.draw_stride >= program.sizes.draws, "the groups of draws do not overlap");
+    assert!(draws.is_some_and(|len| len <= block.draws.len()), "the draws cover the block");
+    assert!(block.tape.rows.len() >= program.sizes.rows * groups, "the tape fits the program");
+    assert!(block.tape.scratch.len() >= kernel.scratch(), "the tape fits the kernel");
+    assert!(block.sums.len() >= program.sizes.sums, "the sums fit the program");
 }

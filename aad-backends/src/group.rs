@@ -9,6 +9,16 @@ pub struct Group(pub [f64; Group::LANES]);
 impl Group {
     /// How many paths it holds.
     pub const LANES: usize = 8;
+
+    /// The paths of two groups in single precision, which fit in the memory of one.
+    #[inline(always)]
+    pub(crate) fn of_singles(low: &Self, high: &Self) -> Self {
+        let mut singles = [[0.0_f32; Self::LANES]; 2];
+        for lane in 0..Self::LANES {
+            (singles[0][lane], singles[1][lane]) = (low.0[lane] as f32, high.0[lane] as f32);
+        }
+        bytemuck::cast(singles)
+    }
 }
 
 // SAFETY: all zeros are eight times 0.0.

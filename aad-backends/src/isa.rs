@@ -52,6 +52,31 @@ impl Isa {
         }
     }
 
+    /// Runs plain Rust, which the compiler may vectorise for this instruction set where it is inlined.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub(crate) fn compile<R>(self, work: impl FnOnce() -> R) -> R {
+        #[cfg(target_arch = "x86_64")]
+        {
+            #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx2,fma")]
+            fn avx512<R>(work: impl FnOnce() -> R) -> R {
+                work()
+            }
+            #[target_feature(enable = "avx2,fma")]
+            fn avx2<R>(work: impl FnOnce() -> R) -> R {
+                work()
+            }
+            match self.min(Self::best()) {
+                // SAFETY: the CPU has every instruction set up to the best.
+                Self::Avx512 => return unsafe { avx512(work) },
+                // SAFETY: likewise.
+                Self::Avx2 => return unsafe { avx2(work) },
+                Self::Portable => {}
+            }
+        }
+        work()
+    }
+
     /// Its name in [`CAP_VARIABLE`].
     pub fn name(self) -> &'static str {
         match self {

@@ -13,12 +13,14 @@ pub mod isa;
 mod kernel;
 pub mod random;
 mod simd;
+mod single;
 pub mod source;
 mod sweeper;
 #[cfg(target_arch = "x86_64")]
-pub mod x86;
+mod x86;
 
-pub use backend::{Backend, Precision, Target};
+pub use aad_core::precision::Precision;
+pub use backend::{Backend, Target};
 pub use compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
 pub use epilogue::{Epilogue, EpilogueRun};
 pub use group::Group;

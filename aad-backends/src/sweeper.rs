@@ -25,7 +25,7 @@ impl Sweeper<'_> {
             self.stages(next..shortcut.before, Guards::On)?;
             next = shortcut.before;
             let mask: &[Word] = cast_slice(&self.memory.tape[shortcut.row as usize * groups..][..groups]);
-            if mask.iter().all(|&lane| bool::from_word(lane) == shortcut.when) {
+            if mask.iter().all(|&lane| lane == shortcut.when.to_word()) {
                 return self.cross(&shortcut.forward).map(|()| Some(number));
             }
         }

@@ -12,6 +12,7 @@ pub mod lower;
 pub mod ops;
 pub mod passes;
 pub mod plan;
+pub mod precision;
 pub mod program;
 pub mod rules;
 mod site;

@@ -93,7 +93,8 @@ impl Types {
         let (first, last) = (ty.path.segments.first()?, ty.path.segments.last()?);
         let (name, span) = (last.ident.to_string(), last.ident.span());
         let is_alone = ty.path.segments.len() == 1;
-        let is_std = is_alone || ["std", "core", "alloc", "collections"].iter().any(|root| first.ident == root);
+        let is_std =
+            is_alone || ["std", "core", "alloc", "collections"].iter().any(|root| first.ident == root);
         if ty.qself.is_some()
             || self.is_parameter(&first.ident)
             || self.is_constant(&first.ident)
@@ -107,7 +108,9 @@ impl Types {
             ("f64", []) => quote_spanned!(span=> #rt::Real),
             ("bool", []) => quote_spanned!(span=> #rt::Mask),
             (name, []) if INTEGERS.contains(&name) => quote_spanned!(span=> #rt::Int<#ty>),
-            ("Rng", [] | [GenericArgument::Lifetime(_)]) => quote_spanned!(span=> #rt::TracedRng<#(#twins),*>),
+            ("Rng", [] | [GenericArgument::Lifetime(_)]) => {
+                quote_spanned!(span=> #rt::TracedRng<#(#twins),*>)
+            }
             ("Option", [item]) if is_std => quote_spanned!(span=> #rt::Opt<#item>),
             ("Result", [ok, error]) if is_std => quote_spanned!(span=> #rt::Outcome<#ok, #error>),
             ("Range" | "RangeInclusive" | "RangeFrom", [item]) if is_std => {

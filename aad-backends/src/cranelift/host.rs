@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use cranelift_codegen::Context;
-use cranelift_codegen::ir::{Function, LibCall};
+use cranelift_codegen::ir::{Function, LibCall, Type, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable, SetError};
 use cranelift_jit::{
@@ -11,6 +11,7 @@ use cranelift_jit::{
 };
 use cranelift_module::{FuncId, Module, ModuleError};
 
+use crate::Precision;
 use crate::isa::Isa;
 
 /// What the processor's vector unit does in one instruction.
@@ -18,8 +19,13 @@ use crate::isa::Isa;
 pub(super) struct Unit {
     /// A multiply-add.
     pub fuses: bool,
-    /// A conversion between reals and 64-bit integers.
+    /// A conversion between reals and integers.
     pub converts: bool,
+    pub precision: Precision,
+    /// A vector of reals.
+    pub reals: Type,
+    /// A vector of integers.
+    pub integers: Type,
 }
 
 /// Why generated code cannot run here, if it cannot.
@@ -46,9 +52,13 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub fn new(isa: Isa) -> Result<Self, String> {
+    pub fn new(isa: Isa, precision: Precision) -> Result<Self, String> {
         let target = target(isa)?;
-        let unit = Unit { fuses: target.has_native_fma(), converts: cfg!(target_arch = "aarch64") };
+        let is_single = precision == Precision::F32;
+        let (reals, converts) =
+            (if is_single { types::F32X4 } else { types::F64X2 }, is_single || cfg!(target_arch = "aarch64"));
+        let unit =
+            Unit { fuses: target.has_native_fma(), converts, precision, reals, integers: reals.as_int() };
         let mut builder = JITBuilder::with_isa(target, Box::new(|call| call.to_string()));
         builder.symbols(fallbacks().map(|(call, address)| (call.to_string(), address)));
         let code = Code(Some(Mutex::new(JITModule::new(builder))));
@@ -122,21 +132,26 @@ fn target(isa: Isa) -> Result<OwnedTargetIsa, String> {
 
 /// What generated code calls on a processor that cannot round vectors, or for a payoff's own `mul_add` on one
 /// that cannot fuse. Cranelift would look for C's functions by name, which a static program does not export.
-fn fallbacks() -> [(LibCall, *const u8); 5] {
+fn fallbacks() -> [(LibCall, *const u8); 10] {
     macro_rules! in_c_convention {
-        ($method:ident($($arg:ident),+)) => {{
-            extern "C" fn $method($($arg: f64),+) -> f64 {
-                f64::$method($($arg),+)
+        ($real:ident::$method:ident($($arg:ident),+)) => {{
+            extern "C" fn $method($($arg: $real),+) -> $real {
+                $real::$method($($arg),+)
             }
             $method as *const u8
         }};
     }
     [
-        (LibCall::FmaF64, in_c_convention!(mul_add(a, b, c))),
-        (LibCall::FloorF64, in_c_convention!(floor(x))),
-        (LibCall::CeilF64, in_c_convention!(ceil(x))),
-        (LibCall::TruncF64, in_c_convention!(trunc(x))),
-        (LibCall::NearestF64, in_c_convention!(round_ties_even(x))),
+        (LibCall::FmaF64, in_c_convention!(f64::mul_add(a, b, c))),
+        (LibCall::FmaF32, in_c_convention!(f32::mul_add(a, b, c))),
+        (LibCall::FloorF64, in_c_convention!(f64::floor(x))),
+        (LibCall::FloorF32, in_c_convention!(f32::floor(x))),
+        (LibCall::CeilF64, in_c_convention!(f64::ceil(x))),
+        (LibCall::CeilF32, in_c_convention!(f32::ceil(x))),
+        (LibCall::TruncF64, in_c_convention!(f64::trunc(x))),
+        (LibCall::TruncF32, in_c_convention!(f32::trunc(x))),
+        (LibCall::NearestF64, in_c_convention!(f64::round_ties_even(x))),
+        (LibCall::NearestF32, in_c_convention!(f32::round_ties_even(x))),
     ]
 }
 

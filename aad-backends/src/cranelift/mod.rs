@@ -14,9 +14,9 @@ use aad_core::{Error, ErrorKind};
 
 use self::host::{Code, Host};
 use self::routine::{Routine, Spaces};
-use crate::Group;
 use crate::isa::Isa;
 use crate::kernel::{Guards, Kernel, Memory};
+use crate::{Group, Precision};
 
 /// More groups in a block spread the cost of the calls, until the tape leaves the cache.
 const MAX_GROUPS: usize = 4;
@@ -36,10 +36,10 @@ impl Cranelift {
         host::obstacle()
     }
 
-    pub fn new(program: Program, isa: Isa) -> Result<Self, Error> {
+    pub fn new(program: Program, isa: Isa, precision: Precision) -> Result<Self, Error> {
         let fitting = TAPE_BUDGET / (program.sizes.rows.max(1) * size_of::<Group>());
         let groups = 1 << fitting.clamp(1, MAX_GROUPS).ilog2();
-        match compile(&program, groups, isa) {
+        match compile(&program, groups, isa, precision) {
             Ok((routines, _code)) => Ok(Self { program, groups, routines, _code }),
             Err(why) => Err(Error::new(ErrorKind::Backend, format!("Cranelift made no code: {why}"))
                 .help("use `Backend::Simd`, which needs none")),
@@ -79,12 +79,17 @@ impl Kernel for Cranelift {
     }
 }
 
-fn compile(program: &Program, groups: usize, isa: Isa) -> Result<(Vec<[Routine; 2]>, Code), String> {
+fn compile(
+    program: &Program,
+    groups: usize,
+    isa: Isa,
+    precision: Precision,
+) -> Result<(Vec<[Routine; 2]>, Code), String> {
     let mut is_reverse = vec![false; program.templates.len()];
     for run in program.reverse().flat_map(|stage| program.runs(stage)) {
         is_reverse[run.template as usize] = true;
     }
-    let mut host = Host::new(isa)?;
+    let mut host = Host::new(isa, precision)?;
     let unit = host.unit();
     let mut ids = Vec::new();
     for (template, is_reverse) in program.templates.iter().zip(is_reverse) {

@@ -3,11 +3,12 @@
 //! Each instruction of the template becomes one for each vector of a group, side by side, so that the vectors
 //! hide each other's latency. Primitives are in `prims`; this module reads and writes memory.
 
-use aad_core::ir::{Algebra, Prim, Word};
+use aad_core::ir::{self, Algebra, Prim, Word};
 use aad_core::lower::Machine;
+use aad_core::precision::spread;
 use aad_core::program::{Address, Instr, Local, Place, Space, Template, Term};
 use cranelift_codegen::cursor::FuncCursor;
-use cranelift_codegen::ir::types::{F64, F64X2, I64, I64X2};
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
 use smallvec::SmallVec;
 
@@ -38,7 +39,7 @@ pub(super) struct Bases {
 /// rather than fetch it again, so these are fetched anew for each use.
 #[derive(Clone, Copy)]
 pub(super) enum Wide {
-    Constant(Word),
+    Constant(ir::Type, Word),
     InMemory(Address),
     Computed([Value; VECTORS]),
 }
@@ -64,16 +65,16 @@ impl<'a, 'f> Selector<'a, 'f> {
 
     pub fn template(&mut self, template: &Template) {
         let mut locals: Vec<Option<Wide>> = Vec::with_capacity(template.instrs.len());
-        for &instr in &template.instrs {
-            let value = self.instr(instr, |local| locals[local as usize].expect("an operand is a value"));
+        for (&instr, &ty) in template.instrs.iter().zip(&template.types) {
+            let value = self.instr(instr, ty, |local| locals[local as usize].expect("an operand is a value"));
             locals.push(value);
         }
     }
 
-    fn instr(&mut self, instr: Instr, local: impl Fn(Local) -> Wide) -> Option<Wide> {
+    fn instr(&mut self, instr: Instr, ty: ir::Type, local: impl Fn(Local) -> Wide) -> Option<Wide> {
         let args: SmallVec<[Wide; 3]> = instr.operands().into_iter().map(local).collect();
         match instr {
-            Instr::Const(bits) => return Some(Wide::Constant(bits)),
+            Instr::Const(bits) => return Some(Wide::Constant(ty, bits)),
             Instr::Load(address) => return Some(Wide::InMemory(address)),
             Instr::Prim(prim, _) => return Some(self.apply(prim, &args)),
             Instr::AddTerm(_, term) => return Some(self.add_term(args[0], term, &args[1..])),
@@ -104,7 +105,7 @@ impl<'a, 'f> Selector<'a, 'f> {
 
     /// The partial of a `chain`. A guard clears it where the seed is 0, so the same product serves both ways.
     pub fn guarded(&mut self, seed: Wide, partial: Wide) -> Wide {
-        let is_finite = matches!(partial, Wide::Constant(bits) if f64::from_bits(bits).is_finite());
+        let is_finite = matches!(partial, Wide::Constant(_, bits) if f64::from_bits(bits).is_finite());
         if self.guards == Guards::Optional || is_finite {
             return partial;
         }
@@ -121,35 +122,36 @@ impl<'a, 'f> Selector<'a, 'f> {
     }
 
     fn store(&mut self, address: Address, value: Wide) {
-        let (source, pointer) = (self.source(F64X2, value), self.pointer(address));
+        let (source, pointer) = (self.source(self.unit.reals, value), self.pointer(address));
         for k in 0..VECTORS {
-            let vector = self.vector(F64X2, source, k);
+            let vector = self.vector(self.unit.reals, source, k);
             self.at.ins().store(TRUSTED, vector, pointer, (k * VECTOR_BYTES) as i32);
         }
     }
 
     fn lookup(&mut self, first: Address, len: u32, index: Wide) -> Wide {
-        let table = self.pointer(first);
-        self.each(I64X2, [index], |at, [indices]| {
-            let mut entry = |lane| {
+        let (table, Unit { reals, integers, .. }) = (self.pointer(first), self.unit);
+        self.each(integers, [index], |at, [indices]| {
+            let entry = |lane| {
                 let pointer = element(at, table, len, size_of::<Word>(), indices, lane);
-                at.ins().load(F64, TRUSTED, pointer, 0)
+                at.ins().load(reals.lane_type(), TRUSTED, pointer, 0)
             };
-            let entries = [entry(0), entry(1)];
-            pair(at, entries)
+            let entries: SmallVec<[Value; 4]> = (0..reals.lane_count() as u8).map(entry).collect();
+            vector_of(at, &entries)
         })
     }
 
     fn scatter(&mut self, first: Address, len: u32, index: Wide, value: Wide) {
+        let Unit { reals, integers, .. } = self.unit;
         let (sums, index, value) =
-            (self.pointer(first), self.source(I64X2, index), self.source(F64X2, value));
+            (self.pointer(first), self.source(integers, index), self.source(reals, value));
         for k in 0..VECTORS {
-            let (indices, values) = (self.vector(I64X2, index, k), self.vector(F64X2, value, k));
-            for lane in 0..2 {
+            let (indices, values) = (self.vector(integers, index, k), self.vector(reals, value, k));
+            for lane in 0..reals.lane_count() as u8 {
                 let sum = element(self.at, sums, len, size_of::<Group>(), indices, lane);
-                let offset = (k * VECTOR_BYTES + usize::from(lane) * size_of::<f64>()) as i32;
+                let offset = (k * VECTOR_BYTES) as i32 + i32::from(lane) * reals.lane_type().bytes() as i32;
                 let added = self.at.ins().extractlane(values, lane);
-                let before = self.at.ins().load(F64, TRUSTED, sum, offset);
+                let before = self.at.ins().load(reals.lane_type(), TRUSTED, sum, offset);
                 let after = self.at.ins().fadd(added, before);
                 self.at.ins().store(TRUSTED, after, sum, offset);
             }
@@ -164,11 +166,11 @@ impl<'a, 'f> Selector<'a, 'f> {
             }
             Wide::InMemory(address) => {
                 let pointer = self.pointer(address);
-                let word = self.at.ins().load(F64, TRUSTED, pointer, 0);
-                self.at.ins().splat(F64X2, word)
+                let word = self.at.ins().load(self.unit.reals.lane_type(), TRUSTED, pointer, 0);
+                self.at.ins().splat(self.unit.reals, word)
             }
-            Wide::Constant(bits) => {
-                let bytes = [bits.to_le_bytes(); 2];
+            Wide::Constant(kind, bits) => {
+                let bytes = [spread(self.unit.precision, kind, bits).to_le_bytes(); 2];
                 let constant = self.at.func.dfg.constants.insert(bytes.as_flattened().into());
                 self.at.ins().vconst(ty, constant)
             }
@@ -211,16 +213,20 @@ pub(super) fn read_as(at: &mut FuncCursor<'_>, ty: Type, vector: Value) -> Value
     }
 }
 
-/// The vector of two scalars.
-pub(super) fn pair(at: &mut FuncCursor<'_>, [low, high]: [Value; 2]) -> Value {
-    let ty = at.func.dfg.value_type(low).by(2).expect("a scalar has a vector of two");
-    let half = at.ins().scalar_to_vector(ty, low);
-    at.ins().insertlane(half, high, 1)
+/// The vector of these scalars.
+pub(super) fn vector_of(at: &mut FuncCursor<'_>, lanes: &[Value]) -> Value {
+    let ty = at.func.dfg.value_type(lanes[0]).by(lanes.len() as u32).expect("the scalars fill a vector");
+    let first = at.ins().scalar_to_vector(ty, lanes[0]);
+    lanes[1..]
+        .iter()
+        .zip(1..)
+        .fold(first, |vector, (&scalar, lane)| at.ins().insertlane(vector, scalar, lane))
 }
 
 /// Where the element is that one lane's index names, or the last if that is out of range.
 fn element(at: &mut FuncCursor<'_>, first: Value, len: u32, size: usize, indices: Value, lane: u8) -> Value {
     let (index, last) = (at.ins().extractlane(indices, lane), at.ins().iconst(I64, i64::from(len) - 1));
+    let index = if at.func.dfg.value_type(index) == I64 { index } else { at.ins().uextend(I64, index) };
     let index = at.ins().umin(index, last);
     advance(at, first, index, size)
 }

@@ -184,6 +184,13 @@ macro_rules! define_codes {
                 }
             }
 
+            /// Whether the machine computes a primitive in its registers, by its own code or by another's.
+            pub const fn covers(prim: Prim) -> bool {
+                use Prim::*;
+                matches!(prim, ToBits | FromBits | Neg | Abs | Not | And | Or | Xor | Select | Sqrt | Exp)
+                    $(|| matches!(prim, $prim))+
+            }
+
             /// The codes for a row and for a word as the last operand of the inner primitive.
             pub fn of_nested(outer: Prim, inner: Prim) -> Option<[Self; 2]> {
                 match (outer, inner) {

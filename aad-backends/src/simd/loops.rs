@@ -1,10 +1,14 @@
 //! Loops from memory to memory, for what is too long or too rare to have a code of its own. They are plain
 //! Rust on arrays of eight, which the compiler vectorises once for each instruction set.
 
-use aad_core::ir::{Prim, PrimVisitor, Scalar, Span, Word};
-use aad_core::lower::{self, OneLane};
+use aad_core::ir::{Prim, PrimVisitor, Span, Word};
+use aad_core::lower::{self, Lane, OneLane};
+use aad_core::precision::{Half, Precision};
+use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::vector::BASELINE;
+use super::Unit;
+use super::code::Code;
+use super::vector::BASELINE_FUSES;
 use crate::Group;
 use crate::isa::Isa;
 
@@ -28,19 +32,23 @@ pub(super) type Loop = unsafe fn(&[Row; 4], usize, u32);
 trait Body {
     /// # Safety
     /// As for [`Loop`].
-    unsafe fn run(machine: OneLane, rows: &[Row; 4], groups: usize, len: u32);
+    unsafe fn run<L: Lane>(machine: OneLane<L>, rows: &[Row; 4], groups: usize, len: u32);
+}
+
+fn compiled<B: Body>(Unit { isa, precision }: Unit) -> Loop {
+    if precision == Precision::F32 { compiled_on::<B, Half>(isa) } else { compiled_on::<B, Word>(isa) }
 }
 
 /// A body, compiled for an instruction set.
-fn compiled<B: Body>(isa: Isa) -> Loop {
+fn compiled_on<B: Body, L: Lane>(isa: Isa) -> Loop {
     macro_rules! with_features {
         ($($features:literal)?, $fuses:expr) => {{
             $(#[target_feature(enable = $features)])?
-            unsafe fn run<B: Body>(rows: &[Row; 4], groups: usize, len: u32) {
+            unsafe fn run<B: Body, L: Lane>(rows: &[Row; 4], groups: usize, len: u32) {
                 // SAFETY: the caller of a `Loop` ensures the same conditions.
-                unsafe { B::run(OneLane { fuses: $fuses }, rows, groups, len) }
+                unsafe { B::run(OneLane::<L>::new($fuses), rows, groups, len) }
             }
-            run::<B>
+            run::<B, L>
         }};
     }
     match isa {
@@ -48,37 +56,45 @@ fn compiled<B: Body>(isa: Isa) -> Loop {
         Isa::Avx512 => with_features!("avx512f,avx512dq,avx512vl,avx2,fma", true),
         #[cfg(target_arch = "x86_64")]
         Isa::Avx2 => with_features!("avx2,fma", true),
-        _ => with_features!(, BASELINE.fuses),
+        _ => with_features!(, BASELINE_FUSES),
     }
 }
 
 /// The loop of a primitive.
-pub(super) fn of_prim(prim: Prim, isa: Isa) -> Loop {
-    struct Choose(Isa);
+pub(super) fn of_prim(prim: Prim, unit: Unit) -> Loop {
+    struct Choose(Unit);
 
     impl PrimVisitor for Choose {
         type Output = Loop;
 
         fn visit<const INDEX: usize>(self) -> Loop {
-            assert!(const { lower::is_inline(Prim::ALL[INDEX]) }, "a rare function is a call by now");
-            compiled::<Map<INDEX>>(self.0)
+            // A constant condition, so that no other primitive's loops are ever compiled.
+            if const { lower::is_inline(Prim::ALL[INDEX]) && !Code::covers(Prim::ALL[INDEX]) } {
+                compiled::<Map<INDEX>>(self.0)
+            } else {
+                unreachable!("the primitive has a code, or is a call by now")
+            }
         }
     }
-    prim.dispatch(Choose(isa))
+    prim.dispatch(Choose(unit))
 }
 
 /// The loop of a look-up in a table of this length.
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub(super) fn lookup(isa: Isa, len: u32, index_is_word: bool) -> Loop {
+pub(super) fn lookup(unit: Unit, len: u32, index_is_word: bool) -> Loop {
     #[cfg(target_arch = "x86_64")]
-    if isa == Isa::Avx512 && len as usize <= super::x86::SMALL_TABLE && !index_is_word {
-        return super::x86::lookup_avx512;
+    if unit.isa == Isa::Avx512 && len as usize <= super::x86::SMALL_TABLE && !index_is_word {
+        return if unit.precision == Precision::F32 {
+            super::x86::lookup_avx512::<Half>
+        } else {
+            super::x86::lookup_avx512::<Word>
+        };
     }
-    compiled::<Lookup>(isa)
+    compiled::<Lookup>(unit)
 }
 
-pub(super) fn scatter(isa: Isa) -> Loop {
-    compiled::<Scatter>(isa)
+pub(super) fn scatter(unit: Unit) -> Loop {
+    compiled::<Scatter>(unit)
 }
 
 /// Sets the destination to `Prim::ALL[INDEX]` of the sources.
@@ -86,7 +102,7 @@ struct Map<const INDEX: usize>;
 
 impl<const INDEX: usize> Body for Map<INDEX> {
     #[inline(always)]
-    unsafe fn run(machine: OneLane, [out, a, b, c]: &[Row; 4], groups: usize, _: u32) {
+    unsafe fn run<L: Lane>(machine: OneLane<L>, [out, a, b, c]: &[Row; 4], groups: usize, _: u32) {
         let mut spread = [[0; Group::LANES]; 3];
         let [a_spread, b_spread, c_spread] = &mut spread;
         // SAFETY: the caller vouches for the rows. A group is read whole before it is written, so the
@@ -98,7 +114,7 @@ impl<const INDEX: usize> Body for Map<INDEX> {
             let out = *out;
             for group in 0..groups {
                 out.group(group)
-                    .write(each_lane::<INDEX>(machine, [a.read(group), b.read(group), c.read(group)]));
+                    .write(each_lane::<L, INDEX>(machine, [a.read(group), b.read(group), c.read(group)]));
             }
         }
     }
@@ -109,15 +125,15 @@ struct Lookup;
 
 impl Body for Lookup {
     #[inline(always)]
-    unsafe fn run(_: OneLane, [out, table, index, _]: &[Row; 4], groups: usize, len: u32) {
+    unsafe fn run<L: Lane>(_: OneLane<L>, [out, table, index, _]: &[Row; 4], groups: usize, len: u32) {
         let mut spread = [0; Group::LANES];
         // SAFETY: the caller vouches for the rows and the table, and `Span::at` is below `len`.
         unsafe {
             let (out, table, index) = (*out, table.start.cast::<Word>(), index.spread(&mut spread));
             for group in 0..groups {
                 let mut entries = index.read(group);
-                for entry in &mut entries {
-                    *entry = table.add(Span { first: 0, len }.at(*entry)).read();
+                for entry in cast_slice_mut::<_, L>(&mut entries) {
+                    *entry = L::of_uniform(table.add(Span { first: 0, len }.at((*entry).into())).read());
                 }
                 out.group(group).write(entries);
             }
@@ -130,7 +146,7 @@ struct Scatter;
 
 impl Body for Scatter {
     #[inline(always)]
-    unsafe fn run(_: OneLane, [sums, index, value, _]: &[Row; 4], groups: usize, len: u32) {
+    unsafe fn run<L: Lane>(_: OneLane<L>, [sums, index, value, _]: &[Row; 4], groups: usize, len: u32) {
         let mut spread = [[0; Group::LANES]; 2];
         let [index_spread, value_spread] = &mut spread;
         // SAFETY: the caller vouches for the rows and the sums, and `Span::at` is below `len`.
@@ -138,9 +154,11 @@ impl Body for Scatter {
             let (sums, index, value) =
                 (sums.start.cast::<Group>(), index.spread(index_spread), value.spread(value_spread));
             for group in 0..groups {
-                for lane in 0..Group::LANES {
-                    let sum = sums.add(Span { first: 0, len }.at((*index.group(group))[lane]));
-                    (*sum).0[lane] += f64::from_word((*value.group(group))[lane]);
+                let (indices, values) = (index.group(group).cast::<L>(), value.group(group).cast::<L>());
+                for lane in 0..size_of::<Group>() / size_of::<L>() {
+                    let place = Span { first: 0, len }.at(indices.add(lane).read().into());
+                    let sum = sums.add(place).cast::<L>().add(lane);
+                    *sum = L::eval(Prim::Add, [*sum, values.add(lane).read(), *sum]);
                 }
             }
         }
@@ -148,10 +166,11 @@ impl Body for Scatter {
 }
 
 #[inline(always)]
-fn each_lane<const INDEX: usize>(machine: OneLane, [a, b, c]: [Lanes; 3]) -> Lanes {
+fn each_lane<L: Lane, const INDEX: usize>(machine: OneLane<L>, [a, b, c]: [Lanes; 3]) -> Lanes {
     let mut results = [0; Group::LANES];
-    for lane in 0..Group::LANES {
-        results[lane] = machine.eval(const { Prim::ALL[INDEX] }, [a[lane], b[lane], c[lane]]);
+    let [a, b, c]: [&[L]; 3] = [cast_slice(&a), cast_slice(&b), cast_slice(&c)];
+    for (lane, result) in cast_slice_mut::<_, L>(&mut results).iter_mut().enumerate() {
+        *result = machine.eval(const { Prim::ALL[INDEX] }, [a[lane], b[lane], c[lane]]);
     }
     results
 }

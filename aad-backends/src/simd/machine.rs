@@ -5,7 +5,9 @@
 use std::borrow::Borrow;
 use std::marker::PhantomData;
 
-use aad_core::ir::{Prim, Scalar, Word};
+use aad_core::ir::{Prim, Scalar, Type, Word};
+use aad_core::lower::Lane;
+use aad_core::precision::spread;
 
 use super::code::{Base, Code, Op, Operand, with_binary_codes};
 use super::loops::{Loop, Row};
@@ -289,7 +291,10 @@ impl<V: Vector> Sum<V> {
         for k in per_group..chains {
             partial[k % per_group] = partial[k % per_group].with(Prim::Add, partial[k]);
         }
-        let sign = V::splat([1.0, -1.0][usize::from(self.negated)].to_word());
+        let sign = V::splat(
+            [1.0, -1.0].map(|sign| spread(V::Lane::PRECISION, Type::Real, sign.to_word()))
+                [usize::from(self.negated)],
+        );
         for (k, &total) in partial.iter().enumerate().take(per_group) {
             let sum = self.vectors.wrapping_add(k);
             // SAFETY: as the caller ensures.

@@ -15,15 +15,25 @@ mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use aad_core::ir::Word;
+use aad_core::lower::Lane;
+use aad_core::precision::{Half, Precision};
 use aad_core::program::Program;
 
 use self::code::{Base, Code, Op, Operand};
 use self::machine::{Executor, Start};
 use self::translate::Routines;
-use self::vector::Portable;
+use self::vector::{PORTABLE_COUNT, Portable};
 use crate::Group;
 use crate::isa::Isa;
 use crate::kernel::{Guards, Kernel, Memory};
+
+/// What the ops run on.
+#[derive(Clone, Copy)]
+struct Unit {
+    isa: Isa,
+    precision: Precision,
+}
 
 pub(crate) struct Simd {
     program: Program,
@@ -38,20 +48,29 @@ pub(crate) struct Simd {
 
 impl Simd {
     /// With as wide a block as the registers hold. That is the fastest even if its tape outgrows the L2 cache.
-    pub fn new(program: Program, isa: Isa) -> Self {
-        Self::with_groups(program, isa, usize::MAX)
+    pub fn new(program: Program, isa: Isa, precision: Precision) -> Self {
+        let executor = if precision == Precision::F32 { widest::<Half>(isa) } else { widest::<Word>(isa) };
+        Self::with(program, Unit { isa, precision }, executor)
     }
 
-    /// With a block of at most this many groups.
-    pub fn with_groups(program: Program, isa: Isa, groups: usize) -> Self {
-        assert!(isa.is_supported(), "the CPU has the instruction set");
-        let (groups, executor) = executor(isa, groups);
+    /// With a block of eight paths, in double precision.
+    pub fn for_one_group(program: Program, isa: Isa) -> Self {
+        let executor: Executor = match isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 | Isa::Avx512 => x86::execute_avx2::<Word, 2>,
+            _ => machine::execute::<Portable<Word>, 4>,
+        };
+        Self::with(program, Unit { isa, precision: Precision::F64 }, (1, executor))
+    }
+
+    fn with(program: Program, unit: Unit, (groups, executor): (usize, Executor)) -> Self {
+        assert!(unit.isa.is_supported(), "the CPU has the instruction set");
         let mut routines = Routines::default();
         routines.push(Code::Stop, Operand::number(0));
         let mut entries = Vec::with_capacity(program.templates.len());
         for template in &program.templates {
             entries.push(u32::try_from(routines.ops.len()).expect("a program has under 2^32 ops"));
-            routines.translate(template, isa);
+            routines.translate(template, unit);
             routines.push(Code::Next, Operand::number(2 + template.columns));
         }
         let mut unguarded: Vec<Op> =
@@ -63,20 +82,17 @@ impl Simd {
     }
 }
 
-/// The widest executor for at most this many groups, and its width.
-fn executor(isa: Isa, groups: usize) -> (usize, Executor) {
-    const PORTABLE_GROUPS: usize = size_of::<[Portable; Portable::COUNT]>() / size_of::<Group>();
-    match (isa, groups) {
+/// The widest executor, and how many groups its block has.
+fn widest<L: Lane>(isa: Isa) -> (usize, Executor) {
+    match isa {
         #[cfg(target_arch = "x86_64")]
-        (Isa::Avx512, 8..) => (8, x86::execute_avx512::<8>),
+        Isa::Avx512 => (8, x86::execute_avx512::<L, 8>),
         #[cfg(target_arch = "x86_64")]
-        (Isa::Avx2, 4..) => (4, x86::execute_avx2::<8>),
-        #[cfg(target_arch = "x86_64")]
-        (Isa::Avx2 | Isa::Avx512, _) => (1, x86::execute_avx2::<2>),
-        _ if groups >= PORTABLE_GROUPS => {
-            (PORTABLE_GROUPS, machine::execute::<Portable, { Portable::COUNT }>)
+        Isa::Avx2 => (4, x86::execute_avx2::<L, 8>),
+        _ => {
+            let groups = size_of::<[Portable<L>; PORTABLE_COUNT]>() / size_of::<Group>();
+            (groups, machine::execute::<Portable<L>, PORTABLE_COUNT>)
         }
-        _ => (1, machine::execute::<Portable, 4>),
     }
 }
 
@@ -123,7 +139,7 @@ impl Kernel for Simd {
         };
         // SAFETY: the verifier has proved every place of every instance to be inside its space, `Compiled` has
         // checked the spaces' lengths, `translate` keeps scratch rows and constants inside theirs and matches
-        // codes to operands, and `with_groups` has checked the instruction set and ended each routine and table.
+        // codes to operands, and `with` has checked the instruction set and ended each routine and table.
         unsafe { (self.executor)(&start) };
     }
 }

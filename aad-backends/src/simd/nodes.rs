@@ -1,12 +1,14 @@
 //! Restates a template in the operations that the machine has.
 
-use aad_core::ir::{Prim, Scalar, Word};
+use aad_core::ir::{Prim, Scalar, Type, Word};
+use aad_core::precision::spread;
 use aad_core::program::{Instr, Space, Template, Term};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Unit;
 use super::code::{Base, Code, Operand};
 use super::loops::{self, Loop};
-use crate::isa::Isa;
 
 /// The position of a node. Its arguments come before it.
 pub(super) type NodeId = usize;
@@ -68,12 +70,13 @@ impl Node {
 }
 
 /// The nodes of a template. Its constants join `constants`.
-pub(super) fn nodes_of(template: &Template, isa: Isa, constants: &mut Vec<Word>) -> Vec<Node> {
-    let mut nodes = Nodes { isa, constants, all: Vec::new(), uses: Vec::new() };
+pub(super) fn nodes_of(template: &Template, unit: Unit, constants: &mut Vec<Word>) -> Vec<Node> {
+    let mut nodes =
+        Nodes { unit, constants, values: FxHashMap::default(), all: Vec::new(), uses: Vec::new() };
     let mut ids = Vec::with_capacity(template.instrs.len());
-    for (&instr, uses) in template.instrs.iter().zip(template.use_counts()) {
+    for ((&instr, &ty), uses) in template.instrs.iter().zip(&template.types).zip(template.use_counts()) {
         let args: SmallVec<[NodeId; 3]> = instr.operands().iter().map(|&local| ids[local as usize]).collect();
-        let id = nodes.instr(instr, &args);
+        let id = nodes.instr(instr, ty, &args);
         nodes.uses[id] += uses;
         ids.push(id);
     }
@@ -81,17 +84,19 @@ pub(super) fn nodes_of(template: &Template, isa: Isa, constants: &mut Vec<Word>)
 }
 
 struct Nodes<'a> {
-    isa: Isa,
+    unit: Unit,
     constants: &'a mut Vec<Word>,
+    /// Of the nodes that are constants, in double precision.
+    values: FxHashMap<NodeId, Word>,
     all: Vec<Node>,
     /// For each node, no less than the number of times that the template reads it.
     uses: Vec<u32>,
 }
 
 impl Nodes<'_> {
-    fn instr(&mut self, instr: Instr, args: &[NodeId]) -> NodeId {
+    fn instr(&mut self, instr: Instr, ty: Type, args: &[NodeId]) -> NodeId {
         match instr {
-            Instr::Const(bits) => self.constant(bits),
+            Instr::Const(bits) => self.constant(ty, bits),
             Instr::Load(address) if address.space == Space::Draw => {
                 self.push(Kind::Draw(address.into()), &[])
             }
@@ -103,7 +108,7 @@ impl Nodes<'_> {
             }
             Instr::Lookup { first, len, .. } => {
                 let table = self.push(Kind::Leaf(first.into()), &[]);
-                let run = loops::lookup(self.isa, len, self.is_word(args[0]));
+                let run = loops::lookup(self.unit, len, self.is_word(args[0]));
                 self.push(Kind::Loop(run, len), &[table, args[0]])
             }
             Instr::Store(address, _) => self.push(Kind::Store(address.into()), args),
@@ -116,7 +121,7 @@ impl Nodes<'_> {
                 self.push(fold, args)
             }
             Instr::Scatter { first, len, .. } => {
-                self.push(Kind::Scatter(loops::scatter(self.isa), len, first.into()), args)
+                self.push(Kind::Scatter(loops::scatter(self.unit), len, first.into()), args)
             }
         }
     }
@@ -160,9 +165,9 @@ impl Nodes<'_> {
         let is_number = |node| self.bits(node).is_some_and(|bits| !f64::from_word(bits).is_nan());
         match (prim, args) {
             (ToBits | FromBits, &[a]) => a,
-            (Neg, &[a]) => self.with_constant(BitXor, a, (-0.0).to_word()),
-            (Abs, &[a]) => self.with_constant(BitAnd, a, !(-0.0).to_word()),
-            (Not, &[a]) => self.with_constant(BitXor, a, true.to_word()),
+            (Neg, &[a]) => self.with_constant(BitXor, a, i64::MIN),
+            (Abs, &[a]) => self.with_constant(BitAnd, a, i64::MAX),
+            (Not, &[a]) => self.with_constant(BitXor, a, -1),
             (And, _) => self.prim(BitAnd, args),
             (Or, _) => self.prim(BitOr, args),
             (Xor, _) => self.prim(BitXor, args),
@@ -174,17 +179,18 @@ impl Nodes<'_> {
             (Sqrt, _) => self.push(Kind::Unary(Code::Sqrt), args),
             (Exp, _) => self.push(Kind::Unary(Code::Exp), args),
             (_, &[a, b]) if Code::of_binary(prim, false).is_some() => self.binary(prim, a, b),
-            _ => self.push(Kind::Loop(loops::of_prim(prim, self.isa), 0), args),
+            _ => self.push(Kind::Loop(loops::of_prim(prim, self.unit), 0), args),
         }
     }
 
-    fn with_constant(&mut self, prim: Prim, a: NodeId, bits: Word) -> NodeId {
-        let b = self.constant(bits);
+    fn with_constant(&mut self, prim: Prim, a: NodeId, bits: i64) -> NodeId {
+        let b = self.constant(Type::Int, bits.to_word());
         self.prim(prim, &[a, b])
     }
 
-    fn constant(&mut self, bits: Word) -> NodeId {
-        self.constants.push(bits);
+    fn constant(&mut self, ty: Type, bits: Word) -> NodeId {
+        self.constants.push(spread(self.unit.precision, ty, bits));
+        self.values.insert(self.all.len(), bits);
         self.push(Kind::Leaf(Operand::fixed(Base::Constant, self.constants.len() - 1)), &[])
     }
 
@@ -199,7 +205,6 @@ impl Nodes<'_> {
     }
 
     fn bits(&self, node: NodeId) -> Option<Word> {
-        let constant = self.all[node].leaf().filter(|leaf| leaf.base == Base::Constant)?;
-        Some(self.constants[constant.offset as usize])
+        self.values.get(&node).copied()
     }
 }

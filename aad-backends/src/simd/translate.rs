@@ -6,11 +6,11 @@
 use aad_core::ir::Word;
 use aad_core::program::Template;
 
+use super::Unit;
 use super::code::{Base, Code, Op, Operand};
 use super::loops::Loop;
 use super::nodes::{Kind, Node, NodeId, nodes_of};
 use super::schedule::{Readers, readers_of, schedule};
-use crate::isa::Isa;
 
 /// The ops of every template, and what they refer to.
 #[derive(Default)]
@@ -23,8 +23,8 @@ pub(super) struct Routines {
 
 impl Routines {
     /// Adds the ops that compute a template.
-    pub fn translate(&mut self, template: &Template, isa: Isa) {
-        let nodes = nodes_of(template, isa, &mut self.constants);
+    pub fn translate(&mut self, template: &Template, unit: Unit) {
+        let nodes = nodes_of(template, unit, &mut self.constants);
         let readers = readers_of(&nodes);
         let mut translator = Translator {
             routines: self,

@@ -3,13 +3,18 @@
 use std::marker::PhantomData;
 
 use aad_core::ir::{Algebra, Prim, Type, Word};
-use aad_core::lower::{self, Machine, OneLane};
+use aad_core::lower::{self, Lane, Machine, OneLane};
+use aad_core::precision::{Precision, spread};
+use bytemuck::{cast_slice, cast_slice_mut};
 
 /// One vector register. Each operation reads its lanes as the types that it takes.
 ///
 /// The methods are inlined into a function that enables the instruction set. A closure would not inherit its
 /// target features, hence the plain loops wherever vectors are used.
 pub(super) trait Vector: Copy {
+    type Lane: Lane;
+
+    /// Fills it with a word, which in single precision is two lanes.
     fn splat(word: Word) -> Self;
 
     /// A primitive that has a [`Code`](super::code::Code), or [`Prim::Fma`], which may round twice. Spare
@@ -42,8 +47,8 @@ impl<V: Vector> Algebra for Interleaved<V> {
     type Value = Bundle<V>;
 
     #[inline(always)]
-    fn constant(&mut self, _: Type, bits: Word) -> Bundle<V> {
-        [V::splat(bits); BUNDLE]
+    fn constant(&mut self, ty: Type, bits: Word) -> Bundle<V> {
+        [V::splat(spread(V::Lane::PRECISION, ty, bits)); BUNDLE]
     }
 
     #[inline(always)]
@@ -63,6 +68,11 @@ impl<V: Vector> Machine for Interleaved<V> {
     #[inline(always)]
     fn fuses(&self) -> bool {
         true
+    }
+
+    #[inline(always)]
+    fn precision(&self) -> Precision {
+        V::Lane::PRECISION
     }
 }
 
@@ -87,9 +97,11 @@ macro_rules! hide {
 }
 pub(super) use hide;
 
-/// The machine for one lane of code that enables no instruction set.
-pub(super) const BASELINE: OneLane =
-    OneLane { fuses: cfg!(any(target_arch = "aarch64", target_feature = "fma")) };
+/// Whether code that enables no instruction set has fused multiply-adds.
+pub(super) const BASELINE_FUSES: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
+
+/// How many portable vectors make an accumulator: half of the registers.
+pub(super) const PORTABLE_COUNT: usize = if cfg!(target_arch = "aarch64") { 16 } else { 8 };
 
 /// An array would be split into scalars wherever control flow merges.
 #[cfg(target_arch = "x86_64")]
@@ -99,29 +111,28 @@ type Register = std::arch::aarch64::float64x2_t;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 type Register = [Word; 2];
 
-/// Two lanes in plain Rust, which the compiler joins into one instruction.
+/// The lanes of 128 bits in plain Rust, which the compiler joins into one instruction.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Portable(Register);
+pub(super) struct Portable<L>(Register, PhantomData<L>);
 
-impl Portable {
-    /// How many make an accumulator: half of the registers.
-    pub const COUNT: usize = if cfg!(target_arch = "aarch64") { 16 } else { 8 };
-
+impl<L> Portable<L> {
     #[inline(always)]
     fn new(lanes: [Word; 2]) -> Self {
         // SAFETY: the sizes agree, and any bits are a valid register.
-        unsafe { std::mem::transmute(lanes) }
+        Self(unsafe { std::mem::transmute::<[Word; 2], Register>(lanes) }, PhantomData)
     }
 
     #[inline(always)]
     fn lanes(self) -> [Word; 2] {
         // SAFETY: the sizes agree, and a register has no padding.
-        unsafe { std::mem::transmute(self) }
+        unsafe { std::mem::transmute(self.0) }
     }
 }
 
-impl Vector for Portable {
+impl<L: Lane> Vector for Portable<L> {
+    type Lane = L;
+
     #[inline(always)]
     fn pinned(mut self) -> Self {
         #[cfg(target_arch = "x86_64")]
@@ -139,20 +150,24 @@ impl Vector for Portable {
     #[inline(always)]
     fn apply(prim: Prim, [a, b, c]: [Self; 3]) -> Self {
         #[cfg(target_arch = "x86_64")]
-        if let Some(result) = super::x86::sse2(prim, a.0, b.0) {
-            return Self(result);
+        if let Some(result) = super::x86::sse2::<L>(prim, a.0, b.0) {
+            return Self(result, PhantomData);
         }
         let (a, b, c) = (a.lanes(), b.lanes(), c.lanes());
-        Self::new([lane(prim, a[0], b[0], c[0]), lane(prim, a[1], b[1], c[1])])
+        let mut results = [0; 2];
+        for (k, result) in cast_slice_mut::<_, L>(&mut results).iter_mut().enumerate() {
+            *result = lane(prim, cast_slice(&a)[k], cast_slice(&b)[k], cast_slice(&c)[k]);
+        }
+        Self::new(results)
     }
 }
 
 /// Not forced inline, which would give an unoptimised build a copy of the whole match at every use.
 #[inline]
-fn lane(prim: Prim, a: Word, b: Word, c: Word) -> Word {
+fn lane<L: Lane>(prim: Prim, a: L, b: L, c: L) -> L {
     match prim {
-        Prim::Fma => { BASELINE }.mul_add(a, b, c),
+        Prim::Fma => OneLane::new(BASELINE_FUSES).mul_add(a, b, c),
         Prim::Select => (a & b) | (!a & c),
-        _ => prim.eval([a, b, c]),
+        _ => L::eval(prim, [a, b, c]),
     }
 }

@@ -8,7 +8,7 @@ use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
 
 use super::code::{Area, Class, Location, Scatter};
 use super::layout::Layout;
-use super::opcode::{Element, Opcode, Vectors, Width};
+use super::opcode::{Opcode, Vectors, Width};
 
 /// What the entry point is called with. It loads each field into the register of the same position below.
 #[repr(C)]
@@ -208,11 +208,11 @@ impl Assembler {
             Vectors { width: Width::Bits512, .. } => {
                 self.op(Opcode::Gather, &[result.into(), entries(indices)], Masking::Merging(all))
             }
-            Vectors { element: Element::F32, .. } => {
+            vectors if vectors.is_single() => {
                 self.op(Opcode::Gather, &[result.into(), entries(indices), all.into()], Masking::All)
             }
             // Four plain loads are as fast on the best processors, and several times faster on the rest.
-            Vectors { element: Element::F64, .. } => {
+            _ => {
                 self.op(Opcode::Store, &[memory(SCRATCH, 0), indices.into()], Masking::All);
                 let index = self.take_pointer(Pointer::default());
                 let [low, high] =
@@ -236,13 +236,10 @@ impl Assembler {
         let (base, offset) = self.base_of(sums);
         let index = self.take_pointer(Pointer::default());
         let spare = Operand::from(Register::XMM0);
-        let [load, add, store] = match vectors.element {
-            Element::F64 => {
-                [Code::VEX_Vmovsd_xmm_m64, Code::VEX_Vaddsd_xmm_xmm_xmmm64, Code::VEX_Vmovsd_m64_xmm]
-            }
-            Element::F32 => {
-                [Code::VEX_Vmovss_xmm_m32, Code::VEX_Vaddss_xmm_xmm_xmmm32, Code::VEX_Vmovss_m32_xmm]
-            }
+        let [load, add, store] = if vectors.is_single() {
+            [Code::VEX_Vmovss_xmm_m32, Code::VEX_Vaddss_xmm_xmm_xmmm32, Code::VEX_Vmovss_m32_xmm]
+        } else {
+            [Code::VEX_Vmovsd_xmm_m64, Code::VEX_Vaddsd_xmm_xmm_xmmm64, Code::VEX_Vmovsd_m64_xmm]
         };
         for lane in (0..vectors.bytes()).step_by(vectors.lane_bytes()) {
             let sum = Operand::Memory { base, index, scale: 1, offset: (offset + lane) as i64 };

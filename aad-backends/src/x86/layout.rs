@@ -21,7 +21,7 @@ pub(super) struct Layout {
 impl Layout {
     /// How many vectors a group has.
     pub fn vectors_per_group(self) -> usize {
-        Group::LANES / self.vectors.lanes()
+        size_of::<Group>() / self.vectors.bytes()
     }
 
     /// How many vectors a block has.

@@ -18,16 +18,16 @@ mod select;
 
 use aad_core::program::{Carried, Program, Space, Template};
 use aad_core::{Error, ErrorKind};
-pub use opcode::{Element, Vectors, Width};
 
 use self::assembler::{Arguments, Assembler};
 use self::code::{Area, Class};
 use self::executable::Executable;
 use self::layout::{Constants, Layout, MAX_VECTORS};
+use self::opcode::{Vectors, Width};
 use self::pins::Pins;
-use crate::Group;
 use crate::isa::Isa;
 use crate::kernel::{Guards, Kernel, Memory};
+use crate::{Group, Precision};
 
 /// A block has four groups, or eight if their tape is this small a share of a typical L2 cache.
 const WIDE_TAPE_BYTES: usize = 384 << 10;
@@ -57,9 +57,9 @@ impl X86 {
         Executable::new(&[0]).err().map(|denied| format!("executable memory is denied ({denied})"))
     }
 
-    pub fn new(program: Program, isa: Isa) -> Result<Self, Error> {
+    pub fn new(program: Program, isa: Isa, precision: Precision) -> Result<Self, Error> {
         assert!(isa != Isa::Portable && isa.is_supported(), "the CPU has the instruction set");
-        let layout = choose_layout(&program, isa);
+        let layout = choose_layout(&program, isa, precision);
         check_reach(&program, layout)?;
 
         let mut generator =
@@ -178,9 +178,9 @@ impl Generator {
     }
 }
 
-fn choose_layout(program: &Program, isa: Isa) -> Layout {
+fn choose_layout(program: &Program, isa: Isa, precision: Precision) -> Layout {
     let width = if isa == Isa::Avx512 { Width::Bits512 } else { Width::Bits256 };
-    let wide = Layout { vectors: Vectors { width, element: Element::F64 }, groups: 8 };
+    let wide = Layout { vectors: Vectors { width, precision }, groups: 8 };
     let fits = wide.vector_count() <= MAX_VECTORS
         && program.sizes.rows * wide.place_bytes(Area::Tape) <= WIDE_TAPE_BYTES;
     if fits { wide } else { Layout { groups: 4, ..wide } }

@@ -1,32 +1,24 @@
-//! The vector instructions, for each width and element type.
+//! The vector instructions, for each width and precision.
 
+use aad_core::precision::Precision;
 use iced_x86::Code;
 
 /// The size of a vector register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Width {
+pub(super) enum Width {
     /// AVX2 with FMA: 16 registers, and masks in vectors.
     Bits256,
     /// AVX-512: 32 registers, and masks in registers of their own.
     Bits512,
 }
 
-/// What a lane holds. Integers have the size of the reals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Element {
-    /// Double precision.
-    F64,
-    /// Single precision.
-    F32,
-}
-
 /// The kind of vector that code is generated for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Vectors {
+pub(super) struct Vectors {
     /// The size of a register.
     pub width: Width,
-    /// What a lane holds.
-    pub element: Element,
+    /// What a lane holds. Integers have the size of the reals.
+    pub precision: Precision,
 }
 
 impl Vectors {
@@ -38,12 +30,14 @@ impl Vectors {
         }
     }
 
+    /// Whether a lane has 32 bits.
+    pub fn is_single(self) -> bool {
+        self.precision == Precision::F32
+    }
+
     /// The size of a lane.
     pub fn lane_bytes(self) -> usize {
-        match self.element {
-            Element::F64 => 8,
-            Element::F32 => 4,
-        }
+        if self.is_single() { 4 } else { 8 }
     }
 
     /// How many lanes a vector has.
@@ -65,7 +59,7 @@ macro_rules! opcodes {
                 let codes = match self {
                     $(Self::$name => [[Code::$narrow_f64, Code::$narrow_f32], [Code::$wide_f64, Code::$wide_f32]],)+
                 };
-                codes[vectors.width as usize][vectors.element as usize]
+                codes[vectors.width as usize][usize::from(vectors.is_single())]
             }
         }
     };

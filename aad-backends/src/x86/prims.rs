@@ -2,6 +2,7 @@
 
 use aad_core::ir::{Algebra, Prim, Type, Word};
 use aad_core::lower::{self, Machine, Permutes};
+use aad_core::precision::{Precision, spread};
 
 use super::code::{Action, Class};
 use super::opcode::Opcode;
@@ -27,7 +28,7 @@ impl Algebra for Selector<'_> {
     type Value = Wide;
 
     fn constant(&mut self, ty: Type, bits: Word) -> Wide {
-        let lanes = self.lanes([bits; Group::LANES]);
+        let lanes = self.lanes([spread(self.precision(), ty, bits); Group::LANES]);
         Wide { constant: Some(bits), ..self.as_type(ty, lanes) }
     }
 
@@ -131,13 +132,13 @@ impl Selector<'_> {
     /// A conversion whose operand is known to be small.
     pub fn convert_small(&mut self, prim: Prim, a: Wide) -> Wide {
         if prim == Prim::ToReal {
-            return if self.has_mask_registers() {
+            return if self.has_all_integer_ops() {
                 self.apply(prim, &[a])
             } else {
                 lower::small_to_real(self, a)
             };
         }
-        let converted = if self.has_mask_registers() {
+        let converted = if self.has_all_integer_ops() {
             self.op(Opcode::ToInt, &[a])
         } else {
             lower::small_to_int(self, a)
@@ -148,7 +149,7 @@ impl Selector<'_> {
 
     /// The operations on 64-bit integers that AVX2 lacks.
     fn wide_integer(&mut self, prim: Prim, a: Wide, b: Wide) -> Wide {
-        match (prim, self.has_mask_registers()) {
+        match (prim, self.has_all_integer_ops()) {
             (Prim::IntMul, true) => self.op(Opcode::IntMul, &[a, b]),
             (Prim::IntMax, true) => self.op(Opcode::IntMax, &[a, b]),
             (Prim::IntMin, true) => self.op(Opcode::IntMin, &[a, b]),
@@ -177,6 +178,10 @@ impl Machine for Selector<'_> {
         true
     }
 
+    fn precision(&self) -> Precision {
+        self.layout.vectors.precision
+    }
+
     fn sub_product(&mut self, c: Wide, a: Wide, b: Wide) -> Wide {
         self.emit(Action::MulAdd { negated: true }, Class::Vector, &[a, b, c], None)
     }
@@ -201,8 +206,13 @@ impl Machine for Selector<'_> {
 
 impl Permutes for Selector<'_> {
     fn permute(&mut self, table: &[f64; 16], index: Wide) -> Wide {
-        let [low, high] =
-            [0, Group::LANES].map(|first| self.lanes(std::array::from_fn(|k| table[first + k].to_bits())));
+        // In single precision one vector holds the table, and serves for both values of the fifth bit.
+        let halves: [[Word; Group::LANES]; 2] = if self.layout.vectors.is_single() {
+            bytemuck::cast([table.map(|entry| entry as f32); 2])
+        } else {
+            bytemuck::cast(*table)
+        };
+        let [low, high] = halves.map(|half| self.lanes(half));
         self.emit(Action::Overwrite(Opcode::Permute), Class::Vector, &[index, low, high], None)
     }
 

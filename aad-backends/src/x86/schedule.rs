@@ -23,6 +23,7 @@ const LOOK_AHEAD: usize = 24;
 fn timing(action: Action, vectors: Vectors) -> (u32, u32) {
     let halves = if vectors.width == Width::Bits512 { 2 } else { 1 };
     match action {
+        Action::Plain(Opcode::Div | Opcode::Sqrt, _) if vectors.is_single() => (6 + 6 * halves, 6 * halves),
         Action::Plain(Opcode::Div, _) => (6 + 8 * halves, 8 * halves),
         Action::Plain(Opcode::Sqrt, _) => (8 + 12 * halves, 12 * halves),
         Action::Plain(Opcode::Round | Opcode::IntMul, _) => (8, 0),

@@ -51,7 +51,7 @@ pub(super) fn select(template: &Template, layout: Layout, guards: Guards, consta
         let local = |local: Local| locals[local as usize].expect("an operand is a value");
         let value = match instr {
             Instr::Prim(prim @ (Prim::ToInt | Prim::ToReal), [a, ..])
-                if ranges[a as usize].fits(SMALL_BITS) =>
+                if layout.vectors.is_single() || ranges[a as usize].fits(SMALL_BITS) =>
             {
                 Some(selector.convert_small(prim, local(a)))
             }
@@ -100,6 +100,11 @@ impl Selector<'_> {
 
     pub fn has_mask_registers(&self) -> bool {
         self.layout.vectors.width == Width::Bits512
+    }
+
+    /// AVX2 lacks several operations on integers of 64 bits.
+    pub fn has_all_integer_ops(&self) -> bool {
+        self.has_mask_registers() || self.layout.vectors.is_single()
     }
 
     pub fn mask_class(&self) -> Class {
@@ -212,7 +217,7 @@ impl Selector<'_> {
     /// The index itself if it is below `len`, as an unsigned number, and otherwise `len - 1`.
     fn clamp(&mut self, index: Wide, len: u32) -> Wide {
         let last = self.int(i64::from(len) - 1);
-        if self.has_mask_registers() {
+        if self.has_all_integer_ops() {
             return self.op(Opcode::UnsignedMin, &[index, last]);
         }
         // A blend looks at the sign bit alone, so a negative index is its own mask.
@@ -240,6 +245,9 @@ impl Selector<'_> {
     /// Permutes whole vectors of the table, which may reach into the padding after the uniforms.
     fn lookup_in_registers(&mut self, table: Location, len: u32, index: Wide) -> Wide {
         let (bytes, pair) = (self.layout.vectors.bytes() as u32, 2 * self.layout.vectors.lanes() as u32);
+        // A uniform fills a word, which is two lanes in single precision.
+        let is_single = self.layout.vectors.is_single();
+        let index = if is_single { self.op(Opcode::IntAdd, &[index, index]) } else { index };
         let from_pair = |this: &mut Self, first: u32| {
             let [low, high] = [first, first + 1].map(|vector| {
                 let home = Home::Whole(Location { offset: table.offset + vector * bytes, ..table });
@@ -248,7 +256,7 @@ impl Selector<'_> {
             this.emit(Action::Overwrite(Opcode::Permute), Class::Vector, &[index, low, high], None)
         };
         let low = from_pair(self, 0);
-        if len <= pair {
+        if len as usize <= 2 * Group::LANES {
             return low;
         }
         let (high, bit) = (from_pair(self, 2), self.int(pair.into()));

@@ -9,7 +9,7 @@ use crate::harness::{Dice, outputs, ulps};
 pub fn bound(prim: Prim) -> u64 {
     match prim {
         Prim::Exp | Prim::Ln | Prim::Powf => 2,
-        Prim::NormPdf => 4,
+        Prim::NormPdf | Prim::Sigmoid | Prim::Softplus => 4,
         Prim::Erfc | Prim::NormCdf => 6,
         _ => 0,
     }
@@ -33,7 +33,7 @@ fn check(prim: Prim, mut operands: impl FnMut(&mut Dice) -> Vec<f64>) {
 }
 
 /// Up to `reach` in size, with every scale down to 1e-9 of it well covered.
-fn any_scale(dice: &mut Dice, reach: f64) -> f64 {
+pub fn any_scale(dice: &mut Dice, reach: f64) -> f64 {
     dice.between(-reach, reach) * dice.pick(&[1.0, 1.0, 0.1, 0.01, 1e-3, 1e-9])
 }
 

@@ -7,17 +7,19 @@ mod harness;
 mod primitives;
 mod programs;
 mod shortcuts;
+mod single;
 
 use aad_backends::isa::Isa;
 use aad_backends::{Backend, Target};
 
 #[test]
-fn the_suite_covers_every_available_back_end_and_auto_is_the_last() {
+fn the_suite_covers_every_available_back_end_and_auto_is_the_last_on_the_cpu() {
     let targets = Target::all();
     for backend in Backend::available() {
         assert!(targets.contains(&Target::new(backend).unwrap()), "{backend:?}");
     }
-    assert_eq!(Some(Target::new(Backend::Auto).unwrap().backend()), Backend::available().pop());
+    let fastest = Backend::available().into_iter().rfind(|&backend| backend != Backend::Cuda);
+    assert_eq!(Some(Target::new(Backend::Auto).unwrap().backend()), fastest);
     if Isa::best() < Isa::Avx512 {
         eprintln!("skipped: instruction sets above {}, which this machine lacks", Isa::best().name());
     }

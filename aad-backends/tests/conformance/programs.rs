@@ -6,9 +6,9 @@ use aad_core::passes::simplify;
 
 use crate::harness::{Dice, assert_matches_forward_mode, run};
 
-const INPUTS: usize = 6;
+pub const INPUTS: usize = 6;
 
-struct Generator {
+pub struct Generator {
     ir: Builder,
     inputs: Vec<ValueId>,
     variables: Vec<ValueId>,
@@ -17,7 +17,7 @@ struct Generator {
 }
 
 impl Generator {
-    fn graph(seed: u64) -> Graph {
+    pub fn graph(seed: u64) -> Graph {
         let (mut ir, mut dice) = (Builder::default(), Dice::new(seed));
         let inputs: Vec<ValueId> = (0..INPUTS).map(|_| ir.new_input(Type::Real)).collect();
         let variables = (0..dice.pick(&[2, 5, 20])).map(|k| inputs[k % INPUTS]).collect();

@@ -1,34 +1,7 @@
 //! `ln` and `powf`, through `ln m = 2 atanh(s)` with `s = (m - 1) / (m + 1)`.
 
-use super::{LN_2_PARTS, Machine, polynomial, residual};
+use super::{Format, Machine, polynomial, residual};
 use crate::ir::Prim;
-
-/// `(2 atanh(s) - 2 s) / s^3` in `s^2`, up to `s^2 = 0.04`.
-const FROM_CUBE: [f64; 8] = [
-    0.6666666666666666,
-    0.400000000000078,
-    0.2857142856733919,
-    0.22222223037807243,
-    0.18181738454723026,
-    0.15388834677801916,
-    0.1321036048513262,
-    0.13604015707124079,
-];
-
-/// `(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5`, likewise.
-const FROM_FIFTH_POWER: [f64; 9] = [
-    0.4,
-    0.28571428571428487,
-    0.22222222222277693,
-    0.18181818167611727,
-    0.15384617204644563,
-    0.13333202618005552,
-    0.11770202112410096,
-    0.10392504914296141,
-    0.1125222818677069,
-];
-
-const TWO_THIRDS_PARTS: [f64; 2] = [2.0 / 3.0, 3.700_743_415_417_188e-17];
 
 #[inline(always)]
 pub(super) fn ln<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
@@ -37,21 +10,21 @@ pub(super) fn ln<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
     let s = m.div(f, divisor);
     let square = m.mul(s, s);
     // As 2 s = f - s f, the exact f leads, and the rounding of s reaches only the correction.
-    let series = polynomial(m, square, &FROM_CUBE);
+    let series = polynomial(m, square, m.format().atanh_from_cube);
     let correction = m.sub_product(f, square, series);
-    let (high, low) = (m.real(LN_2_PARTS[0]), m.real(LN_2_PARTS[1]));
+    let (high, low) = (m.real(m.format().ln_2[0]), m.real(m.format().ln_2[1]));
     let small = m.mul(exponent, low);
     let small = m.sub_product(small, s, correction);
     let rest = m.add(f, small);
     m.mul_add(exponent, high, rest)
 }
 
-/// `exp(b ln |a|)`, with the logarithm to about 64 bits, since `exp` multiplies its error by up to 700.
+/// `exp(b ln |a|)`, with the logarithm to about ten more bits than the result, since `exp` multiplies its error by up to 700.
 #[inline(always)]
 pub(super) fn powf<M: Machine>(m: &mut M, a: M::Value, b: M::Value) -> M::Value {
     let size = m.apply(Prim::Abs, &[a]);
     let (mantissa, exponent) = m.split(size);
-    let (high, low) = (m.real(LN_2_PARTS[0]), m.real(LN_2_PARTS[1]));
+    let (high, low) = (m.real(m.format().ln_2[0]), m.real(m.format().ln_2[1]));
     let (log_mantissa, log_mantissa_rest) = precise_ln(m, mantissa);
     let whole = m.mul(exponent, high);
     let (rough, rest) = ordered_sum(m, whole, log_mantissa);
@@ -110,7 +83,7 @@ fn precise_ln<M: Machine>(m: &mut M, mantissa: M::Value) -> (M::Value, M::Value)
     let s_rest = m.mul(remainder, reciprocal);
 
     // The second term, 2 s^3 / 3, with what each of its three roundings added.
-    let (two_thirds, two_thirds_rest) = (m.real(TWO_THIRDS_PARTS[0]), m.real(TWO_THIRDS_PARTS[1]));
+    let (two_thirds, two_thirds_rest) = (m.real(m.format().two_thirds[0]), m.real(m.format().two_thirds[1]));
     let square = m.mul(s, s);
     let cube = m.mul(square, s);
     let second = m.mul(cube, two_thirds);
@@ -119,7 +92,7 @@ fn precise_ln<M: Machine>(m: &mut M, mantissa: M::Value) -> (M::Value, M::Value)
     let second_excess = residual(m, second, cube, two_thirds);
     let second_excess = m.mul_add(cube_excess, two_thirds, second_excess);
 
-    let series = polynomial(m, square, &FROM_FIFTH_POWER);
+    let series = polynomial(m, square, m.format().atanh_from_fifth_power);
     let series = m.mul_add(series, square, two_thirds_rest);
     // The slope of 2 atanh(s) is 2 / (1 - s^2), which carries the rest of s.
     let slope = polynomial(m, square, &[2.0; 3]);
@@ -142,22 +115,23 @@ fn ordered_sum<M: Machine>(m: &mut M, big: M::Value, small: M::Value) -> (M::Val
 /// [`Machine::split`] by integer arithmetic on the bits.
 #[inline(always)]
 pub fn split_by_bits<M: Machine>(m: &mut M, x: M::Value) -> (M::Value, M::Value) {
-    const LEAST_MANTISSA: i64 = 0.75_f64.to_bits().cast_signed();
-    const UNITS: f64 = (1_u64 << 52) as f64;
+    let format @ &Format { fraction_bits, bias, .. } = m.format();
+    let (units, least_mantissa) = (format.units(), format.power_bits(-1) | 1 << (fraction_bits - 1));
+    let least_normal = f64::from_bits(((1024 - bias) << 52).cast_unsigned());
 
-    let subnormal = m.with_real(Prim::Lt, x, f64::MIN_POSITIVE);
-    let raised = m.with_real(Prim::Mul, x, UNITS);
+    let subnormal = m.with_real(Prim::Lt, x, least_normal);
+    let raised = m.with_real(Prim::Mul, x, units);
     let normal = m.select(subnormal, raised, x);
     let bits = m.apply(Prim::ToBits, &[normal]);
     // The carry moves a mantissa of 1.5 or more into the next exponent.
-    let bits = m.with_int(Prim::IntAdd, bits, 1.0_f64.to_bits().cast_signed() - LEAST_MANTISSA);
-    let fraction = m.with_int(Prim::BitAnd, bits, (1 << 52) - 1);
-    let mantissa = m.with_int(Prim::IntAdd, fraction, LEAST_MANTISSA);
+    let bits = m.with_int(Prim::IntAdd, bits, format.power_bits(0) - least_mantissa);
+    let fraction = m.with_int(Prim::BitAnd, bits, (1 << fraction_bits) - 1);
+    let mantissa = m.with_int(Prim::IntAdd, fraction, least_mantissa);
 
-    let field = m.with_int(Prim::Shr, bits, 52);
-    let field = m.with_int(Prim::BitOr, field, UNITS.to_bits().cast_signed());
+    let field = m.with_int(Prim::Shr, bits, fraction_bits);
+    let field = m.with_int(Prim::BitOr, field, format.power_bits(fraction_bits));
     let field = m.apply(Prim::FromBits, &[field]);
-    let (bias, raised_bias) = (m.real(UNITS + 1023.0), m.real(UNITS + 1023.0 + 52.0));
+    let (bias, raised_bias) = (m.real(units + bias as f64), m.real(units + (bias + fraction_bits) as f64));
     let bias = m.select(subnormal, raised_bias, bias);
     let exponent = m.sub(field, bias);
 

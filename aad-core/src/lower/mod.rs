@@ -5,17 +5,20 @@
 //! infinities included. Coefficients are Chebyshev fits (mpmath's `chebyfit`), constant term first.
 
 mod exponential;
+mod format;
 mod integers;
 mod logarithm;
 mod normal;
 mod scalar;
 
 pub use exponential::{Permutes, exp_by_polynomial, exp_by_table};
+pub use format::Format;
 pub use integers::{SMALL_BITS, small_to_int, small_to_real, to_int, to_int_by_halves, to_real};
 pub use logarithm::split_by_bits;
-pub use scalar::OneLane;
+pub use scalar::{Lane, OneLane};
 
 use crate::ir::{Algebra, Prim};
+use crate::precision::Precision;
 
 /// Whether vector code computes a primitive itself. The rest are rare, and become calls to std.
 pub const fn is_inline(prim: Prim) -> bool {
@@ -38,7 +41,7 @@ pub fn expand<M: Machine>(m: &mut M, prim: Prim, args: &[M::Value]) -> Option<M:
         Prim::NormPdf => normal::norm_pdf(m, x),
         // Adding a whole half would round the greatest value below a half up.
         Prim::Round => {
-            let nearly_half = m.real_with(Prim::Copysign, 0.5_f64.next_down(), x);
+            let nearly_half = m.real_with(Prim::Copysign, 0.5 - 0.25 / m.format().units(), x);
             let pushed = m.add(x, nearly_half);
             m.apply(Prim::Trunc, &[pushed])
         }
@@ -50,6 +53,15 @@ pub fn expand<M: Machine>(m: &mut M, prim: Prim, args: &[M::Value]) -> Option<M:
 pub trait Machine: Algebra + Sized {
     /// Whether [`Prim::Fma`] is fast.
     fn fuses(&self) -> bool;
+
+    /// The width of its lanes. It narrows the constants that it is given.
+    fn precision(&self) -> Precision;
+
+    /// What the expansions need to know of that.
+    #[inline(always)]
+    fn format(&self) -> &'static Format {
+        Format::of(self.precision())
+    }
 
     /// `a * b + c`, rounded once or twice.
     #[inline(always)]
@@ -84,9 +96,9 @@ pub trait Machine: Algebra + Sized {
 
 /// Horner's rule.
 #[inline(always)]
-fn polynomial<M: Machine, const N: usize>(m: &mut M, x: M::Value, coefficients: &[f64; N]) -> M::Value {
-    let mut sum = m.real(coefficients[N - 1]);
-    for k in (0..N - 1).rev() {
+fn polynomial<M: Machine>(m: &mut M, x: M::Value, coefficients: &[f64]) -> M::Value {
+    let mut sum = m.real(coefficients[coefficients.len() - 1]);
+    for k in (0..coefficients.len() - 1).rev() {
         let coefficient = m.real(coefficients[k]);
         sum = m.mul_add(sum, x, coefficient);
     }
@@ -99,7 +111,7 @@ fn residual<M: Machine>(m: &mut M, c: M::Value, a: M::Value, b: M::Value) -> M::
     if m.fuses() {
         return m.sub_product(c, a, b);
     }
-    // Dekker's product: the halves have 26 bits, so their four products are exact.
+    // Dekker's product: the halves have half the bits, so their four products are exact.
     let ((a_high, a_low), (b_high, b_low)) = (halves(m, a), halves(m, b));
     let rest = m.sub_product(c, a_high, b_high);
     let rest = m.sub_product(rest, a_high, b_low);
@@ -109,11 +121,8 @@ fn residual<M: Machine>(m: &mut M, c: M::Value, a: M::Value, b: M::Value) -> M::
 
 #[inline(always)]
 fn halves<M: Machine>(m: &mut M, x: M::Value) -> (M::Value, M::Value) {
-    let spread = m.with_real(Prim::Mul, x, 134_217_729.0);
+    let spread = m.with_real(Prim::Mul, x, ((1 << (m.format().fraction_bits / 2 + 1)) + 1) as f64);
     let excess = m.sub(spread, x);
     let high = m.sub(spread, excess);
     (high, m.sub(x, high))
 }
-
-/// `ln 2` to 32 bits, so that its product with an exponent is exact, and the rest of it.
-const LN_2_PARTS: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];

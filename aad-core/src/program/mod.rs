@@ -10,6 +10,8 @@
 
 mod carried;
 mod fuse;
+mod halves;
+mod narrow;
 mod print;
 mod reroll;
 mod rows;
@@ -22,10 +24,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use carried::Carried;
+pub use narrow::{Narrowed, Types};
 pub use reroll::reroll;
 pub use template::{Address, Instr, Local, Place, Space, Template, Term};
 
-use crate::ir::{Function, Word};
+use crate::ir::{Function, Type, Word};
 
 /// What runs on each block of paths.
 #[derive(Clone, Default)]
@@ -95,6 +98,8 @@ pub struct Call {
     pub function: Arc<dyn Function>,
     /// Where the mask and then each argument is.
     pub args: Vec<(Space, u32)>,
+    /// The type of each of those.
+    pub types: Vec<Type>,
     /// The results that are used: which one, and the tape row that it goes to.
     pub results: Vec<(u32, u32)>,
 }

@@ -150,8 +150,9 @@ impl<'a> Roller<'a> {
         };
         let results = piece.iter().filter_map(result).collect();
         let args = graph.args(piece[0]).iter().map(|&arg| self.home(arg)).collect();
+        let types = graph.args(piece[0]).iter().map(|&arg| graph.ty(arg)).collect();
         let function = graph.signature().functions[function as usize].clone();
-        self.stages.push(Stage::Call(Call { function, args, results }));
+        self.stages.push(Stage::Call(Call { function, args, types, results }));
     }
 
     fn translate(&mut self, id: ValueId) {
