@@ -16,17 +16,20 @@ pub(crate) struct Subject<'a> {
 impl Subject<'_> {
     /// Names a value or a Greek.
     pub fn result(self, output: usize, input: Option<usize>) -> String {
-        let of_output =
-            if self.graph.signature().outputs == 1 { String::new() } else { format!(" of output {output}") };
+        let of_output = match self.graph.signature().outputs as usize {
+            outputs if output >= outputs => " of the weighted sum".to_owned(),
+            1 => String::new(),
+            _ => format!(" of output {output}"),
+        };
         match input {
             Some(input) => format!("the Greek{of_output} for `{}`", self.names[input]),
             None => format!("the value{of_output}"),
         }
     }
 
-    /// The error for a fault on the path with this number.
+    /// The error for a fault on the path with this number. Its seeds are the weights, if the run has any.
     pub fn fault_on_path(self, fault: Fault, number: u64, path: Path<'_>) -> Error {
-        let evaluation = evaluate(self.graph, path);
+        let evaluation = evaluate(self.graph, Path { seeds: &[], ..path });
         let found = evaluation.failure.clone().or_else(|| match fault {
             Fault::NotFinite { output, input: None } => self.bad_value(&evaluation, output),
             Fault::NotFinite { output, input: Some(input) } => self.bad_greek(path, output, input),
@@ -74,7 +77,8 @@ impl Subject<'_> {
     fn bad_greek(self, path: Path<'_>, output: usize, input: usize) -> Option<Error> {
         let signature = self.graph.signature();
         let active: Vec<bool> = (0..signature.inputs.len()).map(|k| k == input).collect();
-        let seeds: Vec<f64> = (0..signature.outputs as usize).map(|k| f64::from(k == output)).collect();
+        let seed = |k: usize| path.seeds.get(k).copied().unwrap_or(f64::from(k == output));
+        let seeds: Vec<f64> = (0..signature.outputs as usize).map(seed).collect();
         let graph = &passes::reverse(self.graph, &active).ok()?;
         let evaluation = &evaluate(graph, Path { seeds: &seeds, ..path });
         let trail = Trail { graph, evaluation, names: self.names };

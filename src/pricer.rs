@@ -6,6 +6,7 @@ use aad_core::inputs::{Shape, word_names, words};
 use aad_core::ir::Word;
 
 use crate::model::Model;
+use crate::runs::{Results, Setup};
 use crate::{Backend, Error, ErrorKind, Inputs, Output, Payoff, PricerBuilder, Risk, Rng, Run, check};
 
 /// The factors by which [`Pricer::verify`] moves the market, to reach branches that it just misses.
@@ -57,8 +58,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// The market has another shape or a NaN, the run's settings cannot be used, or on some path the payoff
     /// panics or a result is not finite. The error then names the lowest such path, and the line.
     pub fn run(&self, market: &M, run: Run) -> Result<O::Risks<M>, Error> {
-        let outcomes = self.model.run(&self.inputs_of(market)?, &run)?;
-        Ok(O::collect(outcomes.into_iter().map(|outcome| Risk::new(market, &self.model.names, outcome))))
+        Ok(O::collect(self.risks(market, self.setup(market, &run, None)?.run()?, None)))
     }
 
     /// The draws with which [`Rng::from_draws`] replays one path of a run in the plain function.
@@ -95,6 +95,26 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         check::greeks(self.model.subject(), &base, &samples, &mut |inputs, each| {
             moved.set_from(inputs).map(|()| each(&plain_on(self.payoff, &moved)))
         })
+    }
+
+    /// Checks a market and a run's settings against this pricer.
+    pub(crate) fn setup<'a>(
+        &'a self,
+        market: &M,
+        run: &'a Run,
+        weights: Option<&'a [f64]>,
+    ) -> Result<Setup<'a>, Error> {
+        Setup::new(&self.model, self.inputs_of(market)?, Vec::new(), run, weights)
+    }
+
+    /// A risk for each outcome.
+    pub(crate) fn risks(
+        &self,
+        market: &M,
+        results: Results,
+        _weights: Option<&[f64]>,
+    ) -> impl Iterator<Item = Risk<M>> {
+        results.outcomes.into_iter().map(|outcome| Risk::new(market, &self.model.names, outcome))
     }
 
     fn inputs_of(&self, market: &M) -> Result<Vec<Word>, Error> {

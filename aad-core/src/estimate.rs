@@ -13,6 +13,20 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// The mean of independent batches of equal weight, with the standard error that their spread gives.
+    ///
+    /// Results on the same draws are correlated, so their errors cannot be added. Combine them batch by batch
+    /// instead, from `Risk::batches`, and pass the results here. One batch gives an error of NaN, and none a
+    /// mean of NaN too.
+    pub fn from_batches(batches: impl IntoIterator<Item = f64>) -> Self {
+        let batches: Vec<f64> = batches.into_iter().collect();
+        let (count, first) = (batches.len() as f64, batches.first().copied().unwrap_or(f64::NAN));
+        // Measured from one of them, equal batches give their value exactly.
+        let mean = first + batches.iter().map(|batch| (batch - first) / count).sum::<f64>();
+        let spread = batches.iter().map(|batch| batch - mean).fold(0.0, f64::hypot);
+        Self { mean, std_error: spread / (count * (count - 1.0)).sqrt() }
+    }
+
     #[doc(hidden)]
     pub fn new(mean: f64, std_error: f64) -> Self {
         Self { mean, std_error }

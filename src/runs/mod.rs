@@ -1,1 +1,33 @@
-//! The ways to run a pricer, beside [`Pricer::run`](crate::Pricer::run).
+//! The ways to run a pricer beyond one plain run, and the ways in which results leave it.
+
+mod batches;
+mod export;
+mod ladder;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod part;
+mod replay;
+#[cfg(feature = "serde")]
+mod saved;
+mod session;
+mod watch;
+mod waves;
+mod weighted;
+
+pub use aad_backends::engine::Stop;
+
+pub use self::batches::RiskBatch;
+pub use self::part::Part;
+pub(crate) use self::session::{Results, Setup};
+pub use self::watch::Progress;
+pub(crate) use self::watch::Watch;
+use crate::{Error, ErrorKind};
+
+/// The place of an input among the names of all of them.
+fn index_of(names: &[String], name: &str) -> Result<usize, Error> {
+    names.iter().position(|other| other == name).ok_or_else(|| {
+        let some = names.iter().take(8).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+        Error::new(ErrorKind::InvalidInput, format!("the market has no input named `{name}`"))
+            .help(format!("use one of `market.names()`, such as {some}"))
+    })
+}

@@ -5,41 +5,134 @@
 //! squared, so a large mean costs no accuracy.
 
 use std::array::from_fn;
+use std::ops::Range;
+use std::sync::Arc;
 
 use aad_core::Estimate;
 
-use super::{CHUNK, COLUMNS};
+use super::{CHUNK, COLUMNS, Source};
 use crate::Group;
 
-type PerBatch = [[f64; Group::LANES]; COLUMNS as usize];
+/// The most batches that a run has.
+const MOST: usize = COLUMNS as usize * Group::LANES;
 
-/// How a run's paths are dealt into batches.
+/// Which paths depend on one another, and so must share a batch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Dealing {
+    /// There are no draws.
+    Exact,
+    Independent,
+    /// Neighbouring lanes are antithetic.
+    Pairs,
+    /// Every second column has the same eight scramblings.
+    Scramblings,
+}
+
+impl Dealing {
+    pub fn of(source: Source<'_>, slots: usize) -> Self {
+        match source {
+            _ if slots == 0 => Self::Exact,
+            Source::Seed(_) | Source::Supplied(_) => Self::Independent,
+            Source::Antithetic(_) => Self::Pairs,
+            Source::Sobol(_) => Self::Scramblings,
+        }
+    }
+
+    /// The columns that are added up for each set of eight batches.
+    pub fn sets(self) -> impl Iterator<Item = impl Iterator<Item = u64>> {
+        let sets = if self == Self::Scramblings { 2 } else { COLUMNS };
+        (0..sets).map(move |first| (first..COLUMNS).step_by(sets as usize))
+    }
+
+    /// Moves each lane's sum to its batch's lane.
+    pub fn gather(self, sums: Group) -> Group {
+        let [a, b, c, d, e, f, g, h] = sums.0;
+        if self == Self::Pairs { Group([a + b, 0.0, c + d, 0.0, e + f, 0.0, g + h, 0.0]) } else { sums }
+    }
+}
+
+/// How a run's paths are dealt into batches. Only the sets that have paths count.
+#[derive(Debug)]
 pub(super) struct Batches {
     paths: f64,
-    sizes: PerBatch,
+    sizes: Vec<[f64; Group::LANES]>,
     /// What turns a batch's excess over its share of the total into its part of the standard error.
-    weights: PerBatch,
+    weights: Vec<[f64; Group::LANES]>,
     /// The standard error, if there is no spread to take it from.
     fixed_error: Option<f64>,
 }
 
+/// One outcome's sums in each batch.
+#[derive(Clone, Debug)]
+pub struct BatchSums {
+    pub(super) batches: Arc<Batches>,
+    /// For the value and then each input, a group for each set.
+    pub(super) sums: Vec<Group>,
+}
+
+impl BatchSums {
+    /// A number for each batch: row 0 is for the value, and row `1 + k` for the Greek in input `k`.
+    ///
+    /// They are linear in the sums, and [`Estimate::from_batches`] makes the row's estimate of them. Where the
+    /// batches are of one size, they are the batches' means.
+    pub fn row(&self, row: usize) -> Vec<f64> {
+        let sets = self.batches.sets();
+        self.batches.levelled(&self.sums[row * sets..][..sets])
+    }
+}
+
 impl Batches {
-    /// `exact` says that the paths have no draws.
-    pub fn new(paths: u64, exact: bool) -> Self {
-        let sizes: PerBatch =
-            from_fn(|column| from_fn(|lane| size(paths, column as u64, lane as u64) as f64));
+    pub fn new(paths: &Range<u64>, dealing: Dealing) -> Self {
+        let in_batch =
+            |column, lane| (size(paths.end, column, lane) - size(paths.start, column, lane)) as f64;
+        let sets = dealing.sets().map(|columns| {
+            columns
+                .fold([0.0; Group::LANES], |sizes, column| from_fn(|k| sizes[k] + in_batch(column, k as u64)))
+        });
+        let sizes: Vec<_> = sets.filter(|set| set[0] > 0.0).map(|set| dealing.gather(Group(set)).0).collect();
         let batches = sizes.as_flattened().iter().filter(|&&size| size > 0.0).count() as f64;
+        let paths = (paths.end - paths.start) as f64;
         let weight =
-            |size: f64| if size > 0.0 { (size * (batches - 1.0) * paths as f64).sqrt().recip() } else { 0.0 };
-        let fixed_error = if exact { Some(0.0) } else { (paths == 1).then_some(f64::NAN) };
-        Self { paths: paths as f64, sizes, weights: sizes.map(|column| column.map(weight)), fixed_error }
+            |size: f64| if size > 0.0 { (size * (batches - 1.0) * paths).sqrt().recip() } else { 0.0 };
+        let fixed_error =
+            if dealing == Dealing::Exact { Some(0.0) } else { (batches == 1.0).then_some(f64::NAN) };
+        Self { paths, weights: sizes.iter().map(|set| set.map(weight)).collect(), sizes, fixed_error }
     }
 
-    /// The estimate from the sums of each column that has paths, unless it is not finite.
+    /// How many sets of eight batches have paths.
+    pub fn sets(&self) -> usize {
+        self.sizes.len()
+    }
+
+    /// Numbers of equal weight with the same mean and standard error as these sums.
+    ///
+    /// The batches' deviations, each over the root of its size, are orthogonal to the vector of those roots.
+    /// A reflection takes that vector to the diagonal, and so makes them add up to 0 at the same length.
+    fn levelled(&self, sums: &[Group]) -> Vec<f64> {
+        let mean = self.mean(sums);
+        if let Some(error) = self.fixed_error {
+            // A formula has as many batches as any run that it may be combined with.
+            return vec![mean; if error == 0.0 { MOST } else { 1 }];
+        }
+        let batches = sums.iter().flat_map(|set| set.0).zip(self.sizes.as_flattened());
+        let (roots, deviations): (Vec<f64>, Vec<f64>) = batches
+            .filter(|&(_, &size)| size > 0.0)
+            .map(|(sum, size)| ((size / self.paths).sqrt(), (sum - size * mean) / (size * self.paths).sqrt()))
+            .unzip();
+        let root_count = (roots.len() as f64).sqrt();
+        let excess = deviations.iter().sum::<f64>() / (root_count + roots.iter().sum::<f64>());
+        let level = |(deviation, root): (f64, f64)| mean + root_count * (deviation - root * excess) - excess;
+        deviations.into_iter().zip(roots).map(level).collect()
+    }
+
+    fn mean(&self, sets: &[Group]) -> f64 {
+        across(sets.iter().fold([0.0; Group::LANES], |sums, set| from_fn(|k| sums[k] + set.0[k])))
+            / self.paths
+    }
+
+    /// The estimate from the sums of each set, unless it is not finite.
     pub fn estimate(&self, columns: &[Group]) -> Option<Estimate> {
-        let lanes =
-            columns.iter().fold([0.0; Group::LANES], |sums, column| from_fn(|k| sums[k] + column.0[k]));
-        let mean = across(lanes) / self.paths;
+        let mean = self.mean(columns);
         let std_error = self.fixed_error.unwrap_or_else(|| self.std_error(columns, mean));
         (mean.is_finite() && !std_error.is_infinite()).then(|| Estimate::new(mean, std_error))
     }

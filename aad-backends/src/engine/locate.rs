@@ -1,58 +1,73 @@
-//! Finds the lowest path that fails, once a run is known to fail somewhere.
+//! Finds the lowest path that fails, once a range is known to fail somewhere.
 //!
-//! The search starts again from path 0, so its answer does not depend on which thread met a fault first. It
-//! uses the run's own back end, which may round a close comparison the other way from the graph.
+//! The search starts again from the range's first path, so its answer does not depend on which thread met a
+//! fault first. It uses the run's own back end, which may round a close comparison the other way from the
+//! graph.
 
 use std::ops::Range;
 
-use rayon::prelude::*;
+use aad_core::Error;
 
-use super::threads::Threads;
-use super::tree::paths_of;
-use super::worker::Pass;
-use super::{CHUNK, Engine, Failure, Fault, Job};
+use super::{CHUNK, Failure, Fault, Simulation, Subtree};
 
-/// `seen` is the fault that ended the run.
-pub(super) fn lowest_failure(
-    engine: &Engine,
-    job: &Job<'_>,
-    pass: &Pass<'_>,
-    threads: &Threads,
-    seen: Fault,
-) -> Failure {
-    let fault_in = |paths: Range<u64>| {
-        let totals = pass.sum(|worker| worker.chunk(paths.clone()));
-        let outcomes = totals.and_then(|totals| {
-            let outcomes = engine.outcomes(job, pass, std::slice::from_ref(&totals), paths.end - paths.start);
-            pass.runner.recycle([totals]);
-            outcomes
-        });
-        outcomes.err()
-    };
-    let failing = |chunk| Some((fault_in(paths_of(chunk, job.paths))?, paths_of(chunk, job.paths)));
-    let Some((mut fault, paths)) = first_of(job.paths.div_ceil(CHUNK), threads, failing) else {
-        return Failure::Paths(seen, None);
-    };
+/// A fault and the lowest path that has one, if there is any, unless the search itself fails.
+type Found = Result<Option<(Fault, u64)>, Error>;
 
-    // The chunk's paths before `sound` pass together, and those before `unsound` do not.
-    let (mut sound, mut unsound) = (paths.start, paths.end);
-    while unsound - sound > 1 {
-        let middle = sound.midpoint(unsound);
-        match fault_in(paths.start..middle) {
-            Some(found) => (fault, unsound) = (found, middle),
-            None => sound = middle,
+impl Simulation<'_> {
+    /// `seen` is what ended the work on these paths.
+    pub(super) fn locate(&self, paths: &Range<u64>, seen: Failure) -> Failure {
+        if let Failure::Other(_) = seen {
+            return seen;
+        }
+        // Each stretch is twice the one before, so the work is in proportion to the answer.
+        let (mut start, mut len) = (paths.start, CHUNK);
+        while start < paths.end {
+            let end = paths.end.min(start.saturating_add(len));
+            match self.search(start..end) {
+                Ok(None) => (start, len) = (end, len.saturating_mul(2)),
+                Ok(Some((fault, path))) => return Failure::Paths(fault, Some(path)),
+                Err(error) => return Failure::Other(error),
+            }
+        }
+        seen
+    }
+
+    /// Both halves of a failing range may pass, if only their sum overflows.
+    fn search(&self, paths: Range<u64>) -> Found {
+        let Some(fault) = self.fault_in(paths.clone())? else { return Ok(None) };
+        let chunks = (paths.end - paths.start).div_ceil(CHUNK);
+        if chunks == 1 {
+            return self.search_chunk(paths, fault);
+        }
+        let middle = paths.start + chunks / 2 * CHUNK;
+        match self.search(paths.start..middle)? {
+            None => self.search(middle..paths.end),
+            found => Ok(found),
         }
     }
-    Failure::Paths(fault, Some(sound))
-}
 
-/// What `test` gives for the lowest chunk for which it gives something.
-fn first_of<T: Send>(chunks: u64, threads: &Threads, test: impl Fn(u64) -> Option<T> + Sync) -> Option<T> {
-    if threads.count() == 1 {
-        return (0..chunks).find_map(test);
+    fn search_chunk(&self, paths: Range<u64>, mut fault: Fault) -> Found {
+        // The chunk's paths before `sound` pass together, and those before `unsound` do not.
+        let (mut sound, mut unsound) = (paths.start, paths.end);
+        while unsound - sound > 1 {
+            let middle = sound.midpoint(unsound);
+            match self.fault_in(paths.start..middle)? {
+                Some(found) => (fault, unsound) = (found, middle),
+                None => sound = middle,
+            }
+        }
+        Ok(Some((fault, sound)))
     }
-    // In waves, so that all the threads work near the front.
-    let wave = threads.count() * 64;
-    let search = |first: u64| (first..chunks.min(first + wave as u64)).into_par_iter().find_map_first(&test);
-    threads.install(|| (0..chunks).step_by(wave).find_map(search))
+
+    fn fault_in(&self, paths: Range<u64>) -> Result<Option<Fault>, Error> {
+        match self.add_up(&paths, Subtree::covering(&paths), None) {
+            Ok(forest) => {
+                let fault = self.outcomes(&forest).err();
+                self.executor.recycle(forest.into_totals());
+                Ok(fault)
+            }
+            Err(Failure::Paths(fault, _)) => Ok(Some(fault)),
+            Err(Failure::Other(error)) => Err(error),
+        }
+    }
 }

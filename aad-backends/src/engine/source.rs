@@ -2,13 +2,17 @@
 
 use crate::Group;
 use crate::isa::Isa;
-use crate::random::{Draws, Generator};
+use crate::random::{Draws, Generator, Sobol};
 
 /// Where a run's draws come from.
 #[derive(Clone, Copy, Debug)]
 pub enum Source<'a> {
     /// The generator, with this seed.
     Seed(u64),
+    /// The generator with this seed, each of whose paths is followed by its negation.
+    Antithetic(u64),
+    /// Scrambled Sobol points.
+    Sobol(&'a Sobol),
     /// The user.
     Supplied(&'a Draws),
 }
@@ -16,11 +20,25 @@ pub enum Source<'a> {
 impl Source<'_> {
     /// The first `slots` draws of one path, as an engine for this instruction set sees them.
     pub fn path(self, isa: Isa, path: u64, slots: usize) -> Vec<f64> {
+        let lane = path % Group::LANES as u64;
+        let mut groups = vec![Group::default(); slots];
+        self.fill(&mut Generator::new(isa), path - lane, slots, &mut groups);
+        groups.iter().map(|group| group.0[lane as usize]).collect()
+    }
+
+    fn fill(self, generator: &mut Generator, first: u64, slots: usize, out: &mut [Group]) {
         match self {
-            Self::Seed(seed) => Generator::new(isa).path(seed, path, slots),
+            Self::Seed(seed) => generator.fill(seed, first, slots, out),
+            Self::Antithetic(seed) => generator.fill_antithetic(seed, first, slots, out),
+            Self::Sobol(sobol) => {
+                assert_eq!(sobol.slots(), slots, "the points were made for this payoff");
+                generator.fill_sobol(sobol, first, out);
+            }
             Self::Supplied(draws) => {
-                let lane = path as usize % Group::LANES;
-                draws.groups_from(path)[..slots].iter().map(|group| group.0[lane]).collect()
+                let groups = draws.groups_from(first).chunks(draws.per_path());
+                out.iter_mut()
+                    .zip(groups.flat_map(|group| &group[..slots]))
+                    .for_each(|(to, from)| *to = *from);
             }
         }
     }
@@ -50,15 +68,7 @@ impl Feed {
             return (draws.groups_from(first), draws.per_path());
         }
         self.block.resize(self.lanes / Group::LANES * slots, Group::default());
-        let real = &mut self.block[..groups * slots];
-        match source {
-            Source::Seed(seed) => self.generator.fill(seed, first, slots, real),
-            Source::Supplied(draws) => {
-                let supplied =
-                    draws.groups_from(first).chunks(draws.per_path()).flat_map(|group| &group[..slots]);
-                real.iter_mut().zip(supplied).for_each(|(to, from)| *to = *from);
-            }
-        }
+        source.fill(&mut self.generator, first, slots, &mut self.block[..groups * slots]);
         if paths < self.lanes {
             crate::random::repeat_last_path(&mut self.block, slots, paths);
         }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use aad_core::{Error, ErrorKind};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::CHUNK;
 use super::worker::lock;
-use super::{CHUNK, Job};
 
 /// How many pools are kept.
 const KEPT_POOLS: usize = 4;
@@ -26,9 +26,9 @@ pub(super) enum Threads {
 }
 
 impl Threads {
-    pub fn for_job(job: &Job<'_>) -> Result<Self, Error> {
-        match job.threads {
-            _ if job.paths <= CHUNK => Ok(Self::Caller),
+    pub fn new(wanted: Option<usize>, paths: u64) -> Result<Self, Error> {
+        match wanted {
+            _ if paths <= CHUNK => Ok(Self::Caller),
             None => Ok(Self::Current),
             Some(1) => Ok(Self::Caller),
             Some(count @ ..=ALWAYS_GRANTED) => pool_of(count).map(Self::Own),

@@ -4,15 +4,20 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::Group;
 
-/// For each output, the sum of its values and then the sums that its reverse sweep adds to.
-pub(super) struct Totals {
+/// How [`Seen::Several`] is saved: a NaN, which no output of a finished run is.
+const SEVERAL: u64 = u64::MAX;
+
+/// The sum of each output's values, and then for each reverse sweep the sums that it adds to.
+#[derive(Clone, Debug, Default)]
+pub struct Totals {
     sums: Vec<Group>,
-    per_output: usize,
+    per_sweep: usize,
+    /// One for each output.
     seen: Vec<Seen>,
 }
 
 /// Which values an output has taken.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Seen {
     None,
     Only(f64),
@@ -31,43 +36,67 @@ impl Seen {
 
 impl Totals {
     /// The totals of no paths.
-    pub fn new(outputs: usize, adjoints: usize) -> Self {
-        let per_output = 1 + adjoints;
-        Self {
-            sums: vec![Group::default(); outputs * per_output],
-            per_output,
-            seen: vec![Seen::None; outputs],
-        }
+    pub fn new(outputs: usize, sweeps: usize, per_sweep: usize) -> Self {
+        Self::default().reshaped(outputs, sweeps, per_sweep)
     }
 
-    pub fn clear(&mut self) {
+    /// [`Totals::new`] in the memory of these, which are cleared.
+    pub(super) fn reshaped(mut self, outputs: usize, sweeps: usize, per_sweep: usize) -> Self {
+        // A forward sweep is handed sums too, though it adds to none.
+        self.sums.resize(outputs + sweeps.max(1) * per_sweep, Group::default());
+        self.seen.resize(outputs, Seen::None);
+        Self { per_sweep, ..self }
+    }
+
+    pub(super) fn clear(&mut self) {
         self.sums.fill(Group::default());
         self.seen.fill(Seen::None);
     }
 
-    pub fn value(&self, output: usize) -> Group {
-        self.sums[output * self.per_output]
+    /// The sum of each output's values.
+    pub fn values(&self) -> &[Group] {
+        &self.sums[..self.seen.len()]
     }
 
-    pub fn adjoints(&self, output: usize) -> &[Group] {
-        &self.sums[output * self.per_output..][1..self.per_output]
+    /// The sum of each output's values.
+    pub fn values_mut(&mut self) -> &mut [Group] {
+        &mut self.sums[..self.seen.len()]
     }
 
-    pub fn adjoints_mut(&mut self, output: usize) -> &mut [Group] {
-        &mut self.sums[output * self.per_output..][1..self.per_output]
+    /// The sums that a reverse sweep adds to.
+    pub fn adjoints(&self, sweep: usize) -> &[Group] {
+        &self.sums[self.seen.len() + sweep * self.per_sweep..][..self.per_sweep]
+    }
+
+    /// The sums that a reverse sweep adds to.
+    pub fn adjoints_mut(&mut self, sweep: usize) -> &mut [Group] {
+        &mut self.sums[self.seen.len() + sweep * self.per_sweep..][..self.per_sweep]
+    }
+
+    /// Notes the extremes of an output over some paths.
+    pub fn note_values(&mut self, output: usize, least: f64, greatest: f64) {
+        self.seen[output] = self.seen[output].and(Seen::Only(least)).and(Seen::Only(greatest));
     }
 
     /// Adds an output's values on consecutive paths, the first of which is in lane 0.
-    pub fn add_values(&mut self, output: usize, values: &[f64]) {
-        let sum = &mut self.sums[output * self.per_output].0;
+    #[inline]
+    pub(super) fn add_values(&mut self, output: usize, values: &[f64]) {
         let (groups, rest) = values.as_chunks::<{ Group::LANES }>();
-        groups.iter().for_each(|group| add(sum, group));
-        add(sum, rest);
+        let mut sum = self.sums[output].0;
+        groups.iter().for_each(|group| add(&mut sum, group));
+        self.sums[output].0 = sum;
+        add(&mut self.sums[output].0, rest);
         let seen = &mut self.seen[output];
         if *seen != Seen::Several {
             let same = values.iter().fold(true, |same, &value| same & (value == values[0]));
             *seen = seen.and(if same { Seen::Only(values[0]) } else { Seen::Several });
         }
+    }
+
+    /// Adds the other totals.
+    pub(super) fn add(&mut self, other: &Self) {
+        self.sums.iter_mut().zip(&other.sums).for_each(|(sum, other)| add(&mut sum.0, &other.0));
+        self.seen.iter_mut().zip(&other.seen).for_each(|(seen, &other)| *seen = seen.and(other));
     }
 
     /// Adds the other totals and leaves them cleared, in one pass over memory.
@@ -81,22 +110,47 @@ impl Totals {
         }
     }
 
-    pub fn has_nan(&self) -> bool {
+    pub(super) fn has_nan(&self) -> bool {
         // With no early exit, the loop is vectorised.
         cast_slice::<_, f64>(&self.sums).iter().fold(false, |found, sum| found | sum.is_nan())
     }
 
     /// The first output whose values do not have a finite sum.
-    pub fn first_not_finite(&self) -> Option<usize> {
-        (0..self.seen.len()).find(|&output| !self.value(output).0.iter().all(|sum| sum.is_finite()))
+    pub(super) fn first_not_finite(&self) -> Option<usize> {
+        self.values().iter().position(|sums| !sums.0.iter().fold(true, |all, sum| all & sum.is_finite()))
     }
 
     /// The value that an output has on every path of all these totals, if there is just one.
-    pub fn only_value(all: &[Self], output: usize) -> Option<f64> {
-        match all.iter().fold(Seen::None, |seen, totals| seen.and(totals.seen[output])) {
+    pub(super) fn only_value<'a>(all: impl Iterator<Item = &'a Self>, output: usize) -> Option<f64> {
+        match all.fold(Seen::None, |seen, totals| seen.and(totals.seen[output])) {
             Seen::Only(value) => Some(value),
             Seen::None | Seen::Several => None,
         }
+    }
+
+    /// The number of outputs, of sums for each sweep, and of all sums.
+    pub(super) fn shape(&self) -> [usize; 3] {
+        [self.seen.len(), self.per_sweep, self.sums.len()]
+    }
+
+    /// Appends the bits of each sum, and then each output's only value, with NaN for several.
+    pub(super) fn write(&self, words: &mut Vec<u64>) {
+        words.extend_from_slice(cast_slice(&self.sums));
+        words.extend(self.seen.iter().map(|seen| match seen {
+            Seen::Only(value) => value.to_bits(),
+            Seen::None | Seen::Several => SEVERAL,
+        }));
+    }
+
+    /// Takes what [`write`](Self::write) wrote for totals of this shape off the front of `words`.
+    pub(super) fn read([outputs, per_sweep, len]: [usize; 3], words: &mut &[u64]) -> Option<Self> {
+        let sums = words.split_off(..len.checked_mul(Group::LANES)?)?.as_chunks().0;
+        let seen = |&word| if word == SEVERAL { Seen::Several } else { Seen::Only(f64::from_bits(word)) };
+        Some(Self {
+            sums: sums.iter().map(|words| Group(words.map(f64::from_bits))).collect(),
+            per_sweep,
+            seen: words.split_off(..outputs)?.iter().map(seen).collect(),
+        })
     }
 }
 

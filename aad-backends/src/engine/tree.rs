@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::forest::Subtree;
 use super::threads::Threads;
 use super::totals::Totals;
 use super::worker::{Pass, Worker};
@@ -18,30 +19,22 @@ const LARGEST_TASK: u64 = 64;
 /// Enough tasks that threads finish at nearly the same time.
 const TASKS_PER_THREAD: u64 = 32;
 
-/// The totals of each column that has paths.
-pub(super) fn sum_columns(pass: &Pass<'_>, paths: u64, threads: &Threads) -> Result<Vec<Totals>, Fault> {
-    let chunks = paths.div_ceil(CHUNK);
-    let parallel = threads.count() > 1;
+/// The totals of each subtree.
+pub(super) fn sum(pass: &Pass<'_>, subtrees: &[Subtree], threads: &Threads) -> Result<Vec<Totals>, Fault> {
+    let chunks: u64 = subtrees.iter().map(Subtree::chunks).sum();
+    let parallel = chunks > 1 && threads.count() > 1;
     let task = if parallel { chunks / (threads.count() as u64 * TASKS_PER_THREAD) } else { LARGEST_TASK };
-    let tree = Tree { pass, paths, parallel, task: task.clamp(1, LARGEST_TASK), fault: OnceLock::new() };
-    let column = |column: u64| tree.share_out(column, 0..(chunks - column).div_ceil(COLUMNS));
-    let columns = 0..chunks.min(COLUMNS);
+    let tree = Tree { pass, parallel, task: task.clamp(1, LARGEST_TASK), fault: OnceLock::new() };
+    let totals = |subtree: &Subtree| tree.share_out(subtree.column, subtree.rows.clone());
     if parallel {
-        threads.install(|| columns.into_par_iter().map(column).collect())
+        threads.install(|| subtrees.par_iter().with_max_len(1).map(totals).collect())
     } else {
-        columns.map(column).collect()
+        subtrees.iter().map(totals).collect()
     }
-}
-
-/// The paths of a chunk, in a run of `paths` paths.
-pub(super) fn paths_of(chunk: u64, paths: u64) -> Range<u64> {
-    let first = chunk * CHUNK;
-    first..first + CHUNK.min(paths - first)
 }
 
 struct Tree<'a> {
     pass: &'a Pass<'a>,
-    paths: u64,
     parallel: bool,
     /// The most chunks that one worker takes at a time.
     task: u64,
@@ -70,7 +63,8 @@ impl Tree<'_> {
 
     fn add_up(&self, worker: &mut Worker<'_>, column: u64, rows: Range<u64>) -> Result<Totals, Fault> {
         if rows.end - rows.start == 1 {
-            return worker.chunk(paths_of(rows.start * COLUMNS + column, self.paths));
+            let first = (rows.start * COLUMNS + column) * CHUNK;
+            return worker.chunk(first..first + CHUNK.min(self.pass.request.paths - first));
         }
         let (left, right) = halves(rows);
         let (left, right) = (self.add_up(worker, column, left)?, self.add_up(worker, column, right)?);

@@ -8,7 +8,8 @@ use aad_core::ir::Word;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Fault;
-use super::source::{Feed, Source};
+use super::device::Request;
+use super::source::Feed;
 use super::totals::Totals;
 use crate::isa::Isa;
 use crate::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
@@ -24,11 +25,12 @@ pub(super) struct Runner {
     idle_totals: Mutex<Vec<Totals>>,
 }
 
-/// A runner at one market, on one source of draws.
+/// A runner at work on one request.
 pub(super) struct Pass<'a> {
     pub runner: &'a Runner,
+    pub request: &'a Request<'a>,
     uniforms: Uniforms,
-    source: Source<'a>,
+    sweeps: usize,
 }
 
 /// A pass on one thread.
@@ -41,10 +43,25 @@ pub(super) struct Worker<'a> {
 struct Workspace {
     tape: Tape,
     feed: Feed,
-    /// The one output whose seed is not all zero on the tape, and on how many leading lanes it is 1.
-    seeded: Option<(usize, usize)>,
+    seeded: Seeded,
     /// Cleared totals, at hand without a lock.
     spare: Vec<Totals>,
+}
+
+/// What the seeds on a tape are. Only the leading `lanes` of any seed are not 0.
+#[derive(Clone, Copy, PartialEq)]
+enum Seeded {
+    /// One output's seed is 1, and the others are 0.
+    Output {
+        output: usize,
+        lanes: usize,
+    },
+    /// The weights of one sweep of the current request.
+    Weights {
+        sweep: usize,
+        lanes: usize,
+    },
+    Unknown,
 }
 
 impl Runner {
@@ -58,17 +75,19 @@ impl Runner {
     }
 
     /// How many draws a path has.
-    pub fn slots(&self) -> usize {
+    fn slots(&self) -> usize {
         self.compiled.program().sizes.draws
     }
 
     /// How many outputs the payoff has. The program has one more, for the paths that trap.
-    pub fn outputs(&self) -> usize {
+    fn outputs(&self) -> usize {
         self.compiled.program().sizes.outputs - 1
     }
 
-    pub fn pass<'a>(&'a self, inputs: &[Word], source: Source<'a>) -> Pass<'a> {
-        Pass { runner: self, uniforms: self.compiled.uniforms(inputs), source }
+    pub fn pass<'a>(&'a self, request: &'a Request<'a>) -> Pass<'a> {
+        let (uniforms, sweeps) =
+            (self.compiled.uniforms(request.uniforms), request.sweeps(self.compiled.program()));
+        Pass { runner: self, request, uniforms, sweeps }
     }
 
     /// Keeps totals that are no longer needed for later use.
@@ -79,9 +98,9 @@ impl Runner {
         }
     }
 
-    fn cleared_totals(&self) -> Totals {
+    fn cleared_totals(&self, sweeps: usize) -> Totals {
         let idle = lock(&self.idle_totals).pop();
-        idle.unwrap_or_else(|| Totals::new(self.outputs(), self.compiled.program().sizes.sums))
+        idle.unwrap_or_default().reshaped(self.outputs(), sweeps, self.compiled.program().sizes.sums)
     }
 
     fn workspace(&self) -> Workspace {
@@ -89,7 +108,7 @@ impl Runner {
         idle.unwrap_or_else(|| Workspace {
             tape: self.compiled.tape(),
             feed: Feed::new(self.isa, self.slots(), self.compiled.lanes()),
-            seeded: None,
+            seeded: Seeded::Unknown,
             spare: Vec::new(),
         })
     }
@@ -109,6 +128,9 @@ impl Pass<'_> {
             worker.reverse = Sweep::Reverse;
             result = work(&mut worker);
         }
+        if let Seeded::Weights { .. } = workspace.seeded {
+            workspace.seeded = Seeded::Unknown;
+        }
         lock(&runner.idle_totals).append(&mut workspace.spare);
         lock(&runner.idle_workspaces).push(workspace);
         result
@@ -119,7 +141,8 @@ impl Worker<'_> {
     /// The totals of the leading paths of one chunk.
     pub fn chunk(&mut self, paths: Range<u64>) -> Result<Totals, Fault> {
         let runner = self.pass.runner;
-        let mut totals = self.workspace.spare.pop().unwrap_or_else(|| runner.cleared_totals());
+        let mut totals =
+            self.workspace.spare.pop().unwrap_or_else(|| runner.cleared_totals(self.pass.sweeps));
         let lanes = runner.compiled.lanes();
         for first in paths.clone().step_by(lanes) {
             self.block(first, (paths.end - first).min(lanes as u64) as usize, &mut totals)?;
@@ -137,44 +160,68 @@ impl Worker<'_> {
     }
 
     fn block(&mut self, first: u64, paths: usize, totals: &mut Totals) -> Result<(), Fault> {
-        let Pass { runner, uniforms, source } = self.pass;
+        let Pass { runner, request, uniforms, sweeps } = self.pass;
         let Workspace { tape, feed, seeded, .. } = self.workspace;
         let (compiled, outputs) = (&runner.compiled, runner.outputs());
-        let (draws, draw_stride) = feed.block(*source, first, paths);
+        let (draws, draw_stride) = feed.block(request.source, first, paths);
         let run = |sweep, tape: &mut Tape, sums: &mut [_]| {
             let swept = compiled.run(sweep, &mut Block { uniforms, draws, draw_stride, tape, sums });
             swept.map_err(|CallFailed(cause)| Fault::Panic(Some(cause)))
         };
 
-        // The forward sweep adds to no sum, so any output's will do.
+        // The forward sweep adds to no sum, so any sweep's will do.
         run(Sweep::Forward, tape, totals.adjoints_mut(0))?;
         for output in 0..outputs {
-            totals.add_values(output, &cast_slice(compiled.output(tape, output))[..paths]);
-            if output < compiled.program().sizes.seeds {
-                seed_only(compiled, tape, seeded, (output, paths));
-                run(self.reverse, tape, totals.adjoints_mut(output))?;
+            let values = &cast_slice(compiled.output(tape, output))[..paths];
+            totals.add_values(output, values);
+            if let Some(kept) = request.kept {
+                kept.write(output, first, values);
             }
+        }
+        for sweep in 0..*sweeps {
+            match request.weights {
+                None => seeded.set_output(compiled, tape, sweep, paths),
+                Some(weights) => seeded.set_weights(compiled, tape, weights, sweep, paths),
+            }
+            run(self.reverse, tape, totals.adjoints_mut(sweep))?;
         }
         let traps: &[Word] = &cast_slice(compiled.output(tape, outputs))[..paths];
         if traps.iter().fold(0, |any, trap| any | trap) == 0 { Ok(()) } else { Err(Fault::Panic(None)) }
     }
 }
 
-/// Seeds one output with 1 on the leading lanes, and everything else with 0.
-fn seed_only(
-    compiled: &Compiled,
-    tape: &mut Tape,
-    seeded: &mut Option<(usize, usize)>,
-    wanted: (usize, usize),
-) {
-    if *seeded == Some(wanted) {
-        return;
+impl Seeded {
+    fn set_output(&mut self, compiled: &Compiled, tape: &mut Tape, output: usize, lanes: usize) {
+        match std::mem::replace(self, Self::Output { output, lanes }) {
+            before if before == *self => return,
+            Self::Output { output, .. } => set_seed(compiled, tape, output, 0.0, 0),
+            _ => (0..compiled.program().sizes.seeds).for_each(|seed| set_seed(compiled, tape, seed, 0.0, 0)),
+        }
+        set_seed(compiled, tape, output, 1.0, lanes);
     }
-    for (seed, fill) in [(seeded.replace(wanted), 0.0), (Some(wanted), 1.0)] {
-        if let Some((output, lanes)) = seed {
-            cast_slice_mut(compiled.seed(tape, output))[..lanes].fill(fill);
+
+    fn set_weights(
+        &mut self,
+        compiled: &Compiled,
+        tape: &mut Tape,
+        weights: &[f64],
+        sweep: usize,
+        lanes: usize,
+    ) {
+        if std::mem::replace(self, Self::Weights { sweep, lanes }) != *self {
+            let seeds = compiled.program().sizes.seeds;
+            for (seed, &weight) in weights[sweep * seeds..][..seeds].iter().enumerate() {
+                set_seed(compiled, tape, seed, weight, lanes);
+            }
         }
     }
+}
+
+/// Sets a seed on the leading lanes, and to 0 on the padding.
+fn set_seed(compiled: &Compiled, tape: &mut Tape, seed: usize, value: f64, lanes: usize) {
+    let (real, padding) = cast_slice_mut(compiled.seed(tape, seed)).split_at_mut(lanes);
+    real.fill(value);
+    padding.fill(0.0);
 }
 
 /// A list of idle things is whole whenever its lock is free, even after a panic.

@@ -9,6 +9,7 @@
 use super::lanes::{Lanes, Portable, each};
 use super::philox::Keys;
 use super::quantile;
+use super::sobol::{Points, Sobol};
 use super::tails::Tails;
 use crate::Group;
 use crate::isa::Isa;
@@ -19,12 +20,22 @@ pub struct Generator {
     tails: Box<Tails>,
 }
 
+/// Work that is compiled once for each instruction set. Every function that it calls must be inlined.
+pub(super) trait Task {
+    /// `N` vectors in step are enough to keep this instruction set busy.
+    fn run<L: Lanes, const N: usize>(self, tails: &mut Tails, out: &mut [Group]);
+}
+
 /// One call of [`Generator::fill`].
-pub(super) struct Job<'a> {
+struct Independent {
     keys: Keys,
     first_path: u64,
     slots: usize,
-    tails: &'a mut Tails,
+}
+
+/// Follows each path in the first half of the output with its negation.
+struct Mirror {
+    slots: usize,
 }
 
 impl Generator {
@@ -35,18 +46,25 @@ impl Generator {
 
     /// Fills whole groups of `slots` rows each, for consecutive paths from `first_path`.
     pub fn fill(&mut self, seed: u64, first_path: u64, slots: usize, out: &mut [Group]) {
-        if slots == 0 {
-            return;
+        if slots > 0 {
+            assert!(out.len().is_multiple_of(slots), "draws are made for whole groups");
+            self.run(Independent { keys: Keys::new(seed), first_path, slots }, out);
         }
-        assert!(out.len().is_multiple_of(slots), "draws are made for whole groups");
-        let job = Job { keys: Keys::new(seed), first_path, slots, tails: &mut self.tails };
-        match self.isa {
-            #[cfg(target_arch = "x86_64")]
-            Isa::Avx512 => super::x86::fill_avx512(job, out),
-            #[cfg(target_arch = "x86_64")]
-            Isa::Avx2 => super::x86::fill_avx2(job, out),
-            _ => fill_with::<Portable, 4>(job, out),
+    }
+
+    /// Like [`fill`](Self::fill) from an even path, where path `2k` takes the draws of path `k`, and path
+    /// `2k + 1` their negations.
+    pub fn fill_antithetic(&mut self, seed: u64, first_path: u64, slots: usize, out: &mut [Group]) {
+        if slots > 0 {
+            let half = (out.len() / slots).div_ceil(2) * slots;
+            self.fill(seed, first_path / 2, slots, &mut out[..half]);
+            self.run(Mirror { slots }, out);
         }
+    }
+
+    /// Like [`fill`](Self::fill) from Sobol points, for groups that start at a multiple of 8 in one chunk.
+    pub fn fill_sobol(&mut self, sobol: &Sobol, first_path: u64, out: &mut [Group]) {
+        self.run(Points { sobol, first_path }, out);
     }
 
     /// The draws of one path.
@@ -55,19 +73,51 @@ impl Generator {
         self.fill(seed, path, slots, &mut rows);
         rows.iter().map(|row| row.0[0]).collect()
     }
+
+    fn run(&mut self, task: impl Task, out: &mut [Group]) {
+        match self.isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 => super::x86::with_avx512(task, &mut self.tails, out),
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => super::x86::with_avx2(task, &mut self.tails, out),
+            _ => task.run::<Portable, 4>(&mut self.tails, out),
+        }
+    }
 }
 
-impl Job<'_> {
-    pub(super) fn groups(&self, out: &[Group]) -> usize {
-        out.len() / self.slots
+impl Task for Mirror {
+    #[inline(always)]
+    fn run<L: Lanes, const N: usize>(self, _: &mut Tails, out: &mut [Group]) {
+        // From the last group back, so that none is overwritten before it is read.
+        for group in (0..out.len() / self.slots).rev() {
+            let (from, to, lane) = (group / 2 * self.slots, group * self.slots, group % 2 * 4);
+            for slot in 0..self.slots {
+                let [a, b, c, d] = each!(k < 4, out[from + slot].0[lane + k]);
+                out[to + slot] = Group([a, -a, b, -b, c, -c, d, -d]);
+            }
+        }
+    }
+}
+
+impl Task for Independent {
+    #[inline(always)]
+    fn run<L: Lanes, const N: usize>(self, tails: &mut Tails, out: &mut [Group]) {
+        let vectors = out.len() / self.slots * Group::LANES / L::WIDTH;
+        if N * L::WIDTH <= Group::LANES || vectors.is_multiple_of(N) {
+            fill_with::<L, N>(self, tails, out);
+        } else if vectors.is_multiple_of(2) {
+            fill_with::<L, 2>(self, tails, out);
+        } else {
+            fill_with::<L, 1>(self, tails, out);
+        }
     }
 }
 
 /// Works on `N` vectors in step, whose paths must divide those of `out`.
 #[inline(always)]
-pub(super) fn fill_with<L: Lanes, const N: usize>(job: Job<'_>, out: &mut [Group]) {
-    let groups = job.groups(out);
-    let Job { keys, first_path, slots, tails } = job;
+fn fill_with<L: Lanes, const N: usize>(task: Independent, tails: &mut Tails, out: &mut [Group]) {
+    let Independent { keys, first_path, slots } = task;
+    let groups = out.len() / slots;
     let out: &mut [f64] = bytemuck::cast_slice_mut(out);
     let mut noted = 0;
     for first in (0..groups * Group::LANES).step_by(N * L::WIDTH) {
@@ -98,8 +148,9 @@ fn path_numbers<L: Lanes>(first: u64) -> L {
     L::load(&each!(lane < Group::LANES, f64::from_bits(first.wrapping_add(lane as u64))))
 }
 
+/// Writes the central normals for these bits, and notes the lanes that lie in a tail.
 #[inline(always)]
-fn write_centres<L: Lanes, const N: usize>(
+pub(super) fn write_centres<L: Lanes, const N: usize>(
     bits: [L; N],
     places: [usize; N],
     tails: &mut Tails,

@@ -90,7 +90,7 @@ macro_rules! lanewise {
 
 impl Portable {
     #[inline(always)]
-    fn bits(self, lane: usize) -> u64 {
+    pub fn bits(self, lane: usize) -> u64 {
         self.0[lane].to_bits()
     }
 

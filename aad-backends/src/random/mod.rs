@@ -3,10 +3,13 @@
 //! Invariant: a generated draw depends on the seed, the path number and the slot alone. Every instruction
 //! set with a fused multiply-add gives the same bits, and portable x86 code agrees with them to a few ulp.
 
+mod bridge;
 mod generator;
+mod joe_kuo;
 mod lanes;
 mod philox;
-mod quantile;
+pub(crate) mod quantile;
+mod sobol;
 mod supplied;
 mod tails;
 #[cfg(test)]
@@ -14,6 +17,8 @@ mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use bridge::{Bridge, Split};
 pub use generator::Generator;
+pub use sobol::Sobol;
 pub use supplied::Draws;
 pub(crate) use supplied::repeat_last_path;

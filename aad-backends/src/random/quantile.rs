@@ -13,12 +13,12 @@ use super::lanes::{Lanes, each, unrolled};
 use crate::Group;
 
 /// The centre serves offsets whose square is at most this, which is 0.49^2.
-const EDGE_SQUARED: f64 = 0.2401;
+pub(crate) const EDGE_SQUARED: f64 = 0.2401;
 /// Taking this out of the ratio leaves it small where its polynomials round the most.
-const CENTRE_BASE: f64 = 2.5;
+pub(crate) const CENTRE_BASE: f64 = 2.5;
 /// With `x = offset^2 - EDGE_SQUARED`, the normal is `offset * (CENTRE_BASE + above(x) / below(x))`. These
 /// are a minimax fit of the relative error, which is 1e-16, with the constant term first.
-const CENTRE_ABOVE: [f64; 12] = [
+pub(crate) const CENTRE_ABOVE: [f64; 12] = [
     2.247648722532329,
     -706.914761080583,
     87862.65656991642,
@@ -32,7 +32,7 @@ const CENTRE_ABOVE: [f64; 12] = [
     -2492694496554.8687,
     611565084097.672,
 ];
-const CENTRE_BELOW: [f64; 12] = [
+pub(crate) const CENTRE_BELOW: [f64; 12] = [
     1.0,
     -344.8772742142566,
     48109.59729279256,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use aad_core::{Error, ErrorKind};
 
 use crate::Group;
+use crate::engine::Digest;
 use crate::kernel::MAX_LANES;
 
 /// Standard normals of your own, to run on in place of generated ones. A clone shares the numbers.
@@ -42,6 +43,12 @@ impl Draws {
     /// How many normals each path has.
     pub fn per_path(&self) -> usize {
         self.per_path
+    }
+
+    /// The hash of the numbers.
+    #[doc(hidden)]
+    pub fn digest(&self) -> Digest {
+        Digest::default().words(bytemuck::cast_slice(&self.groups).iter().copied())
     }
 
     /// The groups from this path's on.

@@ -7,36 +7,33 @@
 use std::arch::asm;
 use std::arch::x86_64::*;
 
-use super::generator::{Job, fill_with};
+use super::generator::Task;
 use super::lanes::Lanes;
+use super::tails::Tails;
 use crate::Group;
 
-/// Does the job with AVX-512.
-pub(super) fn fill_avx512(job: Job<'_>, out: &mut [Group]) {
+/// Does the task with AVX-512.
+pub(super) fn with_avx512(task: impl Task, tails: &mut Tails, out: &mut [Group]) {
     #[target_feature(enable = "avx512f,avx512dq")]
-    fn enabled(job: Job<'_>, out: &mut [Group]) {
-        if job.groups(out).is_multiple_of(4) {
-            fill_with::<Avx512, 4>(job, out);
-        } else {
-            fill_with::<Avx512, 1>(job, out);
-        }
+    fn enabled(task: impl Task, tails: &mut Tails, out: &mut [Group]) {
+        task.run::<Avx512, 4>(tails, out);
     }
     let supported = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512dq");
     assert!(supported, "AVX-512 was chosen on a CPU without it");
     // SAFETY: the CPU has the features, as just checked.
-    unsafe { enabled(job, out) }
+    unsafe { enabled(task, tails, out) }
 }
 
-/// Does the job with AVX2 and FMA.
-pub(super) fn fill_avx2(job: Job<'_>, out: &mut [Group]) {
+/// Does the task with AVX2 and FMA.
+pub(super) fn with_avx2(task: impl Task, tails: &mut Tails, out: &mut [Group]) {
     #[target_feature(enable = "avx2,fma")]
-    fn enabled(job: Job<'_>, out: &mut [Group]) {
-        fill_with::<Avx2, 2>(job, out);
+    fn enabled(task: impl Task, tails: &mut Tails, out: &mut [Group]) {
+        task.run::<Avx2, 2>(tails, out);
     }
     let supported = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
     assert!(supported, "AVX2 was chosen on a CPU without it");
     // SAFETY: the CPU has the features, as just checked.
-    unsafe { enabled(job, out) }
+    unsafe { enabled(task, tails, out) }
 }
 
 /// Defines methods of [`Lanes`] whose bodies are intrinsics.

@@ -1,0 +1,1 @@
+//! A [`Risk`](crate::Risk) as CSV, and through serde.

@@ -1,0 +1,30 @@
+//! Runs over a range of one input, on common draws.
+
+use crate::{Error, Inputs, Output, Pricer, Run};
+
+impl<M: Inputs + Clone, O: Output> Pricer<M, O> {
+    /// What [`run`](Self::run) gives with one input set to each of these values in turn.
+    ///
+    /// `input` is one of [`Inputs::names`]. Every rung has the same draws, so the ladder is smooth, and nothing
+    /// is compiled again.
+    ///
+    /// # Errors
+    /// The market has no such input, or the first error of any rung.
+    pub fn ladder(
+        &self,
+        market: &M,
+        input: &str,
+        values: &[f64],
+        run: Run,
+    ) -> Result<Vec<O::Risks<M>>, Error> {
+        self.shape.check(market)?;
+        let index = super::index_of(&self.model.names, input)?;
+        let (mut inputs, mut moved) = (market.to_vec(), market.clone());
+        let rung = |&value: &f64| {
+            inputs[index] = value;
+            moved.set_from(&inputs)?;
+            self.run(&moved, run.clone())
+        };
+        values.iter().map(rung).collect()
+    }
+}

@@ -1,0 +1,1 @@
+//! One run across the ranks of an MPI communicator.

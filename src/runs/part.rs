@@ -1,0 +1,195 @@
+//! Runs a range of paths to a partial result, and merges such parts to the same bits as one run.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::ops::Range;
+
+use aad_backends::engine::{CHUNK, Digest};
+
+use super::session::{Results, Setup, Sums};
+use super::waves::Alone;
+use crate::run::refuse;
+use crate::{Error, Inputs, Output, Pricer, Run};
+
+/// The sums over a range of a run's paths, from [`Pricer::run_part`], for [`Pricer::merge`].
+///
+/// With the `serde` feature it can be saved in any format, and merged by another process.
+#[derive(Clone)]
+pub struct Part {
+    pub(super) origin: Origin,
+    pub(super) sums: Sums,
+}
+
+/// What parts must share to belong to one run.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Origin {
+    pub backend: String,
+    pub program: Digest,
+    pub market: Digest,
+    pub settings: String,
+}
+
+impl Part {
+    /// The paths that it has summed.
+    pub fn paths(&self) -> Range<u64> {
+        self.sums.paths()
+    }
+}
+
+impl fmt::Debug for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Part").field("paths", &self.paths()).field("origin", &self.origin).finish()
+    }
+}
+
+impl<M: Inputs, O: Output> Pricer<M, O> {
+    /// Runs a range of the run's paths.
+    ///
+    /// Both ends move up to a multiple of 256 or to the run's end, so ranges that meet give parts that meet. If
+    /// the run is cancelled or meets its deadline, the part ends early: [`Part::paths`] says where.
+    ///
+    /// ```
+    /// use aad::prelude::*;
+    ///
+    /// #[derive(Inputs)]
+    /// struct Market { spot: f64 }
+    ///
+    /// #[payoff]
+    /// fn forward(m: &Market, rng: &mut Rng) -> f64 {
+    ///     m.spot * rng.normal().exp()
+    /// }
+    ///
+    /// let (market, run) = (Market { spot: 100.0 }, Run::paths(10_000));
+    /// let pricer = Pricer::new(forward::PAYOFF, &market)?;
+    /// let first = pricer.run_part(&market, run.clone(), 0..4_000)?;
+    /// let rest = pricer.run_part(&market, run.clone(), 4_000..10_000)?;
+    /// let merged = pricer.merge(&market, run.clone(), [rest, first])?;
+    /// assert_eq!(merged.value, pricer.run(&market, run)?.value);
+    /// # Ok::<(), aad::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The range is not inside the run, the run has a target error, or those of [`run`](Self::run).
+    pub fn run_part(&self, market: &M, run: Run, paths: Range<u64>) -> Result<Part, Error> {
+        self.setup(market, &run, None)?.part(paths)
+    }
+
+    /// What [`run`](Self::run) gives, to the last bit, from parts in any order that cover the run's paths.
+    ///
+    /// # Errors
+    /// The parts overlap or leave a gap, or one is from another payoff, market, back end, seed or kind of run.
+    pub fn merge(
+        &self,
+        market: &M,
+        run: Run,
+        parts: impl IntoIterator<Item = Part>,
+    ) -> Result<O::Risks<M>, Error> {
+        let results = self.setup(market, &run, None)?.merge(parts.into_iter().collect())?;
+        Ok(O::collect(self.risks(market, results, None)))
+    }
+}
+
+impl Setup<'_> {
+    pub(super) fn origin(&self) -> Origin {
+        let target = self.model.engine.target();
+        let engines = std::iter::once(&self.model.engine).chain(self.rows.iter().map(|&(engine, _)| engine));
+        let inputs = std::iter::once(&self.inputs).chain(self.rows.iter().map(|(_, inputs)| inputs));
+        Origin {
+            backend: format!("{:?} {} {:?}", target.backend(), target.isa().name(), target.precision()),
+            program: Digest::default().words(engines.map(|engine| engine.digest().0)),
+            market: Digest::default().words(inputs.flatten().copied()),
+            settings: self.run.describe(),
+        }
+    }
+
+    fn part(&self, paths: Range<u64>) -> Result<Part, Error> {
+        if paths.start > paths.end || paths.end > self.run.paths {
+            let cause = format!("paths {paths:?} are no range of the run's 0..{}", self.run.paths);
+            return refuse(
+                cause,
+                "give the whole run's number of paths to `Run::paths`, and a range inside it",
+            );
+        }
+        if self.run.watch.has_targets() {
+            let cause = "a part cannot stop at a target error, which depends on the other parts";
+            return refuse(cause, "leave the target out, and merge the parts so far to see their error");
+        }
+        let session = self.start()?;
+        let edge = |path: u64| path.div_ceil(CHUNK).saturating_mul(CHUNK).min(session.paths());
+        let paths = edge(paths.start)..edge(paths.end);
+        let sums =
+            if self.run.watch.is_idle() { session.sum(paths)? } else { session.in_waves(paths, &Alone)?.0 };
+        // A Greek that is not finite shows only in the outcomes.
+        session.peek(&sums)?;
+        Ok(Part { origin: self.origin(), sums })
+    }
+
+    fn merge(&self, mut parts: Vec<Part>) -> Result<Results, Error> {
+        let (session, origin) = (self.start()?, self.origin());
+        parts.sort_by_key(|part| part.paths().start);
+        let mut sums = session.sum(0..0)?;
+        for part in parts {
+            let (done, paths) = (sums.paths().end, part.paths());
+            origin.check(&part.origin, &format!("the part with paths {paths:?}"))?;
+            if !session.fits(&part.sums) {
+                return refuse(format!("the part with paths {paths:?} is damaged"), "run those paths again");
+            }
+            match paths.start.cmp(&done) {
+                _ if paths.is_empty() => {}
+                Ordering::Equal => sums.append(part.sums),
+                Ordering::Greater => return gap(done..paths.start),
+                Ordering::Less => {
+                    let cause = format!("two parts overlap on paths {:?}", paths.start..done.min(paths.end));
+                    return refuse(cause, "give each range of paths once");
+                }
+            }
+        }
+        let (done, wanted) = (sums.paths().end, session.paths());
+        match done.cmp(&wanted) {
+            Ordering::Equal => session.finish(sums, None),
+            Ordering::Less => gap(done..wanted),
+            Ordering::Greater => refuse(
+                format!("the parts have {done} paths, and the run only {wanted}"),
+                format!("merge them with `Run::paths({done})`"),
+            ),
+        }
+    }
+}
+
+fn gap<T>(paths: Range<u64>) -> Result<T, Error> {
+    let fix = if paths.start.is_multiple_of(CHUNK) {
+        "run them with `run_part`, or merge the parts before the gap as a shorter run"
+    } else {
+        "the part before the gap ends a shorter run inside a chunk of 256 paths: run it again for this one"
+    };
+    refuse(format!("the parts leave a gap: none has paths {paths:?}"), fix)
+}
+
+impl Origin {
+    /// Refuses the other, which is called `subject`, unless it is the same.
+    pub fn check(&self, other: &Self, subject: &str) -> Result<(), Error> {
+        if self.backend != other.backend {
+            let cause =
+                format!("{subject} ran on `{}`, and this pricer on `{}`", other.backend, self.backend);
+            return refuse(
+                cause,
+                "name one `Backend` and `Precision` everywhere, and set `AAD_MAX_ISA` if CPUs differ",
+            );
+        }
+        if self.settings != other.settings {
+            let cause =
+                format!("{subject} ran with `{}`, and this run has `{}`", other.settings, self.settings);
+            return refuse(cause, "use the same settings for the whole run");
+        }
+        if self.program != other.program {
+            let fix =
+                "use one payoff, market shape, set of builder options and version of aad-compiler throughout";
+            return refuse(format!("{subject} is from another payoff"), fix);
+        }
+        if self.market != other.market {
+            let fix = "use the same inputs and data, to the last bit, for the whole run";
+            return refuse(format!("{subject} is from another market"), fix);
+        }
+        Ok(())
+    }
+}

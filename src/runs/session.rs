@@ -1,0 +1,158 @@
+//! One run of a model, over flat inputs. Every way of running goes through here, and nothing is generic.
+//!
+//! A run is one simulation for the value and the gradient, and one more on the same paths for each row of
+//! second derivatives.
+
+use std::ops::Range;
+
+use aad_backends::engine::{Engine, Extras, Failure, Forest, Job, Outcome, Simulation, Stop};
+use aad_core::eval::Path;
+use aad_core::ir::Word;
+
+use super::waves::{Alone, Team};
+use crate::model::Model;
+use crate::run::Sampler;
+use crate::{Error, Run};
+
+/// A run whose settings have been checked.
+pub(crate) struct Setup<'a> {
+    pub(super) model: &'a Model,
+    pub(super) inputs: Vec<Word>,
+    /// The engine and the inputs for each row of second derivatives.
+    pub(super) rows: Vec<(&'a Engine, Vec<Word>)>,
+    pub(super) run: &'a Run,
+    pub(super) weights: Option<&'a [f64]>,
+    pub(super) sampler: Sampler<'a>,
+}
+
+/// A run whose draw-free work is done.
+pub(super) struct Session<'a> {
+    pub setup: &'a Setup<'a>,
+    simulations: Vec<Simulation<'a>>,
+}
+
+/// Each simulation's sums over one range of paths.
+#[derive(Clone, Debug)]
+pub(super) struct Sums(pub Vec<Forest>);
+
+/// What a run gives. A weighted sum's outcome follows those of the outputs.
+pub(crate) struct Results {
+    pub inputs: Vec<Word>,
+    pub outcomes: Vec<Outcome>,
+    /// For each row of second derivatives, outcomes whose gradients are that row.
+    pub rows: Vec<Vec<Outcome>>,
+}
+
+impl Model {
+    /// The value and the gradient of each output.
+    pub(crate) fn run(&self, inputs: &[Word], run: &Run) -> Result<Vec<Outcome>, Error> {
+        Ok(Setup::new(self, inputs.to_vec(), Vec::new(), run, None)?.run()?.outcomes)
+    }
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(
+        model: &'a Model,
+        inputs: Vec<Word>,
+        mut rows: Vec<(&'a Engine, Vec<Word>)>,
+        run: &'a Run,
+        weights: Option<&'a [f64]>,
+    ) -> Result<Self, Error> {
+        rows.retain(|_| run.greeks);
+        Ok(Self { model, inputs, rows, run, weights, sampler: run.sampler(model.slots())? })
+    }
+
+    /// Runs every path, or stops early if the settings say so.
+    pub fn run(&self) -> Result<Results, Error> {
+        let session = self.start()?;
+        if self.run.watch.is_idle() {
+            let all = session.simulations.iter().map(Simulation::run).collect::<Result<_, _>>();
+            return Ok(self.results(all.map_err(|failure| self.explain(failure))?, None));
+        }
+        session.run_with(&Alone)
+    }
+
+    pub(super) fn start(&self) -> Result<Session<'_>, Error> {
+        let &Run { paths, threads, greeks, keep_paths, .. } = self.run;
+        let job = Job { inputs: &self.inputs, source: self.sampler.source(), paths, threads, greeks };
+        let extras = Extras { weights: self.weights, keep_paths };
+        let rows = self.rows.iter().map(|(engine, inputs)| {
+            engine.start(Job { inputs, ..job }, Extras { keep_paths: false, ..extras })
+        });
+        let simulations = std::iter::once(self.model.engine.start(job, extras)).chain(rows);
+        let simulations = simulations.collect::<Result<_, _>>().map_err(|failure| self.explain(failure))?;
+        Ok(Session { setup: self, simulations })
+    }
+
+    fn results(&self, mut all: Vec<Vec<Outcome>>, stop: Option<Stop>) -> Results {
+        let mut outcomes = all.remove(0);
+        outcomes.iter_mut().for_each(|outcome| outcome.stop = stop);
+        Results { inputs: self.inputs.clone(), outcomes, rows: all }
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
+        match failure {
+            Failure::Other(error) => error,
+            Failure::Paths(fault, None) => self.model.subject().fault_of_many(fault),
+            Failure::Paths(fault, Some(number)) => {
+                let draws = &self.model.slots_of(self.sampler.source(), number);
+                let path = Path { inputs: &self.inputs, draws, seeds: self.weights.unwrap_or_default() };
+                self.model.subject().fault_on_path(fault, number, path)
+            }
+        }
+    }
+}
+
+impl Session<'_> {
+    /// How many paths the run has, which is 1 if they take no draws.
+    pub fn paths(&self) -> u64 {
+        self.simulations[0].paths()
+    }
+
+    pub fn threads(&self) -> usize {
+        self.simulations[0].threads()
+    }
+
+    /// Runs the paths with a team, a wave at a time.
+    pub fn run_with(&self, team: &dyn Team) -> Result<Results, Error> {
+        let (sums, stop) = self.in_waves(0..self.paths(), team)?;
+        self.finish(sums, stop)
+    }
+
+    /// The range starts where a chunk does, unless it is empty.
+    pub fn sum(&self, paths: Range<u64>) -> Result<Sums, Error> {
+        let forests = self.simulations.iter().map(|simulation| simulation.sum(paths.clone()));
+        forests.collect::<Result<_, _>>().map(Sums).map_err(|failure| self.setup.explain(failure))
+    }
+
+    /// The value and the gradient of each output over these paths alone, if there are any.
+    pub fn peek(&self, sums: &Sums) -> Result<Vec<Outcome>, Error> {
+        if sums.paths().is_empty() {
+            return Ok(Vec::new());
+        }
+        self.simulations[0].peek(&sums.0[0]).map_err(|failure| self.setup.explain(failure))
+    }
+
+    pub fn finish(&self, sums: Sums, stop: Option<Stop>) -> Result<Results, Error> {
+        let all = self.simulations.iter().zip(sums.0).map(|(simulation, forest)| simulation.finish(forest));
+        let all = all.collect::<Result<_, _>>().map_err(|failure| self.setup.explain(failure))?;
+        Ok(self.setup.results(all, stop))
+    }
+
+    /// Whether sums that were read from outside have the shape of this run's.
+    pub fn fits(&self, sums: &Sums) -> bool {
+        sums.0.len() == self.simulations.len()
+            && self.simulations.iter().zip(&sums.0).all(|(simulation, forest)| simulation.fits(forest))
+    }
+}
+
+impl Sums {
+    pub fn paths(&self) -> Range<u64> {
+        self.0[0].paths()
+    }
+
+    /// Joins on the sums over the paths that follow these.
+    pub fn append(&mut self, later: Self) {
+        self.0.iter_mut().zip(later.0).for_each(|(forest, later)| forest.append(later));
+    }
+}

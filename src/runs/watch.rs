@@ -1,0 +1,152 @@
+//! The settings that follow a long run, and end it early.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use aad_backends::engine::{Outcome, Stop};
+
+use crate::run::refuse;
+use crate::{Error, Run};
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// How many paths have been run.
+    pub done: u64,
+    /// How many there are, unless the run stops early.
+    pub total: u64,
+    /// The time since its first path began.
+    pub elapsed: Duration,
+}
+
+type Callback = Arc<dyn Fn(Progress) + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub(crate) struct Watch {
+    callbacks: Vec<Callback>,
+    cancelled: Option<Arc<AtomicBool>>,
+    deadline: Option<Instant>,
+    /// Each is for the Greek with that name, or else for the value.
+    targets: Vec<(Option<String>, f64)>,
+}
+
+/// The standard errors at which a run stops: each for the Greek in an input, or else for the value.
+pub(super) struct Targets(Vec<(Option<usize>, f64)>);
+
+impl Run {
+    /// Calls `report` on the calling thread as the run goes on, some ten times a second, and at its end.
+    pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.watch.callbacks.push(Arc::new(report));
+        self
+    }
+
+    /// Moves a bar as the run goes on, in paths. The bar is left for you to finish or to use again.
+    #[cfg(feature = "indicatif")]
+    pub fn progress_bar(self, bar: &indicatif::ProgressBar) -> Self {
+        let bar = bar.clone();
+        self.on_progress(move |progress| {
+            bar.set_length(progress.total);
+            bar.set_position(progress.done);
+        })
+    }
+
+    /// Stops the run soon after any thread sets this flag. The result is that of the paths run so far.
+    pub fn cancel_on(mut self, flag: &Arc<AtomicBool>) -> Self {
+        self.watch.cancelled = Some(flag.clone());
+        self
+    }
+
+    /// Stops the run soon after this moment. The result is that of the paths run so far.
+    pub fn deadline(mut self, deadline: Instant) -> Self {
+        self.watch.deadline = Some(deadline);
+        self
+    }
+
+    /// Stops the run once the value's standard error is at most this, for every output.
+    ///
+    /// The error is looked at after fixed numbers of paths, so the run stops at the same one on any machine.
+    /// [`Risk::stopped`](crate::Risk::stopped) says whether it did.
+    ///
+    /// ```
+    /// # use aad::prelude::*;
+    /// let run = Run::paths(100_000_000).target_error(0.01).target_error_of("spot", 0.001);
+    /// ```
+    pub fn target_error(mut self, std_error: f64) -> Self {
+        self.watch.set_target(None, std_error);
+        self
+    }
+
+    /// [`target_error`](Self::target_error) for the Greek in the input with this name. All targets must be met.
+    pub fn target_error_of(mut self, input: &str, std_error: f64) -> Self {
+        self.watch.set_target(Some(input.to_owned()), std_error);
+        self
+    }
+}
+
+impl Watch {
+    /// Whether the run has no reason to pause.
+    pub fn is_idle(&self) -> bool {
+        self.callbacks.is_empty()
+            && self.cancelled.is_none()
+            && self.deadline.is_none()
+            && !self.has_targets()
+    }
+
+    pub(super) fn has_targets(&self) -> bool {
+        !self.targets.is_empty()
+    }
+
+    pub(super) fn report(&self, progress: Progress) {
+        self.callbacks.iter().for_each(|report| report(progress));
+    }
+
+    /// Why the run should stop now, whatever its errors are.
+    pub(super) fn interruption(&self) -> Option<Stop> {
+        if self.cancelled.as_ref().is_some_and(|flag| flag.load(Relaxed)) {
+            return Some(Stop::Cancelled);
+        }
+        self.deadline.filter(|&deadline| Instant::now() >= deadline).map(|_| Stop::Deadline)
+    }
+
+    /// The targets for a payoff whose inputs have these names.
+    pub(super) fn targets(&self, names: &[String], greeks: bool) -> Result<Targets, Error> {
+        let resolve = |(input, target): &(Option<String>, f64)| match input {
+            _ if target.is_nan() || *target <= 0.0 => {
+                refuse(format!("the target error is {target}"), "give a standard error above 0")
+            }
+            None => Ok((None, *target)),
+            Some(name) if !greeks => refuse(
+                format!("the run has a target error for `{name}`, but computes no Greeks"),
+                "leave `.value_only()` out",
+            ),
+            Some(name) => Ok((Some(super::index_of(names, name)?), *target)),
+        };
+        self.targets.iter().map(resolve).collect::<Result<_, _>>().map(Targets)
+    }
+
+    fn set_target(&mut self, input: Option<String>, std_error: f64) {
+        self.targets.retain(|(other, _)| *other != input);
+        self.targets.push((input, std_error));
+    }
+}
+
+impl Targets {
+    /// An error of 0 meets no target while no output has varied, as far out of the money.
+    pub fn are_met(&self, outcomes: &[Outcome]) -> bool {
+        let is_met = |&(input, target): &(Option<usize>, f64)| {
+            let estimate = |outcome: &Outcome| input.map_or(outcome.value, |input| outcome.gradient[input]);
+            outcomes.iter().all(|outcome| estimate(outcome).std_error <= target)
+        };
+        outcomes.iter().any(|outcome| !outcome.never_varied) && self.0.iter().all(is_met)
+    }
+}
+
+impl fmt::Debug for Watch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Watch");
+        fields.field("deadline", &self.deadline).field("targets", &self.targets).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,39 @@
+//! The risk of a weighted sum of outputs, in one reverse sweep.
+
+use crate::run::refuse;
+use crate::{Error, Estimate, Inputs, Output, Pricer, Risk, Run};
+
+impl<M: Inputs, O: Output> Pricer<M, O> {
+    /// An estimate of each output, and the [`Risk`] of their sum with these weights.
+    ///
+    /// [`run`](Self::run) takes a reverse sweep for each output, and this takes one in all. The weights are
+    /// constants: they have no Greeks, and may differ from run to run. A target error applies to the sum.
+    ///
+    /// # Errors
+    /// There is not one finite weight for each output, or those of [`run`](Self::run).
+    pub fn run_weighted(
+        &self,
+        market: &M,
+        weights: &[f64],
+        run: Run,
+    ) -> Result<(Vec<Estimate>, Risk<M>), Error> {
+        let outputs = self.model.graph.signature().outputs as usize;
+        check(weights, outputs)?;
+        let mut results = self.setup(market, &run, Some(weights))?.run()?;
+        let estimates = results.outcomes.drain(..outputs).map(|outcome| outcome.value).collect();
+        results.rows.iter_mut().for_each(|row| drop(row.drain(..outputs)));
+        let risk = self.risks(market, results, Some(weights)).next();
+        Ok((estimates, risk.expect("the weighted sum has an outcome")))
+    }
+}
+
+fn check(weights: &[f64], outputs: usize) -> Result<(), Error> {
+    if weights.len() != outputs {
+        let cause = format!("the payoff has {outputs} outputs, but {} weights were given", weights.len());
+        return refuse(cause, "give one weight for each output, with 0 for any that the sum leaves out");
+    }
+    match weights.iter().position(|weight| !weight.is_finite()) {
+        Some(index) => refuse(format!("weight {index} is {}", weights[index]), "give finite weights"),
+        None => Ok(()),
+    }
+}
