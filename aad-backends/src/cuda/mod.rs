@@ -1,6 +1,67 @@
-//! The CUDA back end.
+//! The CUDA back end: compiles the text from `source` with NVRTC, and runs it on the first visible GPU.
+//!
+//! A block is a chunk and a thread is a path. The device folds each chunk into its eight lanes, and the host
+//! adds the chunks up in the engine's tree.
+//!
+//! Invariant: how many chunks a launch takes depends on the free memory, and no result depends on it.
+//! Invariant: nothing here falls back to the CPU, and a missing library or a driver's failure is an `Error`.
+
+#[cfg(feature = "cuda")]
+mod driver;
+#[cfg(feature = "cuda")]
+mod kernels;
+#[cfg(feature = "cuda")]
+mod launch;
+#[cfg(feature = "cuda")]
+mod merge;
+#[cfg(feature = "cuda")]
+pub mod nvrtc;
+
+use aad_core::program::Program;
+use aad_core::{Error, ErrorKind};
+
+#[cfg(feature = "cuda")]
+pub use self::kernels::Kernels;
+use crate::Precision;
+use crate::engine::{Device, Loader};
+
+#[cfg(not(feature = "cuda"))]
+const NO_FEATURE: &str = "aad-compiler was built without its `cuda` feature";
 
 /// Why it cannot run here, if it cannot.
 pub fn obstacle() -> Option<String> {
-    Some("aad-compiler was built without its `cuda` feature".to_owned())
+    describe().err()
+}
+
+/// The GPU that would run the paths.
+///
+/// # Errors
+/// Why there is none.
+pub fn describe() -> Result<String, String> {
+    #[cfg(feature = "cuda")]
+    {
+        let gpu = driver::Gpu::find()?;
+        Ok(format!("{} ({})", gpu.name, nvrtc::Architecture::for_device(gpu.capability)?))
+    }
+    #[cfg(not(feature = "cuda"))]
+    Err(NO_FEATURE.to_owned())
+}
+
+/// Compiles programs in which no primitive is outlined.
+pub fn loader(precision: Precision) -> Loader {
+    Box::new(move |program| load(program, precision))
+}
+
+#[cfg(feature = "cuda")]
+fn load(program: &Program, precision: Precision) -> Result<Box<dyn Device>, Error> {
+    Ok(Box::new(Kernels::new(program, precision)?))
+}
+
+#[cfg(not(feature = "cuda"))]
+fn load(_: &Program, _: Precision) -> Result<Box<dyn Device>, Error> {
+    Err(unavailable(NO_FEATURE.to_owned()))
+}
+
+fn unavailable(why: String) -> Error {
+    Error::new(ErrorKind::Backend, format!("`Backend::Cuda` cannot run here: {why}"))
 }

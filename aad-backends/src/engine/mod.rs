@@ -38,7 +38,7 @@ pub use self::simulation::{Extras, Simulation};
 pub use self::source::Source;
 pub use self::totals::Totals;
 use crate::kernel::MAX_LANES;
-use crate::{Epilogue, Target};
+use crate::{Backend, Epilogue, Target, cuda};
 
 /// How many paths a chunk has.
 pub const CHUNK: u64 = MAX_LANES as u64;
@@ -113,7 +113,8 @@ impl Engine {
     /// # Errors
     /// The graph cannot be differentiated, or the target cannot hold it.
     pub fn new(graph: &Graph, differentiable: usize, target: Target) -> Result<Self, Error> {
-        Self::with(graph, differentiable, target, None)
+        let loader = (target.backend() == Backend::Cuda).then(|| cuda::loader(target.precision()));
+        Self::with(graph, differentiable, target, loader)
     }
 
     /// [`Engine::new`] for paths that run on a device. The draw-free work stays on the CPU.
@@ -137,7 +138,8 @@ impl Engine {
     ) -> Result<Self, Error> {
         assert!(graph.signature().outputs > 0, "a payoff has outputs");
         let plan = Plan::new(graph, differentiable)?;
-        let risk = Executor::new(plan.risk_program(), target, loader.as_ref())?;
+        let program = if loader.is_some() { plan.whole_program(true) } else { plan.risk_program() };
+        let risk = Executor::new(program, target, loader.as_ref())?;
         let epilogue = Epilogue::new(&plan.epilogue, target);
         Ok(Self {
             plan,
@@ -186,7 +188,9 @@ impl Engine {
         if greeks {
             return Ok(&self.risk);
         }
-        let compile = || Executor::new(self.plan.value_program(), self.target, self.loader.as_ref());
+        let program =
+            || if self.loader.is_some() { self.plan.whole_program(false) } else { self.plan.value_program() };
+        let compile = || Executor::new(program(), self.target, self.loader.as_ref());
         self.value.get_or_init(compile).as_ref().map_err(Error::clone)
     }
 }

@@ -1,1 +1,21 @@
-//! Prints a program as source code.
+//! Programs as source text: CUDA C for a GPU, and Rust for people to read and to run.
+//!
+//! One printer writes the routines and the sweeps of both, against the same few names: `p.uniform`, `p.draw`,
+//! `p.tape`, `p.sum`, `cell` and the helpers in `prims`. Each language's frame defines those names.
+//!
+//! Invariant: loops stay loops, so only the tables grow with the number of steps.
+
+mod cuda;
+mod flatten;
+mod language;
+mod listing;
+mod prims;
+mod printer;
+mod routine;
+mod rust;
+mod rust_helpers;
+mod text;
+mod wichura;
+
+pub use cuda::CudaSource;
+pub use rust::{Names, rust_source};

@@ -1,16 +1,26 @@
 //! The expanded functions against std and libm, over their whole ranges.
 
-use aad_backends::Target;
+use aad_backends::{Backend, Target};
 use aad_core::ir::{Algebra, Builder, Op, Prim, Scalar};
 
 use crate::harness::{Dice, outputs, ulps};
 
 /// How many `f64`s a back end's result may be from the scalar function's, which has an error of its own.
-pub fn bound(prim: Prim) -> u64 {
+pub fn bound(backend: Backend, prim: Prim) -> u64 {
+    use Prim::*;
     match prim {
-        Prim::Exp | Prim::Ln | Prim::Powf => 2,
-        Prim::NormPdf | Prim::Sigmoid | Prim::Softplus => 4,
-        Prim::Erfc | Prim::NormCdf => 6,
+        // CUDA has a math library of its own, with errors of a few ulp.
+        Exp | Ln if backend == Backend::Cuda => 3,
+        Exp2 | ExpM1 | Ln1p | Log2 | Log10 | Powf | Cbrt | Hypot | Sin | Cos | Tan | Asin | Acos | Atan
+        | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Erf | Erfc | NormPdf | NormCdf
+        | InvNormCdf
+            if backend == Backend::Cuda =>
+        {
+            6
+        }
+        Exp | Ln | Powf => 2,
+        NormPdf | Sigmoid | Softplus => 4,
+        Erfc | NormCdf => 6,
         _ => 0,
     }
 }
@@ -27,7 +37,10 @@ fn check(prim: Prim, mut operands: impl FnMut(&mut Dice) -> Vec<f64>) {
         for (got, path) in outputs(target, &graph, &[], &paths).iter().zip(&paths) {
             let want = prim.eval(std::array::from_fn(|k| path.get(k).map_or(0, |x| x.to_word())));
             let distance = ulps(f64::from_word(got[0]), f64::from_word(want));
-            assert!(distance <= bound(prim), "{target:?}: {prim:?} on {path:?} is {distance} ulp off");
+            assert!(
+                distance <= bound(target.backend(), prim),
+                "{target:?}: {prim:?} on {path:?} is {distance} ulp off"
+            );
         }
     }
 }

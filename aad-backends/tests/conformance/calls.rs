@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use aad_backends::Precision::{F32, F64};
 use aad_backends::Target;
 use aad_backends::engine::{Failure, Fault};
-use aad_core::ir::{Algebra, Argument, Builder, Function, Graph, Op, Prim, Scalar, Type, ValueId, Word};
+use aad_core::ir::{
+    Algebra, Argument, Builder, DeviceCode, Function, Graph, Op, Prim, Scalar, Type, ValueId, Word,
+};
 
-use crate::harness::run;
+use crate::harness::{cpu_targets, run};
 
 /// `(x / y).floor()` and whether that is even. It fails on a zero divisor.
 struct Quotient;
@@ -54,17 +57,70 @@ fn paths() -> Vec<Vec<f64>> {
 #[test]
 fn a_call_gives_each_result_on_its_live_lanes_alone() {
     let graph = even_quotients(1.0, |ir, _| ir.real(12.0));
-    for target in Target::all() {
+    for target in cpu_targets() {
         let outcome = &run(target, &graph, &[10.0], &paths()).unwrap()[0];
         // The quotients are 2, 3, none, 4 and 6.
         assert_eq!((outcome.value.mean, outcome.gradient[0].mean), (120.0 / 5.0, 12.0 / 5.0), "{target:?}");
     }
 }
 
+/// `x` times a whole number if a flag is set, which a GPU can compute too.
+struct Multiple;
+
+impl Function for Multiple {
+    fn name(&self) -> &str {
+        "multiple"
+    }
+
+    fn results(&self) -> &[Type] {
+        &[Type::Real]
+    }
+
+    fn call(&self, _: Argument<'_>, args: &[Argument<'_>], results: &mut [Word]) -> Result<(), String> {
+        for (lane, result) in results.iter_mut().enumerate() {
+            let times =
+                if bool::from_word(args[2].lane(lane)) { i64::from_word(args[1].lane(lane)) } else { 1 };
+            *result = (f64::from_word(args[0].lane(lane)) * times as f64).to_word();
+        }
+        Ok(())
+    }
+
+    fn device_code(&self, _: bool) -> Option<DeviceCode> {
+        let parameters = [("x", Type::Real), ("times", Type::Int), ("flag", Type::Mask)];
+        let parameters = parameters.map(|(name, ty)| (name.to_owned(), ty)).to_vec();
+        Some(DeviceCode { parameters, expression: "flag ? x * times : x".to_owned(), is_single: false })
+    }
+}
+
+#[test]
+fn a_call_in_a_loop_takes_arguments_of_every_type_and_from_every_space() {
+    let (mut ir, function) = (Builder::default(), Arc::new(Multiple) as Arc<dyn Function>);
+    let (input, mut total) = (ir.new_input(Type::Real), ir.real(0.0));
+    for slot in 0..4 {
+        ir.start_segment();
+        let (draw, times, live) = (ir.node(Op::Draw(slot), &[]), ir.int(i64::from(slot) + 2), ir.mask(true));
+        let positive = ir.real_with(Prim::Lt, 0.0, draw);
+        let multiple = ir.call(&function, live, &[draw, times, positive])[0];
+        total = ir.apply(Prim::Fma, &[multiple, input, total]);
+    }
+    ir.new_output(total);
+    let graph = ir.finish();
+    for (target, precision) in Target::all().into_iter().flat_map(|target| [(target, F64), (target, F32)]) {
+        let paths = [vec![1.0, -1.0, 2.0, 3.0], vec![-4.0, 2.0, -1.0, -1.0]];
+        let outcome = &run(target.with_precision(precision), &graph, &[10.0], &paths).unwrap()[0];
+        // The paths' sums are 2 - 1 + 8 + 15 and -4 + 6 - 1 - 1.
+        assert_eq!(
+            (outcome.value.mean, outcome.gradient[0].mean),
+            (120.0, 12.0),
+            "{target:?}, {precision:?}"
+        );
+    }
+}
+
 #[test]
 fn a_failed_call_names_its_path() {
     let graph = even_quotients(0.0, |ir, _| ir.real(12.0));
-    for target in Target::all() {
+    for target in cpu_targets() {
         let failure = run(target, &graph, &[10.0], &paths()).unwrap_err();
         assert!(
             matches!(&failure, Failure::Paths(Fault::Panic(Some(why)), Some(2)) if why == "no quotient"),

@@ -2,18 +2,29 @@
 
 use aad_backends::engine::{Engine, Failure, Job, Outcome, Source};
 use aad_backends::random::Draws;
-use aad_backends::{Block, Group, Sweep, Target};
+use aad_backends::{Backend, Block, Group, Sweep, Target};
 use aad_core::eval::{Evaluation, Path, evaluate};
 use aad_core::ir::{Graph, Word};
 use aad_core::passes::tangent;
 use aad_core::plan::Plan;
 
+/// The targets that call Rust on each block of paths.
+pub fn cpu_targets() -> Vec<Target> {
+    Target::all().into_iter().filter(|target| target.backend() != Backend::Cuda).collect()
+}
+
 /// The bits of every output on each path. The draws may hold any bits.
 pub fn outputs(target: Target, graph: &Graph, inputs: &[Word], paths: &[Vec<f64>]) -> Vec<Vec<Word>> {
     graph.verify().unwrap();
     let plan = Plan::new(graph, 0).unwrap();
+    let uniforms = evaluate(&plan.prologue, Path { inputs, ..Path::default() }).outputs;
+    #[cfg(feature = "cuda")]
+    if target.backend() == Backend::Cuda {
+        let kernels = aad_backends::cuda::Kernels::new(&plan.whole_program(false), target.precision());
+        return kernels.unwrap().outputs(&uniforms, paths).unwrap();
+    }
     let compiled = target.compile(plan.value_program()).unwrap();
-    let uniforms = compiled.uniforms(&evaluate(&plan.prologue, Path { inputs, ..Path::default() }).outputs);
+    let uniforms = compiled.uniforms(&uniforms);
     let (slots, mut tape) = (graph.signature().draws as usize, compiled.tape());
     let mut results = Vec::new();
     for block in paths.chunks(compiled.lanes()) {

@@ -20,6 +20,10 @@ fn the_suite_covers_every_available_back_end_and_auto_is_the_last_on_the_cpu() {
     }
     let fastest = Backend::available().into_iter().rfind(|&backend| backend != Backend::Cuda);
     assert_eq!(Some(Target::new(Backend::Auto).unwrap().backend()), fastest);
+    if let Some(why) = aad_backends::cuda::obstacle() {
+        assert!(std::env::var_os("AAD_REQUIRE_CUDA").is_none(), "{why}");
+        eprintln!("skipped: the CUDA back end, because {why}");
+    }
     if Isa::best() < Isa::Avx512 {
         eprintln!("skipped: instruction sets above {}, which this machine lacks", Isa::best().name());
     }

@@ -1,6 +1,6 @@
 //! Every primitive on awkward operands, each operand in turn varying by path, an input, and a constant.
 
-use aad_backends::Target;
+use aad_backends::{Backend, Target};
 use aad_core::ir::{Algebra, Builder, Graph, Op, Prim, Scalar, Type, ValueId, Word};
 
 use crate::accuracy::bound;
@@ -87,13 +87,15 @@ fn paths_of(types: &[Type]) -> Vec<Vec<f64>> {
     (0..count).map(path).collect()
 }
 
-fn agrees(prim: Prim, ty: Type, got: Word, want: Word) -> bool {
+fn agrees(backend: Backend, prim: Prim, ty: Type, got: Word, want: Word) -> bool {
     let (x, y) = (f64::from_word(got), f64::from_word(want));
     match ty {
         // The sign of a zero `chain` is not defined, and may change between back ends.
         Type::Real if prim == Prim::Chain && y == 0.0 => x == 0.0,
-        Type::Real if y == 0.0 || y.is_infinite() => got == want || (bound(prim) > 0 && x.abs() == 5e-324),
-        Type::Real => ulps(x, y) <= bound(prim),
+        Type::Real if y == 0.0 || y.is_infinite() => {
+            got == want || (bound(backend, prim) > 0 && x.abs() == 5e-324)
+        }
+        Type::Real => ulps(x, y) <= bound(backend, prim),
         Type::Int | Type::Mask => got == want,
     }
 }
@@ -118,7 +120,9 @@ fn every_primitive_agrees_with_std_on_awkward_operands() {
             for ((got, want), path) in
                 outputs(target, &graph, &inputs, &paths).iter().zip(&wanted).zip(&paths)
             {
-                if let Some(case) = (0..got.len()).find(|&k| !agrees(prim, ty, got[k], want[k])) {
+                if let Some(case) =
+                    (0..got.len()).find(|&k| !agrees(target.backend(), prim, ty, got[k], want[k]))
+                {
                     let (got, want) = (ty.show(got[case]), ty.show(want[case]));
                     panic!("{target:?}: {prim:?} on {path:?}, case {case}, gives {got} for {want}");
                 }
@@ -144,7 +148,10 @@ fn folding_keeps_every_result() {
                 let mut operands = [other; 3];
                 operands[position] = bits;
                 let (got, want) = (reference(&graph, &[other], &[]).outputs[0], prim.eval(operands));
-                assert!(agrees(prim, prim.result().unwrap(), got, want), "{prim:?} on {operands:x?}");
+                assert!(
+                    agrees(Backend::Interpreter, prim, prim.result().unwrap(), got, want),
+                    "{prim:?} on {operands:x?}"
+                );
             }
         }
     }

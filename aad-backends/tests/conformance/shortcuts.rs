@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use aad_backends::Target;
-use aad_core::ir::{Algebra, Argument, Builder, Function, Graph, Op, Prim, Type, Word};
+use aad_core::ir::{Algebra, Argument, Builder, DeviceCode, Function, Graph, Op, Prim, Type, Word};
 
-use crate::harness::{Dice, assert_matches_forward_mode, run};
+use crate::harness::{Dice, assert_matches_forward_mode, cpu_targets, run};
 
 const STEPS: u32 = 200;
 
@@ -27,6 +26,11 @@ impl Function for Counter {
         self.0.fetch_add(1, Relaxed);
         results.fill(0);
         Ok(())
+    }
+
+    fn device_code(&self, _: bool) -> Option<DeviceCode> {
+        let parameters = vec![("draw".to_owned(), Type::Real)];
+        Some(DeviceCode { parameters, expression: "0.0".to_owned(), is_single: false })
     }
 }
 
@@ -71,7 +75,7 @@ fn a_block_gives_the_same_results_wherever_it_stops() {
 fn the_rest_of_a_block_is_skipped_only_if_every_path_has_returned() {
     let counter = Arc::new(Counter::default());
     let graph = first_passage(counter.clone());
-    for target in Target::all() {
+    for target in cpu_targets() {
         let mut paths = vec![vec![1.0; STEPS as usize]; 8];
         run(target, &graph, &[0.0, 0.1], &paths).unwrap();
         assert_eq!(counter.0.swap(0, Relaxed), 0, "{target:?}");

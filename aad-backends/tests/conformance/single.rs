@@ -9,8 +9,7 @@ use crate::harness::{Dice, outputs, reference, run};
 use crate::programs::{Generator, INPUTS};
 
 fn targets() -> impl Iterator<Item = Target> {
-    let on_cpu = Target::all().into_iter().filter(|target| target.backend() != Backend::Cuda);
-    on_cpu.map(|target| target.with_precision(Precision::F32))
+    Target::all().into_iter().map(|target| target.with_precision(Precision::F32))
 }
 
 /// A graph with a draw for each argument, and the outputs that `build` gives.
@@ -46,7 +45,7 @@ fn check(prim: Prim, paths: &[Vec<f64>]) {
             assert_eq!(got, f64::from(got as f32), "{target:?}: {prim:?} ran in double precision");
             let distance = rank(got as f32).abs_diff(rank(want as f32));
             // The reference rounds a fused sum twice.
-            let allowed = bound(prim) + u64::from(prim == Prim::Fma);
+            let allowed = bound(target.backend(), prim) + u64::from(prim == Prim::Fma);
             assert!(distance <= allowed, "{target:?}: {prim:?} on {path:?} gives {got} for {want}");
         }
     }

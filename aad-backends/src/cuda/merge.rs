@@ -1,0 +1,60 @@
+//! Adds chunks up into the engine's subtrees, as they arrive in order.
+
+use std::ops::Range;
+
+use crate::engine::{COLUMNS, Subtree, Totals};
+
+pub(super) struct Merger<'a> {
+    subtrees: &'a [Subtree],
+    /// For each subtree, the sums of its finished parts, largest first: one for each bit of its count so far.
+    parts: Vec<Vec<Totals>>,
+    /// For each column, the subtree that took its last chunk.
+    current: [usize; COLUMNS as usize],
+    /// All cleared.
+    spare: Vec<Totals>,
+}
+
+impl<'a> Merger<'a> {
+    pub fn new(subtrees: &'a [Subtree]) -> Self {
+        Self {
+            subtrees,
+            parts: vec![Vec::new(); subtrees.len()],
+            current: Default::default(),
+            spare: Vec::new(),
+        }
+    }
+
+    /// The chunks that the subtrees cover.
+    pub fn chunks(&self) -> Range<u64> {
+        let first =
+            self.subtrees.iter().map(|tree| tree.rows.start * COLUMNS + tree.column).min().unwrap_or(0);
+        first..first + self.subtrees.iter().map(|tree| tree.rows.end - tree.rows.start).sum::<u64>()
+    }
+
+    /// Cleared totals that are no longer in use, if there are any.
+    pub fn spare(&mut self) -> Option<Totals> {
+        self.spare.pop()
+    }
+
+    pub fn add(&mut self, chunk: u64, mut totals: Totals) {
+        let (column, row) = (chunk % COLUMNS, chunk / COLUMNS);
+        let holds = |tree: &Subtree| tree.column == column && tree.rows.contains(&row);
+        let current = &mut self.current[column as usize];
+        if !holds(&self.subtrees[*current]) {
+            *current = self.subtrees.iter().position(holds).expect("the subtrees cover one range of chunks");
+        }
+        let parts = &mut self.parts[*current];
+        for _ in 0..(row - self.subtrees[*current].rows.start).trailing_ones() {
+            let mut left = parts.pop().expect("chunks arrive in order");
+            left.take_from(&mut totals);
+            self.spare.push(std::mem::replace(&mut totals, left));
+        }
+        parts.push(totals);
+    }
+
+    /// The totals of each subtree.
+    pub fn finish(self) -> Vec<Totals> {
+        assert!(self.parts.iter().all(|parts| parts.len() == 1), "a subtree has a power of two of chunks");
+        self.parts.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,68 @@
+// A block runs one chunk of paths, and a thread runs one path. Sums are kept apart by path number modulo LANES.
+static constexpr u64 CHUNK = 256;
+static constexpr u64 LANES = 8;
+
+DEVICE Int to_bits(Real x) { return __double_as_longlong((double)x); }
+DEVICE Real from_bits(Int bits) { return (Real)__longlong_as_double(bits); }
+
+// The real that these bits hold. The last argument's type chooses the precision.
+DEVICE double unpack(Int bits, double) { return __longlong_as_double(bits); }
+DEVICE float unpack(Int bits, float) { return __int_as_float((int)bits); }
+
+// An input or a constant. The host has rounded each to a `Real`, in case it is one.
+struct Uniform {
+    Int bits, rounded;
+    METHOD Real real() const { return unpack(rounded, Real()); }
+    METHOD Int integer() const { return bits; }
+    METHOD bool mask() const { return bits < 0; }
+};
+
+// An output as the host holds it: a real is a double, and a true mask has every bit set.
+DEVICE Int word(Real x) { return to_bits(x); }
+DEVICE Int word(Int n) { return n; }
+DEVICE Int word(bool mask) { return mask ? -1 : 0; }
+
+// A value on the tape.
+struct Cell {
+    CellBits bits;
+    METHOD Real real() const { return unpack(bits, Real()); }
+    METHOD Int integer() const { return bits; }
+    METHOD bool mask() const { return bits != 0; }
+};
+DEVICE Cell cell(double x) { return Cell{(CellBits)__double_as_longlong(x)}; }
+DEVICE Cell cell(float x) { return Cell{(CellBits)__float_as_int(x)}; }
+DEVICE Cell cell(Int n) { return Cell{(CellBits)n}; }
+DEVICE Cell cell(bool mask) { return Cell{(CellBits)mask}; }
+
+// One path's part of an array laid out as [chunk][row][path], so that a warp's accesses are consecutive.
+template <typename T>
+struct Rows {
+    T* first;
+    METHOD T& operator[](u64 row) const { return first[row * CHUNK]; }
+};
+
+struct Path {
+    const Uniform* uniform;
+    Rows<Real> draw;
+    Rows<Cell> tape;
+    Rows<double> sum;
+};
+
+// The chain rule's product: a zero seed contributes nothing, whatever the partial holds.
+DEVICE Real chain(Real seed, Real partial) { return seed == 0 ? Real(0) : seed * partial; }
+// These two drop a NaN, as Rust's `max` and `min` do.
+DEVICE Real larger(Real a, Real b) { return a > b || b != b ? a : b; }
+DEVICE Real smaller(Real a, Real b) { return a < b || b != b ? a : b; }
+// These two keep a NaN, as Rust's `clamp` does.
+DEVICE Real at_least(Real x, Real low) { return x < low ? low : x; }
+DEVICE Real at_most(Real x, Real high) { return x > high ? high : x; }
+
+// An arm that is not taken still runs, so every integer operation must be defined on any operands.
+DEVICE u64 within(Int index, u64 len) { return (u64)index < len ? (u64)index : len - 1; }
+DEVICE bool divides(Int a, Int b) { return b != 0 && !(a == LEAST_INT && b == -1); }
+DEVICE Int shift_left(Int a, Int n) { return (u64)n < 64 ? (Int)((u64)a << n) : 0; }
+DEVICE Int shift_right(Int a, Int n) { return (u64)n < 64 ? (Int)((u64)a >> n) : 0; }
+DEVICE Int to_int(Real x) {
+    const Real limit = (Real)9223372036854775808.0;
+    return x != x ? 0 : x >= limit ? GREATEST_INT : x <= -limit ? LEAST_INT : (Int)x;
+}

@@ -1,0 +1,156 @@
+//! A program in the form that is printed: routines, and the order in which the two sweeps run them.
+//!
+//! Calls become routines with columns of their own, so that a call in a loop is printed once. Shortcuts are
+//! left out, since they pay only where a whole block of paths stops together.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use aad_core::ir::{Function, Type};
+use aad_core::program::{Call, Carried, Instr, Program, Space, Stage, Template};
+use rustc_hash::FxHashMap;
+
+pub(super) struct Listing<'a> {
+    pub program: &'a Program,
+    pub routines: Vec<Routine<'a>>,
+    /// The columns of every instance, end to end.
+    pub places: Vec<u32>,
+    pub forward: Vec<Step>,
+    pub reverse: Vec<Step>,
+}
+
+pub(super) struct Routine<'a> {
+    pub body: Body<'a>,
+    pub columns: usize,
+    /// Whether some step has several instances.
+    pub loops: bool,
+}
+
+pub(super) enum Body<'a> {
+    Template(&'a Template, Vec<Carried>),
+    /// It has a column for each argument, and then for each result that is used.
+    Call(&'a Call),
+}
+
+/// Consecutive instances of a routine.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub routine: u32,
+    pub count: u32,
+    /// Where the first instance starts in [`Listing::places`].
+    pub start: u32,
+}
+
+/// What steps must have in common to share a routine.
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Template(u32),
+    Call { function: *const (), spaces: Vec<Space>, results: Vec<u32> },
+}
+
+impl<'a> Listing<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let (routines, places, forward, reverse) = Default::default();
+        let listing = Self { program, routines, places, forward, reverse };
+        let mut lister = Lister { listing, carried: program.carried(), numbers: FxHashMap::default() };
+        let (forward, reverse) = (lister.steps(program.forward()), lister.steps(program.reverse()));
+        Self { forward, reverse, ..lister.listing }
+    }
+
+    /// The functions that are called, each once.
+    pub fn functions(&self) -> Vec<&'a Arc<dyn Function>> {
+        let mut functions: Vec<&Arc<dyn Function>> = Vec::new();
+        for routine in &self.routines {
+            if let Body::Call(call) = routine.body
+                && !functions.iter().any(|known| Arc::ptr_eq(known, &call.function))
+            {
+                functions.push(&call.function);
+            }
+        }
+        functions
+    }
+
+    /// Whether an integer is ever written to the tape.
+    pub fn stores_integers(&self) -> bool {
+        self.routines.iter().any(|routine| match routine.body {
+            Body::Template(template, _) => (template.instrs.iter().zip(&template.types))
+                .any(|(instr, &ty)| matches!(instr, Instr::Store(..)) && ty == Type::Int),
+            Body::Call(call) => call.function.results().contains(&Type::Int),
+        })
+    }
+
+    /// The type with which templates last read or write each of these places; real if they never do.
+    pub fn types(&self, space: Space, wanted: Range<usize>) -> Vec<Type> {
+        let mut types = vec![Type::Real; wanted.len()];
+        for step in self.forward.iter().chain(&self.reverse) {
+            let Body::Template(template, _) = self.routines[step.routine as usize].body else { continue };
+            for (instr, &ty) in template.instrs.iter().zip(&template.types) {
+                let Some((address, _)) = instr.address().filter(|(address, _)| address.space == space) else {
+                    continue;
+                };
+                let starts = (0..step.count as usize).map(|k| step.start as usize + k * template.columns);
+                let places = starts.map(|start| address.resolve(&self.places[start..]));
+                for place in places.filter(|place| wanted.contains(place)) {
+                    types[place - wanted.start] = ty;
+                }
+            }
+        }
+        types
+    }
+}
+
+struct Lister<'a> {
+    listing: Listing<'a>,
+    carried: Vec<Vec<Carried>>,
+    numbers: FxHashMap<Key, u32>,
+}
+
+impl<'a> Lister<'a> {
+    fn steps(&mut self, stages: Range<usize>) -> Vec<Step> {
+        let (program, mut steps) = (self.listing.program, Vec::new());
+        for stage in &program.stages[stages] {
+            match stage {
+                Stage::Runs(runs) => {
+                    for &run in runs {
+                        let routine = self.template(run.template);
+                        self.add(&mut steps, routine, run.count, program.instances(run).flatten().copied());
+                    }
+                }
+                Stage::Call(call) => {
+                    let (routine, args) = (self.call(call), call.args.iter().map(|&(_, place)| place));
+                    self.add(&mut steps, routine, 1, args.chain(call.results.iter().map(|&(_, row)| row)));
+                }
+            }
+        }
+        steps
+    }
+
+    fn add(&mut self, steps: &mut Vec<Step>, routine: u32, count: u32, places: impl Iterator<Item = u32>) {
+        steps.push(Step { routine, count, start: self.listing.places.len() as u32 });
+        self.listing.places.extend(places);
+        self.listing.routines[routine as usize].loops |= count > 1;
+    }
+
+    fn template(&mut self, number: u32) -> u32 {
+        let template = &self.listing.program.templates[number as usize];
+        let carried = std::mem::take(&mut self.carried[number as usize]);
+        self.routine(Key::Template(number), Body::Template(template, carried), template.columns)
+    }
+
+    fn call(&mut self, call: &'a Call) -> u32 {
+        let key = Key::Call {
+            function: Arc::as_ptr(&call.function).cast(),
+            spaces: call.args.iter().map(|&(space, _)| space).collect(),
+            results: call.results.iter().map(|&(which, _)| which).collect(),
+        };
+        self.routine(key, Body::Call(call), call.args.len() + call.results.len())
+    }
+
+    fn routine(&mut self, key: Key, body: Body<'a>, columns: usize) -> u32 {
+        let routines = &mut self.listing.routines;
+        *self.numbers.entry(key).or_insert_with(|| {
+            routines.push(Routine { body, columns, loops: false });
+            routines.len() as u32 - 1
+        })
+    }
+}

@@ -1,0 +1,216 @@
+//! Prints the body of one template's routine.
+//!
+//! No compiler can see that two rows of the tape are apart, or that one iteration reads what the last one
+//! wrote, so a loop's invariants, carried values and running sums are given variables here.
+
+use aad_core::ir::Type;
+use aad_core::program::{Address, Carried, Instr, Local, Place, Space, Template, Term};
+
+use super::language::Language;
+use super::prims;
+use super::text::{Text, commented, identifier};
+
+/// The most loads, and the most sums, that are kept in variables across a loop. More would only be spilled.
+const MOST_KEPT: usize = 16;
+
+pub(super) struct TemplatePrinter<'a> {
+    language: Language,
+    template: &'a Template,
+    carried: &'a [Carried],
+    /// The name of each of the first uniforms and sums that has one.
+    names: &'a [Option<&'a str>],
+    loops: bool,
+    /// How each value is written as an operand.
+    operands: Vec<String>,
+    /// The loads that are made ahead of the loop.
+    invariants: Vec<usize>,
+    /// The sums that are added to once, after the loop.
+    subtotals: Vec<u32>,
+}
+
+/// Reads a value of this type from a place.
+pub(super) fn load(space: Space, place: &str, ty: Type) -> String {
+    match (space, ty) {
+        (Space::Draw, _) => format!("p.draw[{place}]"),
+        (_, Type::Real) => format!("p.{space}[{place}].real()"),
+        (_, Type::Int) => format!("p.{space}[{place}].integer()"),
+        (_, Type::Mask) => format!("p.{space}[{place}].mask()"),
+    }
+}
+
+impl<'a> TemplatePrinter<'a> {
+    pub fn new(
+        language: Language,
+        template: &'a Template,
+        carried: &'a [Carried],
+        names: &'a [Option<&'a str>],
+        loops: bool,
+    ) -> Self {
+        let (operands, invariants, subtotals) = Default::default();
+        let mut printer = Self { language, template, carried, names, loops, operands, invariants, subtotals };
+        for (position, &instr) in template.instrs.iter().enumerate() {
+            printer.operands.push(printer.new_operand(position));
+            match instr {
+                Instr::Load(Address { place: Place::Fixed(_), .. })
+                    if loops && printer.invariants.len() < MOST_KEPT =>
+                {
+                    printer.invariants.push(position);
+                }
+                Instr::Accumulate(Address { place: Place::Fixed(sum), .. }, _)
+                    if loops && printer.subtotals.len() < MOST_KEPT && !printer.subtotals.contains(&sum) =>
+                {
+                    printer.subtotals.push(sum);
+                }
+                _ => {}
+            }
+        }
+        printer
+    }
+
+    pub fn print(&self, text: &mut Text) {
+        if !self.loops {
+            return self.instance(text);
+        }
+        let (language, columns) = (self.language, self.template.columns);
+        self.invariants.iter().for_each(|&position| text.line(self.statement(position)));
+        for pair in self.carried {
+            let ty = self.template.types[self.stored(pair) as usize];
+            let first = load(Space::Tape, &format!("places[{}]", pair.load), ty);
+            text.line(language.variable(language.ty(ty), &format!("carried{}", pair.load), first));
+        }
+        for sum in &self.subtotals {
+            text.line(language.variable(language.pick("double", "f64"), &format!("subtotal{sum}"), "0.0"));
+        }
+
+        text.open(if columns > 0 { language.counting("count") } else { self.repeating() });
+        if self.reads_columns() {
+            text.line(language.columns("places", format_args!("k * {columns}")));
+        }
+        self.instance(text);
+        for pair in self.carried {
+            text.line(format_args!("carried{} = {};", pair.load, self.operand(self.stored(pair))));
+        }
+        text.close();
+
+        for Carried { load, store, .. } in self.carried.iter().filter(|pair| pair.private) {
+            text.line(format_args!(
+                "p.tape[places[(count - 1) * {columns} + {store}]] = cell(carried{load});"
+            ));
+        }
+        for &sum in &self.subtotals {
+            text.line(format_args!("p.sum[{sum}] += subtotal{sum};{}", self.adjoint_of(Place::Fixed(sum))));
+        }
+    }
+
+    fn repeating(&self) -> String {
+        self.language.pick(self.language.counting("count"), "for _ in 0..count".to_owned())
+    }
+
+    fn reads_columns(&self) -> bool {
+        let in_variables: usize = self.carried.iter().map(|pair| 1 + usize::from(pair.private)).sum();
+        self.template.columns > in_variables
+    }
+
+    fn instance(&self, text: &mut Text) {
+        for (position, &instr) in self.template.instrs.iter().enumerate() {
+            let is_skipped = match instr {
+                Instr::Const(_) => true,
+                Instr::Store(Address { place: Place::Column(column), .. }, _) => {
+                    self.carried.iter().any(|pair| pair.store == column && pair.private)
+                }
+                _ => self.invariants.contains(&position),
+            };
+            if !is_skipped {
+                text.line(self.statement(position));
+            }
+        }
+    }
+
+    fn statement(&self, position: usize) -> String {
+        let (instr, ty) = (self.template.instrs[position], self.template.types[position]);
+        let value = match instr {
+            Instr::Const(bits) => self.language.literal(ty, bits),
+            Instr::Load(Address { place: Place::Column(column), .. })
+                if self.carried.iter().any(|pair| pair.load == column) =>
+            {
+                format!("carried{column}")
+            }
+            Instr::Load(address) => load(address.space, &self.place(address), ty),
+            Instr::Prim(prim, _) => {
+                let operands: Vec<String> =
+                    instr.operands().iter().map(|&k| self.operand(k).into()).collect();
+                prims::expression(self.language, prim, &operands)
+            }
+            Instr::AddTerm(addend, term) => format!("{} {}", self.operand(addend), self.term(term, "")),
+            Instr::Lookup { first, len, index } => load(first.space, &self.element(first, len, index), ty),
+            Instr::Store(address, value) => {
+                return format!("p.tape[{}] = cell({});", self.place(address), self.operand(value));
+            }
+            Instr::Accumulate(address, term) => return self.accumulate(address, term),
+            Instr::Scatter { first, len, index, value } => {
+                return format!("p.sum[{}] += {};", self.element(first, len, index), self.operand(value));
+            }
+        };
+        self.language.value(ty, &self.operands[position], value)
+    }
+
+    fn accumulate(&self, address: Address, term: Term) -> String {
+        let term = self.term(term, "=");
+        match address.place {
+            Place::Fixed(sum) if self.subtotals.contains(&sum) => format!("subtotal{sum} {term};"),
+            place => format!("p.sum[{}] {term};{}", self.place(address), self.adjoint_of(place)),
+        }
+    }
+
+    fn term(&self, Term { value, times, negated }: Term, assign: &str) -> String {
+        let (sign, value) = (if negated { '-' } else { '+' }, self.operand(value));
+        match times {
+            Some(times) => format!("{sign}{assign} chain({value}, {})", self.operand(times)),
+            None => format!("{sign}{assign} {value}"),
+        }
+    }
+
+    fn place(&self, address: Address) -> String {
+        match address.place {
+            Place::Fixed(place) => place.to_string(),
+            Place::Column(column) => format!("{}[{column}]", if self.loops { "c" } else { "places" }),
+        }
+    }
+
+    fn element(&self, first: Address, len: u32, index: Local) -> String {
+        format!("{} + within({}, {len})", self.place(first), self.operand(index))
+    }
+
+    fn operand(&self, local: Local) -> &str {
+        &self.operands[local as usize]
+    }
+
+    /// A literal, an input's name, or else the value's position.
+    fn new_operand(&self, position: usize) -> String {
+        let named = match self.template.instrs[position] {
+            Instr::Const(bits) => return self.language.literal(self.template.types[position], bits),
+            Instr::Load(Address { space: Space::Uniform, place }) => self.name(place).map(identifier),
+            _ => None,
+        };
+        let named = named.filter(|name| !name.is_empty()).map(|name| format!("in_{name}"));
+        named.filter(|name| !self.operands.contains(name)).unwrap_or_else(|| format!("t{position}"))
+    }
+
+    fn adjoint_of(&self, place: Place) -> String {
+        self.name(place).map_or_else(String::new, |name| format!(" // the adjoint of {}", commented(name)))
+    }
+
+    fn name(&self, place: Place) -> Option<&str> {
+        let Place::Fixed(place) = place else { return None };
+        self.names.get(place as usize).copied().flatten()
+    }
+
+    /// The value that an instance hands to the next.
+    fn stored(&self, pair: &Carried) -> Local {
+        let value = |instr: &Instr| match *instr {
+            Instr::Store(address, value) if address.place == Place::Column(pair.store) => Some(value),
+            _ => None,
+        };
+        self.template.instrs.iter().find_map(value).expect("a carried column is stored")
+    }
+}
