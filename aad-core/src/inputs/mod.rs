@@ -3,6 +3,8 @@
 //! Invariant: every walk visits fields in one order (declaration order, then index or key order), so
 //! names, flat vectors, graph inputs and Greeks all line up.
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod containers;
 mod flat;
 mod leaves;

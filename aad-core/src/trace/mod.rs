@@ -9,6 +9,8 @@
 //! Invariant: no operation here gives a plain answer about a node. It records, or it refuses.
 
 mod arena;
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod call;
 mod cast;
 mod compound;
@@ -42,6 +44,8 @@ mod traps;
 mod variants;
 mod vectors;
 
+#[cfg(feature = "ndarray")]
+pub(crate) use arrays::map_in_order;
 pub(crate) use macros::{for_each_tuple, not_plain, operator, unary_operator};
 
 pub use call::{Absent, Annotated, Deferred, Pending, Plain, Unannotated, Unused, callees};
