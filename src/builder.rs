@@ -3,9 +3,10 @@
 use std::fmt;
 
 use aad_backends::Target;
-use aad_core::inputs::Shape;
+use aad_core::inputs::{Shape, word_names};
 
-use crate::model::Model;
+use crate::jumps::Options;
+use crate::model::Recipe;
 use crate::pricer::{checked_words, plain_on};
 use crate::{Backend, Error, Inputs, Output, Payoff, Precision, Pricer, check};
 
@@ -17,11 +18,20 @@ pub struct PricerBuilder<M, O = f64> {
     target: Option<Target>,
     precision: Precision,
     checked: bool,
+    options: Options,
 }
 
 impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     pub(crate) fn new(payoff: Payoff<M, O>) -> Self {
-        Self { payoff, backend: Backend::Auto, target: None, precision: Precision::F64, checked: true }
+        let options = Options::default();
+        Self {
+            payoff,
+            backend: Backend::Auto,
+            target: None,
+            precision: Precision::F64,
+            checked: true,
+            options,
+        }
     }
 
     /// Chooses what runs the paths. The default is [`Backend::Auto`].
@@ -40,6 +50,47 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
         Self { precision, ..self }
     }
 
+    /// Makes the Greeks count the payoff's jumps, which pathwise derivatives leave out.
+    ///
+    /// Each comparison or rounding at which the payoff jumps becomes a narrow ramp, and each choice that depends
+    /// on it a blend. Only the Greeks go through the ramps: the value stays that of the exact payoff. What
+    /// cannot be mended stays in [`Risk::jumps`](crate::Risk::jumps).
+    ///
+    /// ```
+    /// use aad::prelude::*;
+    ///
+    /// #[derive(Inputs)]
+    /// struct Market { spot: f64, strike: f64 }
+    ///
+    /// #[payoff]
+    /// fn digital(m: &Market, rng: &mut Rng) -> f64 {
+    ///     if m.spot + 10.0 * rng.normal() > m.strike { 1.0 } else { 0.0 }
+    /// }
+    ///
+    /// let (market, run) = (Market { spot: 100.0, strike: 100.0 }, Run::paths(100_000));
+    /// let pathwise = Pricer::new(digital::PAYOFF, &market)?.run(&market, run.clone())?;
+    /// assert_eq!((pathwise.greeks.spot.mean, pathwise.jumps().len()), (0.0, 1));
+    ///
+    /// let risk = Pricer::builder(digital::PAYOFF).smooth_jumps().build(&market)?.run(&market, run)?;
+    /// assert!((risk.greeks.spot.mean - 0.04).abs() < 0.003 && risk.jumps().is_empty());
+    /// # Ok::<(), aad::Error>(())
+    /// ```
+    pub fn smooth_jumps(mut self) -> Self {
+        self.options.smooth_jumps = true;
+        self
+    }
+
+    /// Also computes the second derivatives in each of these inputs and every other, for
+    /// [`Risk::second`](crate::Risk::second).
+    ///
+    /// A name is one of [`Inputs::names`], or a field that holds several of them, such as `"vols"`. Each input
+    /// costs one more pass over the paths. Kinks and jumps are smoothed for those passes without being asked;
+    /// the value and the first derivatives do not change.
+    pub fn second_order(mut self, inputs: &[&str]) -> Self {
+        self.options.second_order.extend(inputs.iter().map(|&name| name.to_owned()));
+        self
+    }
+
     /// Skips the check against the plain function, which [`build`](Self::build) then never calls.
     pub fn unchecked(self) -> Self {
         Self { checked: false, ..self }
@@ -49,13 +100,18 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     /// recording against the plain function on a few paths.
     ///
     /// # Errors
-    /// An input is NaN, the back end cannot run here, the payoff does something that cannot be compiled, or
-    /// the check fails.
+    /// An input is NaN, the back end cannot run here, the payoff does something that cannot be compiled,
+    /// `second_order` names no input, or the check fails.
     pub fn build(self, market: &M) -> Result<Pricer<M, O>, Error> {
-        let Self { payoff, backend, target, precision, checked } = self;
+        let Self { payoff, backend, target, precision, checked, options } = self;
         let target = target.map_or_else(|| Target::new(backend), Ok)?.with_precision(precision);
         let inputs = checked_words(market)?;
-        let model = Model::new(&payoff.record(market)?, market.names(), target)?;
+        let names = market.names();
+        let data =
+            if inputs.len() > names.len() { word_names(market).split_off(names.len()) } else { Vec::new() };
+        let recipe =
+            Recipe { names: names.into(), data_names: data.into(), market: inputs[..].into(), options };
+        let model = recipe.build(&payoff.record(market)?, target)?;
         if checked {
             check::recording(&model, &inputs, &plain_on(payoff, market), "")?;
         }
@@ -65,7 +121,7 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
 
 impl<M, O> Clone for PricerBuilder<M, O> {
     fn clone(&self) -> Self {
-        Self { ..*self }
+        Self { options: self.options.clone(), ..*self }
     }
 }
 
@@ -76,6 +132,8 @@ impl<M, O> fmt::Debug for PricerBuilder<M, O> {
             .field("payoff", &self.payoff)
             .field("backend", &self.backend)
             .field("checked", &self.checked)
+            .field("smooth_jumps", &self.options.smooth_jumps)
+            .field("second_order", &self.options.second_order)
             .finish()
     }
 }

@@ -4,27 +4,57 @@ use std::sync::Arc;
 
 use aad_backends::Target;
 use aad_backends::engine::Engine;
-use aad_core::ir::Graph;
+use aad_core::ir::{Graph, Word};
+use aad_core::jumps::without_marks;
 use aad_core::{Error, passes};
 
 use crate::explain::Subject;
+use crate::jumps::{Analysis, Options, Ramps};
 
-/// The simplified graph, which says what the payoff means, and the engine that runs it.
+/// The simplified graph, which says what the payoff means, and the engines that run it.
 pub(crate) struct Model {
-    pub graph: Graph,
+    pub graph: Arc<Graph>,
+    /// It gives the value and the gradient.
     pub engine: Engine,
     /// Of the inputs that have Greeks.
     pub names: Arc<[String]>,
+    pub recipe: Recipe,
+    pub analysis: Arc<Analysis>,
+    pub ramps: Ramps,
+    smoothed: Option<Graph>,
+    /// It gives a row of the Hessian.
+    second: Option<Engine>,
+}
+
+/// What makes a model of a recording.
+#[derive(Clone)]
+pub(crate) struct Recipe {
+    /// Of the inputs that have Greeks.
+    pub names: Arc<[String]>,
+    /// Of the others.
+    pub data_names: Arc<[String]>,
+    /// The inputs at which it is decided what to smooth.
+    pub market: Arc<[Word]>,
+    pub options: Options,
+}
+
+impl Recipe {
+    pub fn build(self, recorded: &Graph, target: Target) -> Result<Model, Error> {
+        let (marked, names) = (Arc::new(passes::simplify(recorded)), self.names.clone());
+        let graph = without_marks(&marked).map_or_else(|| marked.clone(), Arc::new);
+        let (analysis, graphs) = Analysis::new(marked, names.clone(), &self.market, &self.options)?;
+        let compile = |graph: &Graph| Engine::new(graph, names.len(), target);
+        let engine = compile(graphs.smoothed.as_ref().unwrap_or(&graph))?;
+        let second = graphs.slopes.as_ref().map(compile).transpose()?;
+        let (analysis, ramps, smoothed) = (Arc::new(analysis), Ramps::default(), graphs.smoothed);
+        let model = Model { graph, engine, names, recipe: self, analysis, ramps, smoothed, second };
+        // A width that cannot be used is refused now, and the first run finds its widths ready.
+        model.with_widths(model.recipe.market.to_vec())?;
+        Ok(model)
+    }
 }
 
 impl Model {
-    pub fn new(recorded: &Graph, names: Vec<String>, target: Target) -> Result<Self, Error> {
-        let marked = passes::simplify(recorded);
-        let graph = aad_core::jumps::without_marks(&marked).unwrap_or(marked);
-        let engine = Engine::new(&graph, names.len(), target)?;
-        Ok(Self { graph, engine, names: names.into() })
-    }
-
     /// How many draws a path has.
     pub fn slots(&self) -> usize {
         self.graph.signature().draws as usize
@@ -32,5 +62,28 @@ impl Model {
 
     pub fn subject(&self) -> Subject<'_> {
         Subject { graph: &self.graph, names: &self.names }
+    }
+
+    /// What the engine was built from. It has the payoff's values, and reads the widths after the market.
+    pub fn differentiated(&self) -> &Graph {
+        self.smoothed.as_ref().unwrap_or(&self.graph)
+    }
+
+    /// What the engine takes at a market.
+    pub fn with_widths(&self, mut market: Vec<Word>) -> Result<Vec<Word>, Error> {
+        self.ramps.append(&self.analysis, &mut market)?;
+        Ok(market)
+    }
+
+    /// The same with ramps of no width, which need no pilot and leave the Greeks pathwise.
+    pub fn without_widths(&self, mut market: Vec<Word>) -> Vec<Word> {
+        market.resize(market.len() + self.analysis.ramp_words(), 0);
+        market
+    }
+
+    /// The engine and its inputs for each row of the Hessian.
+    pub fn rows(&self, inputs: &[Word]) -> Vec<(&Engine, Vec<Word>)> {
+        let Some(engine) = &self.second else { return Vec::new() };
+        self.analysis.rows().iter().map(|&row| (engine, self.analysis.inputs_for_row(row, inputs))).collect()
     }
 }

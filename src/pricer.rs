@@ -66,7 +66,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// # Errors
     /// The market or the settings cannot be used, or the run has no such path.
     pub fn draws_of(&self, market: &M, run: &Run, path: u64) -> Result<Vec<f64>, Error> {
-        self.model.draws_of(&self.inputs_of(market)?, run, path)
+        self.model.draws_of(&self.words_of(market)?, run, path)
     }
 
     /// Checks this pricer against the plain function, path by path on the first 24 paths of seed 0: each
@@ -81,7 +81,8 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     where
         M: Clone,
     {
-        let samples = check::values(&self.model, &self.inputs_of(market)?, &plain_on(self.payoff, market))?;
+        let pathwise = self.model.without_widths(self.words_of(market)?);
+        let samples = check::values(&self.model, &pathwise, &plain_on(self.payoff, market))?;
         let (base, mut moved) = (market.to_vec(), market.clone());
         for factor in NEARBY {
             moved.set_from(&base.iter().map(|input| input * factor).collect::<Vec<f64>>())?;
@@ -104,7 +105,11 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         run: &'a Run,
         weights: Option<&'a [f64]>,
     ) -> Result<Setup<'a>, Error> {
-        Setup::new(&self.model, self.inputs_of(market)?, Vec::new(), run, weights)
+        let words = self.words_of(market)?;
+        let inputs =
+            if run.greeks { self.model.with_widths(words)? } else { self.model.without_widths(words) };
+        let rows = self.model.rows(&inputs);
+        Setup::new(&self.model, inputs, rows, run, weights)
     }
 
     /// A risk for each outcome.
@@ -112,12 +117,17 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         &self,
         market: &M,
         results: Results,
-        _weights: Option<&[f64]>,
+        weights: Option<&[f64]>,
     ) -> impl Iterator<Item = Risk<M>> {
-        results.outcomes.into_iter().map(|outcome| Risk::new(market, &self.model.names, outcome))
+        Risk::each(market, &self.model, results, weights)
     }
 
-    fn inputs_of(&self, market: &M) -> Result<Vec<Word>, Error> {
+    /// What the engine takes at a market: its inputs, and then the widths of any ramps.
+    pub(crate) fn inputs_of(&self, market: &M) -> Result<Vec<Word>, Error> {
+        self.model.with_widths(self.words_of(market)?)
+    }
+
+    fn words_of(&self, market: &M) -> Result<Vec<Word>, Error> {
         self.shape.check(market)?;
         checked_words(market)
     }

@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use aad_backends::engine::Outcome;
-use aad_core::Site;
 use aad_core::trace::Results;
 
-use crate::{Estimate, Greeks, Inputs, table};
+use crate::jumps::{Context, Hessian, Report};
+use crate::model::Model;
+use crate::{Estimate, Greeks, Inputs, Jump, table};
 
 /// A value and its derivative in every input, each with a standard error.
 ///
@@ -20,15 +21,33 @@ pub struct Risk<M: Inputs> {
     pub greeks: Greeks<M>,
     pub(crate) names: Arc<[String]>,
     pub(crate) outcome: Outcome,
+    pub(crate) hessian: Hessian,
+    pub(crate) report: Report,
 }
 
 impl<M: Inputs> Risk<M> {
-    pub(crate) fn new(market: &M, names: &Arc<[String]>, outcome: Outcome) -> Self {
-        let greeks = match &outcome.gradient[..] {
-            [] => aad_core::inputs::greeks(market, &vec![not_computed(); names.len()]),
-            gradient => aad_core::inputs::greeks(market, gradient),
-        };
-        Self { value: outcome.value, greeks, names: names.clone(), outcome }
+    /// One for each outcome of a run. With weights, the only outcome is that of the weighted sum.
+    pub(crate) fn each(
+        market: &M,
+        model: &Model,
+        results: crate::runs::Results,
+        weights: Option<&[f64]>,
+    ) -> impl Iterator<Item = Self> {
+        let crate::runs::Results { mut inputs, outcomes, mut rows } = results;
+        if outcomes.iter().all(|outcome| outcome.gradient.is_empty()) {
+            inputs.truncate(model.analysis.market_words());
+        }
+        let (names, context) = (&model.names, Context::new(&model.analysis, inputs));
+        outcomes.into_iter().enumerate().map(move |(output, outcome)| {
+            let greeks = match &outcome.gradient[..] {
+                [] => aad_core::inputs::greeks(market, &vec![not_computed(); names.len()]),
+                gradient => aad_core::inputs::greeks(market, gradient),
+            };
+            let estimates = rows.iter_mut().map(|row| std::mem::take(&mut row[output].gradient));
+            let hessian = Hessian(model.analysis.rows().iter().copied().zip(estimates).collect());
+            let report = Report::new(context.clone(), output, weights);
+            Self { value: outcome.value, greeks, names: names.clone(), outcome, hessian, report }
+        })
     }
 
     /// Each Greek with its input's name, in the order of [`Inputs::names`].
@@ -39,6 +58,31 @@ impl<M: Inputs> Risk<M> {
     /// The mean of each Greek, in the order of [`Inputs::to_vec`].
     pub fn gradient(&self) -> Vec<f64> {
         (0..self.names.len()).map(|index| self.greek(index).mean).collect()
+    }
+
+    /// What the table prints under itself: every reason to doubt one of its numbers. They include the
+    /// [`jumps`](Self::jumps), unless the run had no Greeks.
+    pub fn warnings(&self) -> Vec<String> {
+        let Outcome { stop, paths, never_varied, flattened, gradient, .. } = &self.outcome;
+        let stopped = stop.map(|stop| format!("{stop}; the result is that of {paths} paths"));
+        let constant = never_varied.then(|| {
+            "every path gave the same value, so its error of 0 says nothing about outcomes that no path \
+             reached; if the payoff can vary, run more paths"
+                .to_owned()
+        });
+        let flattened = flattened.iter().map(|site| {
+            format!(
+                "{site}: an infinite slope was taken as 0, so the Greeks of the inputs that reach this line \
+                 leave it out; move them off the boundary"
+            )
+        });
+        let jumps = if gradient.is_empty() { &[] } else { self.jumps() };
+        stopped
+            .into_iter()
+            .chain(constant)
+            .chain(flattened)
+            .chain(jumps.iter().map(Jump::to_string))
+            .collect()
     }
 
     fn greek(&self, index: usize) -> Estimate {
@@ -57,6 +101,8 @@ impl<M: Inputs> Clone for Risk<M> {
             greeks: self.greeks.clone(),
             names: self.names.clone(),
             outcome: self.outcome.clone(),
+            hessian: self.hessian.clone(),
+            report: self.report.clone(),
         }
     }
 }
@@ -65,7 +111,7 @@ impl<M: Inputs> fmt::Debug for Risk<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Risk");
         fields.field("value", &self.value).field("greeks", &self.greeks);
-        fields.field("warnings", &warnings(&self.outcome)).finish()
+        fields.field("warnings", &self.warnings()).finish()
     }
 }
 
@@ -73,22 +119,12 @@ impl<M: Inputs> fmt::Display for Risk<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let greeks =
             self.names.iter().map(|name| format!("d/d {name}")).zip(self.outcome.gradient.iter().copied());
-        table::write(f, std::iter::once(("value".to_owned(), self.value)).chain(greeks))?;
-        warnings(&self.outcome).iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
+        let seconds = self.hessian.distinct().map(|(row, column, estimate)| {
+            (format!("d2/d {} d {}", self.names[row], self.names[column]), estimate)
+        });
+        table::write(f, std::iter::once(("value".to_owned(), self.value)).chain(greeks).chain(seconds))?;
+        self.warnings().iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
     }
-}
-
-fn warnings(outcome: &Outcome) -> Vec<String> {
-    let never_varied = "every path gave the same value, so its error of 0 says nothing about outcomes that \
-                        no path reached; if the payoff can vary, run more paths";
-    let flattened = |site: &Site| {
-        format!(
-            "{site}: an infinite slope was taken as 0, so the Greeks of the inputs that reach this line \
-             leave it out; move them off the boundary"
-        )
-    };
-    let first = outcome.never_varied.then(|| never_varied.to_owned());
-    first.into_iter().chain(outcome.flattened.iter().map(flattened)).collect()
 }
 
 /// What a payoff may return: `f64`, `[f64; N]` or `Vec<f64>`.

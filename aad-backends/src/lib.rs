@@ -11,6 +11,7 @@ mod group;
 mod interpreter;
 pub mod isa;
 mod kernel;
+pub mod pilot;
 pub mod random;
 mod simd;
 mod single;

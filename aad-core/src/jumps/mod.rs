@@ -1,5 +1,25 @@
 //! What the compiler does about payoffs that jump.
+//!
+//! An [`Edge`] is a node at which a result can change abruptly: a comparison or a rounding. Whether the payoff
+//! does jump there depends on the market, and is for a pilot run to say. [`smooth`] then turns the chosen
+//! edges into ramps.
 
+mod blend;
+mod edges;
+mod facts;
 mod marks;
+mod slopes;
+mod smooth;
+mod step;
+mod untangle;
 
+pub use blend::Kernel;
+pub use edges::{Edge, Edges, Group, Role, feeds, has_edges};
 pub use marks::{Mark, without_marks};
+pub use slopes::slopes;
+pub use smooth::{Outputs, Smoothed, smooth};
+pub use step::Step;
+pub use untangle::untangle;
+
+/// The site of the nodes that smoothing adds. Their comparisons are no edges.
+const RAMP: crate::Site = std::panic::Location::caller();

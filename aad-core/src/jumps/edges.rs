@@ -1,0 +1,220 @@
+//! Lists the nodes at which an output can change abruptly, and what each depends on and reaches.
+
+use rustc_hash::FxHashMap;
+
+use super::{Mark, RAMP, Step};
+use crate::Site;
+use crate::ir::{Graph, Op, Prim, Scalar, Type, ValueId};
+
+/// One unrolled comparison or rounding that reaches an output.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    /// Its node.
+    pub node: ValueId,
+    /// Its geometry.
+    pub step: Step,
+    /// What moves it.
+    pub role: Role,
+    /// Its place in [`Edges::groups`].
+    pub group: usize,
+    /// The half-width that the user gave it.
+    pub width: Option<ValueId>,
+}
+
+/// What moves an edge's position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// Both draws and inputs, by slopes. If the payoff jumps here, pathwise Greeks miss it.
+    Boundary,
+    /// Draws by slopes, and inputs only through other edges.
+    Fixed,
+    /// Draws only through other edges, so it takes separate values, as a count does.
+    Stepwise,
+    /// Inputs by slopes, and no draws.
+    DrawFree,
+}
+
+/// The unrolled copies of one place in the source. They are judged and smoothed together.
+#[derive(Clone, Debug)]
+pub struct Group {
+    /// The place.
+    pub site: Site,
+    /// That of each copy.
+    pub step: Step,
+    /// That of each copy.
+    pub role: Role,
+    /// Places in [`Edges::all`], ascending.
+    pub edges: Vec<usize>,
+}
+
+/// The edges of a graph.
+#[derive(Clone, Debug, Default)]
+pub struct Edges {
+    /// In the graph's order.
+    pub all: Vec<Edge>,
+    /// In the order of their first edges.
+    pub groups: Vec<Group>,
+}
+
+/// Whether [`Edges::of`] could find any. It is far quicker.
+pub fn has_edges(graph: &Graph) -> bool {
+    graph.ids().any(|id| match graph.op(id) {
+        Op::Prim(prim) => Step::of(prim).is_some() || prim == Prim::ToBits,
+        Op::Call(_) | Op::Extra(_) => graph.ty(id) != Type::Real,
+        _ => false,
+    })
+}
+
+/// The arguments whose jumps are jumps of a node. The user answers for a marked condition, and for the body of
+/// an op that has a rule.
+pub fn feeds(graph: &Graph, id: ValueId) -> &[ValueId] {
+    if let Some(custom) = graph.custom(id) {
+        return custom.inputs;
+    }
+    let args = graph.args(id);
+    match (Mark::of(graph, id), graph.op(id)) {
+        (Some((Mark::Exact, _)), _) => &[],
+        (Some((Mark::Width(_), _)), _) => &args[1..2],
+        (None, Op::Call(_)) => &args[1..],
+        (None, _) => args,
+    }
+}
+
+/// The arguments that a node follows continuously. The bits of a real follow it too.
+fn slopes(graph: &Graph, id: ValueId) -> &[ValueId] {
+    match (graph.op(id), graph.ty(id)) {
+        (_, Type::Mask) | (Op::Call(_) | Op::Extra(_), Type::Int) => &[],
+        (Op::Extra(_), _) if graph.custom(id).is_none() => feeds(graph, graph.args(id)[0]),
+        (Op::Prim(Prim::Copysign), _) => &graph.args(id)[..1],
+        (Op::Prim(prim), _) if prim != Prim::Rem && Step::of(prim).is_some() => &[],
+        _ => feeds(graph, id),
+    }
+}
+
+/// The arguments that an edge's position is made of.
+fn operands(graph: &Graph, id: ValueId) -> &[ValueId] {
+    match graph.op(id) {
+        Op::Prim(Prim::Copysign) => &graph.args(id)[1..],
+        Op::Extra(_) => feeds(graph, graph.args(id)[0]),
+        _ => feeds(graph, id),
+    }
+}
+
+/// The roots, and the nodes that depend on one by way of the arguments that `through` gives.
+fn downstream(
+    graph: &Graph,
+    is_root: impl Fn(ValueId) -> bool,
+    through: fn(&Graph, ValueId) -> &[ValueId],
+) -> Vec<bool> {
+    let mut found = Vec::with_capacity(graph.len());
+    for id in graph.ids() {
+        found.push(is_root(id) || through(graph, id).iter().any(|arg| found[arg.index()]));
+    }
+    found
+}
+
+/// Adds to `found` the nodes that it depends on by way of the arguments that `through` gives.
+fn spread_upstream(graph: &Graph, found: &mut [bool], through: fn(&Graph, ValueId) -> &[ValueId]) {
+    for id in graph.ids().rev() {
+        if found[id.index()] {
+            through(graph, id).iter().for_each(|arg| found[arg.index()] = true);
+        }
+    }
+}
+
+impl Edges {
+    /// Those of a graph whose first `differentiable` inputs have Greeks.
+    pub fn of(graph: &Graph, differentiable: usize) -> Self {
+        let drawn = downstream(graph, |id| matches!(graph.op(id), Op::Draw(_)), slopes);
+        let has_greek = |id| matches!(graph.op(id), Op::Input(index) if (index as usize) < differentiable);
+        let moved = downstream(graph, has_greek, slopes);
+        let mut reaches: Vec<bool> = graph.ids().map(|id| matches!(graph.op(id), Op::Output(_))).collect();
+        spread_upstream(graph, &mut reaches, feeds);
+        let widths = given_widths(graph);
+
+        let mut edges = Self::default();
+        let mut places = FxHashMap::default();
+        for node in graph.ids().filter(|id| reaches[id.index()]) {
+            let Some(step) = step_at(graph, node) else { continue };
+            let any = |flags: &[bool]| operands(graph, node).iter().any(|arg| flags[arg.index()]);
+            let varies = operands(graph, node).iter().any(|&arg| graph.varies(arg));
+            let role = match (varies, any(&drawn), any(&moved)) {
+                (_, true, true) => Role::Boundary,
+                (false, _, true) => Role::DrawFree,
+                (false, _, false) => continue,
+                _ if matches!(step, Step::Opaque(_)) => continue,
+                (true, true, false) => Role::Fixed,
+                (true, false, _) => Role::Stepwise,
+            };
+            let site = graph.site(node);
+            let group = *places.entry((site, step, role)).or_insert_with(|| {
+                edges.groups.push(Group { site, step, role, edges: Vec::new() });
+                edges.groups.len() - 1
+            });
+            edges.groups[group].edges.push(edges.all.len());
+            edges.all.push(Edge { node, step, role, group, width: widths.get(&node).copied() });
+        }
+        edges
+    }
+
+    /// The inputs that move a group's positions by slopes, ascending.
+    pub fn inputs_of(&self, graph: &Graph, group: usize) -> Vec<usize> {
+        let mut found = vec![false; graph.len()];
+        for &edge in &self.groups[group].edges {
+            operands(graph, self.all[edge].node).iter().for_each(|arg| found[arg.index()] = true);
+        }
+        spread_upstream(graph, &mut found, slopes);
+        let input = |id| if let Op::Input(index) = graph.op(id) { Some(index as usize) } else { None };
+        let mut inputs: Vec<usize> = graph.ids().filter(|id| found[id.index()]).filter_map(input).collect();
+        inputs.sort_unstable();
+        inputs
+    }
+
+    /// For each output, whether a group reaches it.
+    pub fn outputs_of(&self, graph: &Graph, group: usize) -> Vec<bool> {
+        let mut is_member = vec![false; graph.len()];
+        self.groups[group].edges.iter().for_each(|&edge| is_member[self.all[edge].node.index()] = true);
+        let found = downstream(graph, |id| is_member[id.index()], feeds);
+        let mut outputs = vec![false; graph.signature().outputs as usize];
+        for id in graph.ids() {
+            if let Op::Output(index) = graph.op(id) {
+                outputs[index as usize] = found[id.index()];
+            }
+        }
+        outputs
+    }
+}
+
+fn step_at(graph: &Graph, id: ValueId) -> Option<Step> {
+    // What `is_finite`, `is_normal` and their kin compare with.
+    let is_extreme = |&arg: &ValueId| {
+        let size = graph.as_const(arg).map_or(0.0, |bits| f64::from_word(bits).abs());
+        size >= f64::MAX / 2.0 || size == f64::MIN_POSITIVE
+    };
+    let step = match (graph.op(id), graph.args(id)) {
+        (Op::Prim(Prim::Eq | Prim::Ne), [a, b]) if a == b => None,
+        (Op::Prim(Prim::Lt | Prim::Le), args) if args.iter().any(is_extreme) => None,
+        (Op::Prim(Prim::IntLt), _) => Some(Step::Opaque(Type::Mask)),
+        (Op::Prim(prim), _) => Step::of(prim),
+        (Op::Call(_) | Op::Extra(_), _) if Mark::of(graph, id).is_none() && graph.custom(id).is_none() => {
+            Some(graph.ty(id)).filter(|&ty| ty != Type::Real).map(Step::Opaque)
+        }
+        _ => None,
+    };
+    step.filter(|_| graph.site(id) != RAMP)
+}
+
+/// The half-width of each mask that is part of a marked condition.
+fn given_widths(graph: &Graph) -> FxHashMap<ValueId, ValueId> {
+    let mut widths = FxHashMap::default();
+    for id in graph.ids().rev() {
+        if let Some((Mark::Width(width), mask)) = Mark::of(graph, id) {
+            widths.insert(mask, width);
+        } else if matches!(graph.op(id), Op::Prim(Prim::And | Prim::Or | Prim::Xor | Prim::Not))
+            && let Some(&width) = widths.get(&id)
+        {
+            widths.extend(graph.args(id).iter().map(|&arg| (arg, width)));
+        }
+    }
+    widths
+}

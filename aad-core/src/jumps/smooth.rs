@@ -1,0 +1,234 @@
+//! Turns chosen edges into ramps, and everything that depends on them into blends.
+//!
+//! Invariant: a path that is on no ramp computes what it did, so ramps of no width give the pathwise Greeks.
+//! Invariant: traps and skipped draws follow the exact payoff alone.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::blend::{Blender, Kernel, Soft};
+use super::facts::Facts;
+use super::{Edge, Edges, Mark, RAMP, Role, Step};
+use crate::ir::{Algebra, Graph, Op, Prim, Type, ValueId};
+use crate::passes::rewrite::Rewrite;
+use crate::passes::simplify;
+
+/// What the outputs of a smoothed graph hold. Either way their derivatives are the blend's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outputs {
+    /// The exact payoff's values.
+    Exact,
+    /// The blend's own values. The graph has no traps.
+    Blended,
+}
+
+/// A graph with ramps.
+pub struct Smoothed {
+    /// It has two more inputs for each ramp: the gaps at which the ramp starts and ends, on either side of 0.
+    pub graph: Graph,
+    /// For each ramp, its place among the edges.
+    pub ramps: Vec<usize>,
+}
+
+/// Gives a ramp to each edge of the `chosen` groups, and to each edge that moves in steps with those.
+pub fn smooth(graph: &Graph, edges: &Edges, chosen: &[bool], kernel: Kernel, outputs: Outputs) -> Smoothed {
+    let mut pass = Pass {
+        kernel,
+        soft: vec![None; graph.len()],
+        ladders: FxHashMap::default(),
+        rounded: vec![false; graph.len()],
+    };
+    let mut ramps = Vec::new();
+    let mut pending = edges.all.iter().enumerate().peekable();
+    let mut rewrite = Rewrite::new(graph, graph.signature().clone());
+    rewrite.each(|rewrite, id| {
+        let edge = pending.next_if(|(_, edge)| edge.node == id);
+        match (graph.op(id), edge) {
+            (Op::Output(_), _) => pass.output(rewrite, id, outputs),
+            (op, _) if op.is_effect() && outputs == Outputs::Blended => {}
+            (op, _) if op.is_effect() => rewrite.copy(id),
+            (Op::Prim(Prim::ToInt), _) if pass.rounded[graph.args(id)[0].index()] => pass.cast(rewrite, id),
+            (_, Some((place, edge))) if chosen[edge.group] || pass.follows(graph, edge) => {
+                ramps.push(place);
+                pass.ramp(rewrite, edge);
+            }
+            _ => pass.node(rewrite, id),
+        }
+    });
+    Smoothed { graph: simplify(&rewrite.new.finish()), ramps }
+}
+
+/// Choices, each the `no` of the next, of which at most one holds: the early returns of a function.
+///
+/// Blending each with the last would leak the innermost value into paths that never return it. Adding up
+/// each one's share does not.
+#[derive(Clone, Copy)]
+struct Ladder {
+    /// The innermost `no`.
+    foot: ValueId,
+    /// Where this holds, no choice below the top one does.
+    guard: Option<ValueId>,
+}
+
+struct Pass {
+    kernel: Kernel,
+    /// `None` where it is the exact value.
+    soft: Vec<Option<Soft>>,
+    /// The ladder that each blended choice of reals is the top of.
+    ladders: FxHashMap<ValueId, Ladder>,
+    /// The roundings that have a ramp.
+    rounded: Vec<bool>,
+}
+
+impl Pass {
+    fn value(&self, rewrite: &Rewrite<'_>, id: ValueId) -> Soft {
+        self.soft[id.index()].unwrap_or_else(|| Soft::Hard(rewrite.value(id)))
+    }
+
+    fn real(&self, rewrite: &Rewrite<'_>, id: ValueId) -> ValueId {
+        let Soft::Hard(real) = self.value(rewrite, id) else { panic!("a blended real is a real") };
+        real
+    }
+
+    fn reads_blend(&self, graph: &Graph, id: ValueId) -> bool {
+        graph.args(id).iter().any(|arg| self.soft[arg.index()].is_some())
+    }
+
+    /// Whether a ramp upstream would carry this edge across its step, and so leave a jump in the blend.
+    fn follows(&self, graph: &Graph, edge: &Edge) -> bool {
+        let can_cross = edge.role == Role::Stepwise || (edge.role == Role::Fixed && !edge.step.is_equality());
+        can_cross && self.reads_blend(graph, edge.node)
+    }
+
+    fn node(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
+        let graph = rewrite.old;
+        rewrite.copy(id);
+        if !self.reads_blend(graph, id) {
+            return;
+        }
+        let args: SmallVec<[Soft; 4]> = graph.args(id).iter().map(|&arg| self.value(rewrite, arg)).collect();
+        let all_hard = args.iter().all(|arg| matches!(arg, Soft::Hard(_)));
+        let foot = self.foot(graph, id).map(|foot| self.real(rewrite, foot));
+        let mut blender = Blender { ir: rewrite.new.at(RAMP), kernel: self.kernel };
+        self.soft[id.index()] = match (graph.op(id), Mark::of(graph, id), &args[..], foot) {
+            (_, Some((Mark::Exact, _)), ..) => None,
+            (_, Some(_), &[_, weight @ Soft::Weight(_), _], _) => Some(weight),
+            (_, _, &[Soft::Weight(weight), Soft::Hard(yes), Soft::Hard(no)], Some(foot)) => {
+                Some(Soft::Hard(blender.mix(weight, [yes, no, foot])))
+            }
+            (Op::Table, ..) if !all_hard => Some(blender.table(graph.ty(id), &args)),
+            (op @ (Op::Prim(_) | Op::Gather), ..) if !all_hard => Some(blender.apply(op, &args)),
+            _ => {
+                let args: SmallVec<[ValueId; 4]> = args.iter().map(|&arg| blender.harden(arg)).collect();
+                rewrite.new.copy(graph, id, &args).map(Soft::Hard)
+            }
+        };
+    }
+
+    /// If a node is a blended choice of reals, puts it on a ladder and gives that ladder's foot.
+    fn foot(&mut self, graph: &Graph, id: ValueId) -> Option<ValueId> {
+        let (Op::Prim(Prim::Select), Type::Real, &[mask, _, no]) =
+            (graph.op(id), graph.ty(id), graph.args(id))
+        else {
+            return None;
+        };
+        let Some(Soft::Weight(_)) = self.soft[mask.index()] else { return None };
+        let higher = self.ladders.get(&no).and_then(|&Ladder { foot, guard }| {
+            let excludes_all = |mask: &ValueId| {
+                let facts = Facts::given(graph, *mask, true);
+                facts.imply(graph, graph.args(no)[0], false)
+                    && guard.is_none_or(|guard| facts.imply(graph, guard, true))
+            };
+            // In `still_running && leaves_now`, the first half is what the next choice will imply.
+            let halves = if graph.op(mask) == Op::Prim(Prim::And) { graph.args(mask) } else { &[] };
+            let guard = halves.iter().copied().chain([mask]).find(excludes_all)?;
+            Some(Ladder { foot, guard: Some(guard) })
+        });
+        let ladder = higher.unwrap_or(Ladder { foot: no, guard: None });
+        self.ladders.insert(id, ladder);
+        Some(ladder.foot)
+    }
+
+    fn ramp(&mut self, rewrite: &mut Rewrite<'_>, edge: &Edge) {
+        let (graph, Edge { node, step, .. }) = (rewrite.old, *edge);
+        let (op, args) = (graph.op(node), graph.args(node));
+        let pair = [args[0], args[args.len() - 1]];
+        let (exact, blended) = (pair.map(|arg| rewrite.value(arg)), pair.map(|arg| self.real(rewrite, arg)));
+        let result = rewrite.new.at(RAMP).node(op, &exact[..args.len()]);
+        rewrite.set(node, result);
+
+        let ir = &mut rewrite.new;
+        let (abrupt, position) = (ir.node(op, &blended[..args.len()]), step.position(ir, blended));
+        let nearest = matches!(step, Step::Stairs(_)).then(|| step.nearest(ir, position));
+        let gap = nearest.map_or(position, |nearest| ir.sub(position, nearest));
+        let (low, high) = (ir.new_input(Type::Real), ir.new_input(Type::Real));
+        let (past_low, short_of_high) = (ir.apply(Prim::Lt, &[low, gap]), ir.apply(Prim::Lt, &[gap, high]));
+        let mut inside = ir.and(past_low, short_of_high);
+        if edge.role == Role::Stepwise {
+            // Its ramp spans the values that the pilot saw. A rarer one between them is not on it.
+            let exact = step.position(ir, exact);
+            let is_carried = ir.apply(Prim::Ne, &[position, exact]);
+            inside = ir.and(inside, is_carried);
+        }
+        let (span, zero) = (ir.sub(high, low), ir.real(0.0));
+        let (has_span, slope) = (ir.real_with(Prim::Lt, 0.0, span), ir.real_with(Prim::Div, 1.0, span));
+        let (slope, climbed) = (ir.select(has_span, slope, zero), ir.sub(gap, low));
+        let share = ir.mul(climbed, slope);
+        let weight = Blender { ir, kernel: self.kernel }.shape(share);
+
+        self.rounded[node.index()] = nearest.is_some() && op != Op::Prim(Prim::Rem);
+        self.soft[node.index()] = Some(match (graph.ty(node), nearest) {
+            (Type::Mask, _) => {
+                let abrupt = Blender { ir, kernel: self.kernel }.weight(Soft::Hard(abrupt));
+                Soft::Weight(ir.select(inside, weight, abrupt))
+            }
+            (_, None) => {
+                let (twice, size) = (ir.add(weight, weight), ir.apply(Prim::Abs, &[blended[0]]));
+                let sign = ir.with_real(Prim::Sub, twice, 1.0);
+                let signed = ir.mul(sign, size);
+                Soft::Hard(ir.select(inside, signed, abrupt))
+            }
+            (ty, Some(nearest)) => {
+                let below = ir.with_real(Prim::Sub, nearest, 1.0);
+                let level = ir.add(below, weight);
+                let real = step.at_level(ir, blended, level);
+                if ty == Type::Real {
+                    Soft::Hard(ir.select(inside, real, abrupt))
+                } else {
+                    let whole = ir.apply(Prim::ToReal, &[abrupt]);
+                    let offset = ir.sub(real, whole);
+                    Soft::Between { base: abrupt, offset: ir.select(inside, offset, zero) }
+                }
+            }
+        });
+    }
+
+    /// The cast in `x.floor() as usize`, which keeps the fraction that the rounding's ramp has made.
+    fn cast(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
+        rewrite.copy(id);
+        let real = self.real(rewrite, rewrite.old.args(id)[0]);
+        let ir = rewrite.new.at(RAMP);
+        let (base, whole) = (ir.apply(Prim::ToInt, &[real]), ir.apply(Prim::Trunc, &[real]));
+        let (fraction, zero) = (ir.sub(real, whole), ir.real(0.0));
+        let is_number = ir.apply(Prim::Eq, &[fraction, fraction]);
+        self.soft[id.index()] = Some(Soft::Between { base, offset: ir.select(is_number, fraction, zero) });
+    }
+
+    fn output(&self, rewrite: &mut Rewrite<'_>, id: ValueId, outputs: Outputs) {
+        let arg = rewrite.old.args(id)[0];
+        let (exact, blended) = (rewrite.value(arg), self.real(rewrite, arg));
+        let ir = &mut rewrite.new;
+        let value = if outputs == Outputs::Blended || exact == blended {
+            blended
+        } else {
+            // No derivative passes through bits, so this is `exact - 0` with the slopes of `blended`.
+            let [exact, frozen] = [exact, blended].map(|real| {
+                let bits = ir.apply(Prim::ToBits, &[real]);
+                ir.apply(Prim::FromBits, &[bits])
+            });
+            let nothing = ir.sub(frozen, blended);
+            ir.sub(exact, nothing)
+        };
+        ir.effect(rewrite.old.op(id), &[value]);
+    }
+}

@@ -1,0 +1,101 @@
+//! Rewrites a graph so that fewer of its values read one mask twice.
+//!
+//! A mask that is read twice becomes a weight squared when it is smoothed, and a lopsided ramp has a bias of
+//! the order of its width, where an even one has the width's square. So each arm of a choice, and each side of
+//! a conjunction, is simplified by what is known where it counts: `alive && !(alive && hit)` becomes
+//! `alive && !hit`.
+//!
+//! Invariant: every output keeps its bits.
+
+use smallvec::SmallVec;
+
+use super::Mark;
+use super::facts::Facts;
+use crate::ir::{Algebra, Builder, Graph, Op, Prim, ValueId};
+use crate::passes::rewrite::Rewrite;
+use crate::passes::simplify;
+
+/// How far below a node a mask is looked for. It bounds the recursion, and the work per node.
+const DEPTH: u32 = 6;
+
+/// The same function, in the form in which edges are found and smoothed.
+pub fn untangle(graph: &Graph) -> Graph {
+    let mut rewrite = Rewrite::new(graph, graph.signature().clone());
+    rewrite.each(|rewrite, id| {
+        let untangled = match graph.op(id) {
+            Op::Prim(prim) if graph.varies(id) => {
+                let args = rewrite.args(id);
+                untangled(&mut rewrite.new, prim, &args, graph.site(id))
+            }
+            _ => None,
+        };
+        match untangled {
+            Some(value) => rewrite.set(id, value),
+            None => rewrite.copy(id),
+        }
+    });
+    simplify(&rewrite.new.finish())
+}
+
+fn untangled(ir: &mut Builder, prim: Prim, args: &[ValueId], site: crate::Site) -> Option<ValueId> {
+    match (prim, args) {
+        (Prim::And | Prim::Or, &[a, b]) => {
+            let b = where_mask_is(ir, a, prim == Prim::And, b);
+            let a = where_mask_is(ir, b, prim == Prim::And, a);
+            Some(ir.at(site).apply(prim, &[a, b]))
+        }
+        (Prim::Select, &[mask, yes, no]) => {
+            let (yes, no) = (where_mask_is(ir, mask, true, yes), where_mask_is(ir, mask, false, no));
+            Some(ir.at(site).select(mask, yes, no))
+        }
+        (Prim::Eq, &[a, b]) => wins(ir, a, b).or_else(|| wins(ir, b, a)),
+        _ => None,
+    }
+}
+
+/// A value that equals `id` wherever `mask` is `value`.
+fn where_mask_is(ir: &mut Builder, mask: ValueId, value: bool, id: ValueId) -> ValueId {
+    if !ir.graph().varies(mask) {
+        return id;
+    }
+    let facts = Facts::given(ir.graph(), mask, value);
+    restrict(ir, id, (&facts, facts.earliest()), DEPTH)
+}
+
+fn restrict(ir: &mut Builder, id: ValueId, known: (&Facts, ValueId), depth: u32) -> ValueId {
+    let (graph, (facts, earliest)) = (ir.graph(), known);
+    if id < earliest || !graph.varies(id) {
+        return id;
+    }
+    if let Some(value) = facts.stated(id) {
+        return ir.mask(value);
+    }
+    let (op, site) = (graph.op(id), graph.site(id));
+    if depth == 0 || !(matches!(op, Op::Prim(_)) || Mark::of(graph, id).is_some()) {
+        return id;
+    }
+    let old: SmallVec<[ValueId; 3]> = graph.args(id).into();
+    let new: SmallVec<[ValueId; 3]> = old.iter().map(|&arg| restrict(ir, arg, known, depth - 1)).collect();
+    if new == old { id } else { ir.at(site).node(op, &new) }
+}
+
+/// `this == best` as a comparison with the other operand, if `best` is a maximum or a minimum that has `this`
+/// as an operand. That is how the derivative of `max` chooses, and it then has two sides for a ramp to span.
+fn wins(ir: &mut Builder, this: ValueId, best: ValueId) -> Option<ValueId> {
+    let (Op::Prim(prim), &[first, second]) = (ir.graph().op(best), ir.graph().args(best)) else {
+        return None;
+    };
+    let other = [(first, second), (second, first)].into_iter().find(|pair| pair.0 == this)?.1;
+    let [low, high] = match prim {
+        Prim::Max | Prim::AtLeast => [other, this],
+        Prim::Min | Prim::AtMost => [this, other],
+        _ => return None,
+    };
+    // A clamp keeps a NaN, so its limit never beats one.
+    if matches!(prim, Prim::AtLeast | Prim::AtMost) && this != first {
+        return Some(ir.apply(Prim::Le, &[low, high]));
+    }
+    let (loses, is_number) = (ir.apply(Prim::Lt, &[high, low]), ir.apply(Prim::Eq, &[this, this]));
+    let holds = ir.not(loses);
+    Some(ir.and(holds, is_number))
+}

@@ -1,0 +1,81 @@
+//! A place at which Greeks go wrong, and the warning that says so.
+
+use std::fmt;
+
+/// How many inputs a warning names.
+const MOST_NAMES: usize = 8;
+
+/// A comparison or a rounding whose effect some Greeks leave out, from [`Risk::jumps`](crate::Risk::jumps).
+///
+/// It prints as the warning under the table: the line, the Greeks and the fix.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Jump {
+    /// Its source file.
+    pub file: &'static str,
+    /// Its line.
+    pub line: u32,
+    /// Its column.
+    pub column: u32,
+    /// What is wrong there.
+    pub kind: JumpKind,
+    /// The inputs that move it. Their Greeks are the ones that are wrong.
+    pub inputs: Vec<String>,
+    /// 1 if first derivatives are affected, and 2 if only second ones are.
+    pub order: u8,
+    /// Whether the pricer was asked to smooth it.
+    pub(super) was_tried: bool,
+}
+
+/// What is wrong at a [`Jump`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum JumpKind {
+    /// The payoff jumps here, and smoothing would mend its Greeks.
+    Jump,
+    /// No trial path crossed it where it mattered, so the payoff may or may not jump here.
+    Undecided,
+    /// The payoff jumps here in a way that a ramp does not mend.
+    Unsmoothable,
+    /// It is part of a search, such as a bisection, whose result has no derivative of its own.
+    Search,
+}
+
+impl fmt::Display for Jump {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, line, column, inputs, .. } = self;
+        let mut names: Vec<String> = inputs.iter().take(MOST_NAMES).map(|name| format!("`{name}`")).collect();
+        names.extend((inputs.len() > MOST_NAMES).then(|| format!("and {} more", inputs.len() - MOST_NAMES)));
+        let (what, greeks) = match self.order {
+            1 => ("the payoff", format!("the Greeks of {}", names.join(", "))),
+            _ => ("the payoff or its slope", format!("the second derivatives in {}", names.join(", "))),
+        };
+        let smooth = match self.was_tried {
+            false => {
+                "build the pricer with `.smooth_jumps()`, or mark the `if` `#[aad(no_smooth)]` if it is an \
+                      optimal exercise rule"
+            }
+            true => "it did not jump at the market that the pricer was built for; build one at this market",
+        };
+        let (cause, fix) = match self.kind {
+            JumpKind::Jump => (format!("{what} jumps here, and {greeks} leave the jump out"), smooth),
+            JumpKind::Undecided => (
+                format!(
+                    "undecided: no trial path crossed this comparison where it matters; if {what} jumps here, \
+                     {greeks} leave the jump out"
+                ),
+                smooth,
+            ),
+            JumpKind::Unsmoothable => (
+                format!("{what} jumps here in a way that cannot be smoothed, so {greeks} are wrong"),
+                "make both arms finite on both sides of the boundary, write the step with `aad::smooth`, or \
+                 bump these inputs",
+            ),
+            JumpKind::Search => (
+                format!("no derivative passes through this comparison or rounding, so {greeks} are wrong"),
+                "end the search with a Newton step, or make it a `#[custom_op]` with a `pullback`",
+            ),
+        };
+        write!(f, "{file}:{line}:{column}: {cause}\n  help: {fix}")
+    }
+}

@@ -1,0 +1,73 @@
+//! One use of the smoothing pass: which edges of a graph it chose, and what that needs at each market.
+
+use std::sync::Arc;
+
+use aad_backends::pilot::{Bandwidth, Finding, Pilot, Verdict};
+use aad_core::ir::{Graph, Scalar, Word};
+use aad_core::jumps::{Edge, Kernel, Outputs, Step, smooth};
+
+use crate::Error;
+
+/// The shape and the size of a stage's ramps.
+#[derive(Clone, Copy)]
+pub(super) struct Style(Kernel, Bandwidth);
+
+impl Style {
+    /// At 0.07, a barrier's vega is already 4% off near the barrier.
+    pub const FIRST_ORDER: Self = Self(Kernel::Linear, Bandwidth(0.03));
+    /// The variance of a second derivative through a jump grows as the inverse cube of the width.
+    pub const SECOND_ORDER: Self = Self(Kernel::Cubic, Bandwidth(0.3));
+    /// A kink is differentiated only once after it is smoothed.
+    pub const KINKS: Self = Self(Kernel::Linear, Bandwidth(0.1));
+}
+
+pub(super) struct Stage {
+    pub pilot: Arc<Pilot>,
+    /// For each group of edges, whether it has ramps.
+    pub chosen: Vec<bool>,
+    /// For each ramp, its place among the edges.
+    ramps: Vec<usize>,
+    style: Style,
+}
+
+impl Stage {
+    /// Smooths whatever jumps, or might at another market.
+    pub fn new(pilot: &Arc<Pilot>, findings: &[Finding], style: Style, outputs: Outputs) -> (Self, Graph) {
+        let needs_ramps = |verdict| matches!(verdict, Verdict::Jump | Verdict::Undecided | Verdict::Idle);
+        let chosen: Vec<bool> = (pilot.edges().groups.iter().zip(findings))
+            .map(|(group, finding)| needs_ramps(finding.verdict) && !matches!(group.step, Step::Opaque(_)))
+            .collect();
+        let smoothed = smooth(pilot.graph(), pilot.edges(), &chosen, style.0, outputs);
+        (Self { pilot: pilot.clone(), chosen, ramps: smoothed.ramps, style }, smoothed.graph)
+    }
+
+    /// The edge of each ramp.
+    pub fn edges(&self) -> impl ExactSizeIterator<Item = &Edge> {
+        self.ramps.iter().map(|&edge| &self.pilot.edges().all[edge])
+    }
+
+    /// How many inputs its ramps add to the graph.
+    pub fn words(&self) -> usize {
+        2 * self.ramps.len()
+    }
+
+    /// Those inputs, given the ones that the graph had.
+    pub fn widths(&self, inputs: &[Word]) -> Result<Vec<Word>, Error> {
+        let ends = self.pilot.widths(inputs, &self.ramps, self.style.1)?;
+        Ok(ends.into_iter().flatten().map(f64::to_word).collect())
+    }
+
+    /// For each group, whether a jump that was found in it is still there after smoothing.
+    pub fn surviving(&self, findings: &[Finding], inputs: &[Word], widths: &[Word]) -> Vec<bool> {
+        if findings.iter().all(|finding| finding.verdict != Verdict::Jump) {
+            return vec![false; findings.len()];
+        }
+        let Self { pilot, chosen, ramps, style } = self;
+        let blended = smooth(pilot.graph(), pilot.edges(), chosen, style.0, Outputs::Blended).graph;
+        let reach = |edge: usize| {
+            let ramp = ramps.binary_search(&edge).ok()?;
+            Some(f64::from_word(widths[2 * ramp + 1]).max(-f64::from_word(widths[2 * ramp])))
+        };
+        pilot.surviving(findings, &blended, &[inputs, widths].concat(), reach)
+    }
+}
