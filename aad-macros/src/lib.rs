@@ -2,30 +2,37 @@
 //!
 //! Each macro keeps the item as written and adds a twin that runs on traced values. None knows any calculus.
 
+mod body;
 mod custom_op;
 mod data;
+mod function;
+mod impls;
+mod items;
 mod names;
 mod types;
 
 use proc_macro::TokenStream;
-use syn::{DeriveInput, Item, parse_macro_input};
+use syn::spanned::Spanned;
+use syn::{DeriveInput, Error, Item, parse_macro_input};
 
 /// Marks a function as an entry point that a `Pricer` can compile.
 #[proc_macro_attribute]
-pub fn payoff(_: TokenStream, item: TokenStream) -> TokenStream {
-    item
+pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
+    let expanded = without_options(options).and_then(|()| match syn::parse(item.clone())? {
+        Item::Fn(function) => function::payoff(&function),
+        other => Err(Error::new(
+            other.span(),
+            "only a function can be a payoff\nhelp: put `#[differentiable]` on what a payoff uses",
+        )),
+    });
+    or_original(expanded, item)
 }
 
 /// Marks a function, a struct, an enum, a trait, an `impl` block or an inline module that a payoff uses.
 #[proc_macro_attribute]
-pub fn differentiable(_: TokenStream, item: TokenStream) -> TokenStream {
-    let original = item.clone();
-    let expanded = match parse_macro_input!(item as Item) {
-        Item::Struct(item) => data::differentiable(item.into()),
-        Item::Enum(item) => data::differentiable(item.into()),
-        _ => return original,
-    };
-    or_original(expanded, original)
+pub fn differentiable(options: TokenStream, item: TokenStream) -> TokenStream {
+    let expanded = without_options(options).and_then(|()| items::differentiable(syn::parse(item.clone())?));
+    or_original(expanded, item)
 }
 
 /// Defines a new operation, with its adjoint.
@@ -52,4 +59,14 @@ fn or_original(expanded: syn::Result<proc_macro2::TokenStream>, original: TokenS
         },
         Into::into,
     )
+}
+
+fn without_options(options: TokenStream) -> syn::Result<()> {
+    match options.into_iter().next() {
+        Some(first) => Err(Error::new(
+            first.span().into(),
+            "this attribute takes no options\nhelp: options go on `Pricer::builder`",
+        )),
+        None => Ok(()),
+    }
 }

@@ -37,7 +37,13 @@ pub fn twin_type(name: &Ident) -> Ident {
 
 /// The twin of a method or of an associated function.
 pub fn twin_method(name: &Ident) -> Ident {
-    format_ident!("aad_{}", name, span = name.span())
+    if crate::body::keeps_its_name(name) { name.clone() } else { format_ident!("aad_{}", name, span = name.span()) }
+}
+
+/// The twin of a trait's associated type. Those that std's traits have are their own twins.
+pub fn twin_associated_type(name: &Ident) -> Ident {
+    let is_std = ["Item", "Output", "Target", "IntoIter", "Error"].iter().any(|known| name == known);
+    if is_std { name.clone() } else { format_ident!("Aad{}", name, span = name.span()) }
 }
 
 /// The tokens without any `#[aad(..)]` or `#[attr(..)]`, which only the macros can read.

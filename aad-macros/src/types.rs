@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, GenericArgument, GenericParam, Generics, Lifetime, PathArguments, Type, TypePath};
 
-use crate::names::private;
+use crate::names::{private, twin_associated_type, twin_type};
 
 /// Rust's integer types.
 pub const INTEGERS: [&str; 12] =
@@ -27,6 +27,8 @@ const CONTAINERS: [&str; 17] = [
 pub struct Types {
     parameters: Vec<Ident>,
     constants: Vec<Ident>,
+    /// The generic type whose `impl` this is.
+    implemented: Option<Ident>,
 }
 
 impl Types {
@@ -41,6 +43,54 @@ impl Types {
             }
         }
         wider
+    }
+
+    /// The same, inside an `impl` for this type.
+    pub fn inside(mut self, ty: &Type) -> Self {
+        if let Type::Path(ty) = ty
+            && self.is_users(ty)
+        {
+            let last = ty.path.segments.last().filter(|last| !last.arguments.is_none());
+            self.implemented = last.map(|last| last.ident.clone());
+        }
+        self
+    }
+
+    /// Whether the type is one that `#[differentiable]` could be on.
+    pub fn is_users(&self, ty: &TypePath) -> bool {
+        let twin = self.named(ty).map(|twin| twin.to_string()).unwrap_or_default();
+        ["TwinOf", "FamilyOf"].iter().any(|alias| twin.split('<').next().is_some_and(|head| head.contains(alias)))
+    }
+
+    /// The twin of a type that is named in an expression or a pattern, where its arguments may be left out.
+    pub fn twin_path(&self, path: &syn::Path) -> TokenStream {
+        match path.get_ident() {
+            Some(name) if self.implemented.as_ref() == Some(name) => twin_type(name).into_token_stream(),
+            _ => self.twin(&syn::parse_quote!(#path)).into_token_stream(),
+        }
+    }
+
+    /// The same signature, with twins for its types.
+    pub fn twin_signature(&self, signature: &syn::Signature) -> syn::Signature {
+        let mut twin = signature.clone();
+        twin.constness = None;
+        twin.abi = None;
+        Mapper(self).visit_signature_mut(&mut twin);
+        twin
+    }
+
+    /// The same bound, with twins for its arguments.
+    pub fn twin_bound(&self, bound: &syn::TypeParamBound) -> syn::TypeParamBound {
+        let mut twin = bound.clone();
+        Mapper(self).visit_type_param_bound_mut(&mut twin);
+        twin
+    }
+
+    /// The twins of a method's generic arguments.
+    pub fn twin_list(&self, list: &syn::AngleBracketedGenericArguments) -> syn::AngleBracketedGenericArguments {
+        let mut twin = list.clone();
+        Mapper(self).visit_angle_bracketed_generic_arguments_mut(&mut twin);
+        twin
     }
 
     /// The twin of a type.
@@ -154,6 +204,31 @@ impl VisitMut for Mapper<'_> {
             None => visit_mut::visit_type_mut(self, ty),
         }
     }
+
+    fn visit_type_path_mut(&mut self, ty: &mut TypePath) {
+        visit_mut::visit_type_path_mut(self, ty);
+        let is_associated = ty.qself.is_some() || (ty.path.segments.len() > 1 && self.0.is_parameter(&ty.path.segments[0].ident));
+        if let (true, Some(last)) = (is_associated, ty.path.segments.last_mut()) {
+            last.ident = twin_associated_type(&last.ident);
+        }
+    }
+
+    // `Model<State = f64>` binds the plain associated type and its twin.
+    fn visit_angle_bracketed_generic_arguments_mut(&mut self, list: &mut syn::AngleBracketedGenericArguments) {
+        let mut plain = Vec::new();
+        for argument in &mut list.args {
+            if let GenericArgument::AssocType(binding) = argument
+                && twin_associated_type(&binding.ident) != binding.ident
+            {
+                plain.push(GenericArgument::AssocType(binding.clone()));
+                binding.ident = twin_associated_type(&binding.ident);
+            }
+            self.visit_generic_argument_mut(argument);
+        }
+        list.args.extend(plain);
+    }
+
+    fn visit_pat_mut(&mut self, _: &mut syn::Pat) {}
 
     fn visit_generic_argument_mut(&mut self, argument: &mut GenericArgument) {
         // A named constant parses as a type.

@@ -56,12 +56,41 @@ impl<A> Value<Pending<A>> {
         here();
         plain(self.take().0)
     }
+
+    /// Calls the plain function, which is an associated one.
+    #[track_caller]
+    pub fn finish_with<F, I, R>(mut self, function: F, _ignore: I, plain: impl FnOnce(F, A) -> R) -> R {
+        here();
+        plain(function, self.take().0)
+    }
+}
+
+/// The result of a generic associated function's twin, with the plain function's type `F`.
+pub struct Signed<T, F>(T, PhantomData<F>);
+
+impl<T, F> Signed<T, F> {
+    /// Wraps the result.
+    pub fn new(result: T) -> Self {
+        Self(result, PhantomData)
+    }
+}
+
+impl<T, F> Value<Signed<T, F>> {
+    /// The twin's result.
+    pub fn finish_with<I, R>(mut self, _: F, _ignore: I, _: impl FnOnce(I, NoArguments) -> R) -> T {
+        self.take().0
+    }
 }
 
 /// The last choice for `finish`.
-pub trait FinishAnnotated<T> {
+pub trait FinishAnnotated<T>: Sized {
     /// The twin's result.
     fn finish<R>(self, plain: impl FnOnce(NoArguments) -> R) -> T;
+
+    /// The same, for an associated function. The call that never runs is one of `ignore`.
+    fn finish_with<F, I, R>(self, _: F, _ignore: I, _: impl FnOnce(I, NoArguments) -> R) -> T {
+        self.finish(|_| ())
+    }
 }
 
 impl<T> FinishAnnotated<T> for Value<T> {
@@ -218,7 +247,7 @@ pub mod callees {
     use std::marker::PhantomData;
 
     use super::super::{Opt, functions};
-    use super::{Pending, Standard, Unannotated};
+    use super::{Pending, Standard, Unannotated, Unused};
 
     /// The same for a name that std uses, which stands for std's function unless it is annotated.
     macro_rules! standard {
@@ -256,6 +285,7 @@ pub mod callees {
 
             impl $name {
                 pub const __KIND: Unannotated = Unannotated;
+                pub const IGNORE: fn($(callees!(@unused $taken)),*) = |$(callees!(@any $taken)),*| ();
 
                 pub fn __call<$($taken),*>($($taken: $taken),*) -> Pending<($($taken,)*)> {
                     Pending(($($taken,)*))
@@ -266,6 +296,8 @@ pub mod callees {
         };
         (@next [$($taken:ident)*] $next:ident $($rest:ident)+) => { callees!([$($taken)* $next] $($rest)+); };
         (@next [$($taken:ident)*]) => {};
+        (@unused $taken:ident) => { Unused };
+        (@any $taken:ident) => { _ };
     }
 
     callees!([] Plain0 A Plain1 B Plain2 C Plain3 D Plain4 E Plain5 F Plain6 G Plain7 H Plain8

@@ -44,13 +44,14 @@ impl<T> Join<T> {
         };
         self.put(Mask::TRUE, merged);
     }
+}
 
+impl<T> Merger<T> {
     /// The value on each path, unless no path gave one.
     #[track_caller]
-    pub fn finish(self, merger: Merger<T>) -> Option<T> {
+    pub fn finish(self, join: Join<T>) -> Option<T> {
         here();
-        let merged =
-            self.0.into_iter().rev().reduce(|(_, no), (mask, yes)| (mask, merger.select(mask, yes, no)));
+        let merged = join.0.into_iter().rev().reduce(|(_, no), (mask, yes)| (mask, self.select(mask, yes, no)));
         merged.map(|(_, value)| value)
     }
 }

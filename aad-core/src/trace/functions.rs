@@ -9,7 +9,7 @@ pub use super::iter::{from_fn, successors};
 
 use super::call::{defer, deferred};
 use super::iter::{Adaptors, Dense};
-use super::{Int, Merger, arena, frames, le, slices};
+use super::{Int, Integer, Merger, Outcome, arena, frames, le, slices};
 
 /// A plain size or position, as `vec![x; n]` and `&v[a..b]` need.
 #[track_caller]
@@ -32,6 +32,11 @@ pub fn deque_with_capacity<T>(_: Int<usize>) -> VecDeque<T> {
 
 pub fn from_iter<C: FromIterator<I::Item>, I: IntoIterator>(items: I) -> C {
     Dense::new(items).collect()
+}
+
+#[track_caller]
+pub fn try_from<T: Integer, U: Integer>(number: Int<U>) -> Outcome<Int<T>, ()> {
+    number.aad_try_into()
 }
 
 pub fn array_from_fn<T, const N: usize, F: FnMut(Int<usize>) -> T>(mut item: F) -> [T; N] {

@@ -8,8 +8,9 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use super::recorder::{self, Node};
 use super::scalar::Raw;
-use super::{Opt, decide, frames};
+use super::{Opt, Real, decide, frames};
 use crate::ir::{Prim, ValueId};
+use crate::jumps::Mark;
 
 /// A `bool` that may differ between paths or runs.
 #[derive(Clone, Copy)]
@@ -81,6 +82,28 @@ impl Mask {
 
     pub(super) fn xor(self, other: Self) -> Self {
         Self(Raw::apply(Prim::Xor, &[self.0, other.0]))
+    }
+
+    /// The same condition, whose jump is never smoothed.
+    #[track_caller]
+    pub fn no_smooth(self) -> Self {
+        self.marked(|| Mark::Exact)
+    }
+
+    /// The same condition, whose jump is smoothed over this width.
+    #[track_caller]
+    pub fn with_width(self, width: Real) -> Self {
+        self.marked(|| Mark::Width(width.id()))
+    }
+
+    #[track_caller]
+    fn marked(self, mark: impl FnOnce() -> Mark) -> Self {
+        recorder::here();
+        if self.known().is_some() {
+            return self;
+        }
+        let (id, mark) = (self.id(), mark());
+        Self::of(recorder::node(|builder| mark.put_on(builder, id)))
     }
 
     /// The twin of `bool::then`.

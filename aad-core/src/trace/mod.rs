@@ -48,7 +48,7 @@ mod vectors;
 pub(crate) use arrays::map_in_order;
 pub(crate) use macros::{for_each_tuple, not_plain, operator, unary_operator};
 
-pub use call::{Absent, Annotated, Deferred, Pending, Plain, Unannotated, Unused, callees};
+pub use call::{Absent, Annotated, Deferred, Pending, Plain, Signed, Unannotated, Unused, callees};
 pub use cast::cast;
 pub use compound::*;
 pub use control::{Join, Late, Loop};

@@ -2,7 +2,7 @@
 #![allow(missing_docs, reason = "each method is the twin of the one that std has under its name")]
 
 use super::call::deferred;
-use super::{Choice, Lift, Mask, Merge, Merger, Opt};
+use super::{Choice, Lift, Mask, Merge, Merger, Opt, Probe};
 
 /// A `Result` that may be `Ok` on only some paths. Each path has exactly one of the two parts.
 #[derive(Clone, Copy)]
@@ -96,13 +96,13 @@ impl<T: Merge, E: Merge> Merge for Outcome<T, E> {
 pub trait Try<R> {
     type Output;
     /// The value where the code goes on, and what is returned elsewhere.
-    fn branch(self) -> (Option<Self::Output>, Opt<R>);
+    fn branch(self, returns: Probe<R>) -> (Option<Self::Output>, Opt<R>);
 }
 
 impl<T, U> Try<Opt<U>> for Opt<T> {
     type Output = T;
 
-    fn branch(self) -> (Option<T>, Opt<Opt<U>>) {
+    fn branch(self, _: Probe<Opt<U>>) -> (Option<T>, Opt<Opt<U>>) {
         (self.value, (!self.some).aad_then_some(Opt::NONE))
     }
 }
@@ -110,7 +110,7 @@ impl<T, U> Try<Opt<U>> for Opt<T> {
 impl<T, E, U, F: From<E>> Try<Outcome<U, F>> for Outcome<T, E> {
     type Output = T;
 
-    fn branch(self) -> (Option<T>, Opt<Outcome<U, F>>) {
+    fn branch(self, _: Probe<Outcome<U, F>>) -> (Option<T>, Opt<Outcome<U, F>>) {
         (self.ok.value, self.err.aad_map(|error| Outcome::failure(error.into())))
     }
 }

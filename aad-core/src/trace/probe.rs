@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::panic::UnwindSafe;
 
 use super::frames::{self, Owner};
-use super::{Merge, Merger, here};
+use super::{Mask, Merge, Merger, here};
 
 /// Has no implementation.
 pub trait Never {}
@@ -108,11 +108,31 @@ impl<T> Merger<T> {
         self.store(frames::since(owner), place, value);
     }
 
-    /// What a variable holds after an assignment whose right side may have moved it.
+    /// What the paths that are not live keep of a variable, before an assignment whose right side may move it.
     #[track_caller]
-    pub fn replace(self, owner: Owner, old: T, value: T) -> T {
+    pub fn kept(self, owner: Owner, old: &T) -> Kept<T> {
         here();
-        self.select(frames::since(owner), value, old)
+        let live = frames::since(owner);
+        Kept { live, old: (!live.is_true()).then(|| self.copy(live, old)), merger: self }
+    }
+}
+
+/// The first half of an assignment.
+pub struct Kept<T> {
+    live: Mask,
+    old: Option<T>,
+    merger: Merger<T>,
+}
+
+impl<T> Kept<T> {
+    /// What the variable holds afterwards.
+    #[track_caller]
+    pub fn unless_live(self, value: T) -> T {
+        here();
+        match self.old {
+            Some(old) => self.merger.select(self.live, value, old),
+            None => value,
+        }
     }
 }
 

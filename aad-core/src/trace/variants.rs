@@ -146,6 +146,10 @@ pub trait Compared: Copy {
 impl Compared for Real {}
 impl Compared for Mask {}
 impl Compared for char {}
+impl Compared for &str {}
+impl Compared for f64 {}
+impl Compared for bool {}
+impl<T: super::Integer> Compared for T {}
 impl<T: Copy> Compared for Int<T> {}
 
 /// The last choice for [`Value::variant`] and [`Value::unit_variant`].

@@ -1,0 +1,107 @@
+//! Assignments, which take effect only on the live paths.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprAssign, ExprBinary};
+
+use super::places::Access;
+use super::{Body, code, syntax};
+
+impl Body {
+    pub(super) fn assignment(&mut self, assign: &ExprAssign) -> TokenStream {
+        let span = assign.eq_token.span;
+        let value = self.value(&assign.right);
+        let names = syntax::names_in(assign.right.to_token_stream());
+        let leaves = names.iter().any(|name| name == "return" || name == "break" || name == "continue");
+        match self.as_variable(&assign.left).cloned() {
+            // The right side may move the variable, so what the other paths keep is copied first.
+            Some(variable) if !variable.is_late && !leaves && names.contains(&variable.name) => {
+                let (name, owner) = (self.place(&assign.left, Access::Either), &self.scopes[variable.scope].owner);
+                let probe = code!(span, rt => #rt::Probe::of(&#name));
+                quote_spanned!(span=> ({
+                    let __kept = #probe.merger().kept(#owner, &#name);
+                    let __value = #probe.typed(#value);
+                    #name = __kept.unless_live(__value);
+                }))
+            }
+            _ => {
+                let stored = self.store(&assign.left, value, span);
+                quote_spanned!(span=> ({ #stored }))
+            }
+        }
+    }
+
+    /// The statements that write `value` to a place, or its parts to several.
+    fn store(&mut self, target: &Expr, value: TokenStream, span: Span) -> TokenStream {
+        let parts = match syntax::bare(target) {
+            Expr::Infer(_) => return quote_spanned!(span=> let _ = #value;),
+            Expr::Tuple(tuple) => &tuple.elems,
+            Expr::Array(array) => &array.elems,
+            Expr::Struct(_) | Expr::Call(_) => {
+                return self.refuse(span, "a payoff cannot assign to the fields of a pattern", "use `let`, then assign to each");
+            }
+            place => return self.store_in_place(place, value, span),
+        };
+        let (mut names, mut stores) = (Vec::new(), TokenStream::new());
+        for part in parts {
+            if matches!(part, Expr::Range(rest) if rest.start.is_none() && rest.end.is_none()) {
+                names.push(quote!(..));
+            } else {
+                let name = self.fresh("part", span).into_token_stream();
+                let stored = self.store(part, name.clone(), span);
+                stores.extend(quote!({ #stored }));
+                names.push(name);
+            }
+        }
+        match syntax::bare(target) {
+            Expr::Tuple(_) => quote_spanned!(span=> let (#(#names,)*) = #value; #stores),
+            _ => quote_spanned!(span=> let [#(#names),*] = #value; #stores),
+        }
+    }
+
+    fn store_in_place(&mut self, target: &Expr, value: TokenStream, span: Span) -> TokenStream {
+        let Some(variable) = self.as_variable(target).cloned() else {
+            let (owner, mut indices) = (self.owner(target, span), Some(TokenStream::new()));
+            let place = self.place_with(target, Access::Assigned, &mut indices);
+            return code!(span, rt =>
+                let __value = #value;
+                #indices
+                match &mut #place {
+                    __place => {
+                        let __value = #rt::Probe::of(&*__place).typed(__value);
+                        #rt::Probe::of(&*__place).merger().assign(#owner, __place, __value);
+                    }
+                };
+            );
+        };
+        let name = syntax::as_name(target).expect("a variable is a name");
+        self.mention(name, &variable);
+        let owner = &self.scopes[variable.scope].owner;
+        match &variable.probe {
+            _ if variable.is_late => quote_spanned!(span=>
+                let __value = #name.probe().typed(#value);
+                #name.assign(#name.probe().merger(), #owner, __value);
+            ),
+            Some(probe) if variable.scope + 1 < self.scopes.len() => quote_spanned!(span=>
+                let __value = #probe.typed(#value);
+                #probe.merger().assign(#owner, &mut #name, __value);
+            ),
+            _ => quote_spanned!(span=> #name = #value;),
+        }
+    }
+
+    /// `place += value` and its kin. The operator itself masks the write, once it is told the owner.
+    pub(super) fn compound_assignment(&mut self, binary: &ExprBinary) -> TokenStream {
+        let (op, span) = (&binary.op, binary.op.span());
+        let value = self.operand(&binary.right);
+        let (owner, mut indices) = (self.owner(&binary.left, span), Some(TokenStream::new()));
+        let place = self.place_with(&binary.left, Access::Assigned, &mut indices);
+        code!(span, rt => ({
+            let __value = #value;
+            #indices
+            let __writing = #rt::Writing::to(#owner);
+            #place #op __value;
+        }))
+    }
+}

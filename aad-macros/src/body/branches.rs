@@ -1,0 +1,202 @@
+//! `if`, `match`, `let .. else`, `&&` and `||`. Each arm runs in a frame, unless no path takes it.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, ExprBinary, ExprIf, ExprMatch, Pat};
+
+use super::options::Options;
+use super::patterns::{Subject, alternatives};
+use super::scopes::{Kind, gathered};
+use super::{Body, code, syntax};
+
+/// One of the tests that an arm's paths pass.
+pub(super) enum Test<'a> {
+    Condition(&'a Expr),
+    /// A mask that has been computed.
+    Mask(TokenStream),
+    Pattern(&'a Pat, &'a Subject),
+}
+
+/// A branch that is being written.
+pub(super) struct Branch {
+    span: Span,
+    join: Ident,
+    /// The paths that have taken an arm.
+    taken: Ident,
+    arms: TokenStream,
+}
+
+impl Body {
+    pub(super) fn branch(&mut self, span: Span) -> Branch {
+        Branch { span, join: self.fresh("join", span), taken: self.fresh("taken", span), arms: TokenStream::new() }
+    }
+
+    /// Adds an arm, for the paths that took no earlier one and that pass the tests.
+    pub(super) fn arm(&mut self, branch: &mut Branch, tests: &[Test<'_>], body: impl FnOnce(&mut Self) -> TokenStream) {
+        let Branch { span, join, taken, .. } = &*branch;
+        let (span, passed) = (*span, self.fresh("passed", *span));
+        let owner = self.open(Kind::Arm, span).owner.clone();
+        let mut held = Vec::new();
+        let mut statements = TokenStream::new();
+        for test in tests {
+            self.test(test, &passed, &mut statements, &mut held);
+        }
+        let value = body(self);
+        statements.extend(quote_spanned!(span=> #taken = #taken | #passed; #join.put(#passed, #value);));
+        // The values that patterns look at may borrow temporaries, which a `match` keeps alive.
+        let statements = held.into_iter().rev().fold(statements, |rest, (before, name, value): Held| {
+            quote_spanned!(span=> #before match #value { mut #name => { #rest } };)
+        });
+        let statements = self.close().labelled(statements);
+        branch.arms.extend(code!(span, rt =>
+            if let ::core::option::Option::Some(__frame) = #rt::Frame::arm(!#taken) {
+                let (#owner, #passed) = (__frame.owner(), #rt::Mask::TRUE);
+                #statements
+            }
+        ));
+    }
+
+    fn test(&mut self, test: &Test<'_>, passed: &Ident, statements: &mut TokenStream, held: &mut Vec<Held>) {
+        let span = self.innermost().span;
+        let mask = match test {
+            Test::Mask(mask) => mask.clone(),
+            Test::Condition(condition) => match syntax::bare(condition) {
+                Expr::Binary(both) if has_let(condition) => {
+                    self.test(&Test::Condition(&both.left), passed, statements, held);
+                    return self.test(&Test::Condition(&both.right), passed, statements, held);
+                }
+                Expr::Let(test) => {
+                    let (subject, values) = self.subject(&test.expr, &[&test.pat]);
+                    held.extend(values.into_iter().map(|(name, value)| (std::mem::take(statements), name, value)));
+                    return self.test(&Test::Pattern(&test.pat, &subject), passed, statements, held);
+                }
+                _ => self.condition(condition, span),
+            },
+            Test::Pattern(pattern, subject) => {
+                let (steps, mask) = self.bind(pattern, subject);
+                statements.extend(steps);
+                mask
+            }
+        };
+        let (stop, owner) = (self.stop(), self.innermost().owner.clone());
+        statements.extend(code!(span, rt =>
+            let __mask = #mask;
+            let ::core::option::Option::Some(__frame) = #rt::Frame::arm(__mask) else { #stop };
+            let (#owner, #passed) = (__frame.owner(), #passed & __mask);
+        ));
+    }
+
+    /// The value of the arm that each path takes.
+    pub(super) fn joined(&mut self, branch: Branch, diverges: bool) -> TokenStream {
+        let (Branch { span, join, taken, arms }, stop) = (branch, self.stop());
+        let arms = code!(span, rt => let mut #taken = #rt::Mask::FALSE; #arms);
+        if diverges {
+            code!(span, rt => ({ let mut #join = #rt::Join::<()>::default(); #arms #stop }))
+        } else {
+            gathered(&join, arms, stop, span)
+        }
+    }
+
+    pub(super) fn condition(&mut self, condition: &Expr, span: Span) -> TokenStream {
+        let condition = self.operand(condition);
+        code!(span, rt => #rt::Mask::from(#condition))
+    }
+
+    pub(super) fn if_else(&mut self, choice: &ExprIf) -> TokenStream {
+        let span = choice.if_token.span;
+        let options = self.options(&choice.attrs, false);
+        let mut branch = self.branch(span);
+        let (before, test) = if has_let(&choice.cond) {
+            if options.width.is_some() || options.no_smooth {
+                self.refuse(span, "an `if let` has no comparison to smooth", "put the attribute on the `if` that compares");
+            }
+            (None, Test::Condition(&choice.cond))
+        } else {
+            let (name, mask) = (self.fresh("condition", span), self.condition(&choice.cond, span));
+            let mask = self.with_smoothing(&options, mask, span);
+            (Some(quote_spanned!(span=> let #name = #mask;)), Test::Mask(name.into_token_stream()))
+        };
+        self.arm(&mut branch, &[test], |body| body.block(&choice.then_branch));
+        let otherwise = choice.else_branch.as_ref().map(|(_, otherwise)| &**otherwise);
+        self.arm(&mut branch, &[], |body| otherwise.map_or(quote!(()), |otherwise| body.value(otherwise)));
+        let diverges = syntax::block_diverges(&choice.then_branch) && otherwise.is_some_and(syntax::diverges);
+        let joined = self.joined(branch, diverges);
+        quote_spanned!(span=> ({ #before #joined }))
+    }
+
+    /// Marks a condition with how its jump is to be smoothed.
+    fn with_smoothing(&mut self, options: &Options, mask: TokenStream, span: Span) -> TokenStream {
+        match (&options.width, options.no_smooth) {
+            (Some(width), true) => self.refuse(width.span(), "a jump that is not smoothed has no width", "keep one of the two options"),
+            (Some(width), false) => {
+                let width = self.operand(width);
+                quote_spanned!(span=> #mask.with_width(#width))
+            }
+            (None, true) => quote_spanned!(span=> #mask.no_smooth()),
+            (None, false) => mask,
+        }
+    }
+
+    pub(super) fn match_arms(&mut self, choice: &ExprMatch) -> TokenStream {
+        let span = choice.match_token.span;
+        let patterns: Vec<_> = choice.arms.iter().map(|arm| &arm.pat).collect();
+        let (subject, held) = self.subject(&choice.expr, &patterns);
+        let mut branch = self.branch(span);
+        for arm in &choice.arms {
+            let (pattern, guard) = match &arm.pat {
+                Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
+                pattern => (pattern, None),
+            };
+            for pattern in alternatives(pattern) {
+                let mut tests = vec![Test::Pattern(&pattern, &subject)];
+                tests.extend(guard.map(Test::Condition));
+                self.arm(&mut branch, &tests, |body| body.value(&arm.body));
+            }
+        }
+        let joined = self.joined(branch, choice.arms.iter().all(|arm| syntax::diverges(&arm.body)));
+        held.into_iter().rev().fold(joined, |rest, (name, value)| quote_spanned!(span=> (match #value { mut #name => #rest })))
+    }
+
+    pub(super) fn let_else(&mut self, pattern: &Pat, value: &Expr, otherwise: &Expr, span: Span) -> TokenStream {
+        let (subject, held) = self.subject(value, &[pattern]);
+        let (names, values): (Vec<_>, Vec<_>) = held.into_iter().unzip();
+        let mut branch = self.branch(span);
+        let matches = self.matches(pattern, &subject);
+        self.arm(&mut branch, &[Test::Mask(matches)], |_| quote!(()));
+        self.arm(&mut branch, &[], |body| body.value(otherwise));
+        let tested = self.joined(branch, false);
+        let (steps, _) = self.bind(pattern, &subject);
+        quote_spanned!(span=> #(let mut #names = #values;)* #tested; #steps)
+    }
+
+    pub(super) fn short_circuit(&mut self, binary: &ExprBinary) -> TokenStream {
+        let span = binary.op.span();
+        let (left, result) = (self.condition(&binary.left, span), self.fresh("either", span));
+        let owner = self.open(Kind::Arm, span).owner.clone();
+        let right = self.condition(&binary.right, span);
+        let (undecided, op) = match binary.op {
+            BinOp::And(_) => (quote!(#result), quote_spanned!(span=> &)),
+            _ => (quote_spanned!(span=> !#result), quote_spanned!(span=> |)),
+        };
+        let statements = self.close().labelled(quote_spanned!(span=> #result = #result #op #right;));
+        code!(span, rt => ({
+            let mut #result = #left;
+            if let ::core::option::Option::Some(__frame) = #rt::Frame::arm(#undecided) {
+                let #owner = __frame.owner();
+                #statements
+            }
+            #result
+        }))
+    }
+}
+
+/// The statements before a value is computed, its name, and the value.
+type Held = (TokenStream, Ident, TokenStream);
+
+fn has_let(condition: &Expr) -> bool {
+    match syntax::bare(condition) {
+        Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => has_let(&both.left) || has_let(&both.right),
+        other => matches!(other, Expr::Let(_)),
+    }
+}

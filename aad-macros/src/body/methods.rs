@@ -1,0 +1,130 @@
+//! Method calls. `x.f(..)` becomes `x.aad_f(..)`, which a plain receiver passes on to its own `f`.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Expr, ExprMethodCall};
+
+use super::calls::{arguments, plain_call, settled, writing};
+use super::method_names::{CONSUMING, DEFERRED, NUMERIC, READING, SEARCHING, WRITING, keeps_its_name};
+use super::places::Access;
+use super::{Body, code, syntax};
+use crate::names::{private, twin_method};
+
+impl Body {
+    pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> TokenStream {
+        let (name, span) = (&call.method, call.method.span());
+        if let Some((cause, help)) = refusal(name) {
+            return self.refuse(span, format!("`{name}` {cause}"), help);
+        }
+        let receiver = self.receiver(call);
+        let args: Vec<_> = (call.args.iter())
+            .map(|arg| match syntax::bare(arg) {
+                Expr::Range(range) if name == "drain" => self.plain_range(range),
+                _ => self.value(arg),
+            })
+            .collect();
+        let turbofish = call.turbofish.as_ref().map(|list| self.types.twin_list(list));
+        let twin = twin_method(name);
+        let mut code = quote_spanned!(span=> #receiver.#twin #turbofish(#(#args),*));
+        if self.may_be_plain_method(call) {
+            self.add_fallback(name, args.len());
+            let names = arguments(args.len(), span);
+            let plain = plain_call(quote_spanned!(span=> __receiver.#name), &names, span);
+            code = code!(span, rt => #rt::Value::of(#code).finish(|(__receiver, #(#names,)* ..)| #plain));
+        }
+        if DEFERRED.has(name) || (args.is_empty() && (name == "max" || name == "min")) {
+            code = settled(code, span);
+        }
+        if WRITING.has(name) || SEARCHING.has(name) {
+            code = writing(self.receiver_owner(call), code, span);
+        }
+        if name == "unwrap" || name == "expect" {
+            let stop = self.stop();
+            code = quote_spanned!(span=> (match #code {
+                ::core::option::Option::Some(__value) => __value,
+                ::core::option::Option::None => #stop,
+            }));
+        }
+        code
+    }
+
+    fn receiver(&mut self, call: &ExprMethodCall) -> TokenStream {
+        let (name, receiver) = (&call.method, syntax::bare(&call.receiver));
+        let root = syntax::root(receiver);
+        let is_constant = matches!(root, Expr::Path(_)) && self.as_variable(root).is_none();
+        if name == "into_iter" {
+            self.value(receiver)
+        } else if NUMERIC.has(name) || READING.has(name) {
+            self.shared(receiver)
+        } else if CONSUMING.has(name) || (is_constant && matches!(receiver, Expr::Path(path) if syntax::is_variant(&path.path))) {
+            self.operand(receiver)
+        } else if is_constant {
+            self.shared(receiver)
+        } else if self.as_variable(root).is_some_and(|variable| variable.is_shared) {
+            self.place(receiver, Access::Shared)
+        } else {
+            self.place(receiver, Access::Either)
+        }
+    }
+
+    fn receiver_owner(&self, call: &ExprMethodCall) -> TokenStream {
+        let span = call.method.span();
+        match syntax::bare(&call.receiver) {
+            // An iterator that is made on the spot. Those that borrow an older one see to it themselves.
+            Expr::MethodCall(_) | Expr::Call(_) | Expr::Range(_) if SEARCHING.has(&call.method) => {
+                code!(span, rt => #rt::Owner::TEMPORARY)
+            }
+            place => self.owner(place, span),
+        }
+    }
+
+    /// Whether the receiver may be a value with no twin. The fallback takes `&self`, so it would hide a twin
+    /// that takes `&mut self`, and it would be chosen for a `Vec` whose items have no type yet.
+    fn may_be_plain_method(&self, call: &ExprMethodCall) -> bool {
+        let name = &call.method;
+        let is_ours = [NUMERIC, CONSUMING, WRITING, SEARCHING].iter().any(|names| names.has(name))
+            || keeps_its_name(name)
+            || (call.args.is_empty() && (name == "normal" || name == "uniform"));
+        !is_ours
+            && call.turbofish.is_none()
+            && !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)))
+            && !self.as_variable(&call.receiver).is_some_and(|variable| variable.is_vector)
+    }
+
+    /// Declares the method for plain receivers, and for the plain call that an annotated one never makes.
+    fn add_fallback(&mut self, name: &Ident, count: usize) {
+        self.fallbacks.entry((name.to_string(), count)).or_insert_with(|| {
+            let (rt, twin) = (private(Span::call_site()), twin_method(name));
+            let (plain, absent) = (format_ident!("__Plain_{}_{count}", name), format_ident!("__Absent_{}_{count}", name));
+            let args = arguments(count, Span::call_site());
+            quote! {
+                trait #plain {
+                    fn #twin<#(#args),*>(&self, #(#args: #args),*) -> #rt::Pending<(&Self, #(#args,)*)> {
+                        #rt::Pending((self, #(#args,)*))
+                    }
+                }
+                impl<T: #rt::Plain> #plain for T {}
+                trait #absent: Sized {
+                    fn #name<#(#args),*>(self, #(_: #args),*) {}
+                }
+                impl #absent for #rt::Absent {}
+            }
+        });
+    }
+}
+
+/// Why a method of std has no twin, and what to write.
+fn refusal(name: &Ident) -> Option<(&'static str, &'static str)> {
+    Some(match &*name.to_string() {
+        "to_bits" | "to_be_bytes" | "to_le_bytes" | "to_ne_bytes" | "classify" => {
+            ("has no derivative, so it cannot be used in a payoff", "call it in a function without `#[differentiable]`, on fixed data")
+        }
+        "par_iter" | "par_iter_mut" | "into_par_iter" | "par_chunks" => {
+            ("would start threads inside one path", "use the serial iterator: the pricer already spreads paths over threads")
+        }
+        "dedup" | "dedup_by" | "dedup_by_key" => {
+            ("gives a length that may differ between paths", "keep every item, and skip the repeats with an `if`")
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,118 @@
+//! Rewrites a function's body so that it records itself.
+//!
+//! Every arm, iteration and function runs in a frame and in a labelled block. An exit takes the live paths out
+//! of its target's frame, then breaks out of the innermost block only, since other paths go on.
+//!
+//! Invariant: each rewritten expression is an atom, so it needs no thought about precedence.
+//! Invariant: generated tokens carry the user's spans, which is how a node learns its line. So a generated
+//! variable is made once, with a name of its own, and its `Ident` is reused: spans from a `macro_rules!`
+//! would otherwise hide it from its uses.
+
+mod assign;
+mod branches;
+mod calls;
+mod expressions;
+mod loops;
+mod macros;
+mod method_names;
+mod methods;
+mod options;
+mod patterns;
+mod places;
+mod scopes;
+mod statements;
+mod syntax;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use syn::{Block, Error, FnArg, Result, Signature};
+
+use self::scopes::{Kind, Scope, Variable};
+use crate::names::private;
+use crate::types::Types;
+
+pub use self::method_names::keeps_its_name;
+
+/// `quote_spanned!`, with the path of the library's plumbing bound to a name.
+macro_rules! code {
+    ($span:expr, $rt:ident => $($tokens:tt)*) => {{
+        let span: proc_macro2::Span = $span;
+        let $rt = $crate::names::private(span);
+        quote::quote_spanned!(span=> $($tokens)*)
+    }};
+}
+
+pub(crate) use code;
+
+/// The state of one function's rewriting.
+struct Body {
+    types: Types,
+    scopes: Vec<Scope>,
+    variables: Vec<Variable>,
+    /// How often each name is still to be met.
+    mentions: HashMap<String, usize>,
+    /// The traits through which methods reach plain code, by name and number of arguments.
+    fallbacks: BTreeMap<(String, usize), TokenStream>,
+    names_made: usize,
+    errors: Option<Error>,
+}
+
+/// The twin's parameters, with `signature`'s types, and its body.
+pub fn translate(types: &Types, signature: &mut Signature, block: &Block) -> Result<TokenStream> {
+    let mut body = Body {
+        types: types.clone(),
+        scopes: Vec::new(),
+        variables: Vec::new(),
+        mentions: syntax::mentions(block),
+        fallbacks: BTreeMap::new(),
+        names_made: 0,
+        errors: None,
+    };
+    let span = signature.ident.span();
+    body.open(Kind::Function, span);
+    let mut declared = TokenStream::new();
+    for input in &mut signature.inputs {
+        match input {
+            FnArg::Receiver(receiver) => declared.extend(body.declare_receiver(receiver)),
+            FnArg::Typed(typed) => {
+                let pattern = body.irrefutable(&typed.pat);
+                declared.extend(body.declare_typed(&typed.pat, Some(&typed.ty)));
+                *typed.pat = syn::Pat::Verbatim(pattern);
+            }
+        }
+    }
+    let value = body.block(block);
+    let is_unit = matches!(signature.output, syn::ReturnType::Default);
+    let code = body.close_function(declared, value, is_unit);
+    let (rt, fallbacks) = (private(Span::call_site()), body.fallbacks.values());
+    let code = quote!({
+        use #rt::methods::*;
+        #(#fallbacks)*
+        #code
+    });
+    body.errors.map_or(Ok(code), Err)
+}
+
+impl Body {
+    /// A variable that no other has the name of.
+    fn fresh(&mut self, role: &str, span: Span) -> Ident {
+        self.names_made += 1;
+        Ident::new(&format!("__{role}{}", self.names_made), span)
+    }
+
+    /// Notes an error and goes on, so that one build reports them all.
+    fn refuse(&mut self, span: Span, cause: impl Display, help: &str) -> TokenStream {
+        self.report(Error::new(span, format!("{cause}\nhelp: {help}")))
+    }
+
+    fn report(&mut self, error: Error) -> TokenStream {
+        match &mut self.errors {
+            Some(errors) => errors.combine(error),
+            None => self.errors = Some(error),
+        }
+        quote!(())
+    }
+}

@@ -1,0 +1,151 @@
+//! Variables, fields and elements, as places to read, borrow or write.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprIndex, ExprReference, UnOp};
+
+use super::expressions::lifted;
+use super::scopes::{Kind, Variable};
+use super::{Body, code, syntax};
+
+/// What will be done with a place.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    /// It is read, so an index may differ between paths.
+    Shared,
+    /// It may be borrowed mutably, so Rust's own indexing is used.
+    Either,
+    /// It is assigned to, within one statement.
+    Assigned,
+}
+
+impl Body {
+    pub(super) fn place(&mut self, expr: &Expr, access: Access) -> TokenStream {
+        self.place_with(expr, access, &mut None)
+    }
+
+    /// As `place`. If there are `hoisted` statements, indices are computed there, before anything is borrowed.
+    pub(super) fn place_with(&mut self, expr: &Expr, access: Access, hoisted: &mut Option<TokenStream>) -> TokenStream {
+        match syntax::bare(expr) {
+            Expr::Path(path) => match self.as_variable(expr).cloned() {
+                Some(variable) => self.mention(syntax::last_name(&path.path), &variable),
+                None if syntax::is_capitalised(syntax::last_name(&path.path)) && !path.path.is_ident("None") => {
+                    path.to_token_stream()
+                }
+                None => self.path(path),
+            },
+            Expr::Field(field) => {
+                let (base, member) = (self.place_with(&field.base, access, hoisted), &field.member);
+                quote_spanned!(field.dot_token.span=> #base.#member)
+            }
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
+                let pointer = self.place_with(&unary.expr, access, hoisted);
+                quote_spanned!(unary.op.span()=> (*#pointer))
+            }
+            Expr::Index(index) => self.element(index, access, hoisted),
+            other => self.operand(other),
+        }
+    }
+
+    fn element(&mut self, index: &ExprIndex, access: Access, hoisted: &mut Option<TokenStream>) -> TokenStream {
+        let span = index.bracket_token.span.join();
+        let items = self.place_with(&index.expr, access, hoisted);
+        let range = if let Expr::Range(range) = syntax::bare(&index.index) { Some(range) } else { None };
+        let mut key = match range {
+            Some(range) => self.plain_range(range),
+            None => self.operand(&index.index),
+        };
+        if let Some(statements) = hoisted {
+            let name = self.fresh("index", span);
+            statements.extend(quote_spanned!(span=> let #name = #key;));
+            key = name.into_token_stream();
+        }
+        match access {
+            Access::Shared if range.is_none() => code!(span, rt =>
+                (*match #rt::Value::of(#items.aad_shared()).view(#key) { (__items, __key) => &__items[__key] })
+            ),
+            Access::Assigned if range.is_none() => code!(span, rt => (*#rt::Value::of(#items.aad_unique()).slot(#key))),
+            _ => quote_spanned!(span=> #items[#key]),
+        }
+    }
+
+    /// A use of a variable, as a place.
+    pub(super) fn mention(&mut self, name: &Ident, variable: &Variable) -> TokenStream {
+        if let Some(left) = self.mentions.get_mut(&name.to_string()) {
+            *left = left.saturating_sub(1);
+        }
+        if variable.is_late { quote_spanned!(name.span()=> (*#name)) } else { name.to_token_stream() }
+    }
+
+    /// Whether a variable must outlast this use, though the plain function may move it here: it is in code that
+    /// only some paths run, and the others come after.
+    pub(super) fn is_needed_again(&self, variable: &Variable) -> bool {
+        let inner = &self.scopes[variable.scope + 1..];
+        let is_in = |kind| inner.iter().any(|scope| scope.kind == kind);
+        let is_mentioned = self.mentions.get(&variable.name.to_string()).is_some_and(|&left| left > 0);
+        let is_conditional = is_in(Kind::Iteration) || (is_in(Kind::Arm) && is_mentioned);
+        !variable.is_untyped && !variable.is_shared && (variable.is_late || is_conditional)
+    }
+
+    /// A place that is only read, as its twin if it may lie in a plain value.
+    pub(super) fn shared(&mut self, expr: &Expr) -> TokenStream {
+        let place = self.place(expr, Access::Shared);
+        match self.may_be_plain(expr) {
+            Some(span) => {
+                let twin = lifted(quote_spanned!(span=> &#place), span);
+                quote_spanned!(span=> (*#twin))
+            }
+            None => place,
+        }
+    }
+
+    /// The span of a constant or a field, or of a slice of one.
+    fn may_be_plain(&self, expr: &Expr) -> Option<Span> {
+        match syntax::bare(expr) {
+            Expr::Path(path) if self.as_variable(expr).is_none() && !path.path.is_ident("None") => {
+                Some(syntax::last_name(&path.path).span())
+            }
+            Expr::Field(field) if syntax::is_place(expr) => Some(field.member.span()),
+            Expr::Index(index) if matches!(syntax::bare(&index.index), Expr::Range(_)) => self.may_be_plain(&index.expr),
+            _ => None,
+        }
+    }
+
+    pub(super) fn borrow(&mut self, borrow: &ExprReference) -> TokenStream {
+        let span = borrow.and_token.span;
+        if borrow.mutability.is_some() {
+            let place = self.place(&borrow.expr, Access::Either);
+            quote_spanned!(span=> (&mut #place))
+        } else if syntax::is_literal(&borrow.expr) {
+            let value = self.operand(&borrow.expr);
+            code!(span, rt => (&*#rt::functions::promoted(#value)))
+        } else {
+            let place = self.shared(&borrow.expr);
+            quote_spanned!(span=> (&#place))
+        }
+    }
+
+    /// The frame after which conditions mask a write to this place.
+    pub(super) fn owner(&self, place: &Expr, span: Span) -> TokenStream {
+        fn holder(place: &Expr) -> &Expr {
+            match syntax::bare(place) {
+                Expr::Field(field) => holder(&field.base),
+                Expr::Index(index) => holder(&index.expr),
+                Expr::Reference(borrow) => holder(&borrow.expr),
+                other => other,
+            }
+        }
+        let Some(variable) = self.as_variable(holder(place)) else {
+            return code!(span, rt => #rt::Owner::UNKNOWN);
+        };
+        let (name, declared) = (&variable.name, &self.scopes[variable.scope].owner);
+        match &variable.probe {
+            _ if variable.is_vector && syntax::as_name(place).is_some() => declared.to_token_stream(),
+            _ if variable.is_late => quote_spanned!(span=> #name.probe().owner(#declared)),
+            Some(probe) => quote_spanned!(span=> #probe.owner(#declared)),
+            // It can be written to though it is not `mut`, so it leads to other memory.
+            None => code!(span, rt => #rt::Owner::UNKNOWN),
+        }
+    }
+}

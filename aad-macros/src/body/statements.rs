@@ -1,0 +1,161 @@
+//! Blocks, `let`s and closures.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Attribute, Block, Expr, ExprClosure, Local, Pat, ReturnType, Stmt, Type};
+
+use super::scopes::Kind;
+use super::{Body, code, options, syntax};
+
+impl Body {
+    pub(super) fn block(&mut self, block: &Block) -> TokenStream {
+        let outer = self.variables.len();
+        let mut statements = TokenStream::new();
+        for (position, statement) in block.stmts.iter().enumerate() {
+            let is_last = position + 1 == block.stmts.len();
+            let (value, ended) = match statement {
+                Stmt::Local(local) => (self.local(local), true),
+                Stmt::Item(item) => (crate::items::annotated(item.clone()).into_token_stream(), true),
+                Stmt::Expr(expr, None) if is_last => (self.value(expr), false),
+                Stmt::Macro(call) if is_last && call.semi_token.is_none() => (self.macro_call(&call.mac), false),
+                Stmt::Expr(expr, _) => (self.expression_statement(expr), true),
+                Stmt::Macro(call) => {
+                    let (conditions, call) = (conditions(&call.attrs), self.macro_call(&call.mac));
+                    (quote!(#conditions { #call; }), true)
+                }
+            };
+            statements.extend(value);
+            if ended && !matches!(statement, Stmt::Item(_)) {
+                statements.extend(quote!(;));
+            }
+        }
+        self.variables.truncate(outer);
+        quote_spanned!(block.brace_token.span.join()=> ({ #statements }))
+    }
+
+    fn expression_statement(&mut self, expr: &Expr) -> TokenStream {
+        let attributes = syn::parse::Parser::parse2(
+            |input: syn::parse::ParseStream<'_>| Ok((input.call(Attribute::parse_outer)?, input.parse::<TokenStream>()?)),
+            expr.to_token_stream(),
+        );
+        let attributes = attributes.map(|(attributes, _)| attributes).unwrap_or_default();
+        if !matches!(expr, Expr::If(_) | Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_)) {
+            self.refuse_options(&attributes);
+        }
+        let (conditions, value) = (conditions(&attributes), self.value(expr));
+        quote!(#conditions { #value; })
+    }
+
+    fn refuse_options(&mut self, attributes: &[Attribute]) {
+        if let Some(option) = attributes.iter().find(|attribute| attribute.path().is_ident("aad")) {
+            self.refuse(option.path().span(), "this attribute has no meaning here", options::USAGE);
+        }
+    }
+
+    fn local(&mut self, local: &Local) -> TokenStream {
+        let span = local.let_token.span;
+        let Some(init) = &local.init else { return self.late(&local.pat, None, span) };
+        // Options on a `let` are for its value.
+        let mut value = (*init.expr).clone();
+        match options::attributes_mut(&mut value) {
+            Some(attributes) => attributes.extend(local.attrs.iter().cloned()),
+            None => self.refuse_options(&local.attrs),
+        }
+        if let Some((_, otherwise)) = &init.diverge {
+            return self.let_else(&local.pat, &value, otherwise, span);
+        }
+        let is_name = matches!(untyped(&local.pat), Pat::Ident(name) if name.by_ref.is_none());
+        let code = match syntax::bare(&value) {
+            Expr::Closure(closure) => self.closure(closure, true),
+            // A pattern may borrow from a place, or copy parts of it.
+            place if !is_name && syntax::is_simple_place(place) && self.as_variable(place).is_none() => {
+                self.place(place, super::places::Access::Either)
+            }
+            _ => self.value(&value),
+        };
+        let (conditions, pattern) = (conditions(&local.attrs), self.irrefutable(&local.pat));
+        let declared = self.declare_typed(&local.pat, None);
+        if let (true, Some(variable)) = (is_name, self.variables.last_mut()) {
+            variable.is_vector = makes_vector(&value) && !is_reference(&local.pat);
+            variable.is_shared |= matches!(&value, Expr::Reference(borrow) if borrow.mutability.is_none());
+            variable.is_untyped |= !matches!(local.pat, Pat::Type(_)) && takes_any_type(&value);
+        }
+        let conditions_again = (!declared.is_empty()).then_some(&conditions);
+        quote_spanned!(span=> #conditions let #pattern = #code; #conditions_again #declared)
+    }
+
+    /// A `let` without a value.
+    fn late(&mut self, pattern: &Pat, ty: Option<&Type>, span: Span) -> TokenStream {
+        match (pattern, ty) {
+            (Pat::Type(typed), _) => self.late(&typed.pat, Some(&typed.ty), span),
+            (Pat::Tuple(tuple), _) => {
+                let part = |k| if let Some(Type::Tuple(ty)) = ty { ty.elems.iter().nth(k) } else { None };
+                tuple.elems.iter().enumerate().map(|(k, pattern)| self.late(pattern, part(k), span)).collect()
+            }
+            (Pat::Ident(binding), _) => {
+                let name = &binding.ident;
+                let ty = ty.map_or(quote!(_), |ty| self.types.twin(ty).into_token_stream());
+                self.declare_name(name, false);
+                self.variables.last_mut().expect("it was just declared").is_late = true;
+                code!(span, rt => let mut #name = #rt::Late::<#ty>::default();)
+            }
+            _ => self.refuse(span, "this pattern needs a value", "declare each variable with a `let` of its own"),
+        }
+    }
+
+    /// `is_stored` says that no callee gives the parameters their types.
+    pub(super) fn closure(&mut self, closure: &ExprClosure, is_stored: bool) -> TokenStream {
+        let span = closure.inputs_begin.span;
+        if let Some(keyword) = closure.asyncness {
+            return self.refuse(keyword.span, "a payoff cannot be `async`", "wait for the data outside the payoff");
+        }
+        let lacks_types = is_stored && closure.inputs.iter().any(|input| !matches!(input, Pat::Type(_)));
+        self.open(Kind::Closure, span).is_untyped |= lacks_types;
+        let inputs: Vec<_> = closure.inputs.iter().map(|input| self.irrefutable(input)).collect();
+        let declared = closure.inputs.iter().map(|input| self.declare_typed(input, None)).collect();
+        let value = self.value(&closure.body);
+        let statements = self.close_function(declared, value, false);
+        let output = match &closure.output {
+            ReturnType::Type(arrow, ty) => ReturnType::Type(*arrow, Box::new(self.types.twin(ty))),
+            ReturnType::Default => ReturnType::Default,
+        };
+        let (lifetimes, capture) = (&closure.lifetimes, closure.capture);
+        quote_spanned!(span=> (#lifetimes #capture |#(#inputs),*| #output { #statements }))
+    }
+}
+
+/// The `#[cfg(..)]` attributes among these.
+fn conditions(attributes: &[Attribute]) -> TokenStream {
+    attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+}
+
+fn untyped(pattern: &Pat) -> &Pat {
+    if let Pat::Type(typed) = pattern { &typed.pat } else { pattern }
+}
+
+fn is_reference(pattern: &Pat) -> bool {
+    matches!(pattern, Pat::Type(typed) if matches!(*typed.ty, Type::Reference(_)))
+}
+
+fn makes_vector(value: &Expr) -> bool {
+    match syntax::bare(value) {
+        Expr::Macro(call) => syntax::last_name(&call.mac.path) == "vec",
+        Expr::Call(call) => matches!(&*call.func, Expr::Path(callee)
+            if syntax::parent_name(&callee.path).is_some_and(|ty| ty == "Vec" || ty == "VecDeque")),
+        _ => false,
+    }
+}
+
+/// Whether the value's type comes from its later uses.
+fn takes_any_type(value: &Expr) -> bool {
+    match syntax::bare(value) {
+        Expr::MethodCall(call) => {
+            call.turbofish.is_none() && ["sum", "product", "collect", "into"].iter().any(|name| call.method == name)
+        }
+        Expr::Call(call) => {
+            matches!(&*call.func, Expr::Path(callee) if syntax::parent_name(&callee.path).is_some_and(|ty| ty == "Default"))
+        }
+        _ => false,
+    }
+}

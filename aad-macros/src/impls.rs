@@ -1,0 +1,283 @@
+//! Twins of traits and of `impl` blocks.
+//!
+//! A differentiable trait gains a twin of each method and associated type, and a type's twin implements the
+//! same trait as the type. So a bound such as `M: Model` serves both kinds of code.
+
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{
+    FnArg, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Pat, ReceiverKind, Result, ReturnType, Signature,
+    TraitItem, Type, parse_quote,
+};
+
+use crate::body::{code, keeps_its_name};
+use crate::function::{self, Twin, conditions, quiet};
+use crate::names::{private, twin_associated_type, twin_method, twin_type, without_helper_attributes};
+use crate::types::Types;
+
+/// The traits that a type's twin has whenever the type does, or has no use for.
+#[rustfmt::skip]
+const MIRRORED: [&str; 15] = [
+    "Clone", "Copy", "Debug", "Display", "Default", "PartialEq", "Eq", "PartialOrd", "Ord", "Hash", "Error", "Drop",
+    "Send", "Sync", "Deref",
+];
+
+/// The traits of std that twin code reaches under their own method names.
+#[rustfmt::skip]
+const OPERATORS: [&str; 21] = [
+    "Add", "Sub", "Mul", "Div", "Rem", "Neg", "Not", "AddAssign", "SubAssign", "MulAssign", "DivAssign", "RemAssign",
+    "Index", "IndexMut", "From", "AsRef", "Sum", "Product", "FromIterator", "IntoIterator", "Iterator",
+];
+
+/// The trait, with a twin of each member.
+pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
+    let (types, rt, quiet) = (Types::default().with(&item.generics), private(Span::call_site()), quiet());
+    let mut added = Vec::new();
+    for member in &item.items {
+        match member {
+            TraitItem::Fn(method) if !keeps_its_name(&method.sig.ident) => {
+                let Twin { sig, body } = match &method.default {
+                    Some(block) => function::twin(&types, &method.sig, block)?,
+                    None => Twin { sig: types.with(&method.sig.generics).twin_signature(&method.sig), body: stub(&method.sig) },
+                };
+                let (conditions, sig) = (conditions(&method.attrs), renamed(sig));
+                added.push(quote!(#conditions #[doc(hidden)] #quiet #sig #body));
+            }
+            TraitItem::Type(associated) if twin_associated_type(&associated.ident) != associated.ident => {
+                let mut twin = associated.clone();
+                twin.ident = twin_associated_type(&twin.ident);
+                twin.bounds = twin.bounds.iter().map(|bound| types.twin_bound(bound)).collect();
+                twin.bounds.push(parse_quote!(#rt::Merge));
+                added.push(quote!(#[doc(hidden)] #twin));
+            }
+            _ => {}
+        }
+    }
+    item.items.extend(added.into_iter().map(TraitItem::Verbatim));
+    Ok(without_helper_attributes(item.into_token_stream()))
+}
+
+/// The block as written, followed by the one for its type's twin.
+pub fn implementation(item: ItemImpl) -> Result<TokenStream> {
+    let name = item.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| last.ident.to_string());
+    let types = Types::default().with(&item.generics).inside(&item.self_ty);
+    let code = match name.as_deref() {
+        None => inherent(&item, &types)?,
+        Some(name) if MIRRORED.contains(&name) => item.into_token_stream(),
+        Some(name) if OPERATORS.contains(&name) => operator(&item, &types)?,
+        Some(_) => own_trait(item, &types)?,
+    };
+    Ok(without_helper_attributes(code))
+}
+
+fn inherent(item: &ItemImpl, types: &Types) -> Result<TokenStream> {
+    let (twin_ty, quiet) = (named_twin(&item.self_ty, types), quiet());
+    let (mut members, mut forwarders) = (Vec::new(), Vec::new());
+    for member in &item.items {
+        match member {
+            ImplItem::Fn(method) if is_formatting(&method.sig) => {}
+            ImplItem::Fn(method) => {
+                let Twin { sig, body } = function::twin(types, &method.sig, &method.block)?;
+                forwarders.extend(forwarder(item, method, &sig, &twin_ty));
+                let (conditions, visibility, sig) = (conditions(&method.attrs), &method.vis, renamed(sig));
+                members.push(quote!(#conditions #visibility #sig #body));
+            }
+            // A constant stays plain, and is lifted where it is used.
+            ImplItem::Const(constant) => {
+                let (conditions, visibility, name, plain) = (conditions(&constant.attrs), &constant.vis, &constant.ident, &item.self_ty);
+                let ty = replace_self(constant.ty.to_token_stream(), &plain.to_token_stream());
+                members.push(quote!(#conditions #visibility const #name: #ty = <#plain>::#name;));
+            }
+            _ => {}
+        }
+    }
+    let generics = types.twin_generics(&item.generics);
+    let (plain_ty, bounds) = (&item.self_ty, &generics.where_clause);
+    Ok(quote! {
+        #item
+        #[doc(hidden)] #quiet impl #generics #twin_ty #bounds { #(#members)* }
+        #[doc(hidden)] #quiet impl #generics #plain_ty #bounds { #(#forwarders)* }
+    })
+}
+
+/// Lets `Type::function(..)` find the twin by the plain type's name, whose parameters rustc then infers.
+fn forwarder(item: &ItemImpl, method: &ImplItemFn, twin: &Signature, twin_ty: &TokenStream) -> Option<TokenStream> {
+    let (mut sig, span) = (twin.clone(), twin.ident.span());
+    let output = sig.output.to_token_stream().to_string();
+    if sig.receiver().is_some() && ["&", "'_", "impl "].iter().any(|borrow| output.contains(borrow)) {
+        return None;
+    }
+    let callee = twin_method(&sig.ident);
+    sig.ident = format_ident!("aad_{}", sig.ident, span = span);
+    let names: Vec<_> = (0..sig.inputs.len()).map(|position| format_ident!("argument{position}")).collect();
+    sig.inputs = names.iter().zip(parameter_types(twin)).map(|(name, ty)| -> FnArg { parse_quote!(#name: #ty) }).collect();
+    let mut call = quote!(<#twin_ty>::#callee(#(#names),*));
+    // The call also names the plain function, and only this says what its parameters are.
+    let (plain_inputs, plain_output) = (parameter_types(&method.sig), &method.sig.output);
+    let plain = replace_self(quote!(fn(#(#plain_inputs),*) #plain_output), &item.self_ty.to_token_stream());
+    let is_generic = |generics: &syn::Generics| generics.type_params().count() + generics.const_params().count() > 0;
+    let text = method.sig.to_token_stream().to_string();
+    if (is_generic(&item.generics) || is_generic(&sig.generics)) && !text.contains("impl ") && !text.contains("Fn") {
+        let result = if let ReturnType::Type(_, ty) = &sig.output { ty.to_token_stream() } else { quote!(()) };
+        sig.output = ReturnType::Type(Default::default(), Box::new(Type::Verbatim(code!(span, rt => #rt::Signed<#result, #plain>))));
+        call = code!(span, rt => #rt::Signed::new(#call));
+    }
+    let (conditions, visibility, sig) = (conditions(&method.attrs), &method.vis, replace_self(sig.into_token_stream(), twin_ty));
+    Some(quote!(#conditions #visibility #sig { #call }))
+}
+
+fn parameter_types(signature: &Signature) -> Vec<TokenStream> {
+    let types = signature.inputs.iter().map(|input| match input {
+        FnArg::Typed(typed) => typed.ty.to_token_stream(),
+        FnArg::Receiver(receiver) => match &receiver.kind {
+            ReceiverKind::Reference(_, lifetime, mutability) => quote!(&#lifetime #mutability Self),
+            ReceiverKind::Typed(_, ty) => ty.to_token_stream(),
+            _ => quote!(Self),
+        },
+    });
+    types.collect()
+}
+
+/// An `impl` of one of std's operators.
+fn operator(item: &ItemImpl, types: &Types) -> Result<TokenStream> {
+    let mut members = Vec::new();
+    for member in &item.items {
+        match member {
+            ImplItem::Fn(method) if method.sig.ident == "size_hint" => {}
+            ImplItem::Fn(method) => {
+                let Twin { mut sig, mut body } = function::twin(types, &method.sig, &method.block)?;
+                if sig.ident == "next" {
+                    sig.output = parse_quote!(-> ::core::option::Option<Self::Item>);
+                    body = code!(sig.ident.span(), rt => { #rt::yielded((|| -> #rt::Opt<Self::Item> #body)()) });
+                }
+                members.push(quote!(#sig #body));
+            }
+            ImplItem::Type(associated) => {
+                let (name, ty) = (&associated.ident, types.twin(&associated.ty));
+                members.push(quote!(type #name = #ty;));
+            }
+            _ => {}
+        }
+    }
+    let twin = twin_block(item, types, named_twin(&item.self_ty, types), &members);
+    Ok(quote!(#item #twin))
+}
+
+/// An `impl` of a trait that is differentiable too.
+fn own_trait(mut item: ItemImpl, types: &Types) -> Result<TokenStream> {
+    let (mut twins, mut associated, mut copies) = (Vec::new(), Vec::new(), Vec::new());
+    let (plain_ty, quiet) = (item.self_ty.to_token_stream(), quiet());
+    for member in &item.items {
+        match member {
+            ImplItem::Fn(method) => {
+                let Twin { sig, body } = function::twin(types, &method.sig, &method.block)?;
+                let (conditions, sig) = (conditions(&method.attrs), renamed(sig));
+                twins.push(quote!(#conditions #quiet #sig #body));
+                if !keeps_its_name(&method.sig.ident) {
+                    let (sig, body) = (in_terms_of_self(&method.sig, &plain_ty), stub(&method.sig));
+                    copies.push(quote!(#conditions #sig #body));
+                }
+            }
+            ImplItem::Type(plain) => {
+                let mut twin = plain.clone();
+                (twin.ident, twin.ty) = (twin_associated_type(&plain.ident), types.twin(&plain.ty));
+                if twin.ident == plain.ident {
+                    copies.push(twin.into_token_stream());
+                } else {
+                    copies.push(plain.to_token_stream());
+                    associated.push(twin.into_token_stream());
+                }
+            }
+            other => copies.push(other.to_token_stream()),
+        }
+    }
+    let is_generic = types.is_generic(plain_ty.clone());
+    let twin_ty = if is_generic { named_twin(&item.self_ty, types) } else { Types::default().twin(&item.self_ty).into_token_stream() };
+    // An `impl` for any `T`, or for a `Box<T>`, covers the twins already.
+    let twin = if twin_ty.to_string() == plain_ty.to_string() {
+        associated.append(&mut twins);
+        None
+    } else {
+        Some(twin_block(&item, types, twin_ty, &[copies, associated.clone(), twins].concat()))
+    };
+    item.items.extend(associated.into_iter().map(ImplItem::Verbatim));
+    Ok(quote!(#item #twin))
+}
+
+fn twin_block(item: &ItemImpl, types: &Types, twin_ty: TokenStream, members: &[TokenStream]) -> TokenStream {
+    let (generics, quiet) = (types.twin_generics(&item.generics), quiet());
+    let (implemented, bounds) = (item.trait_.as_ref().map(|(path, _)| types.twin_arguments(path)), &generics.where_clause);
+    quote!(#[doc(hidden)] #quiet impl #generics #implemented for #twin_ty #bounds { #(#members)* })
+}
+
+/// The twin of the type after `impl` or `for`, where Rust wants a struct's own name.
+fn named_twin(ty: &Type, types: &Types) -> TokenStream {
+    match ty {
+        Type::Group(group) => named_twin(&group.elem, types),
+        Type::Reference(reference) => {
+            let (lifetime, mutability, to) = (&reference.lifetime, reference.mutability, named_twin(&reference.elem, types));
+            quote!(&#lifetime #mutability #to)
+        }
+        Type::Path(path) if types.is_users(path) => {
+            let mut twin = types.twin_arguments(&path.path);
+            let last = twin.segments.last_mut().expect("a path has a segment");
+            last.ident = twin_type(&last.ident);
+            twin.into_token_stream()
+        }
+        _ => types.twin(ty).into_token_stream(),
+    }
+}
+
+fn renamed(mut signature: Signature) -> Signature {
+    signature.ident = twin_method(&signature.ident);
+    signature
+}
+
+/// Whether a method writes text, which a payoff has no use for.
+fn is_formatting(signature: &Signature) -> bool {
+    signature.inputs.to_token_stream().to_string().contains("Formatter")
+}
+
+/// The body of a method that has no twin, or of a twin's plain method.
+fn stub(signature: &Signature) -> TokenStream {
+    let (name, output) = (signature.ident.to_string(), signature.output.to_token_stream().to_string());
+    let refusal = code!(Span::call_site(), rt => #rt::not_annotated(#name));
+    // An opaque type needs some type to stand for, even if no value of it is made.
+    if output.starts_with("-> impl Iterator") {
+        quote!({ #refusal; ::core::iter::empty() })
+    } else {
+        quote!({ #refusal })
+    }
+}
+
+/// A method's signature without patterns, and with `Self` wherever it names the implementing type.
+fn in_terms_of_self(signature: &Signature, plain_ty: &TokenStream) -> Signature {
+    struct Renamer(String);
+    impl syn::visit_mut::VisitMut for Renamer {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            if ty.to_token_stream().to_string() == self.0 {
+                *ty = parse_quote!(Self);
+            } else {
+                syn::visit_mut::visit_type_mut(self, ty);
+            }
+        }
+
+        fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+            *pattern = parse_quote!(_);
+        }
+    }
+    let mut signature = signature.clone();
+    // In an `impl` for `f64`, an `f64` is more likely a number than `Self`.
+    let name = Some(plain_ty.to_string()).filter(|name| name.starts_with(char::is_uppercase) && !name.starts_with("Vec"));
+    syn::visit_mut::VisitMut::visit_signature_mut(&mut Renamer(name.unwrap_or_default()), &mut signature);
+    signature
+}
+
+fn replace_self(tokens: TokenStream, ty: &TokenStream) -> TokenStream {
+    let replaced = tokens.into_iter().map(|token| match token {
+        TokenTree::Ident(name) if name == Ident::new("Self", name.span()) => quote_spanned!(name.span()=> #ty),
+        TokenTree::Group(group) => Group::new(group.delimiter(), replace_self(group.stream(), ty)).into_token_stream(),
+        other => other.into(),
+    });
+    replaced.collect()
+}
