@@ -24,11 +24,16 @@ pub struct Twin {
 pub fn twin(types: &Types, signature: &Signature, block: &Block) -> Result<Twin> {
     let refusal = match (signature.asyncness, &signature.safety) {
         (Some(keyword), _) => Some((keyword.span, "async", "wait for the data outside the payoff")),
-        (_, Safety::Unsafe(keyword)) => Some((keyword.span, "unsafe", "use safe code, which costs nothing once compiled")),
+        (_, Safety::Unsafe(keyword)) => {
+            Some((keyword.span, "unsafe", "use safe code, which costs nothing once compiled"))
+        }
         _ => None,
     };
     if let Some((span, keyword, help)) = refusal {
-        return Err(Error::new(span, format!("a differentiable function cannot be `{keyword}`\nhelp: {help}")));
+        return Err(Error::new(
+            span,
+            format!("a differentiable function cannot be `{keyword}`\nhelp: {help}"),
+        ));
     }
     let types = types.with(&signature.generics);
     let mut sig = types.twin_signature(signature);
@@ -51,7 +56,11 @@ pub fn quiet() -> TokenStream {
 
 /// The `#[cfg(..)]` attributes among these.
 pub fn conditions(attributes: &[Attribute]) -> TokenStream {
-    attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+    attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"))
+        .map(ToTokens::to_token_stream)
+        .collect()
 }
 
 /// The type through which twins call a function. `call` defines `pub fn __call`.
@@ -111,12 +120,21 @@ pub fn payoff(function: &ItemFn) -> Result<TokenStream> {
 fn entry_types(signature: &Signature) -> Result<(&Type, &Type)> {
     const FORMS: &str = "write `fn name(m: &Market, rng: &mut Rng) -> f64`, or leave `rng` out for a formula";
     let refuse = |span, cause: &str, help: &str| Err(Error::new(span, format!("{cause}\nhelp: {help}")));
-    if let Some(parameter) = signature.generics.type_params().map(|p| &p.ident).chain(signature.generics.const_params().map(|p| &p.ident)).next() {
-        let help = "mark it `#[differentiable]`, and call it from a `#[payoff]` for each choice of parameters";
+    if let Some(parameter) = signature
+        .generics
+        .type_params()
+        .map(|p| &p.ident)
+        .chain(signature.generics.const_params().map(|p| &p.ident))
+        .next()
+    {
+        let help =
+            "mark it `#[differentiable]`, and call it from a `#[payoff]` for each choice of parameters";
         return refuse(parameter.span(), "a payoff cannot be generic", help);
     }
     let borrowed = |input: &'_ FnArg, is_mutable: bool| match input {
-        FnArg::Typed(typed) => matches!(bare(&typed.ty), Type::Reference(to) if to.mutability.is_some() == is_mutable),
+        FnArg::Typed(typed) => {
+            matches!(bare(&typed.ty), Type::Reference(to) if to.mutability.is_some() == is_mutable)
+        }
         FnArg::Receiver(_) => false,
     };
     let inputs: Vec<_> = signature.inputs.iter().collect();
@@ -129,15 +147,25 @@ fn entry_types(signature: &Signature) -> Result<(&Type, &Type)> {
         [market, ..] if !borrowed(market, false) => {
             return refuse(market.span(), "a payoff takes its market by shared reference", FORMS);
         }
-        [_, rng] if !borrowed(rng, true) => return refuse(rng.span(), "a payoff's second parameter is `&mut Rng`", FORMS),
+        [_, rng] if !borrowed(rng, true) => {
+            return refuse(rng.span(), "a payoff's second parameter is `&mut Rng`", FORMS);
+        }
         [_, _, extra, ..] => {
-            return refuse(extra.span(), "a payoff has no other parameters", "make this a field of the market");
+            return refuse(
+                extra.span(),
+                "a payoff has no other parameters",
+                "make this a field of the market",
+            );
         }
         [FnArg::Typed(market), ..] => market,
     };
     match (bare(&market.ty), &signature.output) {
         (Type::Reference(market), ReturnType::Type(_, output)) => Ok((&market.elem, output)),
-        _ => refuse(signature.ident.span(), "a payoff must return a value", "return `f64`, `[f64; N]` or `Vec<f64>`"),
+        _ => refuse(
+            signature.ident.span(),
+            "a payoff must return a value",
+            "return `f64`, `[f64; N]` or `Vec<f64>`",
+        ),
     }
 }
 

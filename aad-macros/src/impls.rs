@@ -38,7 +38,10 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
             TraitItem::Fn(method) if !keeps_its_name(&method.sig.ident) => {
                 let Twin { sig, body } = match &method.default {
                     Some(block) => function::twin(&types, &method.sig, block)?,
-                    None => Twin { sig: types.with(&method.sig.generics).twin_signature(&method.sig), body: stub(&method.sig) },
+                    None => Twin {
+                        sig: types.with(&method.sig.generics).twin_signature(&method.sig),
+                        body: stub(&method.sig),
+                    },
                 };
                 let (conditions, sig) = (conditions(&method.attrs), renamed(sig));
                 added.push(quote!(#conditions #[doc(hidden)] #quiet #sig #body));
@@ -59,7 +62,8 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
 
 /// The block as written, followed by the one for its type's twin.
 pub fn implementation(item: ItemImpl) -> Result<TokenStream> {
-    let name = item.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| last.ident.to_string());
+    let name =
+        item.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| last.ident.to_string());
     let types = Types::default().with(&item.generics).inside(&item.self_ty);
     let code = match name.as_deref() {
         None => inherent(&item, &types)?,
@@ -84,7 +88,8 @@ fn inherent(item: &ItemImpl, types: &Types) -> Result<TokenStream> {
             }
             // A constant stays plain, and is lifted where it is used.
             ImplItem::Const(constant) => {
-                let (conditions, visibility, name, plain) = (conditions(&constant.attrs), &constant.vis, &constant.ident, &item.self_ty);
+                let (conditions, visibility, name, plain) =
+                    (conditions(&constant.attrs), &constant.vis, &constant.ident, &item.self_ty);
                 let ty = replace_self(constant.ty.to_token_stream(), &plain.to_token_stream());
                 members.push(quote!(#conditions #visibility const #name: #ty = <#plain>::#name;));
             }
@@ -101,7 +106,12 @@ fn inherent(item: &ItemImpl, types: &Types) -> Result<TokenStream> {
 }
 
 /// Lets `Type::function(..)` find the twin by the plain type's name, whose parameters rustc then infers.
-fn forwarder(item: &ItemImpl, method: &ImplItemFn, twin: &Signature, twin_ty: &TokenStream) -> Option<TokenStream> {
+fn forwarder(
+    item: &ItemImpl,
+    method: &ImplItemFn,
+    twin: &Signature,
+    twin_ty: &TokenStream,
+) -> Option<TokenStream> {
     let (mut sig, span) = (twin.clone(), twin.ident.span());
     let output = sig.output.to_token_stream().to_string();
     if sig.receiver().is_some() && ["&", "'_", "impl "].iter().any(|borrow| output.contains(borrow)) {
@@ -110,19 +120,32 @@ fn forwarder(item: &ItemImpl, method: &ImplItemFn, twin: &Signature, twin_ty: &T
     let callee = twin_method(&sig.ident);
     sig.ident = format_ident!("aad_{}", sig.ident, span = span);
     let names: Vec<_> = (0..sig.inputs.len()).map(|position| format_ident!("argument{position}")).collect();
-    sig.inputs = names.iter().zip(parameter_types(twin)).map(|(name, ty)| -> FnArg { parse_quote!(#name: #ty) }).collect();
+    sig.inputs = names
+        .iter()
+        .zip(parameter_types(twin))
+        .map(|(name, ty)| -> FnArg { parse_quote!(#name: #ty) })
+        .collect();
     let mut call = quote!(<#twin_ty>::#callee(#(#names),*));
     // The call also names the plain function, and only this says what its parameters are.
     let (plain_inputs, plain_output) = (parameter_types(&method.sig), &method.sig.output);
     let plain = replace_self(quote!(fn(#(#plain_inputs),*) #plain_output), &item.self_ty.to_token_stream());
-    let is_generic = |generics: &syn::Generics| generics.type_params().count() + generics.const_params().count() > 0;
+    let is_generic =
+        |generics: &syn::Generics| generics.type_params().count() + generics.const_params().count() > 0;
     let text = method.sig.to_token_stream().to_string();
-    if (is_generic(&item.generics) || is_generic(&sig.generics)) && !text.contains("impl ") && !text.contains("Fn") {
-        let result = if let ReturnType::Type(_, ty) = &sig.output { ty.to_token_stream() } else { quote!(()) };
-        sig.output = ReturnType::Type(Default::default(), Box::new(Type::Verbatim(code!(span, rt => #rt::Signed<#result, #plain>))));
+    if (is_generic(&item.generics) || is_generic(&sig.generics))
+        && !text.contains("impl ")
+        && !text.contains("Fn")
+    {
+        let result =
+            if let ReturnType::Type(_, ty) = &sig.output { ty.to_token_stream() } else { quote!(()) };
+        sig.output = ReturnType::Type(
+            Default::default(),
+            Box::new(Type::Verbatim(code!(span, rt => #rt::Signed<#result, #plain>))),
+        );
         call = code!(span, rt => #rt::Signed::new(#call));
     }
-    let (conditions, visibility, sig) = (conditions(&method.attrs), &method.vis, replace_self(sig.into_token_stream(), twin_ty));
+    let (conditions, visibility, sig) =
+        (conditions(&method.attrs), &method.vis, replace_self(sig.into_token_stream(), twin_ty));
     Some(quote!(#conditions #visibility #sig { #call }))
 }
 
@@ -148,7 +171,8 @@ fn operator(item: &ItemImpl, types: &Types) -> Result<TokenStream> {
                 let Twin { mut sig, mut body } = function::twin(types, &method.sig, &method.block)?;
                 if sig.ident == "next" {
                     sig.output = parse_quote!(-> ::core::option::Option<Self::Item>);
-                    body = code!(sig.ident.span(), rt => { #rt::yielded((|| -> #rt::Opt<Self::Item> #body)()) });
+                    body =
+                        code!(sig.ident.span(), rt => { #rt::yielded((|| -> #rt::Opt<Self::Item> #body)()) });
                 }
                 members.push(quote!(#sig #body));
             }
@@ -192,7 +216,11 @@ fn own_trait(mut item: ItemImpl, types: &Types) -> Result<TokenStream> {
         }
     }
     let is_generic = types.is_generic(plain_ty.clone());
-    let twin_ty = if is_generic { named_twin(&item.self_ty, types) } else { Types::default().twin(&item.self_ty).into_token_stream() };
+    let twin_ty = if is_generic {
+        named_twin(&item.self_ty, types)
+    } else {
+        Types::default().twin(&item.self_ty).into_token_stream()
+    };
     // An `impl` for any `T`, or for a `Box<T>`, covers the twins already.
     let twin = if twin_ty.to_string() == plain_ty.to_string() {
         associated.append(&mut twins);
@@ -206,7 +234,8 @@ fn own_trait(mut item: ItemImpl, types: &Types) -> Result<TokenStream> {
 
 fn twin_block(item: &ItemImpl, types: &Types, twin_ty: TokenStream, members: &[TokenStream]) -> TokenStream {
     let (generics, quiet) = (types.twin_generics(&item.generics), quiet());
-    let (implemented, bounds) = (item.trait_.as_ref().map(|(path, _)| types.twin_arguments(path)), &generics.where_clause);
+    let (implemented, bounds) =
+        (item.trait_.as_ref().map(|(path, _)| types.twin_arguments(path)), &generics.where_clause);
     quote!(#[doc(hidden)] #quiet impl #generics #implemented for #twin_ty #bounds { #(#members)* })
 }
 
@@ -215,7 +244,8 @@ fn named_twin(ty: &Type, types: &Types) -> TokenStream {
     match ty {
         Type::Group(group) => named_twin(&group.elem, types),
         Type::Reference(reference) => {
-            let (lifetime, mutability, to) = (&reference.lifetime, reference.mutability, named_twin(&reference.elem, types));
+            let (lifetime, mutability, to) =
+                (&reference.lifetime, reference.mutability, named_twin(&reference.elem, types));
             quote!(&#lifetime #mutability #to)
         }
         Type::Path(path) if types.is_users(path) => {
@@ -268,15 +298,20 @@ fn in_terms_of_self(signature: &Signature, plain_ty: &TokenStream) -> Signature 
     }
     let mut signature = signature.clone();
     // In an `impl` for `f64`, an `f64` is more likely a number than `Self`.
-    let name = Some(plain_ty.to_string()).filter(|name| name.starts_with(char::is_uppercase) && !name.starts_with("Vec"));
+    let name = Some(plain_ty.to_string())
+        .filter(|name| name.starts_with(char::is_uppercase) && !name.starts_with("Vec"));
     syn::visit_mut::VisitMut::visit_signature_mut(&mut Renamer(name.unwrap_or_default()), &mut signature);
     signature
 }
 
 fn replace_self(tokens: TokenStream, ty: &TokenStream) -> TokenStream {
     let replaced = tokens.into_iter().map(|token| match token {
-        TokenTree::Ident(name) if name == Ident::new("Self", name.span()) => quote_spanned!(name.span()=> #ty),
-        TokenTree::Group(group) => Group::new(group.delimiter(), replace_self(group.stream(), ty)).into_token_stream(),
+        TokenTree::Ident(name) if name == Ident::new("Self", name.span()) => {
+            quote_spanned!(name.span()=> #ty)
+        }
+        TokenTree::Group(group) => {
+            Group::new(group.delimiter(), replace_self(group.stream(), ty)).into_token_stream()
+        }
         other => other.into(),
     });
     replaced.collect()

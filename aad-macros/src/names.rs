@@ -37,7 +37,11 @@ pub fn twin_type(name: &Ident) -> Ident {
 
 /// The twin of a method or of an associated function.
 pub fn twin_method(name: &Ident) -> Ident {
-    if crate::body::keeps_its_name(name) { name.clone() } else { format_ident!("aad_{}", name, span = name.span()) }
+    if crate::body::keeps_its_name(name) {
+        name.clone()
+    } else {
+        format_ident!("aad_{}", name, span = name.span())
+    }
 }
 
 /// The twin of a trait's associated type. Those that std's traits have are their own twins.

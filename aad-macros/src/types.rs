@@ -59,7 +59,9 @@ impl Types {
     /// Whether the type is one that `#[differentiable]` could be on.
     pub fn is_users(&self, ty: &TypePath) -> bool {
         let twin = self.named(ty).map(|twin| twin.to_string()).unwrap_or_default();
-        ["TwinOf", "FamilyOf"].iter().any(|alias| twin.split('<').next().is_some_and(|head| head.contains(alias)))
+        ["TwinOf", "FamilyOf"]
+            .iter()
+            .any(|alias| twin.split('<').next().is_some_and(|head| head.contains(alias)))
     }
 
     /// The twin of a type that is named in an expression or a pattern, where its arguments may be left out.
@@ -87,7 +89,10 @@ impl Types {
     }
 
     /// The twins of a method's generic arguments.
-    pub fn twin_list(&self, list: &syn::AngleBracketedGenericArguments) -> syn::AngleBracketedGenericArguments {
+    pub fn twin_list(
+        &self,
+        list: &syn::AngleBracketedGenericArguments,
+    ) -> syn::AngleBracketedGenericArguments {
         let mut twin = list.clone();
         Mapper(self).visit_angle_bracketed_generic_arguments_mut(&mut twin);
         twin
@@ -207,14 +212,18 @@ impl VisitMut for Mapper<'_> {
 
     fn visit_type_path_mut(&mut self, ty: &mut TypePath) {
         visit_mut::visit_type_path_mut(self, ty);
-        let is_associated = ty.qself.is_some() || (ty.path.segments.len() > 1 && self.0.is_parameter(&ty.path.segments[0].ident));
+        let is_associated = ty.qself.is_some()
+            || (ty.path.segments.len() > 1 && self.0.is_parameter(&ty.path.segments[0].ident));
         if let (true, Some(last)) = (is_associated, ty.path.segments.last_mut()) {
             last.ident = twin_associated_type(&last.ident);
         }
     }
 
     // `Model<State = f64>` binds the plain associated type and its twin.
-    fn visit_angle_bracketed_generic_arguments_mut(&mut self, list: &mut syn::AngleBracketedGenericArguments) {
+    fn visit_angle_bracketed_generic_arguments_mut(
+        &mut self,
+        list: &mut syn::AngleBracketedGenericArguments,
+    ) {
         let mut plain = Vec::new();
         for argument in &mut list.args {
             if let GenericArgument::AssocType(binding) = argument

@@ -10,7 +10,10 @@ use super::{Foreign, Int, Lift, Lower, Merge, Merger, Real, Value};
 use crate::ir::Prim;
 
 /// Maps the elements in row-major order, which ndarray's own `map` does not promise.
-pub(crate) fn map_in_order<T, U, D: Dimension>(array: &ArrayRef<T, D>, map: impl FnMut(&T) -> U) -> Array<U, D> {
+pub(crate) fn map_in_order<T, U, D: Dimension>(
+    array: &ArrayRef<T, D>,
+    map: impl FnMut(&T) -> U,
+) -> Array<U, D> {
     Array::from_shape_vec(array.raw_dim(), array.iter().map(map).collect()).expect("each element is mapped")
 }
 

@@ -51,7 +51,8 @@ impl<T> Merger<T> {
     #[track_caller]
     pub fn finish(self, join: Join<T>) -> Option<T> {
         here();
-        let merged = join.0.into_iter().rev().reduce(|(_, no), (mask, yes)| (mask, self.select(mask, yes, no)));
+        let merged =
+            join.0.into_iter().rev().reduce(|(_, no), (mask, yes)| (mask, self.select(mask, yes, no)));
         merged.map(|(_, value)| value)
     }
 }

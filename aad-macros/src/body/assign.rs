@@ -17,7 +17,8 @@ impl Body {
         match self.as_variable(&assign.left).cloned() {
             // The right side may move the variable, so what the other paths keep is copied first.
             Some(variable) if !variable.is_late && !leaves && names.contains(&variable.name) => {
-                let (name, owner) = (self.place(&assign.left, Access::Either), &self.scopes[variable.scope].owner);
+                let (name, owner) =
+                    (self.place(&assign.left, Access::Either), &self.scopes[variable.scope].owner);
                 let probe = code!(span, rt => #rt::Probe::of(&#name));
                 quote_spanned!(span=> ({
                     let __kept = #probe.merger().kept(#owner, &#name);
@@ -39,7 +40,11 @@ impl Body {
             Expr::Tuple(tuple) => &tuple.elems,
             Expr::Array(array) => &array.elems,
             Expr::Struct(_) | Expr::Call(_) => {
-                return self.refuse(span, "a payoff cannot assign to the fields of a pattern", "use `let`, then assign to each");
+                return self.refuse(
+                    span,
+                    "a payoff cannot assign to the fields of a pattern",
+                    "use `let`, then assign to each",
+                );
             }
             place => return self.store_in_place(place, value, span),
         };

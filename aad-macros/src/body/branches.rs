@@ -29,11 +29,21 @@ pub(super) struct Branch {
 
 impl Body {
     pub(super) fn branch(&mut self, span: Span) -> Branch {
-        Branch { span, join: self.fresh("join", span), taken: self.fresh("taken", span), arms: TokenStream::new() }
+        Branch {
+            span,
+            join: self.fresh("join", span),
+            taken: self.fresh("taken", span),
+            arms: TokenStream::new(),
+        }
     }
 
     /// Adds an arm, for the paths that took no earlier one and that pass the tests.
-    pub(super) fn arm(&mut self, branch: &mut Branch, tests: &[Test<'_>], body: impl FnOnce(&mut Self) -> TokenStream) {
+    pub(super) fn arm(
+        &mut self,
+        branch: &mut Branch,
+        tests: &[Test<'_>],
+        body: impl FnOnce(&mut Self) -> TokenStream,
+    ) {
         let Branch { span, join, taken, .. } = &*branch;
         let (span, passed) = (*span, self.fresh("passed", *span));
         let owner = self.open(Kind::Arm, span).owner.clone();
@@ -68,7 +78,9 @@ impl Body {
                 }
                 Expr::Let(test) => {
                     let (subject, values) = self.subject(&test.expr, &[&test.pat]);
-                    held.extend(values.into_iter().map(|(name, value)| (std::mem::take(statements), name, value)));
+                    held.extend(
+                        values.into_iter().map(|(name, value)| (std::mem::take(statements), name, value)),
+                    );
                     return self.test(&Test::Pattern(&test.pat, &subject), passed, statements, held);
                 }
                 _ => self.condition(condition, span),
@@ -109,7 +121,11 @@ impl Body {
         let mut branch = self.branch(span);
         let (before, test) = if has_let(&choice.cond) {
             if options.width.is_some() || options.no_smooth {
-                self.refuse(span, "an `if let` has no comparison to smooth", "put the attribute on the `if` that compares");
+                self.refuse(
+                    span,
+                    "an `if let` has no comparison to smooth",
+                    "put the attribute on the `if` that compares",
+                );
             }
             (None, Test::Condition(&choice.cond))
         } else {
@@ -128,7 +144,11 @@ impl Body {
     /// Marks a condition with how its jump is to be smoothed.
     fn with_smoothing(&mut self, options: &Options, mask: TokenStream, span: Span) -> TokenStream {
         match (&options.width, options.no_smooth) {
-            (Some(width), true) => self.refuse(width.span(), "a jump that is not smoothed has no width", "keep one of the two options"),
+            (Some(width), true) => self.refuse(
+                width.span(),
+                "a jump that is not smoothed has no width",
+                "keep one of the two options",
+            ),
             (Some(width), false) => {
                 let width = self.operand(width);
                 quote_spanned!(span=> #mask.with_width(#width))
@@ -155,10 +175,18 @@ impl Body {
             }
         }
         let joined = self.joined(branch, choice.arms.iter().all(|arm| syntax::diverges(&arm.body)));
-        held.into_iter().rev().fold(joined, |rest, (name, value)| quote_spanned!(span=> (match #value { mut #name => #rest })))
+        held.into_iter()
+            .rev()
+            .fold(joined, |rest, (name, value)| quote_spanned!(span=> (match #value { mut #name => #rest })))
     }
 
-    pub(super) fn let_else(&mut self, pattern: &Pat, value: &Expr, otherwise: &Expr, span: Span) -> TokenStream {
+    pub(super) fn let_else(
+        &mut self,
+        pattern: &Pat,
+        value: &Expr,
+        otherwise: &Expr,
+        span: Span,
+    ) -> TokenStream {
         let (subject, held) = self.subject(value, &[pattern]);
         let (names, values): (Vec<_>, Vec<_>) = held.into_iter().unzip();
         let mut branch = self.branch(span);

@@ -17,8 +17,20 @@ const MOST_ARGUMENTS: usize = 16;
 const IMPORTED: [&str; 10] =
     ["max", "min", "swap", "replace", "take", "zip", "once", "repeat", "repeat_with", "successors"];
 /// The types of std whose associated functions work on twins as they are.
-const WRAPPERS: [&str; 12] =
-    ["Vec", "VecDeque", "Box", "Rc", "Arc", "Cell", "RefCell", "Default", "Clone", "From", "Into", "IntoIterator"];
+const WRAPPERS: [&str; 12] = [
+    "Vec",
+    "VecDeque",
+    "Box",
+    "Rc",
+    "Arc",
+    "Cell",
+    "RefCell",
+    "Default",
+    "Clone",
+    "From",
+    "Into",
+    "IntoIterator",
+];
 
 /// What a path that ends in a function's name stands for.
 enum Callee {
@@ -47,9 +59,13 @@ impl Body {
         match self.callee(path, 1) {
             Callee::Twin(twin) => twin,
             Callee::Associated => renamed(&path.path).into_token_stream(),
-            Callee::Free => either(&path.path, code!(span, rt => #rt::callees::Plain0), quote_spanned!(span=>
-                __Callee::__KIND.value(__Callee::__call, #path)
-            )),
+            Callee::Free => either(
+                &path.path,
+                code!(span, rt => #rt::callees::Plain0),
+                quote_spanned!(span=>
+                    __Callee::__KIND.value(__Callee::__call, #path)
+                ),
+            ),
         }
     }
 
@@ -57,7 +73,8 @@ impl Body {
         let path = match syntax::bare(&call.func) {
             Expr::Path(path) if self.as_variable(&call.func).is_none() => path,
             other => {
-                let (callee, args) = (self.place(other, super::places::Access::Either), self.values(&call.args));
+                let (callee, args) =
+                    (self.place(other, super::places::Access::Either), self.values(&call.args));
                 return quote_spanned!(call.paren_token.span.join()=> (#callee)(#(#args),*));
             }
         };
@@ -70,15 +87,20 @@ impl Body {
             Some(Expr::Closure(closure)) if name == "from_fn" => closure.inputs.len(),
             _ => args.len(),
         };
-        let is_plain = args.len() <= MOST_ARGUMENTS && !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)));
+        let is_plain =
+            args.len() <= MOST_ARGUMENTS && !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)));
         let is_like_std = IMPORTED.iter().any(|known| name == known);
         let code = match self.callee(path, count) {
             Callee::Twin(twin) => quote_spanned!(span=> #twin(#(#args),*)),
             Callee::Free if is_like_std && path.path.segments.len() == 1 => {
-                let twin = either(&path.path, code!(span, rt => #rt::callees::#name), quote_spanned!(span=>
-                    __Callee::__KIND.check(#path);
-                    __Callee::__call
-                ));
+                let twin = either(
+                    &path.path,
+                    code!(span, rt => #rt::callees::#name),
+                    quote_spanned!(span=>
+                        __Callee::__KIND.check(#path);
+                        __Callee::__call
+                    ),
+                );
                 quote_spanned!(span=> #twin(#(#args),*))
             }
             Callee::Free => free_call(&path.path, &args),
@@ -118,7 +140,10 @@ impl Body {
         let is_conversion = ["default", "from", "clone", "into"].iter().any(|known| name == known);
         let member = if is_conversion { name.clone() } else { twin_method(name) };
         if let Some(qself) = &path.qself {
-            let (ty, bound) = (self.types.twin(&qself.ty), (qself.position > 0).then(|| syntax::parent(&twin_path)).into_iter());
+            let (ty, bound) = (
+                self.types.twin(&qself.ty),
+                (qself.position > 0).then(|| syntax::parent(&twin_path)).into_iter(),
+            );
             return Callee::Twin(quote_spanned!(span=> <#ty #(as #bound)*>::#member #turbofish));
         }
         let parent = syntax::parent_name(&path.path).map(Ident::to_string).unwrap_or_default();
@@ -129,7 +154,9 @@ impl Body {
         let is_number = parent == "f64" || parent == "bool" || INTEGERS.contains(&&*parent);
         let owner = || self.types.twin_path(&syntax::parent(&path.path));
         match (&*parent, &*name.to_string()) {
-            ("", "drop") | ("mem", "drop") | ("" | "hint", "black_box") => Callee::Twin(path.to_token_stream()),
+            ("", "drop") | ("mem", "drop") | ("" | "hint", "black_box") => {
+                Callee::Twin(path.to_token_stream())
+            }
             ("" | "array", "from_fn") if count == 1 => function("array_from_fn"),
             ("" | "iter", name @ ("from_fn" | "repeat_n")) | ("iter", name @ "empty") => function(name),
             ("mem" | "cmp" | "iter", name) if IMPORTED.contains(&name) => function(name),
@@ -157,7 +184,8 @@ impl Body {
             _ if turbofish.is_none() => Callee::Free,
             _ => {
                 let mut callee = path.path.clone();
-                callee.segments.last_mut().expect("a path has a segment").arguments = syn::PathArguments::None;
+                callee.segments.last_mut().expect("a path has a segment").arguments =
+                    syn::PathArguments::None;
                 Callee::Twin(quote_spanned!(span=> #callee::__call #turbofish))
             }
         }
@@ -201,7 +229,11 @@ fn free_call(path: &Path, args: &[TokenStream]) -> TokenStream {
         return call;
     }
     // An annotated function has a variant named `__plain`, which hides the function from the call that never runs.
-    let callee = either(path, plain_callee(0, span), quote_spanned!(span=> use #path as __plain; { use __Callee::*; __plain }));
+    let callee = either(
+        path,
+        plain_callee(0, span),
+        quote_spanned!(span=> use #path as __plain; { use __Callee::*; __plain }),
+    );
     let names = arguments(args.len(), span);
     let plain = plain_call(callee, &names, span);
     code!(span, rt => #rt::Value::of(#call).finish(|(#(#names,)* ..)| #plain))

@@ -3,7 +3,9 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprRange, ExprStruct, Ident, Lit, Path, RangeLimits, Type, UnOp};
+use syn::{
+    BinOp, Expr, ExprBinary, ExprCast, ExprRange, ExprStruct, Ident, Lit, Path, RangeLimits, Type, UnOp,
+};
 
 use super::places::Access;
 use super::{Body, code, syntax};

@@ -42,16 +42,26 @@ impl Body {
     }
 
     /// Closes a loop's scopes. `next` matches each iteration's `frame`.
-    fn close_loop(&mut self, unrolling: Unrolling, frame: &Ident, next: TokenStream, body: TokenStream) -> (Scope, TokenStream) {
+    fn close_loop(
+        &mut self,
+        unrolling: Unrolling,
+        frame: &Ident,
+        next: TokenStream,
+        body: TokenStream,
+    ) -> (Scope, TokenStream) {
         let (iteration, scope) = (self.close(), self.close());
         let (start, owner, body) = (unrolling.start, &iteration.owner, iteration.labelled(quote!(#body;)));
-        let code = quote_spanned!(scope.span=> { #start while let #next { let #owner = #frame.owner(); #body } });
+        let code =
+            quote_spanned!(scope.span=> { #start while let #next { let #owner = #frame.owner(); #body } });
         (scope, code)
     }
 
     /// A loop that has no value.
     fn after_loop(&mut self, scope: &Scope, code: TokenStream) -> TokenStream {
-        let (join, stop) = (scope.is_target.then_some(&scope.join).into_iter(), scope.is_crossed.then(|| self.stop()).into_iter());
+        let (join, stop) = (
+            scope.is_target.then_some(&scope.join).into_iter(),
+            scope.is_crossed.then(|| self.stop()).into_iter(),
+        );
         code!(scope.span, rt => ({
             #(let mut #join = #rt::Join::<()>::default();)*
             #code
@@ -61,7 +71,8 @@ impl Body {
 
     pub(super) fn for_loop(&mut self, looping: &ExprForLoop) -> TokenStream {
         let span = looping.for_token.span;
-        let (source, items, frame) = (self.value(&looping.expr), self.fresh("items", span), self.fresh("frame", span));
+        let (source, items, frame) =
+            (self.value(&looping.expr), self.fresh("items", span), self.fresh("frame", span));
         let unrolling = self.open_loop(&looping.attrs, looping.label.as_ref(), span);
         let (pattern, declared) = (self.irrefutable(&looping.pat), self.declare(&looping.pat));
         let (name, body) = (&unrolling.name, self.loop_body(&unrolling, &looping.body));
@@ -75,7 +86,9 @@ impl Body {
         let span = looping.while_token.span;
         let unrolling = self.open_loop(&looping.attrs, looping.label.as_ref(), span);
         let (target, mut branch) = (self.scopes.len() - 2, self.branch(span));
-        self.arm(&mut branch, &[Test::Condition(&looping.cond)], |body| body.loop_body(&unrolling, &looping.body));
+        self.arm(&mut branch, &[Test::Condition(&looping.cond)], |body| {
+            body.loop_body(&unrolling, &looping.body)
+        });
         self.arm(&mut branch, &[], |body| body.exit(target, None, span));
         let body = self.joined(branch, false);
         let (scope, code) = self.close_repeating(unrolling, body);

@@ -18,7 +18,8 @@ impl Body {
     fn known_macro(&mut self, call: &Macro) -> Result<TokenStream> {
         let name = syntax::last_name(&call.path);
         let (span, text) = (name.span(), name.to_string());
-        let args = || call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
+        let args =
+            || call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
         Ok(match text.as_str() {
             "vec" => match syn::parse2(bracketed(call))? {
                 Expr::Repeat(repeat) => {
@@ -89,15 +90,22 @@ impl Body {
     fn assertion(&mut self, name: &str, args: &[Expr], span: Span) -> Result<TokenStream> {
         let (condition, message): (Expr, _) = match (name, args) {
             ("assert", [condition, message @ ..]) => (condition.clone(), message),
-            ("assert_eq", [left, right, message @ ..]) => (parse_quote_spanned!(span=> (#left) == (#right)), message),
-            ("assert_ne", [left, right, message @ ..]) => (parse_quote_spanned!(span=> (#left) != (#right)), message),
+            ("assert_eq", [left, right, message @ ..]) => {
+                (parse_quote_spanned!(span=> (#left) == (#right)), message)
+            }
+            ("assert_ne", [left, right, message @ ..]) => {
+                (parse_quote_spanned!(span=> (#left) != (#right)), message)
+            }
             _ => return Err(syn::Error::new(span, format!("`{name}!` needs more arguments"))),
         };
         let text = condition.to_token_stream().to_string();
-        let stated: [Expr; 2] = [parse_quote_spanned!(span=> "assertion failed: {}"), parse_quote_spanned!(span=> #text)];
+        let stated: [Expr; 2] =
+            [parse_quote_spanned!(span=> "assertion failed: {}"), parse_quote_spanned!(span=> #text)];
         let mut branch = self.branch(span);
         self.arm(&mut branch, &[Test::Condition(&condition)], |_| quote!(()));
-        self.arm(&mut branch, &[], |body| body.panic("panic", if message.is_empty() { &stated } else { message }, span));
+        self.arm(&mut branch, &[], |body| {
+            body.panic("panic", if message.is_empty() { &stated } else { message }, span)
+        });
         Ok(self.joined(branch, false))
     }
 }

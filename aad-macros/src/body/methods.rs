@@ -56,7 +56,9 @@ impl Body {
             self.value(receiver)
         } else if NUMERIC.has(name) || READING.has(name) {
             self.shared(receiver)
-        } else if CONSUMING.has(name) || (is_constant && matches!(receiver, Expr::Path(path) if syntax::is_variant(&path.path))) {
+        } else if CONSUMING.has(name)
+            || (is_constant && matches!(receiver, Expr::Path(path) if syntax::is_variant(&path.path)))
+        {
             self.operand(receiver)
         } else if is_constant {
             self.shared(receiver)
@@ -95,7 +97,8 @@ impl Body {
     fn add_fallback(&mut self, name: &Ident, count: usize) {
         self.fallbacks.entry((name.to_string(), count)).or_insert_with(|| {
             let (rt, twin) = (private(Span::call_site()), twin_method(name));
-            let (plain, absent) = (format_ident!("__Plain_{}_{count}", name), format_ident!("__Absent_{}_{count}", name));
+            let (plain, absent) =
+                (format_ident!("__Plain_{}_{count}", name), format_ident!("__Absent_{}_{count}", name));
             let args = arguments(count, Span::call_site());
             quote! {
                 trait #plain {
@@ -116,15 +119,18 @@ impl Body {
 /// Why a method of std has no twin, and what to write.
 fn refusal(name: &Ident) -> Option<(&'static str, &'static str)> {
     Some(match &*name.to_string() {
-        "to_bits" | "to_be_bytes" | "to_le_bytes" | "to_ne_bytes" | "classify" => {
-            ("has no derivative, so it cannot be used in a payoff", "call it in a function without `#[differentiable]`, on fixed data")
-        }
-        "par_iter" | "par_iter_mut" | "into_par_iter" | "par_chunks" => {
-            ("would start threads inside one path", "use the serial iterator: the pricer already spreads paths over threads")
-        }
-        "dedup" | "dedup_by" | "dedup_by_key" => {
-            ("gives a length that may differ between paths", "keep every item, and skip the repeats with an `if`")
-        }
+        "to_bits" | "to_be_bytes" | "to_le_bytes" | "to_ne_bytes" | "classify" => (
+            "has no derivative, so it cannot be used in a payoff",
+            "call it in a function without `#[differentiable]`, on fixed data",
+        ),
+        "par_iter" | "par_iter_mut" | "into_par_iter" | "par_chunks" => (
+            "would start threads inside one path",
+            "use the serial iterator: the pricer already spreads paths over threads",
+        ),
+        "dedup" | "dedup_by" | "dedup_by_key" => (
+            "gives a length that may differ between paths",
+            "keep every item, and skip the repeats with an `if`",
+        ),
         _ => return None,
     })
 }

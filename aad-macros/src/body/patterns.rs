@@ -47,18 +47,29 @@ impl Body {
         let span = expr.span();
         match syntax::bare(expr) {
             Expr::Tuple(tuple) if !tuple.elems.is_empty() => {
-                let held: Vec<_> = tuple.elems.iter().map(|item| (self.fresh("item", span), self.value(item))).collect();
-                (Subject::Tuple(held.iter().map(|(name, _)| Subject::Variable(quote!(#name))).collect()), held)
+                let held: Vec<_> =
+                    tuple.elems.iter().map(|item| (self.fresh("item", span), self.value(item))).collect();
+                (
+                    Subject::Tuple(held.iter().map(|(name, _)| Subject::Variable(quote!(#name))).collect()),
+                    held,
+                )
             }
-            place if self.as_variable(place).is_some() => (Subject::Variable(self.place(place, Access::Either)), Vec::new()),
-            place if syntax::is_simple_place(place) => (Subject::Place(self.place(place, Access::Either)), Vec::new()),
+            place if self.as_variable(place).is_some() => {
+                (Subject::Variable(self.place(place, Access::Either)), Vec::new())
+            }
+            place if syntax::is_simple_place(place) => {
+                (Subject::Place(self.place(place, Access::Either)), Vec::new())
+            }
             place if syntax::is_place(place) && !matches!(place, Expr::Path(_)) => {
                 let name = self.fresh("subject", span);
                 let borrowed = match patterns.iter().any(|pattern| borrows_mutably(pattern)) {
                     true => [quote!(&mut), self.place(place, Access::Either)],
                     false => [quote!(&), self.place(place, Access::Shared)],
                 };
-                (Subject::Place(quote_spanned!(span=> (*#name))), vec![(name, borrowed.into_iter().collect())])
+                (
+                    Subject::Place(quote_spanned!(span=> (*#name))),
+                    vec![(name, borrowed.into_iter().collect())],
+                )
             }
             value => {
                 let name = self.fresh("subject", span);
@@ -72,7 +83,9 @@ impl Body {
         let stop = self.stop();
         let (mut statements, mask) = self.steps(pattern, subject, true, stop);
         for binding in syntax::refutable_bindings(pattern) {
-            statements.extend(self.declare_name(&binding.ident, binding.mutability.is_some() && binding.by_ref.is_none()));
+            statements.extend(
+                self.declare_name(&binding.ident, binding.mutability.is_some() && binding.by_ref.is_none()),
+            );
         }
         (statements, mask)
     }
@@ -81,12 +94,20 @@ impl Body {
     pub(super) fn matches(&mut self, pattern: &Pat, subject: &Subject) -> TokenStream {
         let span = pattern.span();
         let label = syn::Lifetime::new(&format!("'{}", self.fresh("test", span)), span);
-        let (statements, mask) = self.steps(pattern, subject, false, code!(span, rt => break #label #rt::Mask::FALSE));
+        let (statements, mask) =
+            self.steps(pattern, subject, false, code!(span, rt => break #label #rt::Mask::FALSE));
         quote_spanned!(span=> (#label: { #statements #mask }))
     }
 
-    fn steps(&mut self, pattern: &Pat, subject: &Subject, binds: bool, stop: TokenStream) -> (TokenStream, TokenStream) {
-        let mut steps = Steps { binds, stop, statements: TokenStream::new(), masks: Vec::new(), parts: Vec::new() };
+    fn steps(
+        &mut self,
+        pattern: &Pat,
+        subject: &Subject,
+        binds: bool,
+        stop: TokenStream,
+    ) -> (TokenStream, TokenStream) {
+        let mut steps =
+            Steps { binds, stop, statements: TokenStream::new(), masks: Vec::new(), parts: Vec::new() };
         self.destructure(pattern, subject, &mut steps);
         let masks = steps.masks;
         (steps.statements, code!(pattern.span(), rt => (#rt::Mask::TRUE #(& #masks)*)))
@@ -99,10 +120,20 @@ impl Body {
             (Pat::Paren(inner), _) => return self.destructure(&inner.pat, subject, steps),
             (Pat::Type(typed), _) => return self.destructure(&typed.pat, subject, steps),
             (Pat::Reference(borrow), _) => {
-                return self.destructure(&borrow.pat, &Subject::Place(quote_spanned!(span=> (*#subject))), steps);
+                return self.destructure(
+                    &borrow.pat,
+                    &Subject::Place(quote_spanned!(span=> (*#subject))),
+                    steps,
+                );
             }
-            (Pat::Tuple(tuple), Subject::Tuple(items)) if !tuple.elems.iter().any(|item| matches!(item, Pat::Rest(_))) => {
-                return tuple.elems.iter().zip(items).for_each(|(part, item)| self.destructure(part, item, steps));
+            (Pat::Tuple(tuple), Subject::Tuple(items))
+                if !tuple.elems.iter().any(|item| matches!(item, Pat::Rest(_))) =>
+            {
+                return tuple
+                    .elems
+                    .iter()
+                    .zip(items)
+                    .for_each(|(part, item)| self.destructure(part, item, steps));
             }
             (Pat::Ident(binding), _) if binding.subpat.is_some() => {
                 let mut binding = binding.clone();
@@ -112,14 +143,20 @@ impl Body {
             }
             (Pat::Or(either), _) => {
                 if steps.binds && !syntax::refutable_bindings(pattern).is_empty() {
-                    self.refuse(span, "alternatives that declare variables need a `match`", "write a `match` with this pattern as an arm");
+                    self.refuse(
+                        span,
+                        "alternatives that declare variables need a `match`",
+                        "write a `match` with this pattern as an arm",
+                    );
                 }
                 let masks: Vec<_> = either.cases.iter().map(|case| self.matches(case, subject)).collect();
                 quote_spanned!(span=> (#(#masks)|*))
             }
             _ => match kind(pattern) {
                 Form::Compared => self.comparison(pattern, subject),
-                Form::Imported => code!(span, rt => #rt::Value::of(&#subject).unit_variant(|__plain| ::core::matches!(__plain, #pattern))),
+                Form::Imported => {
+                    code!(span, rt => #rt::Value::of(&#subject).unit_variant(|__plain| ::core::matches!(__plain, #pattern)))
+                }
                 Form::Variant(path) => return self.variant(pattern, path, subject, steps),
                 Form::Structure => return self.structure(pattern, subject.to_token_stream(), steps),
             },
@@ -141,7 +178,8 @@ impl Body {
             Pat::Range(range) => {
                 let below = if matches!(range.limits, RangeLimits::Closed(_)) { "le" } else { "lt" };
                 let ends = [("ge", &range.start), (below, &range.end)];
-                let tests = ends.into_iter().filter_map(|(op, end)| Some(compared(op, self.operand(end.as_ref()?))));
+                let tests =
+                    ends.into_iter().filter_map(|(op, end)| Some(compared(op, self.operand(end.as_ref()?))));
                 quote_spanned!(span=> (#(#tests)&*))
             }
             named => compared("eq", lifted(named.to_token_stream(), span)),
@@ -152,10 +190,15 @@ impl Body {
     fn variant(&mut self, pattern: &Pat, path: &Path, subject: &Subject, steps: &mut Steps) {
         let span = syntax::last_name(path).span();
         let bindings = if steps.binds { syntax::refutable_bindings(pattern) } else { Vec::new() };
-        let (mask, name, path) = (self.fresh("matches", span), self.fresh("variant", span), self.constructor(path));
+        let (mask, name, path) =
+            (self.fresh("matches", span), self.fresh("variant", span), self.constructor(path));
         let (handle, alternative) = match subject {
-            _ if steps.binds && borrows_mutably(pattern) => (quote_spanned!(span=> &mut #subject), quote_spanned!(span=> *#name)),
-            Subject::Variable(variable) if !bindings.is_empty() && bindings.iter().all(|binding| binding.by_ref.is_none()) => {
+            _ if steps.binds && borrows_mutably(pattern) => {
+                (quote_spanned!(span=> &mut #subject), quote_spanned!(span=> *#name))
+            }
+            Subject::Variable(variable)
+                if !bindings.is_empty() && bindings.iter().all(|binding| binding.by_ref.is_none()) =>
+            {
                 (reused(variable, span), quote!(#name))
             }
             _ => (quote_spanned!(span=> &#subject), quote_spanned!(span=> *#name)),
@@ -167,7 +210,8 @@ impl Body {
         self.structure(pattern, alternative, steps);
         // An enum that has no twin holds plain numbers.
         for binding in bindings {
-            let (name, mutability) = (&binding.ident, binding.mutability.filter(|_| binding.by_ref.is_none()));
+            let (name, mutability) =
+                (&binding.ident, binding.mutability.filter(|_| binding.by_ref.is_none()));
             let twin = lifted(name.to_token_stream(), name.span());
             steps.statements.extend(quote_spanned!(span=> let #mutability #name = #twin;));
         }
@@ -189,7 +233,11 @@ impl Body {
             return self.fields(pattern, steps);
         }
         if borrows_mutably(pattern) {
-            self.refuse(pattern.span(), "`ref mut` cannot be used this deep in a pattern", "match on `&mut value`, without `ref mut`");
+            self.refuse(
+                pattern.span(),
+                "`ref mut` cannot be used this deep in a pattern",
+                "match on `&mut value`, without `ref mut`",
+            );
         }
         let name = self.fresh("part", pattern.span());
         steps.parts.push((pattern.clone(), name.clone()));
@@ -210,7 +258,13 @@ impl Body {
                 let path = self.constructor(&path.path);
                 quote_spanned!(span=> #path {})
             }
-            Pat::Ident(binding) if !steps.binds => if binding.subpat.is_some() { quote!(..) } else { quote!(_) },
+            Pat::Ident(binding) if !steps.binds => {
+                if binding.subpat.is_some() {
+                    quote!(..)
+                } else {
+                    quote!(_)
+                }
+            }
             Pat::Paren(inner) => self.part(&inner.pat, steps),
             Pat::Type(typed) => {
                 let (inner, ty) = (self.part(&typed.pat, steps), self.types.twin(&typed.ty));
@@ -235,26 +289,42 @@ impl Body {
                 quote_spanned!(span=> #path { #(#members: #parts,)* #rest })
             }
             Pat::TupleStruct(record) => self.positional(&record.path, &record.elems, steps),
-            Pat::Macro(_) => self.refuse(span, "a macro cannot be a pattern in a payoff", "write the pattern out"),
+            Pat::Macro(_) => {
+                self.refuse(span, "a macro cannot be a pattern in a payoff", "write the pattern out")
+            }
             _ => pattern.to_token_stream(),
         }
     }
 
-    fn positional(&mut self, path: &Path, patterns: &Punctuated<Pat, Token![,]>, steps: &mut Steps) -> TokenStream {
+    fn positional(
+        &mut self,
+        path: &Path,
+        patterns: &Punctuated<Pat, Token![,]>,
+        steps: &mut Steps,
+    ) -> TokenStream {
         let (name, span) = (syntax::last_name(path), path.span());
         if is_std_variant(path) {
             let option = self.option(patterns.first(), steps, span);
             let side = Ident::new(&name.to_string().to_lowercase(), span);
-            return if name == "Some" { option } else { code!(span, rt => #rt::Outcome { #side: #option, .. }) };
+            return if name == "Some" {
+                option
+            } else {
+                code!(span, rt => #rt::Outcome { #side: #option, .. })
+            };
         }
         let (twin, parts) = (self.constructor(path), self.parts(patterns, steps));
         if syntax::is_variant(path) {
             return quote_spanned!(span=> #twin(#(#parts),*));
         }
         // A tuple struct is reached through an alias, which only braces can follow.
-        let known = patterns.iter().position(|pattern| matches!(pattern, Pat::Rest(_))).unwrap_or(parts.len());
+        let known =
+            patterns.iter().position(|pattern| matches!(pattern, Pat::Rest(_))).unwrap_or(parts.len());
         if known + 1 < parts.len() {
-            self.refuse(span, "`..` must come last in this pattern", "write `_` for each field that it stands for");
+            self.refuse(
+                span,
+                "`..` must come last in this pattern",
+                "write `_` for each field that it stands for",
+            );
         }
         let (members, parts) = ((0..known).map(syn::Index::from), &parts[..known]);
         quote_spanned!(span=> #twin { #(#members: #parts,)* .. })
@@ -278,12 +348,20 @@ impl Body {
                 if matches!(pattern, Pat::Struct(_) | Pat::TupleStruct(_)) {
                     let mut shallow = pattern.clone();
                     match &mut shallow {
-                        Pat::Struct(record) => record.fields.iter_mut().for_each(|field| seal(&mut field.pat)),
+                        Pat::Struct(record) => {
+                            record.fields.iter_mut().for_each(|field| seal(&mut field.pat))
+                        }
                         Pat::TupleStruct(record) => record.elems.iter_mut().for_each(seal),
                         _ => {}
                     }
                     let none = TokenStream::new;
-                    let mut steps = Steps { binds: true, stop: none(), statements: none(), masks: Vec::new(), parts: Vec::new() };
+                    let mut steps = Steps {
+                        binds: true,
+                        stop: none(),
+                        statements: none(),
+                        masks: Vec::new(),
+                        parts: Vec::new(),
+                    };
                     *pattern = Pat::Verbatim(self.0.fields(&shallow, &mut steps));
                 }
             }

@@ -26,11 +26,18 @@ impl Body {
     }
 
     /// As `place`. If there are `hoisted` statements, indices are computed there, before anything is borrowed.
-    pub(super) fn place_with(&mut self, expr: &Expr, access: Access, hoisted: &mut Option<TokenStream>) -> TokenStream {
+    pub(super) fn place_with(
+        &mut self,
+        expr: &Expr,
+        access: Access,
+        hoisted: &mut Option<TokenStream>,
+    ) -> TokenStream {
         match syntax::bare(expr) {
             Expr::Path(path) => match self.as_variable(expr).cloned() {
                 Some(variable) => self.mention(syntax::last_name(&path.path), &variable),
-                None if syntax::is_capitalised(syntax::last_name(&path.path)) && !path.path.is_ident("None") => {
+                None if syntax::is_capitalised(syntax::last_name(&path.path))
+                    && !path.path.is_ident("None") =>
+                {
                     path.to_token_stream()
                 }
                 None => self.path(path),
@@ -48,7 +55,12 @@ impl Body {
         }
     }
 
-    fn element(&mut self, index: &ExprIndex, access: Access, hoisted: &mut Option<TokenStream>) -> TokenStream {
+    fn element(
+        &mut self,
+        index: &ExprIndex,
+        access: Access,
+        hoisted: &mut Option<TokenStream>,
+    ) -> TokenStream {
         let span = index.bracket_token.span.join();
         let items = self.place_with(&index.expr, access, hoisted);
         let range = if let Expr::Range(range) = syntax::bare(&index.index) { Some(range) } else { None };
@@ -65,7 +77,9 @@ impl Body {
             Access::Shared if range.is_none() => code!(span, rt =>
                 (*match #rt::Value::of(#items.aad_shared()).view(#key) { (__items, __key) => &__items[__key] })
             ),
-            Access::Assigned if range.is_none() => code!(span, rt => (*#rt::Value::of(#items.aad_unique()).slot(#key))),
+            Access::Assigned if range.is_none() => {
+                code!(span, rt => (*#rt::Value::of(#items.aad_unique()).slot(#key)))
+            }
             _ => quote_spanned!(span=> #items[#key]),
         }
     }
@@ -107,7 +121,9 @@ impl Body {
                 Some(syntax::last_name(&path.path).span())
             }
             Expr::Field(field) if syntax::is_place(expr) => Some(field.member.span()),
-            Expr::Index(index) if matches!(syntax::bare(&index.index), Expr::Range(_)) => self.may_be_plain(&index.expr),
+            Expr::Index(index) if matches!(syntax::bare(&index.index), Expr::Range(_)) => {
+                self.may_be_plain(&index.expr)
+            }
             _ => None,
         }
     }

@@ -114,12 +114,18 @@ impl Body {
     }
 
     /// Closes a function's or a closure's scope, and gives its statements.
-    pub(super) fn close_function(&mut self, declared: TokenStream, value: TokenStream, is_unit: bool) -> TokenStream {
+    pub(super) fn close_function(
+        &mut self,
+        declared: TokenStream,
+        value: TokenStream,
+        is_unit: bool,
+    ) -> TokenStream {
         let scope = self.close();
         let (span, owner, join) = (scope.span, &scope.owner, &scope.join);
         let frame = self.fresh("frame", span);
         let open = Ident::new(if scope.kind == Kind::Closure { "closure" } else { "function" }, span);
-        let start = code!(span, rt => let #frame = #rt::Frame::#open(); let #owner = #frame.owner(); #declared);
+        let start =
+            code!(span, rt => let #frame = #rt::Frame::#open(); let #owner = #frame.owner(); #declared);
         if !scope.is_target && !scope.is_stopped {
             return quote!(#start #value);
         }
@@ -168,7 +174,9 @@ impl Body {
         }
         let first = self.variables.len();
         let declared = self.declare(pattern);
-        if let (Pat::Ident(_), Some(Type::Reference(reference)), [variable]) = (pattern, ty, &mut self.variables[first..]) {
+        if let (Pat::Ident(_), Some(Type::Reference(reference)), [variable]) =
+            (pattern, ty, &mut self.variables[first..])
+        {
             variable.is_shared = reference.mutability.is_none();
         }
         declared
@@ -194,7 +202,12 @@ pub(super) fn give(scope: &Scope, value: TokenStream, span: Span) -> TokenStream
 /// The value that `statements` put in `join`, or else `missing`.
 ///
 /// The arm that never runs passes on the type that is expected here, so that each value is coerced to it.
-pub(super) fn gathered(join: &Ident, statements: TokenStream, missing: TokenStream, span: Span) -> TokenStream {
+pub(super) fn gathered(
+    join: &Ident,
+    statements: TokenStream,
+    missing: TokenStream,
+    span: Span,
+) -> TokenStream {
     code!(span, rt => ({
         let mut #join = #rt::Join::default();
         if false {

@@ -18,7 +18,9 @@ impl Body {
                 Stmt::Local(local) => (self.local(local), true),
                 Stmt::Item(item) => (crate::items::annotated(item.clone()).into_token_stream(), true),
                 Stmt::Expr(expr, None) if is_last => (self.value(expr), false),
-                Stmt::Macro(call) if is_last && call.semi_token.is_none() => (self.macro_call(&call.mac), false),
+                Stmt::Macro(call) if is_last && call.semi_token.is_none() => {
+                    (self.macro_call(&call.mac), false)
+                }
                 Stmt::Expr(expr, _) => (self.expression_statement(expr), true),
                 Stmt::Macro(call) => {
                     let (conditions, call) = (conditions(&call.attrs), self.macro_call(&call.mac));
@@ -36,7 +38,9 @@ impl Body {
 
     fn expression_statement(&mut self, expr: &Expr) -> TokenStream {
         let attributes = syn::parse::Parser::parse2(
-            |input: syn::parse::ParseStream<'_>| Ok((input.call(Attribute::parse_outer)?, input.parse::<TokenStream>()?)),
+            |input: syn::parse::ParseStream<'_>| {
+                Ok((input.call(Attribute::parse_outer)?, input.parse::<TokenStream>()?))
+            },
             expr.to_token_stream(),
         );
         let attributes = attributes.map(|(attributes, _)| attributes).unwrap_or_default();
@@ -100,7 +104,11 @@ impl Body {
                 self.variables.last_mut().expect("it was just declared").is_late = true;
                 code!(span, rt => let mut #name = #rt::Late::<#ty>::default();)
             }
-            _ => self.refuse(span, "this pattern needs a value", "declare each variable with a `let` of its own"),
+            _ => self.refuse(
+                span,
+                "this pattern needs a value",
+                "declare each variable with a `let` of its own",
+            ),
         }
     }
 
@@ -108,7 +116,11 @@ impl Body {
     pub(super) fn closure(&mut self, closure: &ExprClosure, is_stored: bool) -> TokenStream {
         let span = closure.inputs_begin.span;
         if let Some(keyword) = closure.asyncness {
-            return self.refuse(keyword.span, "a payoff cannot be `async`", "wait for the data outside the payoff");
+            return self.refuse(
+                keyword.span,
+                "a payoff cannot be `async`",
+                "wait for the data outside the payoff",
+            );
         }
         let lacks_types = is_stored && closure.inputs.iter().any(|input| !matches!(input, Pat::Type(_)));
         self.open(Kind::Closure, span).is_untyped |= lacks_types;
@@ -127,7 +139,11 @@ impl Body {
 
 /// The `#[cfg(..)]` attributes among these.
 fn conditions(attributes: &[Attribute]) -> TokenStream {
-    attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+    attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"))
+        .map(ToTokens::to_token_stream)
+        .collect()
 }
 
 fn untyped(pattern: &Pat) -> &Pat {
@@ -151,7 +167,8 @@ fn makes_vector(value: &Expr) -> bool {
 fn takes_any_type(value: &Expr) -> bool {
     match syntax::bare(value) {
         Expr::MethodCall(call) => {
-            call.turbofish.is_none() && ["sum", "product", "collect", "into"].iter().any(|name| call.method == name)
+            call.turbofish.is_none()
+                && ["sum", "product", "collect", "into"].iter().any(|name| call.method == name)
         }
         Expr::Call(call) => {
             matches!(&*call.func, Expr::Path(callee) if syntax::parent_name(&callee.path).is_some_and(|ty| ty == "Default"))

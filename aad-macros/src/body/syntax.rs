@@ -94,7 +94,8 @@ pub(super) fn diverges(expr: &Expr) -> bool {
         Expr::Macro(call) => PANICS.iter().any(|name| last_name(&call.mac.path) == name),
         Expr::Block(block) => block.label.is_none() && block_diverges(&block.block),
         Expr::If(branch) => {
-            block_diverges(&branch.then_branch) && branch.else_branch.as_ref().is_some_and(|(_, other)| diverges(other))
+            block_diverges(&branch.then_branch)
+                && branch.else_branch.as_ref().is_some_and(|(_, other)| diverges(other))
         }
         Expr::Match(choice) => choice.arms.iter().all(|arm| diverges(&arm.body)),
         Expr::Loop(looping) => !names_in(looping.body.to_token_stream()).iter().any(|name| name == "break"),
