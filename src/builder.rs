@@ -8,6 +8,7 @@ use aad_core::inputs::{Shape, word_names};
 use crate::jumps::Options;
 use crate::model::Recipe;
 use crate::pricer::{checked_words, plain_on};
+use crate::runs::Limits;
 use crate::{Backend, Error, Inputs, Output, Payoff, Precision, Pricer, check};
 
 /// [`Pricer::new`] with options, from [`Pricer::builder`].
@@ -19,6 +20,7 @@ pub struct PricerBuilder<M, O = f64> {
     precision: Precision,
     checked: bool,
     options: Options,
+    pub(crate) limits: Limits,
 }
 
 impl<M: Inputs, O: Output> PricerBuilder<M, O> {
@@ -31,6 +33,7 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
             precision: Precision::F64,
             checked: true,
             options,
+            limits: Limits::default(),
         }
     }
 
@@ -103,14 +106,19 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     /// An input is NaN, the back end cannot run here, the payoff does something that cannot be compiled,
     /// `second_order` names no input, or the check fails.
     pub fn build(self, market: &M) -> Result<Pricer<M, O>, Error> {
-        let Self { payoff, backend, target, precision, checked, options } = self;
+        let Self { payoff, backend, target, precision, checked, options, limits } = self;
         let target = target.map_or_else(|| Target::new(backend), Ok)?.with_precision(precision);
         let inputs = checked_words(market)?;
         let names = market.names();
         let data =
             if inputs.len() > names.len() { word_names(market).split_off(names.len()) } else { Vec::new() };
-        let recipe =
-            Recipe { names: names.into(), data_names: data.into(), market: inputs[..].into(), options };
+        let recipe = Recipe {
+            names: names.into(),
+            data_names: data.into(),
+            market: inputs[..].into(),
+            options,
+            limits,
+        };
         let model = recipe.build(&payoff.record(market)?, target)?;
         if checked {
             check::recording(&model, &inputs, &plain_on(payoff, market), "")?;

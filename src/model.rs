@@ -10,6 +10,7 @@ use aad_core::{Error, passes};
 
 use crate::explain::Subject;
 use crate::jumps::{Analysis, Options, Ramps};
+use crate::runs::Limits;
 
 /// The simplified graph, which says what the payoff means, and the engines that run it.
 pub(crate) struct Model {
@@ -36,6 +37,7 @@ pub(crate) struct Recipe {
     /// The inputs at which it is decided what to smooth.
     pub market: Arc<[Word]>,
     pub options: Options,
+    pub limits: Limits,
 }
 
 impl Recipe {
@@ -43,7 +45,7 @@ impl Recipe {
         let (marked, names) = (Arc::new(passes::simplify(recorded)), self.names.clone());
         let graph = without_marks(&marked).map_or_else(|| marked.clone(), Arc::new);
         let (analysis, graphs) = Analysis::new(marked, names.clone(), &self.market, &self.options)?;
-        let compile = |graph: &Graph| Engine::new(graph, names.len(), target);
+        let compile = |graph: &Graph| self.limits.admit(Engine::new(graph, names.len(), target)?);
         let engine = compile(graphs.smoothed.as_ref().unwrap_or(&graph))?;
         let second = graphs.slopes.as_ref().map(compile).transpose()?;
         let (analysis, ramps, smoothed) = (Arc::new(analysis), Ramps::default(), graphs.smoothed);

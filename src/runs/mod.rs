@@ -3,6 +3,7 @@
 mod batches;
 mod export;
 mod ladder;
+mod limits;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod part;
@@ -17,6 +18,7 @@ mod weighted;
 pub use aad_backends::engine::Stop;
 
 pub use self::batches::RiskBatch;
+pub(crate) use self::limits::Limits;
 pub use self::part::Part;
 pub(crate) use self::session::{Results, Setup};
 pub use self::watch::Progress;

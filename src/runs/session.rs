@@ -59,6 +59,10 @@ impl<'a> Setup<'a> {
         weights: Option<&'a [f64]>,
     ) -> Result<Self, Error> {
         rows.retain(|_| run.greeks);
+        if run.greeks {
+            let sweeps = if weights.is_some() { 1 } else { model.graph.signature().outputs as usize };
+            model.recipe.limits.check_sums(&model.engine, run.paths, sweeps * (1 + rows.len()))?;
+        }
         Ok(Self { model, inputs, rows, run, weights, sampler: run.sampler(model.slots())? })
     }
 

@@ -144,6 +144,15 @@ impl Targets {
     }
 }
 
+impl fmt::Display for Targets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(input, target)| match input {
+            Some(input) => write!(f, ".target_error_of(input {input}, {target:?})"),
+            None => write!(f, ".target_error({target:?})"),
+        })
+    }
+}
+
 impl fmt::Debug for Watch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Watch");

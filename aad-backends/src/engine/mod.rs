@@ -168,6 +168,20 @@ impl Engine {
         self.risk.program()
     }
 
+    /// How many bytes each thread's tape and draws take in a run with Greeks. A device sizes its own.
+    pub fn tape_bytes(&self) -> u64 {
+        let Executor::Cpu(runner) = &self.risk else { return 0 };
+        let sizes = self.program().sizes;
+        (sizes.rows + sizes.draws) as u64 * (runner.compiled().lanes() * size_of::<f64>()) as u64
+    }
+
+    /// How many bytes the columns' sums, and the batches made of them, take in a run of this many reverse sweeps.
+    pub fn sums_bytes(&self, paths: u64, sweeps: usize) -> u64 {
+        let sizes = self.program().sizes;
+        let columns = if sizes.draws == 0 { 1 } else { paths.div_ceil(CHUNK).min(COLUMNS) };
+        columns * sweeps as u64 * ((sizes.sums + self.differentiable) * size_of::<crate::Group>()) as u64
+    }
+
     /// Gives an outcome for each output.
     ///
     /// # Errors

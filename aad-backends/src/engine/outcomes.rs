@@ -43,6 +43,18 @@ pub enum Stop {
     Cancelled,
 }
 
+impl Stop {
+    /// Its name in exported results.
+    #[doc(hidden)]
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::TargetError => "target_error",
+            Self::Deadline => "deadline",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
 impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
