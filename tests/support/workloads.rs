@@ -391,11 +391,7 @@ pub fn autocall(m: &Autocall, rng: &mut Rng) -> f64 {
             }
         }
     }
-    if knocked_in {
-        value + discount * 100.0 * worst.min(1.0)
-    } else {
-        value + discount * 100.0
-    }
+    if knocked_in { value + discount * 100.0 * worst.min(1.0) } else { value + discount * 100.0 }
 }
 
 // ---------------------------------------------------------------- supplied draws

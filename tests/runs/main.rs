@@ -1,0 +1,14 @@
+//! Variance reduction, weighted runs, long runs, parts, exports and limits.
+
+mod combining;
+mod export;
+mod limits;
+mod parts;
+mod payoffs;
+#[cfg(feature = "mpi")]
+mod ranks;
+mod sampling;
+#[cfg(feature = "serde")]
+mod saved;
+mod sharing;
+mod stopping;

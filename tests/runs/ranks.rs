@@ -1,0 +1,77 @@
+//! Runs across MPI ranks. `.ci/mpi` starts this under `mpirun`.
+
+use std::time::Instant;
+
+use aad::ErrorKind::{InvalidInput, InvalidRun, NotFinite};
+use aad::Stop;
+use aad::prelude::*;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::Communicator;
+
+use crate::payoffs::*;
+use crate::stopping::{ENDLESS, cancelled_after};
+
+/// MPI starts once in a process, so this is one test.
+#[test]
+fn ranks_act_as_one_process() {
+    if ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"].iter().all(|name| std::env::var_os(name).is_none()) {
+        return eprintln!("skipped: this test runs under mpirun");
+    }
+    let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+    let world = universe.world();
+    // A rank that only unwound would leave the others waiting.
+    std::panic::set_hook(Box::new(|panic| {
+        println!("{panic}");
+        std::process::exit(1)
+    }));
+    give_the_same_bits(&world);
+    stop_together(&world);
+    fail_together(&world);
+}
+
+fn give_the_same_bits(world: &SimpleCommunicator) {
+    for run in [1, 300, 200_001].into_iter().flat_map(samplings).chain([Run::paths(9_999).keep_paths()]) {
+        let shared = ASIAN.run_mpi(world, &MARKET, run.clone().threads(1 + world.rank() as usize)).unwrap();
+        assert_eq!(bits(&shared), bits(&ASIAN.run(&MARKET, run).unwrap()));
+    }
+    let formula = Pricer::new(formula::PAYOFF, &MARKET).unwrap();
+    assert_eq!(formula.run_mpi(world, &MARKET, Run::paths(1)).unwrap().value.mean, 20.0);
+}
+
+fn stop_together(world: &SimpleCommunicator) {
+    let (endless, is_last) = (Run::paths(ENDLESS), world.rank() == world.size() - 1);
+    let on_last = |run: Run| if is_last { run } else { endless.clone() };
+    for (stop, run) in [
+        (Stop::Cancelled, on_last(cancelled_after(endless.clone(), 10_000))),
+        (Stop::Deadline, on_last(endless.clone().deadline(Instant::now()))),
+        (Stop::TargetError, endless.clone().target_error(0.03)),
+    ] {
+        let risk = ASIAN.run_mpi(world, &MARKET, run.clone()).unwrap();
+        let alone = if stop == Stop::TargetError { run } else { Run::paths(risk.paths()) };
+        assert_eq!((risk.stopped(), bits(&risk)), (Some(stop), bits(&ASIAN.run(&MARKET, alone).unwrap())));
+    }
+}
+
+fn fail_together(world: &SimpleCommunicator) {
+    let (last, endless) = (world.size() - 1, Run::paths(ENDLESS));
+    let pricer = Pricer::new(rarely_nan::PAYOFF, &MARKET).unwrap();
+    let shared = pricer.run_mpi(world, &MARKET, endless.clone()).unwrap_err();
+    assert_eq!(shared.path(), pricer.run(&MARKET, endless.clone()).unwrap_err().path());
+    assert_refused::<()>(Err(shared), NotFinite, "this line computes sqrt");
+
+    let on_last = |vol, run: Run| match world.rank() == last {
+        true => ASIAN.run_mpi(world, &Market { vol, ..MARKET }, run),
+        false => ASIAN.run_mpi(world, &MARKET, endless.clone()),
+    };
+    assert_refused(
+        on_last(f64::NAN, endless.clone()),
+        InvalidInput,
+        &format!("rank {last} failed: `vol` is NaN"),
+    );
+    assert_refused(on_last(0.2, endless.clone().target_error(-1.0)), InvalidRun, "the target error is -1");
+    if last > 0 {
+        assert_refused(on_last(0.3, endless.clone()), InvalidRun, "another market");
+        assert_refused(on_last(0.2, endless.clone().seed(1)), InvalidRun, "seed(1)");
+        assert_refused(on_last(0.2, Run::paths(100)), InvalidRun, "paths(100)");
+    }
+}

@@ -1,0 +1,58 @@
+//! Parts that leave the process and come back.
+
+use aad::Part;
+use aad::prelude::*;
+use serde_json::{Value, json};
+
+use crate::payoffs::*;
+use crate::stopping::cancelled_after;
+
+/// Paths 256..520 of `linear` under `.keep_paths()`, one file for each format there has been.
+const STORED: [&str; 1] = [include_str!("part-format-1.json")];
+
+#[test]
+fn a_run_cut_off_halfway_resumes_from_its_saved_part() {
+    for run in samplings(100_000).map(Run::keep_paths) {
+        let first = ASIAN.run_part(&MARKET, cancelled_after(run.clone(), 30_000), 0..100_000).unwrap();
+        let file = serde_json::to_string(&first).unwrap();
+
+        let pricer = Pricer::new(asian::PAYOFF, &MARKET).unwrap();
+        let first: Part = serde_json::from_str(&file).unwrap();
+        assert!((30_000..100_000).contains(&first.paths().end), "{first:?}");
+        let rest = pricer.run_part(&MARKET, run.clone(), first.paths().end..100_000).unwrap();
+        let merged = pricer.merge(&MARKET, run.clone(), [first, rest]).unwrap();
+        assert_eq!(bits(&merged), bits(&ASIAN.run(&MARKET, run).unwrap()));
+    }
+}
+
+#[test]
+fn a_stored_file_of_each_format_opens() {
+    for file in STORED {
+        let part: Part = serde_json::from_str(file).unwrap();
+        assert_eq!(part.paths(), 256..520);
+        assert_refused(ASIAN.merge(&MARKET, Run::paths(520), [part]), aad::ErrorKind::InvalidRun, "ran on");
+    }
+    let newest: Value = serde_json::from_str(STORED[STORED.len() - 1]).unwrap();
+    assert_eq!(
+        serde_json::to_value(serde_json::from_value::<Part>(newest.clone()).unwrap()).unwrap(),
+        newest
+    );
+}
+
+#[test]
+fn a_damaged_or_newer_file_gets_a_clear_error() {
+    let error = |text: &str| serde_json::from_str::<Part>(text).unwrap_err().to_string();
+    let edited = |changes: &[(&str, Value)]| {
+        let mut file: Value = serde_json::from_str(STORED[0]).unwrap();
+        changes.iter().for_each(|(field, value)| file[field] = value.clone());
+        error(&file.to_string())
+    };
+    assert!(edited(&[("aad_part_format", json!(2)), ("backend", json!([]))]).contains("has format 2"));
+    for change in [("end", json!(521)), ("sums", json!([])), ("settings", json!("seed(1)"))] {
+        assert!(edited(&[change]).contains("it is damaged"));
+    }
+    assert!(error(&STORED[0].replacen("4058", "4059", 1)).contains("it is damaged"));
+    for text in [&STORED[0][..STORED[0].len() / 2], "", "{}", "7"] {
+        assert!(error(text).starts_with("a saved part cannot be read"), "{}", error(text));
+    }
+}

@@ -1,0 +1,105 @@
+//! Progress, cancelling, deadlines and target errors.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use aad::ErrorKind::{InvalidInput, InvalidRun};
+use aad::Stop;
+use aad::prelude::*;
+
+use crate::payoffs::*;
+
+/// More paths than any test could wait for.
+pub const ENDLESS: u64 = 1 << 36;
+
+/// The run, cancelled once it has done this many paths.
+pub fn cancelled_after(run: Run, paths: u64) -> Run {
+    let flag = Arc::new(AtomicBool::new(false));
+    run.cancel_on(&flag).on_progress(move |progress| flag.store(progress.done >= paths, Relaxed))
+}
+
+#[test]
+fn progress_rises_to_the_total_and_changes_no_bit() {
+    for run in samplings(100_001).map(Run::keep_paths) {
+        let seen = Arc::new(Mutex::new(Vec::new()));
+        let log = seen.clone();
+        let watched = run
+            .clone()
+            .on_progress(move |progress| log.lock().unwrap().push((progress.done, progress.total)));
+        let risk = ASIAN.run(&MARKET, watched).unwrap();
+        assert_eq!((bits(&risk), risk.stopped()), (bits(&ASIAN.run(&MARKET, run).unwrap()), None));
+        let seen = seen.lock().unwrap();
+        assert!(seen.len() > 3 && seen.is_sorted_by(|a, b| a < b), "{seen:?}");
+        assert_eq!(seen.last(), Some(&(100_001, 100_001)));
+    }
+}
+
+#[test]
+fn a_run_that_stops_early_says_so_and_equals_a_shorter_one() {
+    for (kind, run) in samplings(ENDLESS).into_iter().enumerate() {
+        for (stop, run) in [
+            (Stop::Cancelled, cancelled_after(run.clone(), 10_000)),
+            (Stop::Cancelled, run.clone().cancel_on(&Arc::new(AtomicBool::new(true)))),
+            (Stop::Deadline, run.clone().deadline(Instant::now() + Duration::from_millis(5))),
+            (Stop::TargetError, run.clone().target_error(0.02)),
+        ] {
+            let risk = ASIAN.run(&MARKET, run).unwrap();
+            assert_eq!(risk.stopped(), Some(stop));
+            assert!(risk.to_string().contains("stopped before its last path"), "{risk}");
+            assert_eq!(
+                bits(&risk),
+                bits(&ASIAN.run(&MARKET, samplings(risk.paths())[kind].clone()).unwrap())
+            );
+        }
+    }
+}
+
+#[test]
+fn a_target_is_met_soon_and_at_the_same_path_on_any_threads() {
+    let run = Run::paths(ENDLESS).target_error(0.1).target_error_of("vol", 0.1);
+    let [one, three] = [1, 3].map(|threads| ASIAN.run(&MARKET, run.clone().threads(threads)).unwrap());
+    assert_eq!(bits(&one), bits(&three));
+    assert!(one.value.std_error <= 0.1 && (0.07..=0.1).contains(&one.greeks.vol.std_error), "{one}");
+
+    let short = ASIAN.run(&MARKET, Run::paths(10_000).target_error(1e-9)).unwrap();
+    assert_eq!((short.stopped(), short.paths()), (None, 10_000));
+    let pair = Pricer::new(asians::PAYOFF, &MARKET).unwrap();
+    let (values, gap) =
+        pair.run_weighted(&MARKET, &[1.0, -1.0], Run::paths(ENDLESS).target_error(0.002)).unwrap();
+    assert!(gap.value.std_error <= 0.002 && values[0].std_error > 0.01, "{gap}");
+}
+
+#[test]
+fn an_error_of_zero_from_paths_that_never_paid_meets_no_target() {
+    let risk = ASIAN.run(&Market { strike: 1e4, ..MARKET }, Run::paths(20_000).target_error(1.0)).unwrap();
+    assert_eq!((risk.stopped(), risk.paths()), (None, 20_000));
+}
+
+#[test]
+fn a_watched_run_names_the_same_failing_path() {
+    let pricer = Pricer::new(rarely_nan::PAYOFF, &MARKET).unwrap();
+    let error = |run| pricer.run(&MARKET, run).unwrap_err();
+    let (plain, watched) = (error(Run::paths(ENDLESS)), error(Run::paths(ENDLESS).on_progress(|_| {})));
+    assert_eq!(plain.to_string(), watched.to_string());
+    let path = plain.path().unwrap();
+    assert!(pricer.draws_of(&MARKET, &Run::paths(ENDLESS), path).unwrap()[0] < -4.0);
+    assert!(pricer.run(&MARKET, Run::paths(path)).is_ok());
+}
+
+#[test]
+fn bad_targets_are_refused() {
+    let run = |run: fn(Run) -> Run| ASIAN.run(&MARKET, run(Run::paths(9)));
+    assert_refused(run(|run| run.target_error(0.0)), InvalidRun, "the target error is 0");
+    assert_refused(run(|run| run.target_error(f64::NAN)), InvalidRun, "the target error is NaN");
+    assert_refused(run(|run| run.target_error_of("delta", 1.0)), InvalidInput, "no input named `delta`");
+    assert_refused(run(|run| run.target_error_of("vol", 1.0).value_only()), InvalidRun, "no Greeks");
+}
+
+#[cfg(feature = "indicatif")]
+#[test]
+fn a_bar_ends_full() {
+    let bar = indicatif::ProgressBar::hidden();
+    ASIAN.run(&MARKET, Run::paths(5_000).progress_bar(&bar)).unwrap();
+    assert_eq!((bar.position(), bar.length()), (5_000, Some(5_000)));
+}
