@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind, Rng};
 const STEPS: [f64; 3] = [1e-5, 1e-6, 1e-7];
 /// The relative error that always passes.
 const TOLERANCE: f64 = 1e-6;
+/// What single precision adds to that.
+const SINGLE_TOLERANCE: f64 = 1e-2;
 /// How many times the slopes' own spread a Greek may lie from them.
 const MARGIN: f64 = 4.0;
 /// Beyond this many inputs, neighbours are bumped together, so that the cost is not quadratic.
@@ -41,7 +43,7 @@ pub(crate) fn greeks(
             direction.bump(-step, &mut trials, at)?;
             trials.retain(Trial::is_suspect);
         }
-        if let Some(trial) = trials.first() {
+        if let Some(trial) = trials.iter().find(|trial| trial.settles()) {
             return Err(direction.error(subject, trial));
         }
     }
@@ -112,7 +114,7 @@ impl Direction<'_> {
         if self.inputs.len() > 1 {
             what = format!("a weighted sum of {what} and the next {}", self.inputs.len() - 1);
         }
-        let (claimed, bumped) = (trial.claimed / unit, trial.central() / unit);
+        let (claimed, bumped) = (trial.claimed / unit, trial.central(0) / unit);
         Error::new(
             ErrorKind::Mismatch,
             format!("{what} is {claimed:?}, but bumping the plain function gives {bumped:?}"),
@@ -127,18 +129,30 @@ impl Direction<'_> {
 }
 
 impl Trial<'_> {
-    fn central(&self) -> f64 {
-        self.slopes[0].midpoint(self.slopes[1])
+    /// The mean of the slopes up and down, for one of the steps.
+    fn central(&self, step: usize) -> f64 {
+        self.slopes[2 * step].midpoint(self.slopes[2 * step + 1])
+    }
+
+    /// How far rounding may move a slope, for one of the steps.
+    fn noise(&self, step: usize) -> f64 {
+        let size = self.central(step).abs();
+        let single = self.sample.single.as_ref();
+        let in_single = single.map_or(0.0, |single| SINGLE_TOLERANCE * size + single.outputs[self.output]);
+        TOLERANCE * size + self.sample.rounding.outputs[self.output] / STEPS[step] + in_single
     }
 
     /// Whether the bumps so far agree with one another and not with the Greeks.
     fn is_suspect(&self) -> bool {
-        let (low, high) = self
-            .slopes
-            .iter()
-            .fold((f64::MAX, f64::MIN), |(low, high), &slope| (low.min(slope), high.max(slope)));
-        let noise = self.sample.rounding.outputs[self.output] / STEPS[0];
-        let tolerance = TOLERANCE * self.claimed.abs() + MARGIN * (high - low) + noise;
-        self.slopes.iter().all(|slope| slope.is_finite()) && (self.central() - self.claimed).abs() > tolerance
+        let low = self.slopes.iter().copied().fold(f64::MAX, f64::min);
+        let high = self.slopes.iter().copied().fold(f64::MIN, f64::max);
+        let is_far = (self.central(0) - self.claimed).abs() > MARGIN * (high - low) + self.noise(0);
+        is_far && self.slopes.iter().all(|slope| slope.is_finite())
+    }
+
+    /// Whether the slopes near a limit as the step shrinks. Next to a singularity, every step is too long.
+    fn settles(&self) -> bool {
+        let change = |step: usize| (self.central(step) - self.central(step - 1)).abs();
+        change(2) <= change(1) + self.noise(2)
     }
 }

@@ -13,9 +13,9 @@ use aad_core::ir::{Scalar, Word};
 use aad_core::trace::panic_text;
 
 pub(crate) use self::bumps::greeks;
-use self::rounding::Rounding;
+use self::rounding::{Rounding, epsilon};
 use crate::model::Model;
-use crate::{Draws, Error, ErrorKind, Rng, Run};
+use crate::{Draws, Error, ErrorKind, Precision, Rng, Run};
 
 /// The plain function at one market.
 pub(crate) type Plain<'a> = dyn Fn(&mut Rng<'_>) -> Vec<f64> + 'a;
@@ -34,7 +34,10 @@ pub(crate) struct Sample {
     draws: Vec<f64>,
     plain: Vec<f64>,
     compiled: Vec<Outcome>,
+    /// In the plain function.
     rounding: Rounding,
+    /// In the back end, if that runs in single precision.
+    single: Option<Rounding>,
 }
 
 /// Compares the graph with the plain function on a few paths. `place` tells the reader which market it was.
@@ -51,7 +54,8 @@ pub(crate) fn recording(model: &Model, inputs: &[Word], plain: &Plain<'_>, place
         let want = replay(plain, &draws, got.len()).map_err(|cause| mismatch(cause + place))?;
         // Rounding is costly to work out, and the two nearly always have the same bits.
         if got != want
-            && let Some(cause) = difference(model, &got, &want, &Rounding::of(&model.graph, &evaluation))
+            && let Some(cause) =
+                difference(model, &got, &want, &Rounding::of(&model.graph, &evaluation, Precision::F64))
         {
             return Err(mismatch(cause + place));
         }
@@ -63,6 +67,7 @@ pub(crate) fn recording(model: &Model, inputs: &[Word], plain: &Plain<'_>, place
 pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Result<Vec<Sample>, Error> {
     let run = Run::paths(if model.slots() == 0 { 1 } else { PATHS });
     let together = [model.run(inputs, &run)?, model.run(inputs, &run.clone().value_only())?];
+    let precision = model.engine.target().precision();
     let (mut samples, mut alone) = (Vec::new(), Vec::new());
     for path in 0..run.paths {
         let slots = model.slots_of(Source::Seed(0), path);
@@ -76,17 +81,21 @@ pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Resul
             return Err(failure.on_path(path));
         }
         let plain = replay(plain, &draws, got.len()).map_err(|cause| mismatch(cause).on_path(path))?;
-        let rounding = Rounding::of(&model.graph, &evaluation);
+        let rounding = Rounding::of(&model.graph, &evaluation, Precision::F64);
+        let single =
+            (precision == Precision::F32).then(|| Rounding::of(&model.graph, &evaluation, precision));
         let exact: Vec<f64> = evaluation.outputs.iter().copied().map(f64::from_word).collect();
         // A close comparison excuses the back end, but not the graph, which uses std's functions too.
-        let of_back_end = difference(model, &got, &plain, &rounding);
+        let in_back_end = single.as_ref().unwrap_or(&rounding);
+        let of_back_end = difference(model, &got, &plain, in_back_end);
         let of_graph = difference(model, &exact, &plain, &rounding);
-        if let Some(cause) = of_graph.or(of_back_end.clone().filter(|_| !rounding.may_branch_otherwise)) {
+        if let Some(cause) = of_graph.or(of_back_end.clone().filter(|_| !in_back_end.may_branch_otherwise)) {
             return Err(mismatch(cause).on_path(path));
         }
-        if of_back_end.is_none() {
+        // In single precision, a path that may have taken another branch has other Greeks too.
+        if of_back_end.is_none() && !single.as_ref().is_some_and(|single| single.may_branch_otherwise) {
             draws.resize(slots.len(), 0.0);
-            samples.push(Sample { path, draws, plain, compiled, rounding });
+            samples.push(Sample { path, draws, plain, compiled, rounding, single });
         }
         alone.push(got);
     }
@@ -99,7 +108,9 @@ fn means(model: &Model, together: &[Outcome], alone: &[Vec<f64>]) -> Result<(), 
     for (output, outcome) in together.iter().enumerate() {
         let shares = alone.iter().map(|values| values[output] / alone.len() as f64);
         let (got, want) = (outcome.value.mean, shares.clone().sum::<f64>());
-        if (got - want).abs() > AGREEMENT * shares.map(f64::abs).sum::<f64>() + f64::MIN_POSITIVE {
+        // Alone, a path may run in double precision where in a block it does not, or the other way round.
+        let agreement = AGREEMENT / f64::EPSILON * epsilon(model.engine.target().precision());
+        if (got - want).abs() > agreement * shares.map(f64::abs).sum::<f64>() + f64::MIN_POSITIVE {
             let what = model.subject().result(output, None);
             return Err(mismatch(format!(
                 "{what} is {got:?} over several paths, but their mean is {want:?}"

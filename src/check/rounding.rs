@@ -7,11 +7,13 @@ use aad_core::eval::Evaluation;
 use aad_core::ir::{Graph, Numbers, Op, Prim, Scalar, Span, Type, ValueId, Word};
 use aad_core::rules;
 
+use crate::Precision;
+
 /// How many sets of errors are tried.
 const TRIALS: usize = 4;
 /// The size of each error, relative to its result: well above the 2 ulp that a back end may be off by, since
 /// errors that cancel in a trial need not in fact.
-const ERROR: f64 = 32.0 * f64::EPSILON;
+const ERROR_IN_ULP: f64 = 32.0;
 
 /// What rounding can do on one path.
 pub(super) struct Rounding {
@@ -23,11 +25,16 @@ pub(super) struct Rounding {
 
 impl Rounding {
     /// For a path that was evaluated to its end.
-    pub fn of(graph: &Graph, evaluation: &Evaluation) -> Self {
+    pub fn of(graph: &Graph, evaluation: &Evaluation, precision: Precision) -> Self {
         let mut rounding = Self { outputs: vec![0.0; evaluation.outputs.len()], may_branch_otherwise: false };
         for trial in 0..TRIALS {
-            let mut trial =
-                Trial { graph, values: &evaluation.values, errors: Vec::new(), state: trial as u64 };
+            let mut trial = Trial {
+                graph,
+                values: &evaluation.values,
+                precision,
+                errors: Vec::new(),
+                state: trial as u64,
+            };
             for id in graph.ids() {
                 let error = trial.error(id);
                 trial.errors.push(error);
@@ -50,6 +57,7 @@ impl Rounding {
 struct Trial<'a> {
     graph: &'a Graph,
     values: &'a [Word],
+    precision: Precision,
     errors: Vec<f64>,
     state: u64,
 }
@@ -60,13 +68,16 @@ impl Trial<'_> {
         let error = match self.graph.op(id) {
             _ if self.graph.ty(id) != Type::Real => 0.0,
             Op::Prim(prim) if rules::has_slope(prim) => {
-                let own = if is_exact(prim) { 0.0 } else { self.next_sign() * ERROR * f64::from_word(value) };
+                let own = if is_exact(prim) { 0.0 } else { self.own_error(value) };
                 let operands = self.operands(id, 0.0);
                 let inherited = args.iter().enumerate().filter_map(|(k, arg)| {
                     let slope = rules::slope(&mut Numbers, prim, &operands[..args.len()], value, k);
                     slope.carry(&mut Numbers, self.errors[arg.index()].to_word()).map(f64::from_word)
                 });
                 own + inherited.sum::<f64>()
+            }
+            Op::Const(_) | Op::Input(_) | Op::Draw(_) if self.precision == Precision::F32 => {
+                self.own_error(value)
             }
             Op::Gather => {
                 let entries = self.graph.args(args[0]);
@@ -76,6 +87,10 @@ impl Trial<'_> {
             _ => 0.0,
         };
         if error.is_finite() { error } else { 0.0 }
+    }
+
+    fn own_error(&mut self, value: Word) -> f64 {
+        self.next_sign() * ERROR_IN_ULP * epsilon(self.precision) * f64::from_word(value)
     }
 
     /// Whether a primitive that moves in steps would take one, were its operands off by their errors.
@@ -101,6 +116,11 @@ impl Trial<'_> {
         let uniform = (self.state >> 11) as f64 / (1_u64 << 53) as f64;
         if uniform < 0.5 { uniform - 1.0 } else { uniform }
     }
+}
+
+/// The last place of 1.
+pub(super) fn epsilon(precision: Precision) -> f64 {
+    if precision == Precision::F32 { f32::EPSILON.into() } else { f64::EPSILON }
 }
 
 /// Whether the primitive only chooses an operand or its sign.
