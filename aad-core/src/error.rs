@@ -24,6 +24,10 @@ pub enum ErrorKind {
     NotFinite,
     /// The compiled payoff disagrees with the plain function.
     Mismatch,
+    /// No op has that name, several have it, or it is taken.
+    OpName,
+    /// An async rule returned an error.
+    RuleFailed,
 }
 
 /// Any failure. `Display` and `Debug` both name the cause and the fix.

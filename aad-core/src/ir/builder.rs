@@ -22,6 +22,7 @@ type Known = FxHashMap<(Op, Type, SmallVec<[ValueId; 4]>), ValueId>;
 pub struct Builder {
     graph: Graph,
     site: Site,
+    is_pinned: bool,
     everywhere: Known,
     in_segment: Known,
     ranges: FxHashMap<ValueId, IntRange>,
@@ -43,6 +44,7 @@ impl Builder {
             message_ids: signature.messages.iter().cloned().zip(0..).collect(),
             graph: Graph { signature, ..Graph::default() },
             site: Location::caller(),
+            is_pinned: false,
             everywhere: Known::default(),
             in_segment: Known::default(),
             ranges: FxHashMap::default(),
@@ -69,8 +71,15 @@ impl Builder {
 
     /// Sets the user's line for the nodes that follow.
     pub fn at(&mut self, site: Site) -> &mut Self {
-        self.site = site;
+        if !self.is_pinned {
+            self.site = site;
+        }
         self
+    }
+
+    /// Makes [`Builder::at`] do nothing, or work again, and says whether it did nothing before.
+    pub fn pin_site(&mut self, is_pinned: bool) -> bool {
+        std::mem::replace(&mut self.is_pinned, is_pinned)
     }
 
     /// Starts a new segment here. Passes call this; the recorder marks iterations instead.

@@ -15,6 +15,7 @@ mod call;
 mod cast;
 mod compound;
 mod control;
+pub mod custom;
 mod decide;
 mod foreign;
 mod frames;
