@@ -6,7 +6,10 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Attribute, Block, Error, FnArg, ItemFn, Result, ReturnType, Safety, Signature, Type};
+use syn::{
+    Attribute, Block, Error, FnArg, Generics, ItemFn, Result, ReturnType, Safety, Signature, Type,
+    TypeParamBound, WherePredicate, parse_quote,
+};
 
 use crate::body::{self, code};
 use crate::names::{library, private, without_helper_attributes};
@@ -37,8 +40,37 @@ pub fn twin(types: &Types, signature: &Signature, block: &Block) -> Result<Twin>
     }
     let types = types.with(&signature.generics);
     let mut sig = types.twin_signature(signature);
+    require_merging(&mut sig.generics);
     let body = body::translate(&types, &mut sig, block)?;
     Ok(Twin { sig, body })
+}
+
+/// Lets generic code choose between values of a parameter that stands for a number.
+fn require_merging(generics: &mut Generics) {
+    let rt = private(Span::call_site());
+    let numbers = generics.type_params().filter(|parameter| {
+        let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        let more = predicates.filter_map(|predicate| match predicate {
+            WherePredicate::Type(bounded)
+                if parameter.ident == bounded.bounded_ty.to_token_stream().to_string() =>
+            {
+                Some(&bounded.bounds)
+            }
+            _ => None,
+        });
+        let traits: Vec<_> = (parameter.bounds.iter().chain(more.flatten()))
+            .filter_map(|bound| {
+                if let TypeParamBound::Trait(bound) = bound { bound.path.segments.last() } else { None }
+            })
+            .collect();
+        let has = |names: &[&str]| traits.iter().any(|last| names.iter().any(|name| last.ident == name));
+        has(&["Copy", "Clone"]) && has(&["PartialOrd", "Add", "Sub", "Mul"])
+    });
+    let predicates: Vec<WherePredicate> =
+        numbers.map(|number| &number.ident).map(|name| parse_quote!(#name: #rt::Merge)).collect();
+    if !predicates.is_empty() {
+        generics.make_where_clause().predicates.extend(predicates);
+    }
 }
 
 /// Keeps lints away from generated code. The plain function gets them all.

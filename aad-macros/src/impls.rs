@@ -43,7 +43,11 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
                         body: stub(&method.sig),
                     },
                 };
-                let (conditions, sig) = (conditions(&method.attrs), renamed(sig));
+                let (conditions, mut sig) = (conditions(&method.attrs), renamed(sig));
+                // A method may take or give an unsized `Self` only as long as it has no body.
+                if method.default.is_none() && moves_self(&sig) {
+                    sig.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized));
+                }
                 added.push(quote!(#conditions #[doc(hidden)] #quiet #sig #body));
             }
             TraitItem::Type(associated) if twin_associated_type(&associated.ident) != associated.ident => {
@@ -215,8 +219,10 @@ fn own_trait(mut item: ItemImpl, types: &Types) -> Result<TokenStream> {
             other => copies.push(other.to_token_stream()),
         }
     }
-    let is_generic = types.is_generic(plain_ty.clone());
-    let twin_ty = if is_generic {
+    // An alias finds a twin that was not imported, but it cannot hold a parameter, and it counts as public.
+    let needs_name = types.is_generic(plain_ty.clone())
+        || item.items.iter().any(|member| matches!(member, ImplItem::Type(_)));
+    let twin_ty = if needs_name {
         named_twin(&item.self_ty, types)
     } else {
         Types::default().twin(&item.self_ty).into_token_stream()
@@ -235,8 +241,23 @@ fn own_trait(mut item: ItemImpl, types: &Types) -> Result<TokenStream> {
 fn twin_block(item: &ItemImpl, types: &Types, twin_ty: TokenStream, members: &[TokenStream]) -> TokenStream {
     let (generics, quiet) = (types.twin_generics(&item.generics), quiet());
     let (implemented, bounds) =
-        (item.trait_.as_ref().map(|(path, _)| types.twin_arguments(path)), &generics.where_clause);
+        (item.trait_.as_ref().map(|(path, _)| named_arguments(path, types)), &generics.where_clause);
     quote!(#[doc(hidden)] #quiet impl #generics #implemented for #twin_ty #bounds { #(#members)* })
+}
+
+/// The path of an implemented trait, with twins for its arguments.
+fn named_arguments(path: &syn::Path, types: &Types) -> syn::Path {
+    let mut twin = path.clone();
+    if let Some(syn::PathArguments::AngleBracketed(list)) =
+        twin.segments.last_mut().map(|last| &mut last.arguments)
+    {
+        for argument in &mut list.args {
+            if let syn::GenericArgument::Type(ty) = argument {
+                *ty = Type::Verbatim(named_twin(ty, types));
+            }
+        }
+    }
+    twin
 }
 
 /// The twin of the type after `impl` or `for`, where Rust wants a struct's own name.
@@ -256,6 +277,15 @@ fn named_twin(ty: &Type, types: &Types) -> TokenStream {
         }
         _ => types.twin(ty).into_token_stream(),
     }
+}
+
+fn moves_self(signature: &Signature) -> bool {
+    let output =
+        if let ReturnType::Type(_, ty) = &signature.output { Some(ty.to_token_stream()) } else { None };
+    parameter_types(signature).into_iter().chain(output).any(|ty| {
+        let text = ty.to_string().replace("Self ::", "");
+        text.contains("Self") && !["&", "Box", "Rc", "Arc"].iter().any(|pointer| text.starts_with(pointer))
+    })
 }
 
 fn renamed(mut signature: Signature) -> Signature {

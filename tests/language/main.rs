@@ -1,4 +1,11 @@
 //! The Rust that payoffs may be written in, each against the plain function and against bumps.
+#![allow(clippy::needless_range_loop, reason = "payoffs are written in many styles on purpose")]
 
-#[path = "../support/workloads.rs"]
-mod workloads;
+mod collections;
+mod control;
+mod harness;
+mod items;
+mod iterators;
+mod models;
+mod patterns;
+mod plain_code;

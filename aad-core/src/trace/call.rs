@@ -5,6 +5,7 @@
 //! hands them to a closure, written at the call, that lowers them, calls the plain function and lifts the
 //! result. For an annotated callee that closure is given [`Absent`] arguments, and never runs.
 
+use std::iter::Map;
 use std::marker::PhantomData;
 use std::panic::RefUnwindSafe;
 
@@ -95,6 +96,27 @@ pub trait FinishAnnotated<T>: Sized {
 
 impl<T> FinishAnnotated<T> for Value<T> {
     fn finish<R>(mut self, _: impl FnOnce(NoArguments) -> R) -> T {
+        self.take()
+    }
+}
+
+impl<I: Iterator<Item: Lift>> Value<I> {
+    /// The twin of an iterator that plain code returns.
+    pub fn lift_items(mut self) -> Map<I, LiftItem<I::Item>> {
+        self.take().map(|item| item.lift())
+    }
+}
+
+type LiftItem<T> = fn(T) -> <T as Lift>::Twin;
+
+/// The last choice for [`Value::lift_items`].
+pub trait LiftNoItems<T> {
+    /// The value as it is.
+    fn lift_items(self) -> T;
+}
+
+impl<T> LiftNoItems<T> for Value<T> {
+    fn lift_items(mut self) -> T {
         self.take()
     }
 }

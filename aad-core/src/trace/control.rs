@@ -172,16 +172,16 @@ impl<T> Default for Late<T> {
 
 impl<T> Late<T> {
     /// The variable's type.
-    pub fn probe(&self) -> Probe<T> {
+    pub fn probe(_: &Self) -> Probe<T> {
         Probe::NEW
     }
 
     /// Assigns to it. The first value goes to every path: the others assign their own before they read.
     #[track_caller]
-    pub fn assign(&mut self, merger: Merger<T>, owner: Owner, value: T) {
-        match &mut self.0 {
+    pub fn assign(late: &mut Self, merger: Merger<T>, owner: Owner, value: T) {
+        match &mut late.0 {
             Some(place) => merger.assign(owner, place, value),
-            None => self.0 = Some(value),
+            None => late.0 = Some(value),
         }
     }
 }

@@ -267,6 +267,13 @@ pub fn leave(frame: Owner) {
     set_own(recorder::with(|recorder| recorder.frames.position(frame)), staying);
 }
 
+/// Notes that every live path has panicked. That is what ends `while knots[i] < x { i += 1; }`.
+pub(super) fn end_live_paths() {
+    if let Some(position) = recorder::with(|recorder| recorder.frames.masked.last().copied()) {
+        set_own(position, Mask::FALSE);
+    }
+}
+
 /// Runs `body` where `mask` holds, unless it holds nowhere.
 pub(super) fn under<R>(mask: Mask, body: impl FnOnce() -> R) -> Option<R> {
     let _frame = Frame::arm(mask)?;

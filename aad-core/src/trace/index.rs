@@ -13,7 +13,7 @@ use super::arena::keep;
 use super::int::{bounds, constant, equal, less};
 use super::recorder::{here, refuse};
 use super::scalar::{Raw, VARIES};
-use super::{Choice, Int, Integer, Lift, Merge, Merger, Plain, Value, traps};
+use super::{Choice, Int, Integer, Lift, Merge, Merger, Plain, Value, frames, traps};
 
 /// Elements at the positions `0..len`.
 pub trait Sequence {
@@ -91,6 +91,7 @@ pub(super) enum Position {
 impl Position {
     pub fn checked(index: Int<usize>, len: usize) -> Self {
         if let Some(known) = index.known().filter(|&known| known < len) {
+            frames::note_known_test();
             return Self::Known(known);
         }
         let index = index.known().map_or_else(|| index.raw(), |known| constant(known.saturated()));

@@ -171,6 +171,14 @@ impl<T> LiftContainer for Value<Option<T>> {
     }
 }
 
+impl<'a, T: Clone> LiftContainer for Value<&'a Option<T>> {
+    type Twin = &'a Opt<T>;
+
+    fn lift(mut self) -> &'a Opt<T> {
+        keep(self.take().clone().into())
+    }
+}
+
 impl<T, E> LiftContainer for Value<Result<T, E>> {
     type Twin = Outcome<T, E>;
 

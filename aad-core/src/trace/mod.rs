@@ -25,6 +25,7 @@ mod int;
 mod int_methods;
 mod integer;
 mod iter;
+mod lent;
 mod lift;
 mod macros;
 mod mask;
@@ -59,6 +60,7 @@ pub use frames::{Frame, Owner, Writing, all_left, leave};
 pub use int::Int;
 pub use integer::Integer;
 pub use iter::yielded;
+pub use lent::Lent;
 pub use lift::{
     Family, FamilyOf, Lift, Lower, NoLift, Pick, Skipped, TwinOf, lowered, not_annotated, not_lifted,
     not_lowered,
@@ -81,7 +83,7 @@ pub use vectors::DequeMethods;
 
 /// The traits that every twin imports: the methods that it may call, and the fallbacks of the probes.
 pub mod methods {
-    pub use super::call::{FinishAnnotated as _, SettleOther as _, SettleUnmergeable as _};
+    pub use super::call::{FinishAnnotated as _, LiftNoItems as _, SettleOther as _, SettleUnmergeable as _};
     pub use super::cast::{CastOther as _, TryIntoMethod as _};
     pub use super::index::{
         Borrow as _, SlotOther as _, SlotUnmergeable as _, ViewLifted as _, ViewOther as _, ViewPlain as _,

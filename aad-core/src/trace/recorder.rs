@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use super::arena::Arena;
 use super::decide::Oracle;
 use super::frames::Frames;
+use super::lent::Loans;
 use crate::ir::{Builder, Graph, Signature, ValueId};
 use crate::{Error, ErrorKind, Site};
 
@@ -25,6 +26,7 @@ pub(super) struct Recorder {
     pub builder: Builder,
     pub frames: Frames,
     pub arena: Arena,
+    pub loans: Loans,
     /// Present while a comparison is being explored.
     pub oracle: Option<Oracle>,
     /// Present while a panic message is being written: the values that it shows.
@@ -65,6 +67,7 @@ pub(super) fn record(signature: Signature, site: Site, body: impl FnOnce()) -> R
         builder: Builder::new(signature),
         frames: Frames::new(),
         arena: Arena::default(),
+        loans: Loans::new(),
         oracle: None,
         shown: None,
     };

@@ -16,6 +16,7 @@ pub(super) fn trap(fails: Mask, message: &str, shown: &[Raw]) {
 }
 
 fn trap_showing(fails: Mask, message: &str, shown: &[ValueId]) {
+    let is_certain = fails.is_true();
     let fails = frames::live().and(fails);
     if fails.is_true() {
         let text = recorder::with(|recorder| {
@@ -29,6 +30,9 @@ fn trap_showing(fails: Mask, message: &str, shown: &[ValueId]) {
     }
     let fails = fails.id();
     recorder::with(|recorder| recorder.builder.trap(fails, message, shown));
+    if is_certain {
+        frames::end_live_paths();
+    }
 }
 
 /// The twin of `panic!`. The caller then leaves the current frame.

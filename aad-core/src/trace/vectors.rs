@@ -8,7 +8,7 @@ use std::ops::RangeBounds;
 use super::call::{defer, deferred};
 use super::iter::Dense;
 use super::slices::size;
-use super::{Int, Mask, Opt, frames, here};
+use super::{Int, Mask, Opt, frames, here, lent};
 
 const KEEP_THE_LENGTH: &str = "keep the length the same on every path: make it in full beforehand and assign \
                                to `v[i]`, or keep a running sum or count instead";
@@ -18,7 +18,7 @@ const KEEP_THE_LENGTH: &str = "keep the length the same on every path: make it i
 fn resizing<C>(container: &mut C) -> &mut C {
     here();
     frames::note_known_test();
-    frames::require_all(frames::writing(), "this changes a length", KEEP_THE_LENGTH);
+    frames::require_all(lent::writing_at(container), "this changes a length", KEEP_THE_LENGTH);
     container
 }
 

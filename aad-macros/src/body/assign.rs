@@ -84,9 +84,10 @@ impl Body {
         self.mention(name, &variable);
         let owner = &self.scopes[variable.scope].owner;
         match &variable.probe {
-            _ if variable.is_late => quote_spanned!(span=>
-                let __value = #name.probe().typed(#value);
-                #name.assign(#name.probe().merger(), #owner, __value);
+            _ if variable.is_late => code!(span, rt =>
+                let __value = #rt::Late::probe(&#name).typed(#value);
+                let __merger = #rt::Late::probe(&#name).merger();
+                #rt::Late::assign(&mut #name, __merger, #owner, __value);
             ),
             Some(probe) if variable.scope + 1 < self.scopes.len() => quote_spanned!(span=>
                 let __value = #probe.typed(#value);

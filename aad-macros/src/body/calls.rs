@@ -75,7 +75,9 @@ impl Body {
             other => {
                 let (callee, args) =
                     (self.place(other, super::places::Access::Either), self.values(&call.args));
-                return quote_spanned!(call.paren_token.span.join()=> (#callee)(#(#args),*));
+                let span = call.paren_token.span.join();
+                let code = quote_spanned!(span=> (#callee)(#(#args),*));
+                return self.lending(syntax::borrowed_mutably(&call.args), code, span);
             }
         };
         let name = syntax::last_name(&path.path);
@@ -111,7 +113,7 @@ impl Body {
             }
         };
         if !is_like_std && !DEFERRED.has(name) {
-            return code;
+            return self.lending(syntax::borrowed_mutably(&call.args), code, span);
         }
         let owners = call.args.iter().take(if name == "swap" { 2 } else { 1 }).map(|arg| match arg {
             Expr::Reference(_) => self.owner(arg, span),
@@ -264,7 +266,8 @@ pub(super) fn arguments(count: usize, span: Span) -> Vec<Ident> {
 
 /// Calls plain code on twins that must be constants.
 pub(super) fn plain_call(callee: TokenStream, args: &[Ident], span: Span) -> TokenStream {
-    lifted(code!(span, rt => #callee(#(#rt::Value::of(#args).lower()),*)), span)
+    let result = lifted(code!(span, rt => #callee(#(#rt::Value::of(#args).lower()),*)), span);
+    code!(span, rt => #rt::Value::of(#result).lift_items())
 }
 
 pub(super) fn settled(call: TokenStream, span: Span) -> TokenStream {

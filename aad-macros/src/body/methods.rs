@@ -38,6 +38,10 @@ impl Body {
         if WRITING.has(name) || SEARCHING.has(name) {
             code = writing(self.receiver_owner(call), code, span);
         }
+        if !is_std(name) || WRITING.has(name) {
+            let places = std::iter::once(&*call.receiver).chain(syntax::borrowed_mutably(&call.args));
+            code = self.lending(places, code, span);
+        }
         if name == "unwrap" || name == "expect" {
             let stop = self.stop();
             code = quote_spanned!(span=> (match #code {
@@ -62,7 +66,7 @@ impl Body {
             self.operand(receiver)
         } else if is_constant {
             self.shared(receiver)
-        } else if self.as_variable(root).is_some_and(|variable| variable.is_shared) {
+        } else if self.is_read_only(receiver) {
             self.place(receiver, Access::Shared)
         } else {
             self.place(receiver, Access::Either)
@@ -84,7 +88,7 @@ impl Body {
     /// that takes `&mut self`, and it would be chosen for a `Vec` whose items have no type yet.
     fn may_be_plain_method(&self, call: &ExprMethodCall) -> bool {
         let name = &call.method;
-        let is_ours = [NUMERIC, CONSUMING, WRITING, SEARCHING].iter().any(|names| names.has(name))
+        let is_ours = (is_std(name) && !READING.has(name))
             || keeps_its_name(name)
             || (call.args.is_empty() && (name == "normal" || name == "uniform"));
         !is_ours
@@ -114,6 +118,11 @@ impl Body {
             }
         });
     }
+}
+
+fn is_std(name: &Ident) -> bool {
+    [NUMERIC, READING, CONSUMING, WRITING, SEARCHING].iter().any(|names| names.has(name))
+        || keeps_its_name(name)
 }
 
 /// Why a method of std has no twin, and what to write.

@@ -57,6 +57,9 @@ impl Body {
             place if self.as_variable(place).is_some() => {
                 (Subject::Variable(self.place(place, Access::Either)), Vec::new())
             }
+            place if syntax::is_simple_place(place) && self.is_read_only(place) => {
+                (Subject::Place(self.shared(place)), Vec::new())
+            }
             place if syntax::is_simple_place(place) => {
                 (Subject::Place(self.place(place, Access::Either)), Vec::new())
             }

@@ -74,6 +74,10 @@ impl Body {
             key = name.into_token_stream();
         }
         match access {
+            // Only a map takes a reference, and its keys are plain.
+            _ if matches!(syntax::bare(&index.index), Expr::Reference(_)) => {
+                code!(span, rt => #items[#rt::Value::of(#key).lower()])
+            }
             Access::Shared if range.is_none() => code!(span, rt =>
                 (*match #rt::Value::of(#items.aad_shared()).view(#key) { (__items, __key) => &__items[__key] })
             ),
@@ -100,6 +104,31 @@ impl Body {
         let is_mentioned = self.mentions.get(&variable.name.to_string()).is_some_and(|&left| left > 0);
         let is_conditional = is_in(Kind::Iteration) || (is_in(Kind::Arm) && is_mentioned);
         !variable.is_untyped && !variable.is_shared && (variable.is_late || is_conditional)
+    }
+
+    /// Whether the place plainly lies behind a shared reference.
+    pub(super) fn is_read_only(&self, place: &Expr) -> bool {
+        self.as_variable(syntax::root(place)).is_some_and(|variable| variable.is_shared)
+    }
+
+    /// Wraps a call that may borrow these places mutably, so that the callee knows their owners.
+    pub(super) fn lending<'a>(
+        &self,
+        places: impl Iterator<Item = &'a Expr>,
+        call: TokenStream,
+        span: Span,
+    ) -> TokenStream {
+        let is_owned = |place: &&Expr| {
+            syntax::is_simple_place(place)
+                && self.as_variable(syntax::root(place)).is_some_and(|variable| variable.probe.is_some())
+        };
+        places.filter(is_owned).fold(call, |call, place| {
+            let owner = match self.as_variable(place) {
+                Some(variable) => self.scopes[variable.scope].owner.to_token_stream(),
+                None => self.owner(place, span),
+            };
+            code!(span, rt => #rt::Lent::new(&#place, #owner).done(#call))
+        })
     }
 
     /// A place that is only read, as its twin if it may lie in a plain value.
@@ -158,7 +187,7 @@ impl Body {
         let (name, declared) = (&variable.name, &self.scopes[variable.scope].owner);
         match &variable.probe {
             _ if variable.is_vector && syntax::as_name(place).is_some() => declared.to_token_stream(),
-            _ if variable.is_late => quote_spanned!(span=> #name.probe().owner(#declared)),
+            _ if variable.is_late => code!(span, rt => #rt::Late::probe(&#name).owner(#declared)),
             Some(probe) => quote_spanned!(span=> #probe.owner(#declared)),
             // It can be written to though it is not `mut`, so it leads to other memory.
             None => code!(span, rt => #rt::Owner::UNKNOWN),

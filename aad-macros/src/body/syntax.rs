@@ -74,6 +74,16 @@ pub(super) fn is_simple_place(expr: &Expr) -> bool {
     }
 }
 
+/// The places that these arguments borrow with `&mut`.
+pub(super) fn borrowed_mutably<'a>(
+    args: impl IntoIterator<Item = &'a Expr>,
+) -> impl Iterator<Item = &'a Expr> {
+    args.into_iter().filter_map(|arg| match arg {
+        Expr::Reference(borrow) if borrow.mutability.is_some() => Some(&*borrow.expr),
+        _ => None,
+    })
+}
+
 /// Whether Rust would make a reference to the expression static.
 pub(super) fn is_literal(expr: &Expr) -> bool {
     match bare(expr) {
