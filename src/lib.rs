@@ -1,4 +1,4 @@
-//! Monte Carlo values and Greeks from ordinary Rust functions.
+#![doc = include_str!("../README.md")]
 
 // The macros' output names this crate `aad`, in here too.
 extern crate self as aad;

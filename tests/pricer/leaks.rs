@@ -22,10 +22,10 @@ fn alone(name: &str, test: fn()) {
     assert!(output.status.success() && text.contains("1 passed"), "{text}");
 }
 
-/// Resident memory in KiB, and the number of mappings.
+/// Resident memory in KiB, and the number of mappings. The program's own file is paged in as it runs, and is left out.
 fn footprint() -> (usize, usize) {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    let resident = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
     let mappings = std::fs::read_to_string("/proc/self/maps").unwrap().lines().count();
     (resident.trim_end_matches("kB").trim().parse().unwrap(), mappings)
 }
