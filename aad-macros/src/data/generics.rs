@@ -98,6 +98,16 @@ impl Definition {
             let copied = names.filter(|name| mentions(field.ty.to_token_stream(), name));
             header.bounds.extend(quote!(#(#copied: ::core::clone::Clone,)*));
         }
+        // A field such as `&'a [T]` implies `T: 'a` for the type that the impl is for, but not for the other.
+        for field in self.fields() {
+            let has = |name: &Ident| mentions(field.ty.to_token_stream(), name);
+            for lifetime in self.generics.lifetimes().map(|it| &it.lifetime).filter(|it| has(&it.ident)) {
+                for name in crossing.iter().filter(|name| has(name)) {
+                    let twin = self.crossed(name);
+                    header.bounds.extend(quote!(#name: #lifetime, #twin: #lifetime,));
+                }
+            }
+        }
         header
     }
 
@@ -162,10 +172,7 @@ impl Header {
 }
 
 /// Whether the tokens hold this identifier.
-pub fn mentions<N: ?Sized>(tokens: TokenStream, name: &N) -> bool
-where
-    N: ToString,
-{
+pub fn mentions(tokens: TokenStream, name: &(impl ToString + ?Sized)) -> bool {
     tokens.into_iter().any(|token| match token {
         TokenTree::Ident(found) => found == name.to_string(),
         TokenTree::Group(group) => mentions(group.stream(), name),
