@@ -7,8 +7,10 @@ use super::Result;
 use super::machine::{OneCore, cpu_seconds};
 use super::options::Options;
 
-/// A contender repeats its call for this long in each round. The first call refills the caches.
+/// A contender repeats its call for at least this long in each round.
 const TURN: Duration = Duration::from_millis(2);
+/// Its first call refills the caches, so it makes a second, unless the first took this long.
+const LONG_CALL: Duration = Duration::from_millis(30);
 
 /// Makes one call, and gives the seconds that each of its units took.
 type Timer<'a> = Box<dyn FnMut() -> Result<f64> + 'a>;
@@ -70,8 +72,12 @@ impl<'a> Race<'a> {
 }
 
 fn best_of_turn(timer: &mut Timer<'_>) -> Result<f64> {
-    let (start, mut best) = (Instant::now(), f64::INFINITY);
-    while best.is_infinite() || start.elapsed() < TURN {
+    let start = Instant::now();
+    let mut best = timer()?;
+    if start.elapsed() < LONG_CALL {
+        best = best.min(timer()?);
+    }
+    while start.elapsed() < TURN {
         best = best.min(timer()?);
     }
     Ok(best)

@@ -93,10 +93,11 @@ fn race<M: Inputs + Clone>(
     options: &Options,
     payoff: Payoff<M, f64>,
     market: &M,
-    option: impl Fn(PricerBuilder<M>) -> PricerBuilder<M>,
+    option: impl FnOnce(PricerBuilder<M>) -> PricerBuilder<M>,
     check: impl Fn(&Risk<M>) -> Result<()>,
 ) -> Result<Times> {
-    let (without, with) = (Pricer::new(payoff, market)?, option(Pricer::builder(payoff)).build(market)?);
+    let builder = option(Pricer::builder(payoff));
+    let (without, with) = (Pricer::new(payoff, market)?, builder.clone().build(market)?);
     let (plain, risk) = (without.run(market, settings())?.value, with.run(market, settings())?);
     check_within("the value", risk.value.mean, plain.mean, 5.0 * plain.std_error)?;
     check(&risk)?;
@@ -104,7 +105,7 @@ fn race<M: Inputs + Clone>(
     race.enter("without", PATHS, || Ok(without.run(market, settings())?));
     race.enter("with", PATHS, || Ok(with.run(market, settings())?));
     // A pricer of its own, so that the other keeps the widths that it chose for its market.
-    let (moving, mut shift) = (option(Pricer::builder(payoff)).build(market)?, 0.0);
+    let (moving, mut shift) = (builder.build(market)?, 0.0);
     race.enter("moving", PATHS, move || {
         shift += 1e-6;
         Ok(moving.run(&with_spot_moved(market, shift)?, settings())?)
