@@ -119,7 +119,7 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
             options,
             limits,
         };
-        let model = recipe.build(&payoff.record(market)?, target)?;
+        let model = recipe.build(&payoff.record_within(market, limits.recording)?, target)?;
         if checked {
             check::recording(&model, &inputs, &plain_on(payoff, market), "")?;
         }

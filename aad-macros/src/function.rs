@@ -12,6 +12,7 @@ use syn::{
 };
 
 use crate::body::{self, code};
+use crate::gate::gated;
 use crate::names::{library, private, without_helper_attributes};
 use crate::types::Types;
 
@@ -38,10 +39,11 @@ pub fn twin(types: &Types, signature: &Signature, block: &Block) -> Result<Twin>
             format!("a differentiable function cannot be `{keyword}`\nhelp: {help}"),
         ));
     }
-    let types = types.with(&signature.generics);
+    let types = types.within(signature, block);
     let mut sig = types.twin_signature(signature);
     require_merging(&mut sig.generics);
-    let body = body::translate(&types, &mut sig, block)?;
+    let gate = if types.has_parameters() { None } else { gated(signature, block, types.plain_self()) };
+    let body = body::translate(&types, &mut sig, block, gate.as_ref())?;
     Ok(Twin { sig, body })
 }
 

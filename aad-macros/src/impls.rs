@@ -6,12 +6,13 @@
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
-    FnArg, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Pat, ReceiverKind, Result, ReturnType, Signature,
-    TraitItem, Type, parse_quote,
+    FnArg, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Pat, Result, ReturnType, Signature, TraitItem, Type,
+    parse_quote,
 };
 
 use crate::body::{code, keeps_its_name};
 use crate::function::{self, Twin, conditions, quiet};
+use crate::gate::receiver_type;
 use crate::names::{private, twin_associated_type, twin_method, twin_type, without_helper_attributes};
 use crate::types::Types;
 
@@ -156,11 +157,7 @@ fn forwarder(
 fn parameter_types(signature: &Signature) -> Vec<TokenStream> {
     let types = signature.inputs.iter().map(|input| match input {
         FnArg::Typed(typed) => typed.ty.to_token_stream(),
-        FnArg::Receiver(receiver) => match &receiver.kind {
-            ReceiverKind::Reference(_, lifetime, mutability) => quote!(&#lifetime #mutability Self),
-            ReceiverKind::Typed(_, ty) => ty.to_token_stream(),
-            _ => quote!(Self),
-        },
+        FnArg::Receiver(receiver) => receiver_type(&receiver.kind).into_token_stream(),
     });
     types.collect()
 }

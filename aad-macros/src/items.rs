@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Error, Item, Result, parse_quote};
 
 use crate::names::library;
-use crate::{data, function, impls};
+use crate::{arities, data, function, impls};
 
 /// The item as written, with its twin.
 pub fn differentiable(item: Item) -> Result<TokenStream> {
@@ -18,8 +18,8 @@ pub fn differentiable(item: Item) -> Result<TokenStream> {
             )),
             None => function::differentiable(&function),
         },
-        Item::Struct(item) => data::differentiable(item.into()),
-        Item::Enum(item) => data::differentiable(item.into()),
+        Item::Struct(item) => data_type(item.into()),
+        Item::Enum(item) => data_type(item.into()),
         Item::Impl(item) => impls::implementation(item),
         Item::Trait(item) => impls::definition(item),
         Item::Mod(mut module) if module.content.is_some() => {
@@ -33,6 +33,11 @@ pub fn differentiable(item: Item) -> Result<TokenStream> {
              `impl` block or an inline module; constants and type aliases need nothing",
         )),
     }
+}
+
+fn data_type(item: syn::DeriveInput) -> Result<TokenStream> {
+    arities::define(&item.ident, &item.generics);
+    data::differentiable(item)
 }
 
 /// An item inside a differentiable module or function, with the attribute if it needs one.

@@ -2,10 +2,12 @@
 //!
 //! Each macro keeps the item as written and adds a twin that runs on traced values. None knows any calculus.
 
+mod arities;
 mod body;
 mod custom_op;
 mod data;
 mod function;
+mod gate;
 mod impls;
 mod items;
 mod names;
@@ -46,6 +48,7 @@ pub fn custom_op(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Inputs, attributes(aad))]
 pub fn derive_inputs(item: TokenStream) -> TokenStream {
     let item = parse_macro_input!(item as DeriveInput);
+    arities::define(&item.ident, &item.generics);
     data::derive_inputs(item).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 

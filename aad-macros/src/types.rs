@@ -6,10 +6,12 @@
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
+use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, GenericArgument, GenericParam, Generics, Lifetime, PathArguments, Type, TypePath};
 
-use crate::names::{private, twin_associated_type, twin_type};
+use crate::arities::Arities;
+use crate::names::{private, twin_associated_type};
 
 /// Rust's integer types.
 pub const INTEGERS: [&str; 12] =
@@ -27,8 +29,9 @@ const CONTAINERS: [&str; 17] = [
 pub struct Types {
     parameters: Vec<Ident>,
     constants: Vec<Ident>,
-    /// The generic type whose `impl` this is.
-    implemented: Option<Ident>,
+    arities: Arities,
+    /// The type whose `impl` this is, if it is a plain name.
+    plain_self: Option<Type>,
 }
 
 impl Types {
@@ -47,13 +50,34 @@ impl Types {
 
     /// The same, inside an `impl` for this type.
     pub fn inside(mut self, ty: &Type) -> Self {
-        if let Type::Path(ty) = ty
-            && self.is_users(ty)
-        {
-            let last = ty.path.segments.last().filter(|last| !last.arguments.is_none());
-            self.implemented = last.map(|last| last.ident.clone());
-        }
+        let is_name =
+            matches!(ty, Type::Path(path) if path.path.segments.iter().all(|part| part.arguments.is_none()));
+        self.plain_self = is_name.then(|| ty.clone());
+        self.arities.visit_type(ty);
         self
+    }
+
+    /// The same, inside this function.
+    pub fn within(&self, signature: &syn::Signature, block: &syn::Block) -> Self {
+        let mut inner = self.with(&signature.generics);
+        inner.arities.visit_signature(signature);
+        inner.arities.visit_block(block);
+        inner
+    }
+
+    /// Whether the path names a generic type, and leaves out its arguments.
+    pub fn lacks_arguments(&self, path: &syn::Path) -> bool {
+        path.segments.last().is_some_and(|last| last.arguments.is_none() && self.arities.of(&last.ident) > 0)
+    }
+
+    /// The type whose `impl` this is, if its name can stand for `Self` anywhere.
+    pub fn plain_self(&self) -> Option<&Type> {
+        self.plain_self.as_ref()
+    }
+
+    /// Whether any type or const parameter is in scope.
+    pub fn has_parameters(&self) -> bool {
+        !self.parameters.is_empty() || !self.constants.is_empty()
     }
 
     /// Whether the type is one that `#[differentiable]` could be on.
@@ -66,10 +90,11 @@ impl Types {
 
     /// The twin of a type that is named in an expression or a pattern, where its arguments may be left out.
     pub fn twin_path(&self, path: &syn::Path) -> TokenStream {
-        match path.get_ident() {
-            Some(name) if self.implemented.as_ref() == Some(name) => twin_type(name).into_token_stream(),
-            _ => self.twin(&syn::parse_quote!(#path)).into_token_stream(),
-        }
+        let last = path.segments.last().filter(|_| self.lacks_arguments(path));
+        let blanks =
+            last.map(|last| vec![quote_spanned!(last.ident.span()=> _); self.arities.of(&last.ident)]);
+        let blanks = blanks.map(|blanks| quote::quote!(<#(#blanks),*>));
+        self.twin(&syn::parse_quote!(#path #blanks)).into_token_stream()
     }
 
     /// The same signature, with twins for its types.

@@ -1,6 +1,7 @@
 //! The limits that turn a payoff too large for the machine into an error.
 
 use aad_backends::engine::Engine;
+use aad_core::trace;
 
 use crate::{Error, ErrorKind, Inputs, Output, PricerBuilder};
 
@@ -10,11 +11,12 @@ const MIB: u64 = 1 << 20;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     tape_bytes: u64,
+    pub recording: trace::Limits,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { tape_bytes: 4_096 * MIB }
+        Self { tape_bytes: 4_096 * MIB, recording: trace::Limits::default() }
     }
 }
 
@@ -25,6 +27,25 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     /// with the outputs times the inputs, are held to the same limit.
     pub fn max_tape_bytes(mut self, bytes: u64) -> Self {
         self.limits.tape_bytes = bytes;
+        self
+    }
+
+    /// Sets the most operations that one path may have once its loops are unrolled. The default is 16 million.
+    pub fn max_nodes(mut self, nodes: usize) -> Self {
+        self.limits.recording.nodes = nodes;
+        self
+    }
+
+    /// Sets the most iterations of a `while`, a `loop` or an endless iterator that has no `max_iter`. The default
+    /// is 250,000.
+    pub fn max_iterations(mut self, iterations: usize) -> Self {
+        self.limits.recording.iterations = iterations;
+        self
+    }
+
+    /// Sets how deeply differentiable functions may call each other. The default is 2,000.
+    pub fn max_depth(mut self, calls: usize) -> Self {
+        self.limits.recording.depth = calls;
         self
     }
 }

@@ -361,3 +361,28 @@ cases! {
         legs.iter().map(|leg| leg.pay(s)).sum::<f64>() + legs[0].pay(0.5 * s)
     }
 }
+
+#[differentiable]
+struct Window<'a, T> {
+    items: &'a [T],
+}
+
+#[differentiable]
+enum Either<A, B> {
+    Left(A),
+    Right(B),
+    Neither,
+}
+
+cases! {
+    fn generic_types_are_named_without_their_arguments(m, rng) {
+        let Window { items } = Window { items: &m.v };
+        let sides = [Either::Left(items[1] * rng.normal()), Either::Right(m.n), Either::Neither];
+        let value = |side: &Either<f64, usize>| match side {
+            Either::Left(x) => *x,
+            Either::Right(n) => *n as f64,
+            Either::Neither => m.x,
+        };
+        sides.iter().map(value).sum()
+    }
+}

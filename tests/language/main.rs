@@ -3,9 +3,12 @@
 
 mod collections;
 mod control;
+mod failures;
 mod harness;
 mod items;
 mod iterators;
+mod limits;
 mod models;
 mod patterns;
 mod plain_code;
+mod snapshots;

@@ -135,8 +135,9 @@ fn by_name(t: &Trade, rng: &mut Rng) -> f64 {
     let foreign = t.rates.get("JPY").copied().unwrap_or(0.0);
     let mut variance = 0.0;
     for (&months, vol) in &t.vols {
-        variance += vol * vol * months as f64;
+        variance += if months > 3 { vol * vol * f64::from(months) } else { *vol };
     }
+    variance += t.vols.iter().filter(|(months, _)| **months < 6).map(|(_, vol)| vol).sum::<f64>();
     let carry = t.rates[&t.currency] - t.rates["EUR"] + foreign + t.rates.values().sum::<f64>();
     let home = if t.currency == "USD" && t.rates.contains_key("USD") { t.vols[&3] } else { 1.0 };
     t.spot * (carry + spread + variance.sqrt() * rng.normal()).exp() * home

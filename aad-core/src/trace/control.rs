@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use super::frames::{self, Frame, Owner};
 use super::recorder::{self, here, refuse};
 use super::scalar::{Raw, VARIES};
-use super::{Int, Integer, Mask, Merger, Probe, iter, traps};
+use super::{Int, Integer, Mask, Merger, Probe, iter, limits, traps};
 use crate::Site;
 
 /// How many iterations a loop without `max_iter` may make after some paths have left it.
@@ -62,6 +62,8 @@ pub struct Loop {
     frame: Frame,
     site: Site,
     max_iter: Option<usize>,
+    /// How many iterations were opened, and how many of those ran their body under a `max_iter`.
+    opened: usize,
     iterations: usize,
     masked_iterations: usize,
     /// The masks, and the count of known tests, at the start of the last iteration.
@@ -74,7 +76,7 @@ impl Loop {
     pub fn open() -> Self {
         here();
         let (frame, site) = (Frame::block(), recorder::site());
-        Self { frame, site, max_iter: None, iterations: 0, masked_iterations: 0, last: None }
+        Self { frame, site, max_iter: None, opened: 0, iterations: 0, masked_iterations: 0, last: None }
     }
 
     /// Opens a loop whose paths fail if they need more iterations than this.
@@ -98,6 +100,7 @@ impl Loop {
         if self.is_over() {
             return None;
         }
+        self.count(false);
         self.check_progress(false);
         Some(Frame::open(Mask::TRUE, true))
     }
@@ -114,7 +117,9 @@ impl Loop {
         }
         let (present, item) = iter::pull(self.max_iter.is_some(), || items.next())?;
         recorder::at(self.site);
-        if items.size_hint().1.is_none() {
+        let has_end = items.size_hint().1.is_some();
+        self.count(has_end);
+        if !has_end {
             self.check_progress(!present.is_true());
         }
         Some((Frame::open(present, true), item))
@@ -133,6 +138,11 @@ impl Loop {
             &[],
         );
         true
+    }
+
+    fn count(&mut self, has_end: bool) {
+        self.opened += 1;
+        limits::check_iteration(self.opened, has_end || self.max_iter.is_some());
     }
 
     fn is_over(&self) -> bool {

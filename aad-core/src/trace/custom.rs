@@ -98,7 +98,11 @@ fn add(args: &[Slot], build: impl FnOnce(&mut Builder, ValueId, &[ValueId]) -> V
 ///
 /// # Errors
 /// The function panics, or does something that cannot be compiled.
-pub fn graph_of(site: Site, inputs: &[Type], body: impl FnOnce(Vec<Slot>) -> Vec<Slot>) -> Result<Graph, Error> {
+pub fn graph_of(
+    site: Site,
+    inputs: &[Type],
+    body: impl FnOnce(Vec<Slot>) -> Vec<Slot>,
+) -> Result<Graph, Error> {
     recorder::record(Signature { inputs: inputs.to_vec(), ..Signature::default() }, site, || {
         let input = |index| Slot(Raw::Node(recorder::Node::input(index)));
         for output in body((0..inputs.len() as u32).map(input).collect()) {

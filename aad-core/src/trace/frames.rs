@@ -8,13 +8,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Mask;
 use super::recorder::{self, here, refuse};
 use super::scalar::{Raw, VARIES};
+use super::{Mask, limits};
 use crate::ir::{Graph, Op, Prim, ValueId};
 
-/// How much stack a recording may use, which is half of what a new thread has.
-const STACK_BYTES: usize = 1 << 20;
 /// How many choices or conjunctions are looked through in search of a constant.
 const SEARCH_DEPTH: u32 = 8;
 
@@ -40,6 +38,7 @@ struct Entry {
     /// Masks whose value is implied by `own`.
     facts: FxHashMap<ValueId, bool>,
     is_iteration: bool,
+    is_call: bool,
     /// The state of the frame below, to restore.
     outer: Ambient,
 }
@@ -64,7 +63,8 @@ pub(super) struct Frames {
     opened: u64,
     /// The positions of the frames whose mask is not plainly true, ascending.
     masked: Vec<usize>,
-    stack_base: usize,
+    /// How many of the frames are calls.
+    calls: usize,
     /// Whether closure calls go unmarked for now.
     unmarked: bool,
     pub ambient: Ambient,
@@ -78,7 +78,7 @@ impl Frames {
             stack: Vec::new(),
             opened: 0,
             masked: Vec::new(),
-            stack_base: stack_address(),
+            calls: 0,
             unmarked: false,
             ambient: Ambient::FRESH,
             known_tests: 0,
@@ -115,11 +115,6 @@ impl Frames {
     fn position(&self, frame: Owner) -> usize {
         self.stack.iter().rposition(|entry| entry.serial == frame).expect("an exit leaves an open frame")
     }
-}
-
-fn stack_address() -> usize {
-    let local = 0_u8;
-    std::ptr::from_ref(std::hint::black_box(&local)).addr()
 }
 
 fn set_own(position: usize, own: Mask) {
@@ -160,7 +155,7 @@ impl Frame {
             frames.opened += 1;
             let (serial, facts) = (Owner(frames.opened), FxHashMap::default());
             let outer = std::mem::replace(&mut frames.ambient, Ambient::FRESH);
-            frames.stack.push(Entry { serial, own: Mask::TRUE, facts, is_iteration, outer });
+            frames.stack.push(Entry { serial, own: Mask::TRUE, facts, is_iteration, is_call: false, outer });
             (serial, frames.stack.len() - 1)
         });
         let frame = Self(serial);
@@ -171,15 +166,18 @@ impl Frame {
     }
 
     /// Opens the body of a function.
+    #[track_caller]
     pub fn function() -> Self {
-        if recorder::with(|recorder| recorder.frames.stack_base.abs_diff(stack_address())) > STACK_BYTES {
-            refuse(
-                format!("this recursion is too deep, or its end {VARIES}"),
-                "count the depth in an integer and stop at a fixed limit, or write a loop with \
-                 `#[aad(max_iter = N)]`",
-            );
-        }
-        Self::block()
+        let frame = Self::block();
+        let depth = recorder::with(|recorder| {
+            let frames = &mut recorder.frames;
+            frames.stack.last_mut().expect("it was just opened").is_call = true;
+            frames.calls += 1;
+            frames.calls
+        });
+        here();
+        limits::check_call(depth);
+        frame
     }
 
     /// Opens one call of a closure, which is often an iteration of some adaptor's loop.
@@ -212,6 +210,7 @@ impl Drop for Frame {
             let entry = frames.stack.pop().expect("a frame is closed once");
             frames.masked.pop_if(|position| *position == frames.stack.len());
             frames.ambient = entry.outer;
+            frames.calls -= usize::from(entry.is_call);
             if entry.is_iteration {
                 recorder.builder.close_iteration();
             }

@@ -27,6 +27,7 @@ mod integer;
 mod iter;
 mod lent;
 mod lift;
+mod limits;
 mod macros;
 mod mask;
 mod merge;
@@ -65,6 +66,7 @@ pub use lift::{
     Family, FamilyOf, Lift, Lower, NoLift, Pick, Skipped, TwinOf, lowered, not_annotated, not_lifted,
     not_lowered,
 };
+pub use limits::Limits;
 pub use mask::Mask;
 pub use merge::{Choice, Merge, Merger};
 pub use option::Opt;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
+use super::limits::{self, Budget, Limits};
 use super::{Real, Rng, TracedRng, recorder};
 use crate::inputs::{Field, Source, words};
 use crate::ir::{Graph, Signature};
@@ -64,7 +65,7 @@ type Twin<M> = fn(&M, &mut Source, &mut TracedRng<'_>) -> Vec<Real>;
 /// A function that can be compiled. `#[payoff] fn f` makes one, named `f::PAYOFF`.
 ///
 /// `M` is the market that the function reads, and `O` is what it returns.
-pub struct Payoff<M, O> {
+pub struct Payoff<M, O = f64> {
     name: &'static str,
     site: Site,
     plain: fn(&M, &mut Rng<'_>) -> O,
@@ -96,20 +97,37 @@ impl<M: Field, O> Payoff<M, O> {
     /// output for each result.
     #[doc(hidden)]
     pub fn record(&self, market: &M) -> Result<Graph, Error> {
+        self.record_within(market, Limits::default())
+    }
+
+    /// The same, under other limits than the default ones.
+    #[doc(hidden)]
+    pub fn record_within(&self, market: &M, limits: Limits) -> Result<Graph, Error> {
+        limits::within(limits, &|budget| self.record_once(market, budget))
+    }
+
+    fn record_once(&self, market: &M, budget: Budget) -> Result<Graph, Error> {
         let words = words(market);
         let mut source = Source::new(&words.words, words.differentiable);
-        recorder::record(Signature { inputs: words.types, ..Signature::default() }, self.site, || {
-            let results = (self.twin)(market, &mut source, &mut TracedRng::default());
-            recorder::at(self.site);
-            if results.is_empty() {
-                let error = Error::new(ErrorKind::Unsupported, format!("`{}` returns no values", self.name));
-                recorder::fail(error.help("return at least one"));
-            }
-            for result in results {
-                let id = result.id();
-                recorder::with(|recorder| recorder.builder.new_output(id));
-            }
-        })
+        recorder::record_within(
+            Signature { inputs: words.types, ..Signature::default() },
+            self.site,
+            budget,
+            || {
+                let results = (self.twin)(market, &mut source, &mut TracedRng::default());
+                recorder::at(self.site);
+                limits::check_nodes();
+                if results.is_empty() {
+                    let error =
+                        Error::new(ErrorKind::Unsupported, format!("`{}` returns no values", self.name));
+                    recorder::fail(error.help("return at least one"));
+                }
+                for result in results {
+                    let id = result.id();
+                    recorder::with(|recorder| recorder.builder.new_output(id));
+                }
+            },
+        )
     }
 }
 

@@ -12,6 +12,7 @@ use super::arena::Arena;
 use super::decide::Oracle;
 use super::frames::Frames;
 use super::lent::Loans;
+use super::limits::{Budget, Limits};
 use crate::ir::{Builder, Graph, Signature, ValueId};
 use crate::{Error, ErrorKind, Site};
 
@@ -26,6 +27,7 @@ pub(super) struct Recorder {
     pub builder: Builder,
     pub frames: Frames,
     pub arena: Arena,
+    pub budget: Budget,
     pub loans: Loans,
     /// Present while a comparison is being explored.
     pub oracle: Option<Oracle>,
@@ -61,12 +63,23 @@ impl Recorder {
 
 /// Runs `body` with an empty graph to record into.
 pub(super) fn record(signature: Signature, site: Site, body: impl FnOnce()) -> Result<Graph, Error> {
+    record_within(signature, site, Budget::on_this_stack(Limits::default()), body)
+}
+
+/// The same, on a budget.
+pub(super) fn record_within(
+    signature: Signature,
+    site: Site,
+    budget: Budget,
+    body: impl FnOnce(),
+) -> Result<Graph, Error> {
     static SERIAL: AtomicU32 = AtomicU32::new(0);
     let recorder = Recorder {
         serial: SERIAL.fetch_add(1, Ordering::Relaxed),
         builder: Builder::new(signature),
         frames: Frames::new(),
         arena: Arena::default(),
+        budget,
         loans: Loans::new(),
         oracle: None,
         shown: None,

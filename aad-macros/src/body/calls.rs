@@ -53,6 +53,9 @@ impl Body {
         if is_std_variant(&path.path) {
             return std_variant(name);
         }
+        if syntax::is_variant(&path.path) && self.types.lacks_arguments(&syntax::parent(&path.path)) {
+            return self.constructor(&path.path);
+        }
         if syntax::is_capitalised(name) {
             return lifted(path.to_token_stream(), span);
         }

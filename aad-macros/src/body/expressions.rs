@@ -195,14 +195,14 @@ impl Body {
 pub(super) fn constant(literal: &Lit, minus: Option<syn::Token![-]>) -> TokenStream {
     let ty = match literal {
         _ if literal.suffix() == "f32" => return quote!((#minus #literal)),
-        Lit::Float(_) => "Real",
-        Lit::Int(integer) if integer.suffix() == "f64" => "Real",
-        Lit::Int(_) | Lit::Byte(_) => "Int",
-        Lit::Bool(_) => "Mask",
+        Lit::Float(_) => "__Real",
+        Lit::Int(integer) if integer.suffix() == "f64" => "__Real",
+        Lit::Int(_) | Lit::Byte(_) => "__Int",
+        Lit::Bool(_) => return code!(literal.span(), rt => #rt::Mask::new(#literal)),
         _ => return literal.to_token_stream(),
     };
     let ty = Ident::new(ty, literal.span());
-    code!(literal.span(), rt => #rt::#ty::new(#minus #literal))
+    quote_spanned!(literal.span()=> #ty::new(#minus #literal))
 }
 
 /// The twin of a value that may have come from plain code.

@@ -77,7 +77,8 @@ impl Body {
         let (pattern, declared) = (self.irrefutable(&looping.pat), self.declare(&looping.pat));
         let (name, body) = (&unrolling.name, self.loop_body(&unrolling, &looping.body));
         let next = quote_spanned!(span=> ::core::option::Option::Some((#frame, #pattern)) = #name.next_of(&mut #items));
-        let (scope, code) = self.close_loop(unrolling, &frame, next, quote!(#declared #body));
+        let key = Self::lift_key(&looping.pat);
+        let (scope, code) = self.close_loop(unrolling, &frame, next, quote!(#key #declared #body));
         let code = self.after_loop(&scope, code);
         quote_spanned!(span=> (match ::core::iter::IntoIterator::into_iter(#source) { mut #items => #code }))
     }

@@ -27,10 +27,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
-use syn::{Block, Error, FnArg, Result, Signature};
+use quote::{ToTokens, quote};
+use syn::{Block, Error, FnArg, Pat, Result, Signature, Type, parse_quote};
 
 use self::scopes::{Kind, Scope, Variable};
+use crate::gate::{Gated, receiver_type, through};
 use crate::names::private;
 use crate::types::Types;
 
@@ -60,8 +61,14 @@ struct Body {
     errors: Option<Error>,
 }
 
-/// The twin's parameters, with `signature`'s types, and its body.
-pub fn translate(types: &Types, signature: &mut Signature, block: &Block) -> Result<TokenStream> {
+/// The twin's body. `signature` has the twins' types already, and its parameters are renamed here.
+pub fn translate(
+    types: &Types,
+    signature: &mut Signature,
+    block: &Block,
+    gate: Option<&Gated>,
+) -> Result<TokenStream> {
+    let block = gate.map_or(block, |gate| &gate.block);
     let mut body = Body {
         types: types.clone(),
         scopes: Vec::new(),
@@ -71,25 +78,24 @@ pub fn translate(types: &Types, signature: &mut Signature, block: &Block) -> Res
         names_made: 0,
         errors: None,
     };
-    let span = signature.ident.span();
-    body.open(Kind::Function, span);
-    let mut declared = TokenStream::new();
-    for input in &mut signature.inputs {
-        match input {
-            FnArg::Receiver(receiver) => declared.extend(body.declare_receiver(receiver)),
-            FnArg::Typed(typed) => {
-                let pattern = body.irrefutable(&typed.pat);
-                declared.extend(body.declare_typed(&typed.pat, Some(&typed.ty)));
-                *typed.pat = syn::Pat::Verbatim(pattern);
-            }
-        }
-    }
+    body.open(Kind::Function, signature.ident.span());
+    let declared = signature.inputs.iter_mut().map(|input| body.parameter(input, gate.is_some())).collect();
     let value = body.block(block);
     let is_unit = matches!(signature.output, syn::ReturnType::Default);
     let code = body.close_function(declared, value, is_unit);
     let (rt, fallbacks) = (private(Span::call_site()), body.fallbacks.values());
+    let constant = gate.map_or(
+        quote!(
+            const __CHECKED: usize = 0;
+        ),
+        |gate| gate.constant.clone(),
+    );
+    let (real, int) = (through(quote!(#rt::Real)), through(quote!(#rt::Int<T>)));
     let code = quote!({
         use #rt::methods::*;
+        #constant
+        type __Real = #real;
+        type __Int<T> = #int;
         #(#fallbacks)*
         #code
     });
@@ -97,6 +103,33 @@ pub fn translate(types: &Types, signature: &mut Signature, block: &Block) -> Res
 }
 
 impl Body {
+    /// Rewrites a parameter, and gives the statements that declare its variables.
+    fn parameter(&mut self, input: &mut FnArg, is_gated: bool) -> TokenStream {
+        let (pattern, ty, argument): (Pat, Type, _) = match input {
+            FnArg::Receiver(receiver) if !is_gated => return self.declare_receiver(receiver),
+            FnArg::Receiver(receiver) => {
+                let (mutability, name) =
+                    (receiver.mutability, Ident::new("__self", receiver.self_token.span));
+                (
+                    parse_quote!(#mutability #name),
+                    receiver_type(&receiver.kind),
+                    receiver.self_token.to_token_stream(),
+                )
+            }
+            FnArg::Typed(typed) => {
+                let argument = self.fresh("argument", typed.colon_token.span).into_token_stream();
+                (
+                    std::mem::replace(&mut typed.pat, Pat::Verbatim(argument.clone())),
+                    (*typed.ty).clone(),
+                    argument,
+                )
+            }
+        };
+        let (twin, declared) = (self.irrefutable(&pattern), self.declare_typed(&pattern, Some(&ty)));
+        let ty = is_gated.then(|| through(&ty)).into_iter();
+        quote!(let #twin #(: #ty)* = #argument; #declared)
+    }
+
     /// A variable that no other has the name of.
     fn fresh(&mut self, role: &str, span: Span) -> Ident {
         self.names_made += 1;

@@ -168,6 +168,16 @@ impl Body {
         bindings.iter().map(|binding| self.declare_name(&binding.ident, is_mutable(binding))).collect()
     }
 
+    /// The statement that lifts the key, if the pattern may be that of a map's entry. A map's keys are plain.
+    pub(super) fn lift_key(pattern: &Pat) -> TokenStream {
+        let Pat::Tuple(entry) = pattern else { return TokenStream::new() };
+        let bindings =
+            entry.elems.first().filter(|_| entry.elems.len() == 2).map(syntax::bindings).unwrap_or_default();
+        let names =
+            bindings.iter().filter(|binding| binding.mutability.is_none()).map(|binding| &binding.ident);
+        names.map(|name| code!(name.span(), rt => let #name = #rt::Value::of(#name).lift();)).collect()
+    }
+
     pub(super) fn declare_typed(&mut self, pattern: &Pat, ty: Option<&Type>) -> TokenStream {
         if let Pat::Type(typed) = pattern {
             return self.declare_typed(&typed.pat, Some(&typed.ty));

@@ -125,7 +125,9 @@ impl Body {
         let lacks_types = is_stored && closure.inputs.iter().any(|input| !matches!(input, Pat::Type(_)));
         self.open(Kind::Closure, span).is_untyped |= lacks_types;
         let inputs: Vec<_> = closure.inputs.iter().map(|input| self.irrefutable(input)).collect();
-        let declared = closure.inputs.iter().map(|input| self.declare_typed(input, None)).collect();
+        let mut declared =
+            closure.inputs.last().filter(|_| !is_stored).map(Self::lift_key).unwrap_or_default();
+        declared.extend(closure.inputs.iter().map(|input| self.declare_typed(input, None)));
         let value = self.value(&closure.body);
         let statements = self.close_function(declared, value, false);
         let output = match &closure.output {

@@ -6,7 +6,7 @@ use std::iter::{Peekable, Skip, StepBy, Take, Zip};
 use super::super::frames::{self, Owner, under};
 use super::super::int::bounds;
 use super::super::slices::size;
-use super::super::{Int, Mask, Opt, here};
+use super::super::{Int, Mask, Opt, here, limits};
 use super::stages::{Enumerate, Filter, FilterMap, Inspect, Map, Scan, SkipWhile, Staged, While};
 use super::{offer, pull, refuse_masked, refuse_shared};
 
@@ -70,16 +70,16 @@ pub trait Adaptors: Iterator + Sized {
     }
 
     fn aad_zip<B: IntoIterator>(self, other: B) -> Zip<Dense<Self>, Dense<B::IntoIter>> {
-        Dense(self).zip(Dense::new(other))
+        Dense(self, 0).zip(Dense::new(other))
     }
 
     #[track_caller]
     fn aad_step_by(self, step: Int<usize>) -> StepBy<Dense<Self>> {
-        Dense(self).step_by(size(step))
+        Dense(self, 0).step_by(size(step))
     }
 
     fn aad_peekable(self) -> Peekable<Dense<Self>> {
-        Dense(self).peekable()
+        Dense(self, 0).peekable()
     }
 
     #[track_caller]
@@ -93,7 +93,7 @@ pub trait Adaptors: Iterator + Sized {
     fn aad_skip(self, count: Int<usize>) -> Window<Skip<Dense<Self>>> {
         here();
         Window {
-            items: Dense(self).skip(count.known().unwrap_or(0)),
+            items: Dense(self, 0).skip(count.known().unwrap_or(0)),
             edge: count,
             keeps_before: false,
             position: 0,
@@ -134,13 +134,13 @@ impl<I: Iterator> PeekableMethods<I::Item> for Peekable<I> {
     }
 }
 
-/// An iterator whose items must exist on every path.
+/// An iterator whose items must exist on every path, with the number that it has given.
 #[derive(Clone)]
-pub struct Dense<I>(I);
+pub struct Dense<I>(I, usize);
 
 impl<I: Iterator> Dense<I> {
     pub(in crate::trace) fn new(items: impl IntoIterator<IntoIter = I>) -> Self {
-        Self(items.into_iter())
+        Self(items.into_iter(), 0)
     }
 
     fn advance(&mut self, next: fn(&mut I) -> Option<I::Item>) -> Option<I::Item> {
@@ -148,6 +148,8 @@ impl<I: Iterator> Dense<I> {
             refuse_shared();
         }
         let (present, item) = pull(false, || next(&mut self.0))?;
+        self.1 += 1;
+        limits::check_iteration(self.1, self.0.size_hint().1.is_some());
         if present.is_true() { Some(item) } else { refuse_masked() }
     }
 }
@@ -231,7 +233,9 @@ macro_rules! wrappers {
             }
 
             fn size_hint(&self) -> (usize, Option<usize>) {
-                self.0.size_hint()
+                // `collect` would reserve room for an endless iterator's lower bound, and abort.
+                let (least, most) = self.0.size_hint();
+                (if most.is_some() { least } else { 0 }, most)
             }
         }
 

@@ -1,0 +1,134 @@
+//! The limits that end a recording which would not end by itself.
+#![allow(unsafe_code)]
+
+use std::panic::resume_unwind;
+use std::thread;
+
+use super::recorder::{self, fail, refuse};
+use super::scalar::VARIES;
+use crate::{Error, ErrorKind};
+
+/// How much of the caller's stack a recording may use, which is a quarter of what a new thread has.
+const BORROWED_STACK: usize = 512 << 10;
+/// The stack allowed for each call, on a thread of our own.
+const STACK_PER_CALL: usize = 64 << 10;
+/// The cause of the error that asks for such a thread.
+const NEEDS_STACK: &str = "this recursion is too deep for the stack";
+
+/// How large a recording may grow.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most nodes before simplification, and the most iterations of a loop over a known number of items.
+    pub nodes: usize,
+    /// The most iterations of any other loop.
+    pub iterations: usize,
+    /// The most calls that may be open at once.
+    pub depth: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { nodes: 16_000_000, iterations: 250_000, depth: 2_000 }
+    }
+}
+
+/// The limits of one recording, with the stack that it runs on.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    limits: Limits,
+    stack_base: usize,
+    /// The size of the stack, if it is that of our own thread.
+    own_stack: Option<usize>,
+}
+
+impl Budget {
+    pub fn on_this_stack(limits: Limits) -> Self {
+        Self { limits, stack_base: stack_address(), own_stack: None }
+    }
+}
+
+/// Runs a recording on the caller's stack, and again on a larger one if it recurses deeply.
+///
+/// `record` may read only what is `Sync`, whatever else its captures hold.
+pub(super) fn within<R: Send>(
+    limits: Limits,
+    record: &dyn Fn(Budget) -> Result<R, Error>,
+) -> Result<R, Error> {
+    struct Shared<'a, R>(&'a dyn Fn(Budget) -> R);
+    // SAFETY: a recording reads a market's inputs, data and shape, which are all `Sync`, and never a skipped
+    // field. The thread that owns the market waits meanwhile.
+    unsafe impl<R> Sync for Shared<'_, R> {}
+
+    match record(Budget::on_this_stack(limits)) {
+        Err(error) if error.to_string().contains(NEEDS_STACK) => {}
+        outcome => return outcome,
+    }
+    let (shared, bytes) = (&Shared(record), limits.depth.saturating_mul(STACK_PER_CALL).max(BORROWED_STACK));
+    let record = move || {
+        let Shared(record) = std::convert::identity(shared);
+        record(Budget { own_stack: Some(bytes), ..Budget::on_this_stack(limits) })
+    };
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(bytes.saturating_add(4 * BORROWED_STACK));
+        let thread = builder.spawn_scoped(scope, record).map_err(|error| {
+            Error::new(
+                ErrorKind::Unsupported,
+                format!("there is no room for the payoff's recursion: {error}"),
+            )
+            .help("lower the builder's `.max_depth(n)`, or write the recursion as a loop")
+        })?;
+        thread.join().unwrap_or_else(|payload| resume_unwind(payload))
+    })
+}
+
+fn stack_address() -> usize {
+    let local = 0_u8;
+    std::ptr::from_ref(std::hint::black_box(&local)).addr()
+}
+
+/// Refuses a call that is too deep, or that finds the graph too large.
+pub(super) fn check_call(depth: usize) {
+    let Budget { limits, stack_base, own_stack } = recorder::with(|recorder| recorder.budget);
+    let is_full = stack_base.abs_diff(stack_address()) > own_stack.unwrap_or(BORROWED_STACK);
+    if is_full && own_stack.is_none() {
+        fail(Error::new(ErrorKind::Unsupported, NEEDS_STACK));
+    }
+    if is_full || depth > limits.depth {
+        refuse(
+            format!(
+                "this recursion is past the limit of {} calls: it is endless, or its end {VARIES}",
+                limits.depth
+            ),
+            "count the depth in an integer and stop at a fixed limit, or write a loop with `#[aad(max_iter = N)]`; \
+             if it does end, raise the builder's `.max_depth(n)`",
+        );
+    }
+    check_nodes();
+}
+
+/// Refuses an iteration of a loop that has gone on too long. `has_end` says that its items are counted.
+pub(super) fn check_iteration(iterations: usize, has_end: bool) {
+    let limits = recorder::with(|recorder| recorder.budget.limits);
+    let (limit, setter) =
+        if has_end { (limits.nodes, "max_nodes") } else { (limits.iterations, "max_iterations") };
+    if iterations > limit {
+        refuse(
+            format!("this loop is past the limit of {limit} iterations, and may be endless"),
+            format!("make it end sooner; if it is meant to be this long, raise the builder's `.{setter}(n)`"),
+        );
+    }
+    check_nodes();
+}
+
+pub(super) fn check_nodes() {
+    let (nodes, limit) =
+        recorder::with(|recorder| (recorder.builder.graph().len(), recorder.budget.limits.nodes));
+    if nodes > limit {
+        refuse(
+            format!(
+                "the payoff is past the limit of {limit} nodes, one for each operation of an unrolled path"
+            ),
+            "take fewer steps or factors, or price fewer trades at a time; or raise the builder's `.max_nodes(n)`",
+        );
+    }
+}

@@ -1,0 +1,49 @@
+//! How many parameters the user's generic types have.
+//!
+//! `Leg { model }` leaves its type's arguments out, but the path to its twin has to give a `_` for each. They are
+//! counted wherever the type is named in the same item, or else in a definition that was expanded earlier. A
+//! count that is missing or wrong is a compile error, which `Leg::<_> { model }` mends.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, PoisonError};
+
+use proc_macro2::Ident;
+use syn::visit::{self, Visit};
+use syn::{GenericArgument, Generics, PathArguments, PathSegment};
+
+/// By crate and name. Where two types have one name, the lesser count stands.
+static DEFINED: Mutex<BTreeMap<(String, String), usize>> = Mutex::new(BTreeMap::new());
+
+fn key(name: &Ident) -> (String, String) {
+    (std::env::var("CARGO_CRATE_NAME").unwrap_or_default(), name.to_string())
+}
+
+/// Notes the definition of a struct or an enum.
+pub fn define(name: &Ident, generics: &Generics) {
+    let count = generics.type_params().count() + generics.const_params().count();
+    let mut defined = DEFINED.lock().unwrap_or_else(PoisonError::into_inner);
+    defined.entry(key(name)).and_modify(|known| *known = count.min(*known)).or_insert(count);
+}
+
+/// The counts that an item's own syntax shows. Fill it by visiting the syntax.
+#[derive(Clone, Default)]
+pub struct Arities(HashMap<Ident, usize>);
+
+impl Arities {
+    /// The number of type and const parameters of a type, as far as it is known.
+    pub fn of(&self, name: &Ident) -> usize {
+        let defined = || DEFINED.lock().unwrap_or_else(PoisonError::into_inner).get(&key(name)).copied();
+        self.0.get(name).copied().or_else(defined).unwrap_or(0)
+    }
+}
+
+impl Visit<'_> for Arities {
+    fn visit_path_segment(&mut self, segment: &PathSegment) {
+        if let PathArguments::AngleBracketed(list) = &segment.arguments {
+            let count =
+                list.args.iter().filter(|argument| !matches!(argument, GenericArgument::Lifetime(_))).count();
+            self.0.insert(segment.ident.clone(), count);
+        }
+        visit::visit_path_segment(self, segment);
+    }
+}
