@@ -2,7 +2,7 @@
 
 use aad::prelude::*;
 
-use crate::harness::{Small, assert_close, refusal, small};
+use crate::harness::{Small, assert_close, small};
 
 #[payoff]
 fn forgets_to_count(m: &Small, rng: &mut Rng) -> f64 {
@@ -83,15 +83,6 @@ fn recursion_goes_as_deep_as_its_limit() {
 
 #[test]
 fn a_recursion_whose_end_varies_is_refused() {
-    let error = refusal(climbs::PAYOFF).to_string();
+    let error = Pricer::builder(climbs::PAYOFF).max_depth(300).build(&small()[0]).unwrap_err().to_string();
     assert!(error.contains("limits.rs") && error.contains("#[aad(max_iter = N)]"), "{error}");
-}
-
-#[test]
-fn zz() {
-    let t = std::time::Instant::now();
-    println!("{} {:?}", refusal(forgets_to_count::PAYOFF), t.elapsed());
-    let t = std::time::Instant::now();
-    println!("{} {:?}", refusal(climbs::PAYOFF), t.elapsed());
-    panic!()
 }

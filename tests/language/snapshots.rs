@@ -32,14 +32,12 @@ fn gather(m: &Market, rng: &mut Rng) -> f64 {
     m.grid[(rng.normal() as usize).min(2)]
 }
 
-/// The IR without its source lines, which would move with every edit of this file.
+/// The graph. The program after it belongs to the back ends.
 fn ir(payoff: aad::Payoff<Market, f64>) -> String {
     let market = Market { spot: 1.0, level: 1.5, grid: [1.0, 2.0, 3.0] };
     let ir = Pricer::builder(payoff).backend(Backend::Interpreter).build(&market).unwrap().ir();
-    ir.lines()
-        .map(|line| line.split(file!()).next().unwrap().trim_end_matches([' ', ';', '/']))
-        .collect::<Vec<_>>()
-        .join("\n")
+    ir.split("
+program:").next().unwrap().to_owned()
 }
 
 #[test]
