@@ -71,7 +71,10 @@ impl Readers {
             accesses
         });
         // A shortcut reads only rows that are live between two stages, and a run's last instance stores those.
-        Self { counts: vec![0; program.sizes.rows], accesses: accesses.collect() }
+        let mut counts = vec![0; program.sizes.rows];
+        // The caller reads the outputs.
+        counts[program.sizes.seeds..][..program.sizes.outputs].fill(1);
+        Self { counts, accesses: accesses.collect() }
     }
 
     fn pass(&mut self, template: usize, columns: &[u32]) {

@@ -121,6 +121,9 @@ impl<'a> Roller<'a> {
         self.piece.template.types.clear();
         piece.iter().for_each(|&id| self.translate(id));
         self.piece.template.columns = self.piece.places.len();
+        if self.piece.places.is_empty() {
+            return;
+        }
 
         let template = self.shape_ids.get(&self.piece.template).copied().unwrap_or_else(|| self.new_shape());
         let places = &mut self.shapes[template as usize].places;
@@ -156,6 +159,11 @@ impl<'a> Roller<'a> {
     }
 
     fn translate(&mut self, id: ValueId) {
+        if let Op::Output(index) = self.graph.op(id)
+            && self.rows[self.graph.args(id)[0].index()] == Some(self.graph.signature().seeds + index)
+        {
+            return;
+        }
         let mut args = [0; 3];
         for (local, &arg) in args.iter_mut().zip(self.graph.args(id)) {
             *local = self.local(arg);
@@ -250,7 +258,7 @@ impl<'a> Roller<'a> {
 
 impl Shape {
     fn instances(&self, start: usize) -> impl Iterator<Item = &[u32]> {
-        // A piece always reads something, so it has a column.
+        // A piece with no column is dropped.
         self.places[start..].chunks_exact(self.template.columns)
     }
 

@@ -20,13 +20,15 @@ pub(super) struct Layout {
 pub(super) fn lay_out(graph: &Graph) -> Layout {
     let (pieces, forward_pieces) = cut(graph);
     let last_readers = last_readers(graph, &pieces);
-    let mut rows = vec![None; graph.len()];
+    let mut rows = output_rows(graph, &pieces[..forward_pieces], &last_readers);
     let mut row_count = graph.signature().seeds + graph.signature().outputs;
     let mut free = Vec::new();
     let mut released_by = vec![Vec::new(); pieces.len()];
     for (number, piece) in pieces.iter().enumerate() {
         for id in piece {
-            let Some(reader) = last_readers[id.index()] else { continue };
+            let Some(reader) = last_readers[id.index()].filter(|_| rows[id.index()].is_none()) else {
+                continue;
+            };
             // What the reverse sweep reads gets fresh rows, so that both sweeps walk memory in order. Other
             // values reuse the row that was freed last, which is still in the cache.
             let kept = number < forward_pieces && reader as usize >= forward_pieces;
@@ -40,6 +42,22 @@ pub(super) fn lay_out(graph: &Graph) -> Layout {
         free.append(&mut std::mem::take(&mut released_by[number]));
     }
     Layout { pieces, forward_pieces, rows, last_readers, row_count }
+}
+
+/// A value that crosses pieces to become an output goes straight to that output's row.
+fn output_rows(graph: &Graph, forward: &[Piece], last_readers: &[Option<u32>]) -> Vec<Option<u32>> {
+    let mut rows = vec![None; graph.len()];
+    for piece in forward {
+        for &id in piece {
+            if let (Op::Output(index), &[value]) = (graph.op(id), graph.args(id))
+                && value < piece[0]
+                && last_readers[value.index()].is_some()
+            {
+                rows[value.index()] = Some(graph.signature().seeds + index);
+            }
+        }
+    }
+    rows
 }
 
 /// Pieces end where segments do, around each call, and at the first seed.

@@ -46,7 +46,7 @@ impl Program {
                 && bridge.stages.end <= self.stages.len()
         };
         let resumes = (self.forward_stages..=self.reverse().end).contains(resume);
-        self.forward().contains(before) && resumes && is_row(*row) && fits(forward) && fits(reverse)
+        *before <= self.forward_stages && resumes && is_row(*row) && fits(forward) && fits(reverse)
     }
 }
 
