@@ -140,6 +140,9 @@ opcodes! {
     ToReal: EVEX_Vcvtqq2pd_zmm_k1z_zmmm512b64_er EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er
             INVALID VEX_Vcvtdq2ps_ymm_ymmm256;
     Permute: EVEX_Vpermi2pd_zmm_k1z_zmm_zmmm512b64 EVEX_Vpermi2ps_zmm_k1z_zmm_zmmm512b32 INVALID INVALID;
+    RepeatLowHalves: INVALID INVALID VEX_Vmovsldup_ymm_ymmm256 INVALID;
+    PermuteHalves: INVALID INVALID VEX_Vpermps_ymm_ymm_ymmm256 INVALID;
+    BlendHalves: INVALID INVALID VEX_Vblendps_ymm_ymm_ymmm256_imm8 INVALID;
     Scale: EVEX_Vscalefpd_zmm_k1z_zmm_zmmm512b64_er EVEX_Vscalefps_zmm_k1z_zmm_zmmm512b32_er
            INVALID INVALID;
     Exponent: EVEX_Vgetexppd_zmm_k1z_zmmm512b64_sae EVEX_Vgetexpps_zmm_k1z_zmmm512b32_sae INVALID INVALID;
@@ -171,7 +174,7 @@ impl Opcode {
     pub fn is_bitwise(self) -> bool {
         use Opcode::*;
         matches!(self, Move | And | AndNot | Or | Xor | Blend | IntAdd | IntSub | ShiftLeft | ShiftRight)
-            || matches!(self, MaskAnd | MaskOr | MaskXor | MaskNot)
+            || matches!(self, MaskAnd | MaskOr | MaskXor | MaskNot | RepeatLowHalves | BlendHalves)
     }
 
     /// Whether its last source may be a vector in memory.

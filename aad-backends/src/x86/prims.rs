@@ -1,7 +1,7 @@
 //! The instructions for each primitive.
 
 use aad_core::ir::{Algebra, Prim, Type, Word};
-use aad_core::lower::{self, Machine, Permutes};
+use aad_core::lower::{self, Machine, Permutes, Shuffles};
 use aad_core::precision::{Precision, spread};
 
 use super::code::{Action, Class};
@@ -189,8 +189,10 @@ impl Machine for Selector<'_> {
     fn exp_of_sum(&mut self, x: Wide, rest: Option<Wide>) -> Wide {
         if self.has_mask_registers() {
             lower::exp_by_table(self, x, rest)
-        } else {
+        } else if self.layout.vectors.is_single() {
             lower::exp_by_polynomial(self, x, rest)
+        } else {
+            lower::exp_by_eighths(self, x, rest)
         }
     }
 
@@ -201,6 +203,23 @@ impl Machine for Selector<'_> {
         let mantissa = self.with_mode(Opcode::Mantissa, MANTISSA_NEAR_ONE, x);
         let (exponent, carry) = (self.op(Opcode::Exponent, &[x]), self.op(Opcode::Exponent, &[mantissa]));
         (mantissa, self.sub(exponent, carry))
+    }
+}
+
+impl Shuffles for Selector<'_> {
+    /// AVX2 permutes across a vector only by 32 bits, so each half of the entries is a table of its own.
+    fn shuffle(&mut self, table: &[i64; 8], index: Wide) -> Wide {
+        const HIGH_HALVES: u8 = 0b1010_1010;
+        let index_twice = self.op(Opcode::RepeatLowHalves, &[index]);
+        let halves = [0, 32].map(|shift| {
+            let halves = self.lanes(bytemuck::cast([table.map(|entry| (entry >> shift) as u32); 2]));
+            self.op(Opcode::PermuteHalves, &[index_twice, halves])
+        });
+        self.emit(Action::Plain(Opcode::BlendHalves, Some(HIGH_HALVES)), Class::Vector, &halves, None)
+    }
+
+    fn by_sign(&mut self, x: Wide, negative: Wide, positive: Wide) -> Wide {
+        self.op(Opcode::Blend, &[positive, negative, x])
     }
 }
 

@@ -5,6 +5,17 @@ use std::f64::consts::LOG2_E;
 use super::{Machine, polynomial};
 use crate::ir::Prim;
 
+/// `(exp(r) - 1) / r` for `|r| <= ln 2 / 16`, in double precision.
+const FOR_EIGHTHS: [f64; 7] = [
+    1.0,
+    0.5000000000000051,
+    0.16666666666666724,
+    0.04166666661752646,
+    0.00833333332787334,
+    0.0013889587108239542,
+    0.00019842045637239258,
+];
+
 /// `2^(j / 16)`.
 const SIXTEENTHS: [f64; 16] = [
     1.0,
@@ -32,6 +43,15 @@ pub trait Permutes: Machine {
 
     /// `x * 2^floor(exponent)`. An infinite exponent gives infinity even for a NaN `x`.
     fn scale(&mut self, x: Self::Value, exponent: Self::Value) -> Self::Value;
+}
+
+/// A machine in double precision that can look up eight integers, as AVX2 can.
+pub trait Shuffles: Machine {
+    /// The entry that the lowest three bits of `index` choose.
+    fn shuffle(&mut self, table: &[i64; 8], index: Self::Value) -> Self::Value;
+
+    /// One of two values, by the sign bit of `x`.
+    fn by_sign(&mut self, x: Self::Value, negative: Self::Value, positive: Self::Value) -> Self::Value;
 }
 
 /// [`Machine::exp_of_sum`] with `k` a whole number.
@@ -64,6 +84,34 @@ pub fn exp_by_table<M: Permutes>(m: &mut M, x: M::Value, rest: Option<M::Value>)
     let step = m.mul(power, r);
     let mantissa = m.mul_add(step, slope, power);
     m.scale(mantissa, k)
+}
+
+/// [`Machine::exp_of_sum`] with `k` a multiple of 1/8, which trades a quarter of the products for integer work.
+pub fn exp_by_eighths<M: Shuffles>(m: &mut M, x: M::Value, rest: Option<M::Value>) -> M::Value {
+    /// Moves the whole part of `k` to the exponent field.
+    const SHIFT: i64 = 52 - 3;
+    /// Moving `2^k` towards 1 by this factor keeps it normal.
+    const SPARE: f64 = (1_u128 << 64) as f64;
+
+    let format = m.format();
+    let x = m.with_real(Prim::AtMost, x, format.exp_reach[1]);
+    let Reduced { rounded, r, .. } = reduce(m, x, rest, 1.5 * format.units() / 8.0);
+    let (small, large) = (m.real(1.0 / SPARE), m.real(SPARE));
+    let factor = m.by_sign(x, small, large);
+
+    // Each entry takes back the eighths that the shift brings along, and the bias of the factor.
+    let bits = |real: f64| real.to_bits().cast_signed();
+    let table = std::array::from_fn(|j| bits(SIXTEENTHS[2 * j]) - ((j as i64) << SHIFT) + bits(1.0));
+    let (rounded, factor_bits) = (m.apply(Prim::ToBits, &[rounded]), m.apply(Prim::ToBits, &[factor]));
+    let (entry, shifted) = (m.shuffle(&table, rounded), m.with_int(Prim::Shl, rounded, SHIFT));
+    let exponent = m.apply(Prim::IntSub, &[shifted, factor_bits]);
+    let power = m.apply(Prim::IntAdd, &[entry, exponent]);
+    let power = m.apply(Prim::FromBits, &[power]);
+
+    let slope = polynomial(m, r, &FOR_EIGHTHS);
+    let step = m.mul(power, r);
+    let scaled = m.mul_add(step, slope, power);
+    m.mul(scaled, factor)
 }
 
 struct Reduced<V> {

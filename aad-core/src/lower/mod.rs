@@ -11,7 +11,7 @@ mod logarithm;
 mod normal;
 mod scalar;
 
-pub use exponential::{Permutes, exp_by_polynomial, exp_by_table};
+pub use exponential::{Permutes, Shuffles, exp_by_eighths, exp_by_polynomial, exp_by_table};
 pub use format::Format;
 pub use integers::{SMALL_BITS, small_to_int, small_to_real, to_int, to_int_by_halves, to_real};
 pub use logarithm::split_by_bits;
