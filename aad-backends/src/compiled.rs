@@ -139,14 +139,36 @@ impl Compiled {
         &tape.rows[(sizes.seeds + index) * self.groups()..][..self.groups()]
     }
 
+    /// Every seed's row, end to end.
+    pub fn seeds<'a>(&self, tape: &'a mut Tape) -> &'a mut [Group] {
+        &mut tape.rows[..self.program().sizes.seeds * self.groups()]
+    }
+
+    /// Every output's row, end to end.
+    pub fn outputs<'a>(&self, tape: &'a Tape) -> &'a [Group] {
+        let (sizes, groups) = (self.program().sizes, self.groups());
+        &tape.rows[sizes.seeds * groups..][..sizes.outputs * groups]
+    }
+
     /// Runs one sweep.
     ///
     /// # Errors
     /// A called function failed; the sweep stops there.
     pub fn run(&self, sweep: Sweep, block: &mut Block<'_>) -> Result<(), CallFailed> {
+        self.run_with_rounded(sweep, block, || None)
+    }
+
+    /// [`Compiled::run`] for draws that may be at hand in single precision too, sixteen paths to a group and
+    /// with the same stride. Only a program in single precision asks for them.
+    pub(crate) fn run_with_rounded<'a>(
+        &self,
+        sweep: Sweep,
+        block: &mut Block<'_>,
+        rounded: impl FnOnce() -> Option<&'a [Group]>,
+    ) -> Result<(), CallFailed> {
         let kernel = match &self.0 {
             Code::Kernel(kernel) => &**kernel,
-            Code::Single(single) => return single.run(sweep, block),
+            Code::Single(single) => return single.run(sweep, block, rounded()),
         };
         check(kernel, block);
         let Tape { rows, scratch, call_words, shortcut, .. } = block.tape;

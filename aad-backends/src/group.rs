@@ -19,6 +19,17 @@ impl Group {
         }
         bytemuck::cast(singles)
     }
+
+    /// Fills `rounded` with the first `slots` draws of each two groups, which lie `stride` apart.
+    #[inline(always)]
+    pub(crate) fn round_draws(draws: &[Self], stride: usize, slots: usize, rounded: &mut [Self]) {
+        for (pair, rounded) in rounded.chunks_exact_mut(slots.max(1)).enumerate() {
+            let [low, high] = [2 * pair, 2 * pair + 1].map(|group| &draws[group * stride..][..slots]);
+            for ((to, low), high) in rounded.iter_mut().zip(low).zip(high) {
+                *to = Self::of_singles(low, high);
+            }
+        }
+    }
 }
 
 // SAFETY: all zeros are eight times 0.0.

@@ -20,9 +20,13 @@ pub(crate) struct Single {
     pub isa: Isa,
 }
 
+/// A block's draws in single precision, and their stride.
+type Rounded<'a> = (&'a [Group], usize);
+
 /// What a thread needs beside the rows of seeds and outputs.
 pub(crate) struct Workspace {
     tape: Tape,
+    /// For draws that do not come rounded.
     draws: Vec<Group>,
     /// One block's, and then the count of overflows.
     sums: Vec<Group>,
@@ -42,7 +46,7 @@ impl Single {
         let sizes = self.narrow.program().sizes;
         Workspace {
             tape: self.narrow.tape(),
-            draws: vec![Group::default(); sizes.draws * self.narrow.groups()],
+            draws: Vec::new(),
             sums: vec![Group::default(); sizes.sums],
             wide_tapes: Vec::new(),
             has_narrow: false,
@@ -50,21 +54,42 @@ impl Single {
         }
     }
 
-    pub fn run(&self, sweep: Sweep, block: &mut Block<'_>) -> Result<(), CallFailed> {
+    pub fn run(
+        &self,
+        sweep: Sweep,
+        block: &mut Block<'_>,
+        rounded: Option<&[Group]>,
+    ) -> Result<(), CallFailed> {
         let mut space = block.tape.single.take().expect("the tape was made for this program");
+        let mut buffer = std::mem::take(&mut space.draws);
+        let slots = self.narrow.program().sizes.draws;
+        if rounded.is_none() && sweep == Sweep::Forward {
+            buffer.resize(slots * self.narrow.groups(), Group::default());
+            self.isa.compile(
+                #[inline(always)]
+                || Group::round_draws(block.draws, block.draw_stride, slots, &mut buffer),
+            );
+        }
+        let draws = rounded.map_or((&buffer[..], slots), |rounded| (rounded, block.draw_stride));
         let result = match sweep {
-            Sweep::Forward => self.forward(block, &mut space),
-            Sweep::Reverse | Sweep::QuickReverse => self.reverse(sweep, block, &mut space),
+            Sweep::Forward => self.forward(block, draws, &mut space),
+            Sweep::Reverse | Sweep::QuickReverse => self.reverse(sweep, block, draws, &mut space),
         };
+        space.draws = buffer;
         block.tape.single = Some(space);
         result
     }
 
-    fn forward(&self, block: &mut Block<'_>, space: &mut Workspace) -> Result<(), CallFailed> {
+    fn forward(
+        &self,
+        block: &mut Block<'_>,
+        draws: Rounded<'_>,
+        space: &mut Workspace,
+    ) -> Result<(), CallFailed> {
         space.has_wide = false;
         space.has_narrow = block.uniforms.narrow.as_deref().is_some_and(|uniforms| {
-            self.isa.compile(|| narrow_draws(block, self.narrow.groups(), &mut space.draws));
-            self.sweep_narrow(Sweep::Forward, uniforms, space) && self.widen_outputs(&space.tape, block.tape)
+            self.sweep_narrow(Sweep::Forward, uniforms, draws, space)
+                && self.widen_outputs(&space.tape, block.tape)
         });
         if space.has_narrow {
             return Ok(());
@@ -79,16 +104,27 @@ impl Single {
         Ok(())
     }
 
-    fn reverse(&self, sweep: Sweep, block: &mut Block<'_>, space: &mut Workspace) -> Result<(), CallFailed> {
+    fn reverse(
+        &self,
+        sweep: Sweep,
+        block: &mut Block<'_>,
+        draws: Rounded<'_>,
+        space: &mut Workspace,
+    ) -> Result<(), CallFailed> {
         if let Some(uniforms) = block.uniforms.narrow.as_deref().filter(|_| space.has_narrow) {
             self.narrow_seeds(block.tape, &mut space.tape);
-            if self.sweep_narrow(sweep, uniforms, space) {
+            if self.sweep_narrow(sweep, uniforms, draws, space) {
                 let sums: &[f32] = cast_slice(&space.sums[..space.sums.len() - 1]);
                 // A NaN from the quick sweep goes to the caller, who then asks for the guarded one.
-                let is_answer = self.isa.compile(|| sums.iter().fold(true, |all, sum| all & sum.is_finite()))
-                    || (sweep == Sweep::QuickReverse && sums.iter().any(|sum| sum.is_nan()));
+                let is_answer = self.isa.compile(
+                    #[inline(always)]
+                    || sums.iter().fold(true, |all, sum| all & sum.is_finite()),
+                ) || (sweep == Sweep::QuickReverse && sums.iter().any(|sum| sum.is_nan()));
                 if is_answer {
-                    self.isa.compile(|| add_widened(sums, block.sums));
+                    self.isa.compile(
+                        #[inline(always)]
+                        || add_widened(sums, block.sums),
+                    );
                     return Ok(());
                 }
             }
@@ -107,11 +143,16 @@ impl Single {
     }
 
     /// Says whether every call returned and every integer fitted.
-    fn sweep_narrow(&self, sweep: Sweep, uniforms: &Uniforms, space: &mut Workspace) -> bool {
-        let Workspace { tape, draws, sums, .. } = space;
+    fn sweep_narrow(
+        &self,
+        sweep: Sweep,
+        uniforms: &Uniforms,
+        (draws, draw_stride): Rounded<'_>,
+        space: &mut Workspace,
+    ) -> bool {
+        let Workspace { tape, sums, .. } = space;
         let overflows = sums.len() - 1;
         sums[if sweep == Sweep::Forward { overflows } else { 0 }..].fill(Group::default());
-        let draw_stride = self.narrow.program().sizes.draws;
         let swept = self.narrow.run(sweep, &mut Block { uniforms, draws, draw_stride, tape, sums });
         swept.is_ok() && cast_slice::<_, Word>(&sums[overflows].0).iter().all(|&count| count == 0)
     }
@@ -138,10 +179,13 @@ impl Single {
         let rows = self.rows(wide).skip(self.wide.program().sizes.seeds);
         for (output, (row, &ty)) in rows.zip(types).enumerate() {
             let halves: &[Half] = cast_slice(self.narrow.output(narrow, output));
-            stand &= self.isa.compile(|| match ty {
-                Type::Real => widen_row(Type::Real, halves, row, |half| f32::from_bits(half).is_finite()),
-                _ => widen_row(Type::Int, halves, row, |half| half == 0 || output + 1 < types.len()),
-            });
+            stand &= self.isa.compile(
+                #[inline(always)]
+                || match ty {
+                    Type::Real => widen_row(Type::Real, halves, row, |half| f32::from_bits(half).is_finite()),
+                    _ => widen_row(Type::Int, halves, row, |half| half == 0 || output + 1 < types.len()),
+                },
+            );
         }
         stand
     }
@@ -150,7 +194,10 @@ impl Single {
         for (seed, row) in self.rows(wide).take(self.wide.program().sizes.seeds).enumerate() {
             let (to, from): (&mut [f32], &[f64]) =
                 (cast_slice_mut(self.narrow.seed(narrow, seed)), cast_slice(row));
-            self.isa.compile(|| to.iter_mut().zip(from).for_each(|(to, &from)| *to = from as f32));
+            self.isa.compile(
+                #[inline(always)]
+                || to.iter_mut().zip(from).for_each(|(to, &from)| *to = from as f32),
+            );
         }
     }
 
@@ -168,17 +215,6 @@ fn widen_row(ty: Type, halves: &[Half], row: &mut [Group], stands: impl Fn(Half)
         all_stand &= stands(half);
     }
     all_stand
-}
-
-#[inline(always)]
-fn narrow_draws(block: &Block<'_>, groups: usize, narrow: &mut [Group]) {
-    let (slots, stride) = (narrow.len() / groups, block.draw_stride);
-    for group in 0..groups {
-        let [low, high] = [2 * group, 2 * group + 1].map(|wide| &block.draws[wide * stride..][..slots]);
-        for ((to, low), high) in narrow[group * slots..][..slots].iter_mut().zip(low).zip(high) {
-            *to = Group::of_singles(low, high);
-        }
-    }
 }
 
 #[inline(always)]

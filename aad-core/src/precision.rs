@@ -71,6 +71,19 @@ pub fn pair(half: Half) -> Word {
     Word::from(half) << Half::BITS | Word::from(half)
 }
 
+/// The type of each primitive's operands and of its result, as a table that the compiler can fold. Only `select`
+/// has operands of several types.
+const TYPES: [[Type; 2]; Prim::ALL.len()] = {
+    let (mut types, mut k) = ([[Type::Int; 2]; Prim::ALL.len()], 0);
+    while k < types.len() {
+        if let (Some(operand), Some(result)) = (Prim::ALL[k].operands()[0], Prim::ALL[k].result()) {
+            types[k] = [operand, result];
+        }
+        k += 1;
+    }
+    types
+};
+
 /// [`Prim::eval`] in single precision. Most primitives are computed in double precision and then rounded.
 #[inline(always)]
 pub fn eval(prim: Prim, [a, b, c]: [Half; 3]) -> Half {
@@ -84,10 +97,9 @@ pub fn eval(prim: Prim, [a, b, c]: [Half; 3]) -> Half {
         Prim::ToReal => (a.cast_signed() as f32).to_bits(),
         Prim::ToBits | Prim::FromBits => a,
         _ => {
-            // Only `select` has operands of several types.
-            let ty = prim.operands()[0].unwrap_or(Type::Int);
+            let [ty, result_type] = TYPES[prim as usize];
             let result = prim.eval([widen(ty, a), widen(ty, b), 0]);
-            if prim.result() == Some(Type::Real) { narrow(Type::Real, result) } else { result as Half }
+            if matches!(result_type, Type::Real) { narrow(Type::Real, result) } else { result as Half }
         }
     }
 }

@@ -291,10 +291,10 @@ impl<V: Vector> Sum<V> {
         for k in per_group..chains {
             partial[k % per_group] = partial[k % per_group].with(Prim::Add, partial[k]);
         }
-        let sign = V::splat(
-            [1.0, -1.0].map(|sign| spread(V::Lane::PRECISION, Type::Real, sign.to_word()))
-                [usize::from(self.negated)],
-        );
+        let (plus, minus) = (1.0.to_word(), (-1.0).to_word());
+        let signs =
+            [spread(V::Lane::PRECISION, Type::Real, plus), spread(V::Lane::PRECISION, Type::Real, minus)];
+        let sign = V::splat(signs[usize::from(self.negated)]);
         for (k, &total) in partial.iter().enumerate().take(per_group) {
             let sum = self.vectors.wrapping_add(k);
             // SAFETY: as the caller ensures.

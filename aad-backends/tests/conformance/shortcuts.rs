@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use aad_backends::Precision;
 use aad_core::ir::{Algebra, Argument, Builder, DeviceCode, Function, Graph, Op, Prim, Type, Word};
 
 use crate::harness::{Dice, assert_matches_forward_mode, cpu_targets, run};
@@ -72,10 +73,50 @@ fn a_block_gives_the_same_results_wherever_it_stops() {
 }
 
 #[test]
+fn a_block_that_stops_early_stays_in_single_precision() {
+    let graph = first_passage(Arc::default());
+    let paths = Dice::new(7).paths(&graph, 40);
+    for target in cpu_targets() {
+        let [wide, narrow] = [target, target.with_precision(Precision::F32)]
+            .map(|target| run(target, &graph, &[0.05, 0.02], &paths).unwrap()[1].gradient[0].mean);
+        assert!((1e-12..1e-4).contains(&(narrow / wide - 1.0).abs()), "{target:?}: {narrow} for {wide}");
+    }
+}
+
+#[test]
+fn outputs_may_come_from_before_the_stop_and_repeat() {
+    let mut ir = Builder::default();
+    let drift = ir.new_input(Type::Real);
+    let (mut level, mut running, mut levels) = (drift, ir.mask(true), Vec::new());
+    for slot in 0..STEPS {
+        ir.start_segment();
+        let draw = ir.node(Op::Draw(slot), &[]);
+        let shock = ir.apply(Prim::Fma, &[drift, draw, drift]);
+        let moved = ir.add(level, shock);
+        level = ir.select(running, moved, level);
+        let stays = ir.with_real(Prim::Lt, level, 1.0);
+        running = ir.and(running, stays);
+        levels.push(level);
+    }
+    ir.start_segment();
+    [0, 0, 30, 199, 199].into_iter().for_each(|step| ir.new_output(levels[step]));
+    let graph = ir.finish();
+    for drift in [0.3, 0.02, 0.001] {
+        assert_matches_forward_mode(
+            &graph,
+            &[drift],
+            &Dice::new(3).paths(&graph, 20),
+            &format!("drift {drift}"),
+        );
+    }
+}
+
+#[test]
 fn the_rest_of_a_block_is_skipped_only_if_every_path_has_returned() {
     let counter = Arc::new(Counter::default());
     let graph = first_passage(counter.clone());
-    for target in cpu_targets() {
+    for target in cpu_targets().into_iter().flat_map(|target| [target, target.with_precision(Precision::F32)])
+    {
         let mut paths = vec![vec![1.0; STEPS as usize]; 8];
         run(target, &graph, &[0.0, 0.1], &paths).unwrap();
         assert_eq!(counter.0.swap(0, Relaxed), 0, "{target:?}");

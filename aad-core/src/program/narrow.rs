@@ -34,7 +34,16 @@ impl Program {
         let mut program = self.clone();
         let overflows = Address { space: Space::Sum, place: Place::Fixed(self.sizes.sums as u32) };
         program.sizes.sums += 1;
-        for template in &mut program.templates {
+        let mut is_bridge = vec![false; self.templates.len()];
+        for run in (self.reverse().end..self.stages.len()).flat_map(|stage| self.runs(stage)) {
+            is_bridge[run.template as usize] = true;
+        }
+        for (template, is_bridge) in program.templates.iter_mut().zip(is_bridge) {
+            // A bridge takes masks and integers as the bits of its seeds, which holds in any width. Whatever
+            // else it does, the main stages do too.
+            if !is_bridge && needs_64_bits(template) {
+                return None;
+            }
             *template = with_checks(template, overflows)?;
         }
         for stage in &mut program.stages {
@@ -49,14 +58,18 @@ impl Program {
 impl Types {
     fn of(program: &Program) -> Self {
         let (mut spans, mut outputs) = (FxHashSet::default(), vec![Type::Real; program.sizes.outputs]);
+        let note_row = |outputs: &mut [Type], row: usize, ty: Type| {
+            if let Some(output) =
+                row.checked_sub(program.sizes.seeds).and_then(|index| outputs.get_mut(index))
+            {
+                *output = ty;
+            }
+        };
         let mut note = |instr: Instr, ty: Type, columns: &[u32]| match (instr, instr.address()) {
             (_, Some((address @ Address { space: Space::Uniform, .. }, len))) => {
                 spans.insert((ty, address.resolve(columns) as u32, len));
             }
-            (Instr::Store(address, _), _) => {
-                let output = address.resolve(columns).checked_sub(program.sizes.seeds);
-                output.and_then(|output| outputs.get_mut(output)).into_iter().for_each(|output| *output = ty);
-            }
+            (Instr::Store(address, _), _) => note_row(&mut outputs, address.resolve(columns), ty),
             _ => {}
         };
         for &run in (0..program.stages.len()).flat_map(|stage| program.runs(stage)) {
@@ -67,6 +80,9 @@ impl Types {
         }
         for stage in &program.stages {
             let Stage::Call(call) = stage else { continue };
+            for &(which, row) in &call.results {
+                note_row(&mut outputs, row as usize, call.function.results()[which as usize]);
+            }
             let uniforms =
                 call.args.iter().zip(&call.types).filter(|((space, _), _)| *space == Space::Uniform);
             spans.extend(uniforms.map(|(&(_, place), &ty)| (ty, place, 1)));
@@ -91,6 +107,16 @@ impl Types {
     }
 }
 
+/// A real may pass through its bits and back, which is how a derivative is stopped.
+fn needs_64_bits(template: &Template) -> bool {
+    let is_bits = |local: &Local| matches!(template.instrs[*local as usize], Instr::Prim(Prim::ToBits, _));
+    template.instrs.iter().any(|&instr| match instr {
+        Instr::Prim(Prim::Shl | Prim::Shr, _) => true,
+        Instr::Prim(Prim::FromBits, [bits, ..]) => !is_bits(&bits),
+        _ => instr.operands().iter().any(is_bits),
+    })
+}
+
 /// The template, adding 1 to `overflows` on each lane where an integer may have left its bounds.
 fn with_checks(template: &Template, overflows: Address) -> Option<Template> {
     let (mut checked, mut outgrown) = (template.clone(), None);
@@ -98,17 +124,11 @@ fn with_checks(template: &Template, overflows: Address) -> Option<Template> {
         Instr::Const(bits) => template.types[*local as usize] == Type::Int && !precision::fits(bits),
         _ => false,
     };
-    let is_bits = |local: &Local| matches!(template.instrs[*local as usize], Instr::Prim(Prim::ToBits, _));
     for ((&instr, range), local) in template.instrs.iter().zip(template.ranges()).zip(0..) {
         use Prim::*;
         // A huge constant saturates, which keeps its order against every integer in bounds.
         let reads_huge = instr.operands().iter().any(is_huge);
-        let reads_bits = instr.operands().iter().any(is_bits);
         let check = match instr {
-            // A real may pass through its bits and back, which is how a derivative is stopped.
-            Instr::Prim(FromBits, _) if reads_bits => continue,
-            _ if reads_bits => return None,
-            Instr::Prim(Shl | Shr | FromBits, _) => return None,
             Instr::Prim(IntLt | IntEq, _) => continue,
             Instr::Prim(IntMin | IntMax | Select, _) if reads_huge => is_outside(&mut checked, local),
             _ if reads_huge => return None,
