@@ -45,6 +45,7 @@ fn exercises(m: &Market, date: usize, spot: f64) -> bool {
 #[payoff]
 fn put(m: &Market, rng: &mut Rng) -> f64 {
     for (date, spot) in spots(m, rng).into_iter().enumerate() {
+        #[aad(no_smooth)]
         if exercises(m, date, spot) {
             return (-m.rate * (date + 1) as f64 / DATES as f64).exp() * (m.strike - spot);
         }
