@@ -86,7 +86,13 @@ pub fn plot(risk: &Risk<Market>, file: &str) -> Result<(), Box<dyn Error>> {
     let level = |band: i32| largest * f64::from(band) / 32.0;
     let band = |k| Rectangle::new([(0.0, level(k)), (1.0, level(k + 1))], shade(level(2 * k + 1) / 2.0));
     scale.draw_series((-32..32).map(band))?;
-    scale.configure_mesh().disable_mesh().set_all_tick_mark_size(5).y_labels(7).label_style(("sans-serif", 16)).draw()?;
+    scale
+        .configure_mesh()
+        .disable_mesh()
+        .set_all_tick_mark_size(5)
+        .y_labels(7)
+        .label_style(("sans-serif", 16))
+        .draw()?;
     Ok(canvas.present()?)
 }
 

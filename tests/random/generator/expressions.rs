@@ -20,6 +20,12 @@ const REALS: &[&str] = &[
     "last.map_or($R, |t| t * $L)",
     "(match regime { Regime::Calm => $R, Regime::Drift(t) => t, Regime::Jump { size, .. } => size + $R })",
     "state.total()",
+    "states[$I].level",
+    "grid[$I % 2][$I / 2]",
+    "$C.then(|| $R).or(last).unwrap_or_else(|| $R)",
+    "both_positive($R, $R).unwrap_or($L)",
+    "(if $C { &state } else { &states[1] }).total()",
+    "(match (last, $C) { (Some(t), true) => t, (None, _) => $R, _ => $R })",
 ];
 
 const REALS_OF_ARRAY: &[&str] = &[
@@ -28,6 +34,12 @@ const REALS_OF_ARRAY: &[&str] = &[
     "v.iter().filter(|t| **t > $L).sum::<f64>()",
     "v.windows(2).map(|w| if w[0] > w[1] { w[0] } else { w[1] * $L }).sum::<f64>()",
     "v.iter().zip(&m.table).fold($R, |sum, (t, u)| if t > u { sum + t * u } else { sum })",
+    "v.iter().take_while(|t| **t > $L).map(|t| t * $R).sum::<f64>()",
+    "v.iter().skip_while(|t| **t < $L).fold($R, |sum, t| 0.5 * sum + t)",
+    "v.iter().scan(0.0, |sum, t| { *sum += t; (*sum < 1.0).then_some(*sum) }).last().unwrap_or($R)",
+    "v.iter().filter(|t| **t > $L).enumerate().map(|(k, t)| k as f64 * t).sum::<f64>()",
+    "v.iter().copied().filter(|t| *t < $L).max_by(f64::total_cmp).unwrap_or($R)",
+    "v.iter().position(|t| *t > $L).map_or($R, |k| m.table[k])",
     "v.iter().copied().find(|t| *t > $L).unwrap_or($R)",
 ];
 

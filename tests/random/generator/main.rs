@@ -28,10 +28,14 @@ let mut flag = m.flag;
 let mut last = Some(y).filter(|t| *t > 0.0);
 let mut state = State { level: m.b, hits: 0 };
 let mut regime = Regime::Calm;
+let mut states = [State { level: x, hits: 1 }, state, state, State { level: y, hits: 2 }];
+let mut grid = vec![vec![m.c, x], vec![y, 0.5]];
 n += m.slot;";
 
 /// Every variable reaches the result, so no wrong write goes unseen.
-const CLOSING: &str = "let last = last.unwrap_or(0.25);
+const CLOSING: &str =
+    "let last = last.unwrap_or(0.25) + grid.concat().iter().fold(0.0, |sum, t| 0.5 * sum + t);
+let z = states.iter().fold(z, |sum, state| 0.75 * sum + state.total());
 digest([x, y, z, last, state.total(), regime.rate(), n as f64], v, flag)";
 
 fn main() -> Result<(), Box<dyn Error>> {

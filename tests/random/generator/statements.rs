@@ -21,6 +21,17 @@ const WRITES: &[&str] = &[
     "$P += last.take().unwrap_or(0.5);",
     "state.observe($R);",
     "state = State { level: $R, ..state };",
+    "states[$I] = state;",
+    "states[$I].level += $R;",
+    "state = states[$I];",
+    "states[2].observe(x);",
+    "grid[n % 2][m.slot / 2] -= squash(y);",
+    "grid.swap(0, n % 2);",
+    "grid[1].iter_mut().for_each(|t| nudge(z, t));",
+    "*last.get_or_insert(x) += 0.5;",
+    "if let Some(t) = &mut last {\n*t *= $L;\n}",
+    "last = both_positive($R, $R);",
+    "z = std::mem::replace(&mut x, y);",
     "regime = Regime::Drift($R);",
     "regime = if $C { Regime::Jump { size: $R, count: n } } else { Regime::Calm };",
 ];
@@ -31,6 +42,9 @@ const WRITES_TO_ARRAY: &[&str] = &[
     "v[2] = $R;",
     "v.swap(n % 4, m.slot);",
     "v.reverse();",
+    "v.rotate_left(1);",
+    "v.iter_mut().filter(|t| **t > $L).for_each(|t| *t -= 0.5);",
+    "flag = v.iter().any(|t| { n += 1; *t > $L });",
     "v.sort_by(|a, b| a.total_cmp(b));",
     "v = [$R, v[0], v[1], v[2]];",
 ];
@@ -107,7 +121,10 @@ impl Writer {
         let inner = scope.in_loop(&label);
         let counted = inner.with_index(&i);
         let fuel = format!("let mut {i} = 0_usize;\n#[aad(max_iter = 3)]\n{label}:");
-        let (opening, inner) = match self.below(7) {
+        let (opening, inner) = match self.below(8) {
+            5 if scope.has_array => {
+                (format!("{label}: for {t} in v.into_iter().filter(|t| *t > $L) {{"), inner.with_real(&t))
+            }
             0 if scope.has_array => {
                 let borrowed = Scope { has_array: false, ..inner.with_place(&format!("(*{t})")) };
                 (format!("{label}: for {t} in v.iter_mut() {{"), borrowed)

@@ -2,6 +2,7 @@
 
 use aad::Payoff;
 use aad::prelude::*;
+use aad_backends::Target;
 
 use crate::helpers::Market;
 
@@ -32,8 +33,8 @@ fn markets() -> [Market; 2] {
 pub fn check(payoff: Payoff<Market, f64>, plain: Plain) {
     let markets = markets();
     // The builder's own check would hide what this one can find.
-    let build = |backend| Pricer::builder(payoff).backend(backend).unchecked().build(&markets[0]).unwrap();
-    let pricers: Vec<_> = Backend::available().into_iter().map(build).collect();
+    let build = |target| Pricer::builder(payoff).target(target).unchecked().build(&markets[0]).unwrap();
+    let pricers: Vec<_> = Target::all().into_iter().map(build).collect();
     let run = Run::paths(PATHS).seed(3).threads(1).keep_paths();
     for market in &markets {
         let draws: Vec<_> = (0..PATHS).map(|path| pricers[0].draws_of(market, &run, path).unwrap()).collect();

@@ -81,6 +81,12 @@ pub fn kick(x: f64, rng: &mut Rng) -> f64 {
 }
 
 #[differentiable]
+pub fn both_positive(x: f64, y: f64) -> Option<f64> {
+    let positive = |t: f64| (t > 0.01).then_some(t);
+    Some(positive(x)? - 0.5 * positive(y)?)
+}
+
+#[differentiable]
 pub fn nudge(by: f64, place: &mut f64) {
     if by > *place {
         *place += 0.5 * by;
