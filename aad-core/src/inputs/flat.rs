@@ -1,7 +1,8 @@
 //! A market's numbers as flat lists.
 
-use super::{Field, Visitor};
+use super::{Field, Visitor, word_names};
 use crate::ir::{Scalar, Type, Word};
+use crate::{Error, ErrorKind};
 
 /// What a recorded graph reads: the inputs in field order, then the data in field order.
 #[derive(Clone, Debug)]
@@ -12,6 +13,8 @@ pub struct Words {
     pub types: Vec<Type>,
     /// How many of the first ones have Greeks.
     pub differentiable: usize,
+    /// The position of the first integer that its word does not hold.
+    oversized: Option<usize>,
 }
 
 impl Words {
@@ -22,13 +25,35 @@ impl Words {
     }
 }
 
+/// The market's inputs and data, for a run.
+///
+/// # Errors
+/// One is NaN, or is an integer too large for a path to hold.
+pub fn checked_words<M: Field + ?Sized>(market: &M) -> Result<Vec<Word>, Error> {
+    let flat = words(market);
+    let (index, fault, fix) = match (flat.first_nan(), flat.oversized) {
+        (Some(index), _) => (
+            index,
+            "is NaN",
+            "give it a number, or mark the field `#[aad(skip)]` if the payoff does not read it",
+        ),
+        (_, Some(index)) => (
+            index,
+            "is too large to be data",
+            "keep it below 2^63 - 1 or at its type's `MAX`, or leave `#[aad(data)]` off the field",
+        ),
+        (None, None) => return Ok(flat.words),
+    };
+    Err(Error::new(ErrorKind::InvalidInput, format!("`{}` {fault}", word_names(market)[index])).help(fix))
+}
+
 /// The market's inputs and data.
 pub fn words<M: Field + ?Sized>(market: &M) -> Words {
-    let Numbers { inputs, data, .. } = Numbers::of(market);
+    let Numbers { inputs, data, oversized, .. } = Numbers::of(market);
     let differentiable = inputs.len();
     let inputs = inputs.into_iter().map(|input| (Type::Real, input.to_word()));
     let (types, words) = inputs.chain(data).unzip();
-    Words { words, types, differentiable }
+    Words { words, types, differentiable, oversized: oversized.map(|position| differentiable + position) }
 }
 
 pub(super) fn values<M: Field + ?Sized>(market: &M) -> Vec<f64> {
@@ -39,6 +64,7 @@ pub(super) fn values<M: Field + ?Sized>(market: &M) -> Vec<f64> {
 struct Numbers {
     inputs: Vec<f64>,
     data: Vec<(Type, Word)>,
+    oversized: Option<usize>,
     in_data: bool,
 }
 
@@ -63,5 +89,9 @@ impl Visitor for Numbers {
     #[inline]
     fn datum(&mut self, ty: Type, word: Word) {
         self.data.push((ty, word));
+    }
+
+    fn oversized(&mut self) {
+        self.oversized.get_or_insert(self.data.len());
     }
 }

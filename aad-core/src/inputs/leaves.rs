@@ -29,7 +29,7 @@ impl Field for f64 {
 
 /// A leaf with no Greek. It is shape, unless it has a `datum` form and lies in a field marked as data.
 macro_rules! shape_leaf {
-    ($plain:ty => $traced:ty, |$value:ident, $source:pat_param| $twin:expr $(, datum $ty:expr, $word:expr)?) => {
+    ($plain:ty => $traced:ty, |$value:ident, $source:pat_param| $twin:expr $(, datum $ty:expr, $word:expr, $fits:expr)?) => {
         impl Field for $plain {
             type Greeks = NoGreek;
             type Traced = $traced;
@@ -37,6 +37,9 @@ macro_rules! shape_leaf {
             fn visit<V: Visitor>(&self, visitor: &mut V) {
                 let $value = self;
                 $(if *visitor.in_data() {
+                    if !$fits {
+                        visitor.oversized();
+                    }
                     return visitor.datum($ty, $word.to_word());
                 })?
                 visitor.shape(Aspect::Value, $value);
@@ -61,7 +64,8 @@ macro_rules! integer_leaves {
         shape_leaf!(
             $plain => Int<$plain>,
             |value, source| source.datum().map_or(Int::new(*value), Int::within_type),
-            datum Type::Int, value.saturated()
+            // On a path, `i64::MAX` stands for the greatest value of the type.
+            datum Type::Int, value.saturated(), value.saturated() < i64::MAX || *value == <$plain>::MAX
         );
     )+};
 }
@@ -70,7 +74,7 @@ integer_leaves!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 shape_leaf!(
     bool => Mask,
     |value, source| source.datum().map_or(Mask::new(*value), Mask::of),
-    datum Type::Mask, *value
+    datum Type::Mask, *value, true
 );
 shape_leaf!(u128 => Int<u128>, |value, _| Int::new(*value));
 shape_leaf!(i128 => Int<i128>, |value, _| Int::new(*value));

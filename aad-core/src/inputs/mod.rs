@@ -14,7 +14,7 @@ mod shape;
 mod source;
 mod visitor;
 
-pub use flat::{Words, words};
+pub use flat::{Words, checked_words, words};
 pub use names::word_names;
 pub use shape::Shape;
 pub use source::Source;

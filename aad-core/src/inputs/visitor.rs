@@ -62,6 +62,9 @@ pub trait Visitor: Sized {
     /// A value that has no Greek and may change between runs.
     fn datum(&mut self, _ty: Type, _word: Word) {}
 
+    /// Warns that the next datum is an integer which its word would confuse with another.
+    fn oversized(&mut self) {}
+
     /// A value that may not change.
     fn shape<T: Fixed>(&mut self, _aspect: Aspect, _value: &T) {}
 
