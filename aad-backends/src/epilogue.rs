@@ -55,9 +55,7 @@ impl EpilogueRun<'_> {
     /// A derivative rule failed.
     pub fn sweep(&mut self, sums: &[Group]) -> Result<&[Group], Error> {
         let Epilogue { partials, sweep, flattened } = self.epilogue;
-        for (index, &sum) in sums.iter().enumerate() {
-            sweep.seed(&mut self.tape, index)[0] = sum;
-        }
+        sweep.seeds(&mut self.tape)[..sums.len()].copy_from_slice(sums);
         self.sums.fill(Group::default());
         let (uniforms, tape, sums) = (&self.uniforms, &mut self.tape, &mut self.sums);
         let mut block = Block { uniforms, draws: &[], draw_stride: 0, tape, sums };

@@ -23,8 +23,15 @@ impl<M: Inputs + Clone, O: Output> Pricer<M, O> {
         let rung = |&value: &f64| {
             inputs[index] = value;
             moved.set_from(&inputs)?;
-            self.run(&moved, run.clone())
+            self.run(&moved, run.clone()).map_err(|error| on_rung(error, input, value))
         };
         values.iter().map(rung).collect()
     }
+}
+
+/// The error's own advice is about a market that the caller never made.
+fn on_rung(error: Error, input: &str, value: f64) -> Error {
+    let advice =
+        error.to_string().split_once("\nhelp: ").map_or_else(String::new, |(_, help)| format!("; {help}"));
+    error.help(format!("this is the rung at which `{input}` is {value}{advice}"))
 }

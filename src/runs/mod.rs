@@ -10,7 +10,7 @@ mod part;
 mod replay;
 #[cfg(feature = "serde")]
 mod saved;
-mod session;
+mod setup;
 mod watch;
 mod waves;
 mod weighted;
@@ -20,7 +20,7 @@ pub use aad_backends::engine::Stop;
 pub use self::batches::RiskBatch;
 pub(crate) use self::limits::Limits;
 pub use self::part::Part;
-pub(crate) use self::session::{Results, Setup};
+pub(crate) use self::setup::{Results, Setup};
 pub use self::watch::Progress;
 pub(crate) use self::watch::Watch;
 use crate::{Error, ErrorKind};

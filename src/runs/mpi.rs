@@ -11,7 +11,7 @@ use mpi::traits::{Communicator, Destination, Source};
 use serde::{Deserialize, Serialize};
 
 use super::part::{Origin, Part};
-use super::session::{Results, Setup};
+use super::setup::{Results, Setup};
 use super::waves::{Team, Wave};
 use crate::{Error, ErrorKind, Inputs, Output, Pricer, Run, Stop};
 
@@ -50,10 +50,10 @@ fn run_on(world: &SimpleCommunicator, setup: Result<Setup<'_>, Error>) -> Result
     };
     let setup = setup.map_err(tell_all)?;
     let targets = setup.run.watch.targets(&setup.model.names, setup.run.greeks).map_err(tell_all)?;
-    let session = setup.start().map_err(tell_all)?;
+    let started = setup.start().map_err(tell_all)?;
     let mut origin = setup.origin();
     origin.settings = format!("paths({}).{}{targets}", setup.run.paths, origin.settings);
-    session.run_with(&Ranks { world, origin })
+    started.run_with(&Ranks { world, origin })
 }
 
 struct Ranks<'a> {

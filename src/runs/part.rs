@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use aad_backends::engine::{CHUNK, Digest};
 
-use super::session::{Results, Setup, Sums};
+use super::setup::{Results, Setup, Sums};
 use super::waves::Alone;
 use crate::run::refuse;
 use crate::{Error, Inputs, Output, Pricer, Run};
@@ -114,24 +114,24 @@ impl Setup<'_> {
             let cause = "a part cannot stop at a target error, which depends on the other parts";
             return refuse(cause, "leave the target out, and merge the parts so far to see their error");
         }
-        let session = self.start()?;
-        let edge = |path: u64| path.div_ceil(CHUNK).saturating_mul(CHUNK).min(session.paths());
+        let started = self.start()?;
+        let edge = |path: u64| path.div_ceil(CHUNK).saturating_mul(CHUNK).min(started.paths());
         let paths = edge(paths.start)..edge(paths.end);
         let sums =
-            if self.run.watch.is_idle() { session.sum(paths)? } else { session.in_waves(paths, &Alone)?.0 };
+            if self.run.watch.is_idle() { started.sum(paths)? } else { started.in_waves(paths, &Alone)?.0 };
         // A Greek that is not finite shows only in the outcomes.
-        session.peek(&sums)?;
+        started.peek(&sums)?;
         Ok(Part { origin: self.origin(), sums })
     }
 
     fn merge(&self, mut parts: Vec<Part>) -> Result<Results, Error> {
-        let (session, origin) = (self.start()?, self.origin());
+        let (started, origin) = (self.start()?, self.origin());
         parts.sort_by_key(|part| part.paths().start);
-        let mut sums = session.sum(0..0)?;
+        let mut sums = started.sum(0..0)?;
         for part in parts {
             let (done, paths) = (sums.paths().end, part.paths());
             origin.check(&part.origin, &format!("the part with paths {paths:?}"))?;
-            if !session.fits(&part.sums) {
+            if !started.fits(&part.sums) {
                 return refuse(format!("the part with paths {paths:?} is damaged"), "run those paths again");
             }
             match paths.start.cmp(&done) {
@@ -144,9 +144,9 @@ impl Setup<'_> {
                 }
             }
         }
-        let (done, wanted) = (sums.paths().end, session.paths());
+        let (done, wanted) = (sums.paths().end, started.paths());
         match done.cmp(&wanted) {
-            Ordering::Equal => session.finish(sums, None),
+            Ordering::Equal => started.finish(sums, None),
             Ordering::Less => gap(done..wanted),
             Ordering::Greater => refuse(
                 format!("the parts have {done} paths, and the run only {wanted}"),

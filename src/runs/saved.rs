@@ -10,7 +10,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::part::{Origin, Part};
-use super::session::Sums;
+use super::setup::Sums;
 
 const FORMAT: u32 = 1;
 const DIGITS: usize = 16;

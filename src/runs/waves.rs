@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use aad_backends::engine::{CHUNK, Source, Stop};
 
-use super::session::{Session, Sums};
+use super::setup::{Started, Sums};
 use super::watch::{Progress, Targets};
 use crate::Error;
 
@@ -52,7 +52,7 @@ pub(super) struct Wave {
     pub next: u64,
 }
 
-impl Session<'_> {
+impl Started<'_> {
     /// Sums the paths, or those up to the point at which the run stops.
     pub(super) fn in_waves(&self, paths: Range<u64>, team: &dyn Team) -> Result<(Sums, Option<Stop>), Error> {
         let (began, run) = (Instant::now(), self.setup.run);

@@ -134,5 +134,10 @@ fn a_ladder_is_a_run_at_each_value() {
         InvalidInput,
         "no input named `sigma`",
     );
-    assert_refused(ASIAN.ladder(&MARKET, "vol", &[f64::NAN], run), InvalidInput, "`vol` is NaN");
+    assert_refused(ASIAN.ladder(&MARKET, "vol", &[f64::NAN], run.clone()), InvalidInput, "`vol` is NaN");
+    assert_refused(
+        ASIAN.ladder(&MARKET, "spot", &[1.0, f64::INFINITY], run),
+        NotFinite,
+        "rung at which `spot` is inf",
+    );
 }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use aad_core::Estimate;
+use bytemuck::cast_slice;
 
 use super::{CHUNK, COLUMNS, Source};
 use crate::Group;
@@ -125,30 +126,57 @@ impl Batches {
         deviations.into_iter().zip(roots).map(level).collect()
     }
 
+    #[inline(always)]
     fn mean(&self, sets: &[Group]) -> f64 {
-        across(sets.iter().fold([0.0; Group::LANES], |sums, set| from_fn(|k| sums[k] + set.0[k])))
-            / self.paths
+        let mut lanes = [0.0; Group::LANES];
+        for set in sets {
+            (0..Group::LANES).for_each(|k| lanes[k] += set.0[k]);
+        }
+        across(lanes) / self.paths
     }
 
     /// The estimate from the sums of each set, unless it is not finite.
-    pub fn estimate(&self, columns: &[Group]) -> Option<Estimate> {
-        let mean = self.mean(columns);
-        let std_error = self.fixed_error.unwrap_or_else(|| self.std_error(columns, mean));
+    #[inline(always)]
+    pub fn estimate(&self, sets: &[Group]) -> Option<Estimate> {
+        // No path of a short run reaches most of a large surface.
+        if cast_slice::<_, u64>(sets).iter().fold(0, |any, bits| any | bits) == 0 {
+            return Some(Estimate::new(0.0, self.fixed_error.unwrap_or(0.0)));
+        }
+        let mean = self.mean(sets);
+        let std_error = match self.fixed_error {
+            Some(fixed) => fixed,
+            None => self.std_error(sets, mean),
+        };
         (mean.is_finite() && !std_error.is_infinite()).then(|| Estimate::new(mean, std_error))
     }
 
-    fn std_error(&self, columns: &[Group], mean: f64) -> f64 {
-        let parts = columns.iter().zip(&self.sizes).zip(&self.weights).map(|((sums, sizes), weights)| {
-            from_fn::<_, { Group::LANES }, _>(|k| (sums.0[k] - sizes[k] * mean) * weights[k])
-        });
-        let squares =
-            parts.clone().fold([0.0; Group::LANES], |sums, part| from_fn(|k| sums[k] + part[k] * part[k]));
+    #[inline(always)]
+    fn std_error(&self, sets: &[Group], mean: f64) -> f64 {
+        let mut squares = [0.0; Group::LANES];
+        for ((sums, sizes), weights) in sets.iter().zip(&self.sizes).zip(&self.weights) {
+            for k in 0..Group::LANES {
+                let part = (sums.0[k] - sizes[k] * mean) * weights[k];
+                squares[k] += part * part;
+            }
+        }
         let variance = across(squares);
         if (1e-280..f64::INFINITY).contains(&variance) {
-            return variance.sqrt();
+            variance.sqrt()
+        } else {
+            self.careful_error(sets, mean)
         }
-        // The squares may have left the range of an `f64` though the error itself is inside it.
-        parts.filter(|part| *part != [0.0; Group::LANES]).flatten().fold(0.0, f64::hypot)
+    }
+
+    /// The squares may have left the range of an `f64` though the error itself is inside it.
+    #[cold]
+    fn careful_error(&self, sets: &[Group], mean: f64) -> f64 {
+        let batches = sets.iter().flat_map(|set| set.0).zip(self.sizes.as_flattened());
+        let excesses = batches.map(|(sum, size)| sum - size * mean);
+        excesses
+            .zip(self.weights.as_flattened())
+            .map(|(excess, weight)| excess * weight)
+            .filter(|&part| part != 0.0)
+            .fold(0.0, f64::hypot)
     }
 }
 
@@ -160,8 +188,9 @@ fn size(paths: u64, column: u64, lane: u64) -> u64 {
     rounds * (CHUNK / lanes) + in_last_chunk.saturating_sub(lane).div_ceil(lanes)
 }
 
+#[inline(always)]
 fn across([a, b, c, d, e, f, g, h]: [f64; Group::LANES]) -> f64 {
-    ((a + b) + (c + d)) + ((e + f) + (g + h))
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
 
 #[cfg(test)]

@@ -4,6 +4,9 @@
 //! 256, and path `k` of chunk `c` belongs to batch `(c mod 8, k mod 8)`. The chunks with one `c mod 8` form a
 //! column, and each column is summed in a fixed binary tree.
 //!
+//! A range of chunks is a few complete subtrees of those trees, so ranges that were summed apart, on any thread,
+//! device or machine, join to the same bits.
+//!
 //! The engine finds which path fails. Saying why takes the graph and the inputs' names, which the caller has.
 
 mod batches;
@@ -18,6 +21,7 @@ mod source;
 mod threads;
 mod totals;
 mod tree;
+mod wide;
 mod worker;
 
 use std::sync::OnceLock;
@@ -108,34 +112,13 @@ impl From<Error> for Fault {
 }
 
 impl Engine {
-    /// Compiles a simplified graph, with derivatives in its first `differentiable` inputs.
+    /// Compiles a simplified graph, with derivatives in its first `differentiable` inputs. On a device, the
+    /// draw-free work stays on the CPU.
     ///
     /// # Errors
     /// The graph cannot be differentiated, or the target cannot hold it.
     pub fn new(graph: &Graph, differentiable: usize, target: Target) -> Result<Self, Error> {
         let loader = (target.backend() == Backend::Cuda).then(|| cuda::loader(target.precision()));
-        Self::with(graph, differentiable, target, loader)
-    }
-
-    /// [`Engine::new`] for paths that run on a device. The draw-free work stays on the CPU.
-    ///
-    /// # Errors
-    /// The graph cannot be differentiated, or the loader fails.
-    pub fn on_device(
-        graph: &Graph,
-        differentiable: usize,
-        target: Target,
-        loader: Loader,
-    ) -> Result<Self, Error> {
-        Self::with(graph, differentiable, target, Some(loader))
-    }
-
-    fn with(
-        graph: &Graph,
-        differentiable: usize,
-        target: Target,
-        loader: Option<Loader>,
-    ) -> Result<Self, Error> {
         assert!(graph.signature().outputs > 0, "a payoff has outputs");
         let plan = Plan::new(graph, differentiable)?;
         let program = if loader.is_some() { plan.whole_program(true) } else { plan.risk_program() };

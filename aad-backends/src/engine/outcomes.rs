@@ -7,7 +7,8 @@ use std::sync::Arc;
 use aad_core::{Estimate, Site};
 
 use super::batches::{BatchSums, Batches, Dealing};
-use super::{Fault, Forest, Simulation, Totals};
+use super::{Fault, Forest, Simulation, Totals, wide};
+use crate::isa::Isa;
 use crate::{EpilogueRun, Group};
 
 /// The result for one of the payoff's outputs, or for a weighted sum of them.
@@ -67,6 +68,7 @@ impl fmt::Display for Stop {
 
 /// A forest's totals by batch.
 struct Estimator<'a> {
+    isa: Isa,
     paths: u64,
     dealing: Dealing,
     batches: Arc<Batches>,
@@ -81,6 +83,7 @@ impl Simulation<'_> {
         let (paths, outputs) = (forest.paths(), self.outputs());
         let dealing = Dealing::of(self.job.source, self.executor.program().sizes.draws);
         let mut estimator = Estimator {
+            isa: self.engine.target.isa(),
             paths: paths.end - paths.start,
             dealing,
             batches: Arc::new(Batches::new(&paths, dealing)),
@@ -149,19 +152,19 @@ impl Estimator<'_> {
                 }
             }
         }
-        let estimate = |row: usize| {
-            let fault = Fault::NotFinite { output: number, input: row.checked_sub(1) };
-            self.batches.estimate(&sums[row * sets..][..sets]).ok_or(fault)
-        };
+        let (value, gradient) = wide::on(
+            self.isa,
+            #[inline(always)]
+            || estimates(&self.batches, &sums, number),
+        )?;
         let only_value = |(output, weight): (usize, f64)| {
             Totals::only_value(self.sets.iter().map(|totals| &**totals), output).map(|value| weight * value)
         };
-        let (value, only_value) = (estimate(0)?, terms.map(only_value).sum::<Option<f64>>());
-        let only_value = only_value.filter(|_| self.paths > 1);
+        let only_value = terms.map(only_value).sum::<Option<f64>>().filter(|_| self.paths > 1);
         Ok(Outcome {
             // Adding equal values rounds, which would show as a small error where there is none.
             value: only_value.map_or(value, |value| Estimate::new(value + 0.0, 0.0)),
-            gradient: (1..=inputs).map(estimate).collect::<Result<_, _>>()?,
+            gradient,
             never_varied: only_value.is_some(),
             flattened: reverse.map_or_else(Vec::new, |(epilogue, _)| epilogue.take_flattened()),
             paths: self.paths,
@@ -170,4 +173,19 @@ impl Estimator<'_> {
             batches: BatchSums { batches: self.batches.clone(), sums },
         })
     }
+}
+
+/// The value and the gradient of the outcome with this number.
+#[inline(always)]
+fn estimates(batches: &Batches, sums: &[Group], output: usize) -> Result<(Estimate, Vec<Estimate>), Fault> {
+    let (value, greeks) = sums.split_at(batches.sets());
+    let value = batches.estimate(value).ok_or(Fault::NotFinite { output, input: None })?;
+    let mut gradient = Vec::with_capacity(greeks.len() / batches.sets());
+    for (input, sums) in greeks.chunks_exact(batches.sets()).enumerate() {
+        let Some(greek) = batches.estimate(sums) else {
+            return Err(Fault::NotFinite { output, input: Some(input) });
+        };
+        gradient.push(greek);
+    }
+    Ok((value, gradient))
 }

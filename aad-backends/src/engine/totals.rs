@@ -78,18 +78,19 @@ impl Totals {
         self.seen[output] = self.seen[output].and(Seen::Only(least)).and(Seen::Only(greatest));
     }
 
-    /// Adds an output's values on consecutive paths, the first of which is in lane 0.
-    #[inline]
-    pub(super) fn add_values(&mut self, output: usize, values: &[f64]) {
-        let (groups, rest) = values.as_chunks::<{ Group::LANES }>();
-        let mut sum = self.sums[output].0;
-        groups.iter().for_each(|group| add(&mut sum, group));
-        self.sums[output].0 = sum;
-        add(&mut self.sums[output].0, rest);
-        let seen = &mut self.seen[output];
-        if *seen != Seen::Several {
-            let same = values.iter().fold(true, |same, &value| same & (value == values[0]));
-            *seen = seen.and(if same { Seen::Only(values[0]) } else { Seen::Several });
+    /// Adds a block's values: a row of `groups` for each output, whose leading `paths` lanes are real.
+    #[inline(always)]
+    pub(super) fn add_values(&mut self, rows: &[Group], groups: usize, paths: usize) {
+        let (whole, rest) = (paths / Group::LANES, paths % Group::LANES);
+        for ((sum, seen), row) in self.sums.iter_mut().zip(&mut self.seen).zip(rows.chunks_exact(groups)) {
+            let mut lanes = sum.0;
+            for group in &row[..whole] {
+                add(&mut lanes, &group.0);
+            }
+            sum.0 = lanes;
+            if rest > 0 || *seen != Seen::Several {
+                add_rest(sum, seen, &cast_slice(row)[..paths]);
+            }
         }
     }
 
@@ -100,6 +101,7 @@ impl Totals {
     }
 
     /// Adds the other totals and leaves them cleared, in one pass over memory.
+    #[inline(always)]
     pub fn take_from(&mut self, other: &mut Self) {
         let others: &mut [f64] = cast_slice_mut(&mut other.sums);
         for (sum, other) in cast_slice_mut::<_, f64>(&mut self.sums).iter_mut().zip(others) {
@@ -110,14 +112,20 @@ impl Totals {
         }
     }
 
+    #[inline(always)]
     pub(super) fn has_nan(&self) -> bool {
         // With no early exit, the loop is vectorised.
         cast_slice::<_, f64>(&self.sums).iter().fold(false, |found, sum| found | sum.is_nan())
     }
 
     /// The first output whose values do not have a finite sum.
+    #[inline(always)]
     pub(super) fn first_not_finite(&self) -> Option<usize> {
-        self.values().iter().position(|sums| !sums.0.iter().fold(true, |all, sum| all & sum.is_finite()))
+        let values: &[f64] = cast_slice(self.values());
+        if values.iter().fold(true, |all, sum| all & sum.is_finite()) {
+            return None;
+        }
+        self.values().iter().position(|sums| !sums.0.iter().all(|sum| sum.is_finite()))
     }
 
     /// The value that an output has on every path of all these totals, if there is just one.
@@ -154,7 +162,14 @@ impl Totals {
     }
 }
 
-#[inline]
+/// Adds the values that fill no group, and notes whether all of them are the same.
+fn add_rest(sum: &mut Group, seen: &mut Seen, values: &[f64]) {
+    add(&mut sum.0, values.as_chunks::<{ Group::LANES }>().1);
+    let same = values.iter().fold(true, |same, &value| same & (value == values[0]));
+    *seen = seen.and(if same { Seen::Only(values[0]) } else { Seen::Several });
+}
+
+#[inline(always)]
 fn add(sums: &mut [f64; Group::LANES], terms: &[f64]) {
     sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
 }

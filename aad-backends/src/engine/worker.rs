@@ -11,6 +11,7 @@ use super::Fault;
 use super::device::Request;
 use super::source::Feed;
 use super::totals::Totals;
+use super::wide;
 use crate::isa::Isa;
 use crate::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
 
@@ -147,14 +148,22 @@ impl Worker<'_> {
         for first in paths.clone().step_by(lanes) {
             self.block(first, (paths.end - first).min(lanes as u64) as usize, &mut totals)?;
         }
-        match totals.first_not_finite() {
+        match wide::on(
+            runner.isa,
+            #[inline(always)]
+            || totals.first_not_finite(),
+        ) {
             Some(output) => Err(Fault::NotFinite { output, input: None }),
             None => Ok(totals),
         }
     }
 
     pub fn merge(&mut self, mut left: Totals, mut right: Totals) -> Totals {
-        left.take_from(&mut right);
+        wide::on(
+            self.pass.runner.isa,
+            #[inline(always)]
+            || left.take_from(&mut right),
+        );
         self.workspace.spare.push(right);
         left
     }
@@ -171,11 +180,15 @@ impl Worker<'_> {
 
         // The forward sweep adds to no sum, so any sweep's will do.
         run(Sweep::Forward, tape, totals.adjoints_mut(0))?;
-        for output in 0..outputs {
-            let values = &cast_slice(compiled.output(tape, output))[..paths];
-            totals.add_values(output, values);
-            if let Some(kept) = request.kept {
-                kept.write(output, first, values);
+        let (rows, groups) = (compiled.outputs(tape), compiled.groups());
+        wide::on(
+            runner.isa,
+            #[inline(always)]
+            || totals.add_values(rows, groups, paths),
+        );
+        if let Some(kept) = request.kept {
+            for (output, row) in rows.chunks_exact(groups).take(outputs).enumerate() {
+                kept.write(output, first, &cast_slice(row)[..paths]);
             }
         }
         for sweep in 0..*sweeps {

@@ -55,9 +55,8 @@ impl Generator {
     /// Like [`fill`](Self::fill) from an even path, where path `2k` takes the draws of path `k`, and path
     /// `2k + 1` their negations.
     pub fn fill_antithetic(&mut self, seed: u64, first_path: u64, slots: usize, out: &mut [Group]) {
-        if slots > 0 {
-            let half = (out.len() / slots).div_ceil(2) * slots;
-            self.fill(seed, first_path / 2, slots, &mut out[..half]);
+        if let Some(groups) = out.len().checked_div(slots) {
+            self.fill(seed, first_path / 2, slots, &mut out[..groups.div_ceil(2) * slots]);
             self.run(Mirror { slots }, out);
         }
     }

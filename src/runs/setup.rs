@@ -26,7 +26,7 @@ pub(crate) struct Setup<'a> {
 }
 
 /// A run whose draw-free work is done.
-pub(super) struct Session<'a> {
+pub(super) struct Started<'a> {
     pub setup: &'a Setup<'a>,
     simulations: Vec<Simulation<'a>>,
 }
@@ -68,15 +68,15 @@ impl<'a> Setup<'a> {
 
     /// Runs every path, or stops early if the settings say so.
     pub fn run(&self) -> Result<Results, Error> {
-        let session = self.start()?;
+        let started = self.start()?;
         if self.run.watch.is_idle() {
-            let all = session.simulations.iter().map(Simulation::run).collect::<Result<_, _>>();
+            let all = started.simulations.iter().map(Simulation::run).collect::<Result<_, _>>();
             return Ok(self.results(all.map_err(|failure| self.explain(failure))?, None));
         }
-        session.run_with(&Alone)
+        started.run_with(&Alone)
     }
 
-    pub(super) fn start(&self) -> Result<Session<'_>, Error> {
+    pub(super) fn start(&self) -> Result<Started<'_>, Error> {
         let &Run { paths, threads, greeks, keep_paths, .. } = self.run;
         let job = Job { inputs: &self.inputs, source: self.sampler.source(), paths, threads, greeks };
         let extras = Extras { weights: self.weights, keep_paths };
@@ -85,7 +85,7 @@ impl<'a> Setup<'a> {
         });
         let simulations = std::iter::once(self.model.engine.start(job, extras)).chain(rows);
         let simulations = simulations.collect::<Result<_, _>>().map_err(|failure| self.explain(failure))?;
-        Ok(Session { setup: self, simulations })
+        Ok(Started { setup: self, simulations })
     }
 
     fn results(&self, mut all: Vec<Vec<Outcome>>, stop: Option<Stop>) -> Results {
@@ -107,7 +107,7 @@ impl<'a> Setup<'a> {
     }
 }
 
-impl Session<'_> {
+impl Started<'_> {
     /// How many paths the run has, which is 1 if they take no draws.
     pub fn paths(&self) -> u64 {
         self.simulations[0].paths()
