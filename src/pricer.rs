@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use aad_core::inputs::{Shape, word_names, words};
+pub(crate) use aad_core::inputs::checked_words;
+use aad_core::inputs::{Shape, words};
 use aad_core::ir::Word;
 
 use crate::model::Model;
 use crate::runs::{Results, Setup};
-use crate::{Backend, Error, ErrorKind, Inputs, Output, Payoff, PricerBuilder, Risk, Rng, Run, check};
+use crate::{Backend, Error, Inputs, Output, Payoff, PricerBuilder, Risk, Rng, Run, check};
 
 /// The factors by which [`Pricer::verify`] moves the market, to reach branches that it just misses.
 const NEARBY: [f64; 2] = [0.99, 1.01];
@@ -164,18 +165,6 @@ impl<M, O> fmt::Debug for Pricer<M, O> {
             .field("nodes", &self.nodes())
             .field("draws_per_path", &self.draws_per_path())
             .finish()
-    }
-}
-
-/// The graph's inputs for a market, unless one is NaN.
-pub(crate) fn checked_words<M: Inputs>(market: &M) -> Result<Vec<Word>, Error> {
-    let flat = words(market);
-    match flat.first_nan() {
-        Some(index) => {
-            Err(Error::new(ErrorKind::InvalidInput, format!("`{}` is NaN", word_names(market)[index]))
-                .help("give it a number, or mark the field `#[aad(skip)]` if the payoff does not read it"))
-        }
-        None => Ok(flat.words),
     }
 }
 

@@ -17,7 +17,13 @@ pub enum Source<'a> {
     Supplied(&'a Draws),
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    /// The supplied draws, if a block of `lanes` with these real paths can read them where they lie.
+    pub(super) fn in_place(self, first: u64, paths: usize, lanes: usize) -> Option<&'a Draws> {
+        let Self::Supplied(draws) = self else { return None };
+        (paths == lanes || first + paths as u64 == draws.paths() as u64).then_some(draws)
+    }
+
     /// The first `slots` draws of one path, as an engine for this instruction set sees them.
     pub fn path(self, isa: Isa, path: u64, slots: usize) -> Vec<f64> {
         let lane = path % Group::LANES as u64;
@@ -62,9 +68,7 @@ impl Feed {
     /// repeat the last real one.
     pub fn block<'a>(&'a mut self, source: Source<'a>, first: u64, paths: usize) -> (&'a [Group], usize) {
         let (slots, groups) = (self.slots, paths.div_ceil(Group::LANES));
-        if let Source::Supplied(draws) = source
-            && (paths == self.lanes || first + paths as u64 == draws.paths() as u64)
-        {
+        if let Some(draws) = source.in_place(first, paths, self.lanes) {
             return (draws.groups_from(first), draws.per_path());
         }
         self.block.resize(self.lanes / Group::LANES * slots, Group::default());

@@ -174,7 +174,13 @@ impl Worker<'_> {
         let (compiled, outputs) = (&runner.compiled, runner.outputs());
         let (draws, draw_stride) = feed.block(request.source, first, paths);
         let run = |sweep, tape: &mut Tape, sums: &mut [_]| {
-            let swept = compiled.run(sweep, &mut Block { uniforms, draws, draw_stride, tape, sums });
+            let rounded =
+                || Some(request.source.in_place(first, paths, compiled.lanes())?.rounded_from(first));
+            let swept = compiled.run_with_rounded(
+                sweep,
+                &mut Block { uniforms, draws, draw_stride, tape, sums },
+                rounded,
+            );
             swept.map_err(|CallFailed(cause)| Fault::Panic(Some(cause)))
         };
 

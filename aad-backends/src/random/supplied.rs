@@ -1,7 +1,7 @@
 //! The user's own scenarios, laid out once in the order that kernels read.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use aad_core::{Error, ErrorKind};
 
@@ -14,6 +14,8 @@ use crate::kernel::MAX_LANES;
 pub struct Draws {
     /// Padded with copies of the last path, so that a block of any size may start at any real one.
     groups: Arc<[Group]>,
+    /// The same in single precision, from the first run that needs them on.
+    rounded: Arc<OnceLock<Vec<Group>>>,
     per_path: usize,
     paths: usize,
 }
@@ -32,7 +34,7 @@ impl Draws {
             let (first, slot) = (index / per_path * Group::LANES, index % per_path);
             Group(std::array::from_fn(|lane| normals[(first + lane).min(paths - 1) * per_path + slot]))
         };
-        Ok(Self { groups: (0..len).map(group).collect(), per_path, paths })
+        Ok(Self { groups: (0..len).map(group).collect(), rounded: Arc::default(), per_path, paths })
     }
 
     /// How many paths there are.
@@ -49,6 +51,16 @@ impl Draws {
     #[doc(hidden)]
     pub fn digest(&self) -> Digest {
         Digest::default().words(bytemuck::cast_slice(&self.groups).iter().copied())
+    }
+
+    /// The groups in single precision, from that of this path on, which is a multiple of 16.
+    pub(crate) fn rounded_from(&self, path: u64) -> &[Group] {
+        let rounded = self.rounded.get_or_init(|| {
+            let mut rounded = vec![Group::default(); self.groups.len() / 2];
+            Group::round_draws(&self.groups, self.per_path, self.per_path, &mut rounded);
+            rounded
+        });
+        &rounded[path as usize / (2 * Group::LANES) * self.per_path..]
     }
 
     /// The groups from this path's on.
