@@ -10,6 +10,8 @@ mod builder;
 mod check;
 mod explain;
 mod jumps;
+#[cfg(doctest)]
+mod manual;
 pub mod math;
 mod model;
 pub mod ops;

@@ -1,26 +1,13 @@
 //! Memory stays flat over many pricers and many paths.
 #![cfg(target_os = "linux")]
 
-use std::process::Command;
-
 use aad::prelude::*;
 
 use crate::payoffs::{One, scaled_draw};
+use crate::process::alone;
 
-const ALONE: &str = "AAD_TEST_RUNS_ALONE";
 /// What the allocator may keep. A leak of 64 bytes a pricer would exceed it.
 const SLACK_KIB: usize = 1_024;
-
-/// Runs the test in a process of its own, where other tests' memory cannot disturb it.
-fn alone(name: &str, test: fn()) {
-    if std::env::var_os(ALONE).is_some() {
-        return test();
-    }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    let output = command.args(["--exact", &format!("leaks::{name}")]).env(ALONE, "1").output().unwrap();
-    let text = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && text.contains("1 passed"), "{text}");
-}
 
 /// Resident memory in KiB, and the number of mappings. The program's own file is paged in as it runs, and is left out.
 fn footprint() -> (usize, usize) {
@@ -40,7 +27,7 @@ fn assert_flat(warm_up: impl FnOnce(), work: impl FnOnce()) {
 
 #[test]
 fn dropped_pricers_give_everything_back() {
-    alone("dropped_pricers_give_everything_back", || {
+    alone(|| {
         let churn = |pricers| {
             for backend in Backend::available().into_iter().cycle().take(pricers) {
                 let pricer =
@@ -54,7 +41,7 @@ fn dropped_pricers_give_everything_back() {
 
 #[test]
 fn memory_does_not_grow_with_the_paths() {
-    alone("memory_does_not_grow_with_the_paths", || {
+    alone(|| {
         let pricer = Pricer::new(scaled_draw::PAYOFF, &One { x: 1.0 }).unwrap();
         let run = |paths| _ = pricer.run(&One { x: 1.0 }, Run::paths(paths).threads(3)).unwrap();
         assert_flat(|| run(500_000), || run(10_000_000));

@@ -2,9 +2,12 @@
 
 mod checks;
 mod errors;
+mod hardened;
 mod leaks;
 mod payoffs;
 mod prices;
+#[cfg(target_os = "linux")]
+mod process;
 mod results;
 mod sums;
 
