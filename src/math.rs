@@ -1,69 +1,108 @@
-//! Functions that payoffs need and `f64` lacks. Each is an ordinary function too.
+//! Functions that payoffs need and `f64` lacks. Each is an ordinary function too, and has an `adjoint`.
+//!
+//! | Function | Error, as a plain function or on a path |
+//! |---|---|
+//! | [`erf`], [`erfc`], [`norm_pdf`], [`norm_cdf`], [`sigmoid`] | 8 ulp, in the tails too, until they underflow |
+//! | [`inv_norm_cdf`] | 8 ulp |
+//! | [`softplus`] | 8 ulp, and up to `-x / width` more below 0, from rounding that quotient |
+//! | [`relu`] | none |
+//! | [`interpolate`] | 4 ulp of the greater of the two values that it lies between, and none at a knot |
 
-use aad_core::ir::Prim;
 use aad_core::special;
-use aad_core::trace::{Annotated, Real, Unused};
 
-use crate::differentiable;
+use crate::custom_op;
+pub use crate::ops::interpolation::Knots;
+use crate::ops::interpolation::{piece, piece_at};
 
-macro_rules! primitive {
-    ($(#[$doc:meta])* $visibility:vis $name:ident = $prim:ident $function:ident) => {
-        $(#[$doc])*
-        #[inline]
-        $visibility fn $name(x: f64) -> f64 {
-            special::$function(x)
-        }
-
-        #[doc(hidden)]
-        #[allow(non_camel_case_types, dead_code)]
-        $visibility enum $name {
-            __plain(Unused),
-        }
-
-        #[doc(hidden)]
-        #[allow(dead_code)]
-        impl $name {
-            pub const __KIND: Annotated = Annotated;
-
-            #[track_caller]
-            pub fn __call(x: Real) -> Real {
-                x.unary(Prim::$prim)
-            }
-        }
-    };
+/// The error function.
+#[custom_op(__needs_module, __primitive = Erf)]
+#[inline]
+pub fn erf(x: f64) -> f64 {
+    special::erf(x)
 }
 
-primitive!(/** The error function. */ pub erf = Erf erf);
-primitive!(/** `1 - erf(x)`. */ pub erfc = Erfc erfc);
-primitive!(/** The standard normal density. */ pub norm_pdf = NormPdf norm_pdf);
-primitive!(/** The standard normal distribution function. */ pub norm_cdf = NormCdf norm_cdf);
-primitive!(/** The standard normal quantile. */ pub inv_norm_cdf = InvNormCdf inv_norm_cdf);
-primitive!(/** `1 / (1 + exp(-x))`. */ pub sigmoid = Sigmoid sigmoid);
-primitive!(unit_softplus = Softplus softplus);
+/// `1 - erf(x)`, without the cancellation.
+#[custom_op(__needs_module, __primitive = Erfc)]
+#[inline]
+pub fn erfc(x: f64) -> f64 {
+    special::erfc(x)
+}
 
-/// `width * ln(1 + exp(x / width))`.
-#[differentiable]
-pub fn softplus(x: f64, width: f64) -> f64 {
-    assert!(width > 0.0, "the width must be positive");
+/// The standard normal density.
+#[custom_op(__needs_module, __primitive = NormPdf)]
+#[inline]
+pub fn norm_pdf(x: f64) -> f64 {
+    special::norm_pdf(x)
+}
+
+/// The standard normal distribution function.
+///
+/// ```
+/// use aad::math::{norm_cdf, norm_pdf};
+///
+/// assert_eq!(norm_cdf(0.0), 0.5);
+/// assert_eq!(norm_cdf::adjoint(0.0, 1.0), (0.5, (norm_pdf(0.0),)));
+/// ```
+#[custom_op(__library, __primitive = NormCdf, alias = "normCdf")]
+#[inline]
+pub fn norm_cdf(x: f64) -> f64 {
+    special::norm_cdf(x)
+}
+
+/// The standard normal quantile: infinite at 0 and 1, and NaN outside them.
+#[custom_op(__needs_module, __primitive = InvNormCdf)]
+#[inline]
+pub fn inv_norm_cdf(p: f64) -> f64 {
+    special::inv_norm_cdf(p)
+}
+
+/// `1 / (1 + exp(-x))`, which never overflows.
+#[custom_op(__library, __primitive = Sigmoid)]
+#[inline]
+pub fn sigmoid(x: f64) -> f64 {
+    special::sigmoid(x)
+}
+
+/// `width * ln(1 + exp(x / width))`, which does not overflow where that formula would.
+///
+/// # Panics
+/// If the width is not positive.
+#[custom_op(__library)]
+#[inline]
+pub fn softplus(x: f64, #[attr(default = 0.05, check = width > 0.0)] width: f64) -> f64 {
     width * unit_softplus(x / width)
 }
 
-/// `x.max(0.0)`.
-#[differentiable]
+#[custom_op(__unlisted, __primitive = Softplus)]
+#[inline]
+pub(crate) fn unit_softplus(x: f64) -> f64 {
+    special::softplus(x)
+}
+
+/// `x.max(0.0)`. Its slope at 0 is a half.
+#[custom_op(__library)]
+#[inline]
 pub fn relu(x: f64) -> f64 {
     x.max(0.0)
 }
 
-/// The line through the points `(xs[k], ys[k])`, flat beyond the ends.
-#[differentiable]
+/// The straight lines through the points `(xs[k], ys[k])`, flat beyond the ends.
+///
+/// At an inner knot the slope is that of the piece to its right, and at an end half that of the piece beside it.
+///
+/// # Panics
+/// If there is no point, the slices differ in length, or `xs` does not strictly ascend.
+///
+/// ```
+/// use aad::math::interpolate;
+///
+/// let (xs, ys) = ([0.0, 1.0, 3.0], [5.0, 6.0, 10.0]);
+/// assert_eq!(interpolate(&xs, &ys, 2.0), 8.0);
+/// let (_, (_by_knot, by_value, slope)) = interpolate::adjoint(&xs, &ys, 2.0, 1.0);
+/// assert_eq!((by_value, slope), ([0.0, 0.5, 0.5], 2.0));
+/// ```
+#[custom_op(__needs_module, __own_adjoint)]
 pub fn interpolate(xs: &[f64], ys: &[f64], x: f64) -> f64 {
-    assert!(!xs.is_empty() && xs.len() == ys.len(), "`interpolate` needs as many values as knots");
-    let last = xs.len() - 1;
-    if last == 0 {
-        return ys[0];
-    }
-    let x = x.clamp(xs[0], xs[last]);
-    let k = xs[1..last].partition_point(|&knot| knot <= x);
-    let share = (x - xs[k]) / (xs[k + 1] - xs[k]);
-    (1.0 - share) * ys[k] + share * ys[k + 1]
+    let Some(k) = piece_at(xs, ys, x) else { return ys[0] };
+    piece([xs[0], xs[k], xs[k + 1], xs[xs.len() - 1]], [ys[k], ys[k + 1]], x)
 }

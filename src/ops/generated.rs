@@ -1,0 +1,408 @@
+//! What generated adjoints run on. Every formula comes from the table in `aad_core::rules`.
+//!
+//! The macro knows no types, so a value's adjoint gets its type from [`Differentiable`]. A callee that has no
+//! generated adjoint gets a stand-in that compiles and never runs.
+//!
+//! An adjoint first runs with plain products. That differs from the guarded chain rule only by making a NaN,
+//! and then it runs again with guards.
+#![allow(clippy::inline_always)]
+
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+use aad_core::ir::{Algebra, Numbers, Prim, Type, Word};
+use aad_core::rules;
+
+use super::packed::for_each_tuple;
+
+/// The part of `seed` that reaches one operand of `y = prim(args)`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn share<const N: usize>(guarded: bool, prim: Prim, operand: usize, args: [f64; N], y: f64, seed: f64) -> f64 {
+    let padded = |k: usize| args[k.min(N - 1)].to_bits();
+    Floats { guarded, whole_powers: false }.carry(prim, operand, [padded(0), padded(1), padded(2)], y, seed)
+}
+
+/// [`share`] for the base of `powi`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn share_of_powi(guarded: bool, [x, n]: [f64; 2], y: f64, seed: f64) -> f64 {
+    Floats { guarded, whole_powers: true }.carry(Prim::Powf, 0, [x.to_bits(), n.to_bits(), 0], y, seed)
+}
+
+/// [`share`] for each operand of `clamp`, which is two primitives.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn shares_of_clamp(guarded: bool, [x, low, high]: [f64; 3], y: f64, seed: f64) -> [f64; 3] {
+    let raised = if x < low { low } else { x };
+    let inner = share(guarded, Prim::AtMost, 0, [raised, high], y, seed);
+    [
+        share(guarded, Prim::AtLeast, 0, [x, low], raised, inner),
+        share(guarded, Prim::AtLeast, 1, [x, low], raised, inner),
+        share(guarded, Prim::AtMost, 1, [raised, high], y, seed),
+    ]
+}
+
+struct Floats {
+    guarded: bool,
+    whole_powers: bool,
+}
+
+impl Floats {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn carry(mut self, prim: Prim, operand: usize, args: [Word; 3], y: f64, seed: f64) -> f64 {
+        let slope = rules::slope(&mut self, prim, &args[..prim.operands().len()], y.to_bits(), operand);
+        slope.carry(&mut self, seed.to_bits()).map_or(f64::ZERO, f64::from_bits)
+    }
+}
+
+impl Algebra for Floats {
+    type Value = Word;
+
+    #[inline(always)]
+    fn constant(&mut self, _: Type, bits: Word) -> Word {
+        bits
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn apply(&mut self, prim: Prim, args: &[Word]) -> Word {
+        let real = |k: usize| f64::from_bits(args[k]);
+        match prim {
+            Prim::Chain if !self.guarded => (real(0) * real(1)).to_bits(),
+            Prim::Powf if self.whole_powers => real(0).powi(real(1) as i32).to_bits(),
+            _ => Numbers.apply(prim, args),
+        }
+    }
+}
+
+/// An operand of a primitive.
+#[diagnostic::on_unimplemented(
+    message = "a generated adjoint cannot compute with `{Self}`",
+    note = "`#[custom_op(traced_adjoint)]` takes the adjoint from the op's recorded graph instead"
+)]
+pub trait Operand {
+    /// Its value.
+    fn real(&self) -> f64;
+}
+
+impl<T: Operand> Operand for &T {
+    #[inline(always)]
+    fn real(&self) -> f64 {
+        (**self).real()
+    }
+}
+
+/// The adjoint of some value: `f64`s in its shape.
+pub trait Adjoint: Copy {
+    /// Adding to `-0.0` changes nothing, so the optimiser drops the first addition.
+    const ZERO: Self;
+    /// Combines each scalar with its counterpart.
+    fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64 + Copy) -> Self;
+    /// Whether any scalar passes the test.
+    fn any(self, test: impl Fn(f64) -> bool + Copy) -> bool;
+}
+
+/// A type whose values have adjoints.
+pub trait Differentiable {
+    /// The adjoints' type.
+    type Adjoint: Adjoint;
+}
+
+/// A value that can be handed out as an adjoint, or taken as a seed.
+pub trait Gradient: Differentiable {
+    /// The seed that it is.
+    fn to_adjoint(&self) -> Self::Adjoint;
+    /// The adjoint in this type.
+    fn from_adjoint(adjoint: Self::Adjoint) -> Self;
+}
+
+/// A type that an op of several types can be differentiated at.
+#[diagnostic::on_unimplemented(message = "`{Self}` has no derivative: only `f32` and `f64` can be differentiated")]
+pub trait Float: Operand + Gradient<Adjoint = f64> + super::signature::Regular {}
+
+impl Float for f64 {}
+impl Float for f32 {}
+
+macro_rules! scalars {
+    ($($ty:ty),+: |$x:ident| $real:expr, |$adjoint:pat_param| $from:expr) => {$(
+        #[allow(clippy::unnecessary_cast, clippy::cast_lossless)]
+        impl Operand for $ty {
+            #[inline(always)]
+            fn real(&self) -> f64 {
+                let $x = *self;
+                $real
+            }
+        }
+
+        impl Differentiable for $ty {
+            type Adjoint = f64;
+        }
+
+        impl Gradient for $ty {
+            #[inline(always)]
+            fn to_adjoint(&self) -> f64 {
+                self.real()
+            }
+
+            #[inline(always)]
+            fn from_adjoint($adjoint: f64) -> Self {
+                $from
+            }
+        }
+    )+};
+}
+
+// Adding 0 turns an untouched `-0.0` into the 0 that people expect.
+scalars!(f64, f32: |x| x as f64, |adjoint| (adjoint + 0.0) as Self);
+scalars!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize: |n| n as f64, |_| 0);
+scalars!(bool: |flag| f64::from(flag), |_| false);
+
+impl Adjoint for f64 {
+    const ZERO: Self = -0.0;
+
+    #[inline(always)]
+    fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64 + Copy) -> Self {
+        combine(self, other)
+    }
+
+    #[inline(always)]
+    fn any(self, test: impl Fn(f64) -> bool + Copy) -> bool {
+        test(self)
+    }
+}
+
+impl<T: Differentiable> Differentiable for &T {
+    type Adjoint = T::Adjoint;
+}
+
+impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
+    type Adjoint = [T::Adjoint; N];
+}
+
+impl<T: Gradient, const N: usize> Gradient for [T; N] {
+    #[inline(always)]
+    fn to_adjoint(&self) -> Self::Adjoint {
+        std::array::from_fn(|k| self[k].to_adjoint())
+    }
+
+    #[inline(always)]
+    fn from_adjoint(adjoint: Self::Adjoint) -> Self {
+        std::array::from_fn(|k| T::from_adjoint(adjoint[k]))
+    }
+}
+
+impl<A: Adjoint, const N: usize> Adjoint for [A; N] {
+    const ZERO: Self = [A::ZERO; N];
+
+    #[inline(always)]
+    fn zip(mut self, other: Self, combine: impl Fn(f64, f64) -> f64 + Copy) -> Self {
+        for k in 0..N {
+            self[k] = self[k].zip(other[k], combine);
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn any(self, test: impl Fn(f64) -> bool + Copy) -> bool {
+        self.iter().fold(false, |found, item| found | item.any(test))
+    }
+}
+
+macro_rules! tuple {
+    ($($item:ident $position:tt)+) => {
+        impl<$($item: Differentiable),+> Differentiable for ($($item,)+) {
+            type Adjoint = ($($item::Adjoint,)+);
+        }
+
+        impl<$($item: Gradient),+> Gradient for ($($item,)+) {
+            #[inline(always)]
+            fn to_adjoint(&self) -> Self::Adjoint {
+                ($(self.$position.to_adjoint(),)+)
+            }
+
+            #[inline(always)]
+            fn from_adjoint(adjoint: Self::Adjoint) -> Self {
+                ($($item::from_adjoint(adjoint.$position),)+)
+            }
+        }
+
+        impl<$($item: Adjoint),+> Adjoint for ($($item,)+) {
+            const ZERO: Self = ($($item::ZERO,)+);
+
+            #[inline(always)]
+            fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64 + Copy) -> Self {
+                ($(self.$position.zip(other.$position, combine),)+)
+            }
+
+            #[inline(always)]
+            fn any(self, test: impl Fn(f64) -> bool + Copy) -> bool {
+                false $(| self.$position.any(test))+
+            }
+        }
+    };
+}
+
+for_each_tuple!(tuple);
+
+/// Adds a share to an adjoint.
+#[inline(always)]
+pub fn add<A: Adjoint>(adjoint: &mut A, share: A) {
+    *adjoint = adjoint.zip(share, |a, b| a + b);
+}
+
+/// The adjoint of a place that is being assigned to, whose earlier value gets none of it.
+#[inline(always)]
+pub fn take<A: Adjoint>(adjoint: &mut A) -> A {
+    std::mem::replace(adjoint, A::ZERO)
+}
+
+/// Whether any scalar is NaN.
+#[inline(always)]
+pub fn has_nan(adjoint: impl Adjoint) -> bool {
+    adjoint.any(f64::is_nan)
+}
+
+/// Whether a user's rule must see this seed. It never sees a zero one, of which it might make a NaN.
+#[inline(always)]
+pub fn is_seeded(seed: impl Adjoint) -> bool {
+    seed.any(|x| x != 0.0)
+}
+
+/// Marks an adjoint that a rule cannot give. If that reaches an input, the recorded graph says why.
+#[inline(always)]
+pub fn poison<A: Adjoint>(adjoint: &mut A) {
+    *adjoint = adjoint.zip(A::ZERO, |_, _| f64::NAN);
+}
+
+/// Room for what each iteration of a loop leaves to the reverse sweep.
+#[inline(always)]
+pub fn iterations<T, const N: usize>() -> [Option<T>; N] {
+    [const { None }; N]
+}
+
+/// The most iterations that a generated adjoint keeps on the stack.
+pub const MOST_ITERATIONS: usize = 1024;
+
+/// Stands for the adjoints' type, until the reverse sweep needs a zero of it.
+pub struct Kind<A>(PhantomData<A>);
+
+impl<A> Kind<A> {
+    /// A zero adjoint.
+    #[inline(always)]
+    pub fn zero(self) -> A
+    where
+        A: Adjoint,
+    {
+        A::ZERO
+    }
+}
+
+/// Asks for a value's [`Kind`].
+pub struct Sample<'a, T>(pub &'a T);
+
+impl<T: Differentiable> Sample<'_, T> {
+    /// The kind of its adjoints.
+    #[inline(always)]
+    pub fn kind(self) -> Kind<T::Adjoint> {
+        Kind(PhantomData)
+    }
+}
+
+/// The last choice for [`Sample::kind`].
+pub trait OpaqueKind: Sized {
+    /// A constant or the result of a function that is no op, whose adjoint nothing reads.
+    fn kind(self) -> Kind<Opaque> {
+        Kind(PhantomData)
+    }
+}
+
+impl<T> OpaqueKind for Sample<'_, T> {}
+
+/// An adjoint that nothing reads.
+#[derive(Clone, Copy)]
+pub struct Opaque;
+
+impl Adjoint for Opaque {
+    const ZERO: Self = Self;
+
+    fn zip(self, _: Self, _: impl Fn(f64, f64) -> f64 + Copy) -> Self {
+        Self
+    }
+
+    fn any(self, _: impl Fn(f64) -> bool + Copy) -> bool {
+        false
+    }
+}
+
+/// What is read out of an opaque value, whatever its type.
+#[inline(always)]
+pub fn add_to<P: Place<A>, A>(place: &mut P, share: A) {
+    place.receive(share);
+}
+
+/// An adjoint that takes shares of type `A`.
+pub trait Place<A> {
+    /// Adds the share.
+    fn receive(&mut self, share: A);
+}
+
+impl<A> Place<A> for Ignored {
+    fn receive(&mut self, _: A) {}
+}
+
+impl<A: Adjoint> Place<A> for A {
+    #[inline(always)]
+    fn receive(&mut self, share: A) {
+        add(self, share);
+    }
+}
+
+/// An item of an opaque value.
+pub struct Ignored;
+
+macro_rules! indexed {
+    ($($ty:ty),+) => {$(
+        impl<I> Index<I> for $ty {
+            type Output = Ignored;
+
+            fn index(&self, _: I) -> &Ignored {
+                &Ignored
+            }
+        }
+
+        impl<I> IndexMut<I> for $ty {
+            fn index_mut(&mut self, _: I) -> &mut Ignored {
+                // A box of nothing allocates nothing.
+                Box::leak(Box::new(Ignored))
+            }
+        }
+    )+};
+}
+
+indexed!(Opaque, Ignored);
+
+macro_rules! not_an_op {
+    ([$($arg:ident $adjoint:ident)*] $name:ident $($rest:tt)*) => {
+        /// Calls the function, for a reverse sweep that never runs.
+        #[allow(non_snake_case, clippy::too_many_arguments, clippy::type_complexity)]
+        fn $name<R, S, $($arg, $adjoint),*>(
+            function: impl FnOnce($($arg),*) -> R,
+            _: bool,
+            $($arg: $arg),*
+        ) -> (R, fn(S, $(&mut $adjoint),*)) {
+            (function($($arg),*), |_, $(_: &mut $adjoint),*| unreachable!("the adjoint is not a generated one"))
+        }
+
+        not_an_op!(@next [$($arg $adjoint)*] $($rest)*);
+    };
+    (@next [$($done:tt)*] $arg:ident $adjoint:ident $($rest:tt)+) => { not_an_op!([$($done)* $arg $adjoint] $($rest)+); };
+    (@next [$($done:tt)*]) => {};
+}
+
+/// What a callee has unless it is an op with a generated adjoint, whose own items of these names come first.
+pub trait NotAnOp {
+    /// Whether its adjoint and those of its callees are generated.
+    const __GENERATED: bool = false;
+
+    not_an_op!([A DA] __forward1 B DB __forward2 C DC __forward3 D DD __forward4 E DE __forward5 F DF __forward6
+        G DG __forward7 H DH __forward8 I DI __forward9 J DJ __forward10 K DK __forward11 L DL __forward12);
+}
+
+impl<T> NotAnOp for T {}

@@ -1,0 +1,86 @@
+//! What the output of `#[custom_op]` names. None of it is promised.
+
+pub use aad_core::ir::{Prim, Word};
+pub use aad_core::trace::custom::{Slot, at_caller};
+use aad_core::trace::{Annotated, Int, Real, Unannotated};
+pub use aad_core::trace::here;
+pub use linkme;
+
+pub use super::batch::{Column, Lanes, words};
+pub use super::check::check_rules;
+pub use super::definition::{Definition, Role};
+pub use super::generated::*;
+pub use super::packed::{Pack, Packed, Unpack};
+pub use super::record::record;
+pub use super::reversed::{FormulaCache, adjoint, expect};
+pub use super::signature::{Declared, Regular};
+pub use crate::registry::listed::{AAD_CUSTOM_OPS, Listed};
+
+/// A type that is among those listed in `types(..)`. The parameters say which of the four are.
+#[diagnostic::on_unimplemented(
+    message = "this op is not declared for `{Self}`",
+    note = "use one of the types in the op's `#[custom_op(types(..))]`, or add this one there"
+)]
+pub trait OneOf<const F64: bool, const F32: bool, const I64: bool, const I32: bool>: Copy + Pack<Slot> + Unpack<Slot> {
+    /// The plain type's name.
+    const NAME: &'static str;
+}
+
+macro_rules! one_of {
+    ($($name:literal [$($listed:tt)*]: $($ty:ty),+;)+) => {$(
+        one_of!(@each $name [$($listed)*] $($ty),+);
+    )+};
+    (@each $name:literal [$($listed:tt)*] $ty:ty $(, $rest:ty)*) => {
+        #[diagnostic::do_not_recommend]
+        impl<const A: bool, const B: bool, const C: bool> OneOf<$($listed)*> for $ty {
+            const NAME: &'static str = $name;
+        }
+
+        one_of!(@each $name [$($listed)*] $($rest),*);
+    };
+    (@each $name:literal [$($listed:tt)*]) => {};
+}
+
+one_of! {
+    "f64" [true, A, B, C]: f64, Real;
+    "f32" [A, true, B, C]: f32;
+    "i64" [A, B, true, C]: i64, Int<i64>;
+    "i32" [A, B, C, true]: i32, Int<i32>;
+}
+
+/// Tells a rule that has a twin from one that has none.
+pub trait HasTwin {
+    /// Whether it has.
+    fn has_twin(self) -> bool;
+}
+
+impl HasTwin for Annotated {
+    fn has_twin(self) -> bool {
+        true
+    }
+}
+
+impl HasTwin for Unannotated {
+    fn has_twin(self) -> bool {
+        false
+    }
+}
+
+/// What an async rule returns.
+///
+/// # Errors
+/// The rule's own, as text.
+pub fn answered<E: std::fmt::Display>(result: Result<(), E>) -> Result<(), String> {
+    result.map_err(|error| error.to_string())
+}
+
+/// Runs a generated adjoint, and gives a panic in it as an error.
+///
+/// # Errors
+/// The adjoint's own, or its panic.
+pub fn catching<R>(name: &str, adjoint: impl FnOnce() -> Result<R, crate::Error>) -> Result<R, crate::Error> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(adjoint)).unwrap_or_else(|payload| {
+        let cause = format!("`{name}` panicked: {}", aad_core::trace::panic_text(&*payload));
+        Err(crate::Error::new(crate::ErrorKind::Panic, cause))
+    })
+}

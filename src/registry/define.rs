@@ -1,0 +1,174 @@
+//! Ops that are made of closures at run time, with their rules.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use aad_core::eval::{Path, evaluate};
+use aad_core::ir::Word;
+use aad_core::trace::custom::{self, Slot};
+
+use crate::ops::definition::{Definition, Role};
+use crate::ops::mode::Mode;
+use crate::ops::private::{Column, Lanes, words};
+use crate::ops::Batch;
+use crate::{Error, ErrorKind, Real};
+
+/// Starts an op on `inputs` reals, to which rules can be added before it is registered.
+///
+/// ```
+/// use aad::registry;
+///
+/// registry::define("straight_through", 1, |x| x[0].round())
+///     .pullback(|_inputs, _output, seed| vec![seed])
+///     .register()?;
+/// assert_eq!(registry::unary("straight_through")?.adjoint(2.25, 1.0)?, (2.0, (1.0,)));
+/// # Ok::<(), aad::Error>(())
+/// ```
+#[track_caller]
+pub fn define(name: &str, inputs: usize, body: impl Fn(&[Real]) -> Real + Send + Sync + 'static) -> OpBuilder {
+    let mut definition = Definition::new(name);
+    for input in 0..inputs {
+        definition.input::<f64>(&if inputs == 1 { "x".to_owned() } else { format!("x{input}") });
+    }
+    definition.output::<f64>("output");
+    OpBuilder { definition, inputs }.with_code(Role::Value, inputs, move |args| vec![body(args)])
+}
+
+/// A run-time op that is not registered yet, from [`define`]. Each rule is optional.
+///
+/// An async rule gets a column for each of its arguments, with a value for each path of a block that reaches
+/// the op, and gives columns of the same length. Only [`Pricer::run_async`](crate::Pricer::run_async) uses it.
+#[must_use = "an op is found by name only once it is registered"]
+pub struct OpBuilder {
+    definition: Definition,
+    inputs: usize,
+}
+
+impl OpBuilder {
+    /// Sets the reverse rule: from the inputs, the output and its seed, to each input's adjoint.
+    pub fn pullback(self, rule: impl Fn(&[Real], Real, Real) -> Vec<Real> + Send + Sync + 'static) -> Self {
+        let (inputs, what) = (self.inputs, self.definition.describe(Role::Pullback));
+        self.with_code(Role::Pullback, inputs + 2, move |args| {
+            let adjoints = rule(&args[..inputs], args[inputs], args[inputs + 1]);
+            if adjoints.len() != inputs {
+                let cause = format!("{what} gives {} adjoints for {inputs} inputs", adjoints.len());
+                custom::fail(Error::new(ErrorKind::Unsupported, cause).help("give one for each input"));
+            }
+            adjoints
+        })
+    }
+
+    /// Sets the forward rule: from the inputs and their tangents, to the output and its tangent.
+    pub fn pushforward(self, rule: impl Fn(&[Real], &[Real]) -> (Real, Real) + Send + Sync + 'static) -> Self {
+        let inputs = self.inputs;
+        self.with_code(Role::Pushforward, 2 * inputs, move |args| {
+            <[Real; 2]>::from(rule(&args[..inputs], &args[inputs..])).into()
+        })
+    }
+
+    /// Sets the rule that computes the output on many paths at once.
+    pub fn batch(mut self, rule: impl Fn(&[Batch<'_, f64>], &mut [f64]) + Send + Sync + 'static) -> Self {
+        let inputs = self.inputs;
+        self.definition.set_batch(move |mut lanes| {
+            let (columns, mut out) = ((0..inputs).map(|_| lanes.column()).collect::<Vec<_>>(), lanes.row());
+            rule(&columns.iter().map(Column::batch).collect::<Vec<_>>(), &mut out);
+            vec![words(out)]
+        });
+        self
+    }
+
+    /// Sets the async rule for the value: from the inputs to the output.
+    pub fn async_batch<F, E: Display>(self, rule: impl Fn(Vec<Vec<f64>>) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Vec<f64>, E>> + Send + 'static,
+    {
+        let inputs = self.inputs;
+        self.with_awaited(Role::Value, inputs, rule, |output| vec![output])
+    }
+
+    /// Sets the async reverse rule: from the inputs, the output and its seed, to each input's adjoint.
+    pub fn async_pullback<F, E: Display>(self, rule: impl Fn(Vec<Vec<f64>>, Vec<f64>, Vec<f64>) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Vec<Vec<f64>>, E>> + Send + 'static,
+    {
+        let inputs = self.inputs;
+        let split = move |mut columns: Vec<Vec<f64>>| {
+            let (seed, output) = (columns.remove(inputs + 1), columns.remove(inputs));
+            rule(columns, output, seed)
+        };
+        self.with_awaited(Role::Pullback, inputs + 2, split, |adjoints| adjoints)
+    }
+
+    /// Sets the async forward rule: from the inputs and their tangents, to the output and its tangent.
+    pub fn async_pushforward<F, E: Display>(self, rule: impl Fn(Vec<Vec<f64>>, Vec<Vec<f64>>) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(Vec<f64>, Vec<f64>), E>> + Send + 'static,
+    {
+        let inputs = self.inputs;
+        let split = move |mut columns: Vec<Vec<f64>>| {
+            let tangents = columns.split_off(inputs);
+            rule(columns, tangents)
+        };
+        self.with_awaited(Role::Pushforward, 2 * inputs, split, |(output, tangent)| vec![output, tangent])
+    }
+
+    /// Adds the op to the registry.
+    ///
+    /// # Errors
+    /// The name is taken.
+    pub fn register(self) -> Result<(), Error> {
+        super::register(self.definition)
+    }
+
+    /// A closure on reals is its own twin, and run on constants it is the plain function too.
+    fn with_code(mut self, role: Role, arity: usize, code: impl Fn(&[Real]) -> Vec<Real> + Send + Sync + 'static) -> Self {
+        let (traced, site) = (Arc::new(code), self.definition.site);
+        let plain = traced.clone();
+        self.definition.set_traced(role, move |from, to| {
+            let args: Vec<Real> = (0..arity).map(|_| from.read()).collect();
+            traced(&args).iter().for_each(|result| to.push(result));
+        });
+        self.definition.set_plain(role, move |from, to| {
+            let args: Vec<Real> = (0..arity).map(|_| Real::new(from.read())).collect();
+            to.leaves.extend(on_constants(site, || plain(&args)).unwrap_or_else(|error| panic!("{error}")));
+        });
+        self
+    }
+
+    fn with_awaited<F, R: 'static, E: Display>(
+        mut self,
+        role: Role,
+        arity: usize,
+        rule: impl Fn(Vec<Vec<f64>>) -> F + Send + Sync + 'static,
+        rows: fn(R) -> Vec<Vec<f64>>,
+    ) -> Self
+    where
+        F: Future<Output = Result<R, E>> + Send + 'static,
+    {
+        self.definition.set_awaited(role, move |mut lanes: Lanes| {
+            let count = lanes.count;
+            let column = |_| match lanes.column() {
+                Column::Same(value) => vec![value; count],
+                Column::PerPath(values) => values,
+            };
+            let answer = rule((0..arity).map(column).collect());
+            async move {
+                let answer = answer.await.map_err(|error| error.to_string())?;
+                Ok(rows(answer).into_iter().map(words).collect())
+            }
+        });
+        self
+    }
+}
+
+fn on_constants(site: aad_core::Site, code: impl FnOnce() -> Vec<Real>) -> Result<Vec<Word>, Error> {
+    let record = |_| Mode::Unbatched.enter(code).into_iter().map(Slot::from).collect();
+    let evaluation = evaluate(&custom::graph_of(site, &[], record)?, Path::default());
+    evaluation.failure.map_or(Ok(evaluation.outputs), Err)
+}
+
+impl fmt::Debug for OpBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "OpBuilder({})", self.definition.signature)
+    }
+}
