@@ -147,7 +147,8 @@ pub fn payoff(function: &ItemFn) -> Result<TokenStream> {
             );
         }
     };
-    Ok(quote!(#twin #entry))
+    let adjoint = rng.is_none().then(|| crate::custom_op::formula_adjoint(name, market, output));
+    Ok(quote!(#twin #entry #adjoint))
 }
 
 /// The market that an entry point reads, and what it returns.

@@ -43,7 +43,8 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         run: Run,
         work: impl FnOnce(&Model, Vec<Word>, Run) -> Result<Results, Error> + Send + 'static,
     ) -> Result<Results, Error> {
-        let (own_inputs, recipe, desk) = (self.inputs_of(market)?, self.model.recipe.clone(), Desk::default());
+        let (own_inputs, recipe, desk) =
+            (self.inputs_of(market)?, self.model.recipe.clone(), Desk::default());
         let mode = Mode::Async(desk.bridge.clone());
         let recorded = mode.enter(|| self.payoff.record_within(market, recipe.limits.recording))?;
         let target = Target::new(Backend::Simd)?.with_precision(self.model.engine.target().precision());
@@ -64,16 +65,26 @@ impl<M: Inputs, O: Output> Forward<'_, M, O> {
     ///
     /// # Errors
     /// A rule fails or panics, or any error of [`Forward::run`].
-    pub async fn run_async(&self, market: &M, direction: &[f64], run: Run) -> Result<Vec<Directional<M>>, Error> {
+    pub async fn run_async(
+        &self,
+        market: &M,
+        direction: &[f64],
+        run: Run,
+    ) -> Result<Vec<Directional<M>>, Error> {
         self.check(direction)?;
         let direction = direction.to_vec();
-        let work = move |model: &Model, inputs, run| along(&tangents_of(model, model.engine.target())?, inputs, &direction, run);
+        let work = move |model: &Model, inputs, run| {
+            along(&tangents_of(model, model.engine.target())?, inputs, &direction, run)
+        };
         Ok(self.results(market, self.pricer.awaiting(market, run, work).await?))
     }
 }
 
 /// Runs a job on a new thread, and answers its questions until it ends.
-async fn serve(mut desk: Desk, job: impl FnOnce() -> Result<Results, Error> + Send + 'static) -> Result<Results, Error> {
+async fn serve(
+    mut desk: Desk,
+    job: impl FnOnce() -> Result<Results, Error> + Send + 'static,
+) -> Result<Results, Error> {
     let (bridge, (finish, finished)) = (desk.bridge.clone(), channel());
     let run = move || {
         // Nobody listens if the future was dropped.
@@ -85,7 +96,9 @@ async fn serve(mut desk: Desk, job: impl FnOnce() -> Result<Results, Error> + Se
     })?;
     std::future::poll_fn(move |context| {
         desk.serve(context)?;
-        finished.try_recv().map_or(Poll::Pending, |ended| Poll::Ready(ended.unwrap_or_else(|panic| resume_unwind(panic))))
+        finished
+            .try_recv()
+            .map_or(Poll::Pending, |ended| Poll::Ready(ended.unwrap_or_else(|panic| resume_unwind(panic))))
     })
     .await
 }

@@ -32,7 +32,8 @@ pub(super) struct Callee {
 impl Callee {
     pub fn new(op: &Arc<Definition>, role: Role, mode: &Mode, args: &Packed<Slot>, results: Layout) -> Self {
         let (inputs, attributes) = op.arguments(args);
-        let [inputs, attributes] = [inputs, attributes].map(|part| part.iter().map(Sized::len).sum::<usize>());
+        let [inputs, attributes] =
+            [inputs, attributes].map(|part| part.iter().map(Sized::len).sum::<usize>());
         let suffix = match role {
             Role::Value => "",
             Role::Pullback => "::pullback",
@@ -53,7 +54,13 @@ impl Callee {
         self.bridge.is_some() || (self.role == Role::Value && self.op.batch.is_some())
     }
 
-    fn run(&self, is_single: bool, live: Argument<'_>, args: &[Argument<'_>], results: &mut [Word]) -> Result<(), String> {
+    fn run(
+        &self,
+        is_single: bool,
+        live: Argument<'_>,
+        args: &[Argument<'_>],
+        results: &mut [Word],
+    ) -> Result<(), String> {
         let width = results.len() / self.results.types.len();
         let live = (0..width).filter(|&lane| bool::from_word(live.lane(lane)));
         self.op.catching(self.role, || {
@@ -104,8 +111,12 @@ impl Callee {
 
         let wanted = self.results.types.len();
         if rows.len() != wanted || rows.iter().any(|row| row.len() != live.len()) {
-            let (what, lengths) = (self.op.describe(self.role), rows.iter().map(Vec::len).collect::<Vec<_>>());
-            return Err(format!("{what} must give {wanted} rows of {}, but gave rows of {lengths:?}", live.len()));
+            let (what, lengths) =
+                (self.op.describe(self.role), rows.iter().map(Vec::len).collect::<Vec<_>>());
+            return Err(format!(
+                "{what} must give {wanted} rows of {}, but gave rows of {lengths:?}",
+                live.len()
+            ));
         }
         for (row, places) in rows.iter().zip(results.chunks_mut(results.len() / wanted)) {
             live.iter().zip(row).for_each(|(&lane, &word)| places[lane] = word);
@@ -123,7 +134,12 @@ impl Callee {
 }
 
 pub(super) fn wrong_lengths(op: &Definition, role: Role, got: &Form, wanted: &Form) -> String {
-    format!("{} returns lists of lengths {:?} where {:?} are needed", op.describe(role), got.lengths, wanted.lengths)
+    format!(
+        "{} returns lists of lengths {:?} where {:?} are needed",
+        op.describe(role),
+        got.lengths,
+        wanted.lengths
+    )
 }
 
 impl Function for Callee {
@@ -139,7 +155,12 @@ impl Function for Callee {
         self.run(false, live, args, results)
     }
 
-    fn call_f32(&self, live: Argument<'_>, args: &[Argument<'_>], results: &mut [Word]) -> Result<(), String> {
+    fn call_f32(
+        &self,
+        live: Argument<'_>,
+        args: &[Argument<'_>],
+        results: &mut [Word],
+    ) -> Result<(), String> {
         self.run(true, live, args, results)
     }
 
@@ -148,8 +169,13 @@ impl Function for Callee {
         let narrow = cuda_f32.filter(|_| single);
         let expression = narrow.or(*cuda).filter(|_| self.role == Role::Value)?.to_owned();
         let ports = signature.inputs.iter().chain(&signature.attributes);
-        let parameters = ports.map(|port| Some((port.name.clone(), port.element.ir()?))).collect::<Option<_>>()?;
+        let parameters =
+            ports.map(|port| Some((port.name.clone(), port.element.ir()?))).collect::<Option<_>>()?;
         Some(DeviceCode { parameters, expression, is_single: narrow.is_some() })
+    }
+
+    fn is_remote(&self) -> bool {
+        self.bridge.is_some()
     }
 
     fn equals(&self, other: &dyn Function) -> bool {

@@ -48,26 +48,33 @@ impl<'a> Point<'a> {
             return Err(error.help("give the points as `f64`s"));
         }
         let results = op.run(Role::Value, args)?;
-        let (inputs, outputs) = (Layout::of(&op.arguments(args).0), Layout::of(&sized(&op.signature.outputs, &results.form)));
+        let (inputs, outputs) =
+            (Layout::of(&op.arguments(args).0), Layout::of(&sized(&op.signature.outputs, &results.form)));
         Ok(Self { op, args, results, inputs, outputs })
     }
 
     fn check_derivatives(&self) -> Result<(), Error> {
         let has = |role| self.op.forms(role).plain.is_some();
-        let reals = |layout: &Layout| (0..layout.types.len()).filter(|&k| layout.types[k] == Type::Real).collect::<Vec<_>>();
+        let reals = |layout: &Layout| {
+            (0..layout.types.len()).filter(|&k| layout.types[k] == Type::Real).collect::<Vec<_>>()
+        };
         let (inputs, outputs) = (reals(&self.inputs), reals(&self.outputs));
         let slope = |word: Word| f64::from_bits(word) / SEED;
         for &output in outputs.iter().filter(|_| has(Role::Pullback)) {
             let args = Packed::joined(&[self.args, &self.results, &seed_at(&self.outputs, output)]);
             let adjoints = self.run(Role::Pullback, &args, &self.inputs.form)?;
-            inputs.iter().try_for_each(|&input| self.compare(Role::Pullback, output, input, slope(adjoints[input])))?;
+            inputs
+                .iter()
+                .try_for_each(|&input| self.compare(Role::Pullback, output, input, slope(adjoints[input])))?;
         }
         for &input in inputs.iter().filter(|_| has(Role::Pushforward)) {
             let args = Packed::joined(&[self.args, &seed_at(&self.inputs, input)]);
             let both = self.run(Role::Pushforward, &args, &self.outputs.twice().form)?;
             let (values, tangents) = both.split_at(self.outputs.types.len());
             self.compare_values(&self.op.describe(Role::Pushforward), values)?;
-            outputs.iter().try_for_each(|&output| self.compare(Role::Pushforward, output, input, slope(tangents[output])))?;
+            outputs.iter().try_for_each(|&output| {
+                self.compare(Role::Pushforward, output, input, slope(tangents[output]))
+            })?;
         }
         Ok(())
     }
@@ -89,7 +96,11 @@ impl<'a> Point<'a> {
             let side = |step: f64| {
                 let mut moved = self.args.clone();
                 moved.leaves[input] = (x + step).to_bits();
-                let value = self.op.run(Role::Value, &moved).ok().and_then(|results| results.leaves.get(output).copied());
+                let value = self
+                    .op
+                    .run(Role::Value, &moved)
+                    .ok()
+                    .and_then(|results| results.leaves.get(output).copied());
                 value.map_or(f64::NAN, |value| (f64::from_bits(value) - y) / ((x + step) - x))
             };
             let (left, right) = (side(-step), side(step));
@@ -98,7 +109,7 @@ impl<'a> Point<'a> {
             if low - tolerance <= slope && slope <= high + tolerance {
                 return Ok(());
             }
-            found = if found.is_nan() { low.midpoint(high) } else { found };
+            found = if found.is_nan() { low.midpoint(high) + 0.0 } else { found };
         }
         let (rule, input) = (self.op.describe(role), &names(&self.op.arguments(self.args).0)[input]);
         Err(self.mismatch(&format!(
@@ -108,12 +119,17 @@ impl<'a> Point<'a> {
     }
 
     fn compare_values(&self, rule: &str, values: &[Word]) -> Result<(), Error> {
-        for (output, (&ty, (&got, &wanted))) in self.outputs.types.iter().zip(values.iter().zip(&self.results.leaves)).enumerate() {
+        for (output, (&ty, (&got, &wanted))) in
+            self.outputs.types.iter().zip(values.iter().zip(&self.results.leaves)).enumerate()
+        {
             let (a, b) = (f64::from_bits(got), f64::from_bits(wanted));
-            let is_close = a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= VALUES * a.abs().min(b.abs());
+            let is_close =
+                a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= VALUES * a.abs().min(b.abs());
             if got != wanted && !(ty == Type::Real && is_close) {
                 let (name, got, wanted) = (self.output_name(output), ty.show(got), ty.show(wanted));
-                return Err(self.mismatch(&format!("{rule} gives {got} for `{name}`, but the body gives {wanted}")));
+                return Err(
+                    self.mismatch(&format!("{rule} gives {got} for `{name}`, but the body gives {wanted}"))
+                );
             }
         }
         Ok(())
@@ -126,8 +142,10 @@ impl<'a> Point<'a> {
     fn mismatch(&self, cause: &str) -> Error {
         let (inputs, attributes) = self.op.arguments(self.args);
         let all: Vec<Sized<'_>> = inputs.into_iter().chain(attributes).collect();
-        let values = Layout::of(&all).types.into_iter().zip(&self.args.leaves).map(|(ty, &word)| ty.show(word));
-        let place: Vec<String> = names(&all).iter().zip(values).map(|(name, value)| format!("{name} = {value}")).collect();
+        let values =
+            Layout::of(&all).types.into_iter().zip(&self.args.leaves).map(|(ty, &word)| ty.show(word));
+        let place: Vec<String> =
+            names(&all).iter().zip(values).map(|(name, value)| format!("{name} = {value}")).collect();
         Error::new(ErrorKind::Mismatch, format!("at {}, {cause}", place.join(", ")))
     }
 }

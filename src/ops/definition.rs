@@ -105,7 +105,12 @@ impl Definition {
     }
 
     /// Declares the next attribute.
-    pub fn attribute<T: Declared>(&mut self, name: &str, default: Option<Packed<Word>>, check: Option<&'static str>) {
+    pub fn attribute<T: Declared>(
+        &mut self,
+        name: &str,
+        default: Option<Packed<Word>>,
+        check: Option<&'static str>,
+    ) {
         let mut ports: Vec<Port> = Vec::new();
         T::add_ports(name, &mut ports);
         let defaults = default.map_or_else(Vec::new, |default| Value::unpack(&ports, &default));
@@ -120,12 +125,20 @@ impl Definition {
     }
 
     /// Sets a function's plain form.
-    pub fn set_plain(&mut self, role: Role, code: impl Fn(&mut Reader<'_, Word>, &mut Packed<Word>) + Send + Sync + 'static) {
+    pub fn set_plain(
+        &mut self,
+        role: Role,
+        code: impl Fn(&mut Reader<'_, Word>, &mut Packed<Word>) + Send + Sync + 'static,
+    ) {
         self.forms[role as usize].plain = Some(Arc::new(code));
     }
 
     /// Sets a function's traced form.
-    pub fn set_traced(&mut self, role: Role, code: impl Fn(&mut Reader<'_, Slot>, &mut Packed<Slot>) + Send + Sync + 'static) {
+    pub fn set_traced(
+        &mut self,
+        role: Role,
+        code: impl Fn(&mut Reader<'_, Slot>, &mut Packed<Slot>) + Send + Sync + 'static,
+    ) {
         self.forms[role as usize].traced = Some(Arc::new(code));
     }
 

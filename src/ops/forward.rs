@@ -74,13 +74,16 @@ impl<M: Inputs, O: Output> Forward<'_, M, O> {
             Some(input) => format!("the direction is {} for `{}`", direction[input], names[input]),
             None => return Ok(()),
         };
-        Err(Error::new(ErrorKind::InvalidInput, cause).help("give a finite number for each of `names()`, in that order"))
+        Err(Error::new(ErrorKind::InvalidInput, cause)
+            .help("give a finite number for each of `names()`, in that order"))
     }
 
     pub(super) fn results(&self, market: &M, mut results: Results) -> Vec<Directional<M>> {
         let derivatives = results.outcomes.split_off(results.outcomes.len() / 2);
         let risks = self.pricer.risks(market, results, None).zip(derivatives);
-        risks.map(|(risk, derivative)| Directional { value: risk.value, derivative: derivative.value, risk }).collect()
+        risks
+            .map(|(risk, derivative)| Directional { value: risk.value, derivative: derivative.value, risk })
+            .collect()
     }
 }
 
@@ -100,13 +103,20 @@ pub(super) fn tangents_of(model: &Model, target: Target) -> Result<Model, Error>
 }
 
 /// Runs a model of tangents, at the inputs of the model that it came from.
-pub(super) fn along(tangents: &Model, inputs: Vec<Word>, direction: &[f64], run: Run) -> Result<Results, Error> {
+pub(super) fn along(
+    tangents: &Model,
+    inputs: Vec<Word>,
+    direction: &[f64],
+    run: Run,
+) -> Result<Results, Error> {
     let both = tangents.graph.signature().inputs.len();
     let mut all = inputs[..both / 2].to_vec();
     all.extend(direction.iter().map(|entry| entry.to_bits()));
     all.resize(both, 0);
     let outcomes = tangents.run(&all, &run.value_only()).map_err(|error| match error.kind() {
-        ErrorKind::NotFinite => error.help("in forward mode, the second half of the outputs are the derivatives of the first"),
+        ErrorKind::NotFinite => {
+            error.help("in forward mode, the second half of the outputs are the derivatives of the first")
+        }
         _ => error,
     })?;
     Ok(Results { inputs, outcomes, rows: Vec::new() })
@@ -130,7 +140,11 @@ impl<M: Inputs> fmt::Display for Directional<M> {
 impl<M: Inputs> fmt::Debug for Directional<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Directional");
-        fields.field("value", &self.value).field("derivative", &self.derivative).field("jumps", &self.jumps()).finish()
+        fields
+            .field("value", &self.value)
+            .field("derivative", &self.derivative)
+            .field("jumps", &self.jumps())
+            .finish()
     }
 }
 

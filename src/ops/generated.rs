@@ -17,7 +17,14 @@ use super::packed::for_each_tuple;
 
 /// The part of `seed` that reaches one operand of `y = prim(args)`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn share<const N: usize>(guarded: bool, prim: Prim, operand: usize, args: [f64; N], y: f64, seed: f64) -> f64 {
+pub fn share<const N: usize>(
+    guarded: bool,
+    prim: Prim,
+    operand: usize,
+    args: [f64; N],
+    y: f64,
+    seed: f64,
+) -> f64 {
     let padded = |k: usize| args[k.min(N - 1)].to_bits();
     Floats { guarded, whole_powers: false }.carry(prim, operand, [padded(0), padded(1), padded(2)], y, seed)
 }
@@ -114,7 +121,9 @@ pub trait Gradient: Differentiable {
 }
 
 /// A type that an op of several types can be differentiated at.
-#[diagnostic::on_unimplemented(message = "`{Self}` has no derivative: only `f32` and `f64` can be differentiated")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no derivative: only `f32` and `f64` can be differentiated"
+)]
 pub trait Float: Operand + Gradient<Adjoint = f64> + super::signature::Regular {}
 
 impl Float for f64 {}

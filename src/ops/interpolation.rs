@@ -109,7 +109,12 @@ impl interpolate {
     ///
     /// # Panics
     /// Where [`interpolate()`] does.
-    pub fn adjoint<X: Knots + ?Sized, Y: Knots + ?Sized>(xs: &X, ys: &Y, x: f64, seed: f64) -> (f64, Adjoints<X, Y>) {
+    pub fn adjoint<X: Knots + ?Sized, Y: Knots + ?Sized>(
+        xs: &X,
+        ys: &Y,
+        x: f64,
+        seed: f64,
+    ) -> (f64, Adjoints<X, Y>) {
         let (value, back) = Self::__forward3(interpolate, true, xs.as_ref(), ys.as_ref(), x);
         let (mut by_knot, mut by_value, mut by_x) = (xs.zeros(), ys.zeros(), 0.0);
         back(seed, by_knot.as_mut(), by_value.as_mut(), &mut by_x);
@@ -120,7 +125,12 @@ impl interpolate {
     ///
     /// # Errors
     /// [`interpolate()`] panics here.
-    pub fn try_adjoint<X: Knots + ?Sized, Y: Knots + ?Sized>(xs: &X, ys: &Y, x: f64, seed: f64) -> Result<(f64, Adjoints<X, Y>), Error> {
+    pub fn try_adjoint<X: Knots + ?Sized, Y: Knots + ?Sized>(
+        xs: &X,
+        ys: &Y,
+        x: f64,
+        seed: f64,
+    ) -> Result<(f64, Adjoints<X, Y>), Error> {
         catching("interpolate", || Ok(Self::adjoint(xs, ys, x, seed)))
     }
 }

@@ -76,7 +76,8 @@ impl Op {
         };
         let (mut changed, value) = (self.clone(), value.into());
         changed.attributes[position] = Some(value.clone());
-        let is_complete = ports.iter().zip(&changed.attributes).all(|(port, set)| port.default.is_some() || set.is_some());
+        let is_complete =
+            ports.iter().zip(&changed.attributes).all(|(port, set)| port.default.is_some() || set.is_some());
         let test = |op: &Arc<Definition>| {
             attribute_for(op, &op.signature.attributes[position], &value)?;
             if is_complete { changed.attributes_for(op).map(drop) } else { Ok(()) }
@@ -96,8 +97,13 @@ impl Op {
         match mapped_shape(op, inputs)? {
             Some(shape) => Ok(vec![shape; op.signature.outputs.len()]),
             None => {
-                let attributes = if op.shape.is_some() { self.attributes_for(op)? } else { Packed::default() };
-                Ok(op.infer(&with_ports(op, inputs), &attributes)?.into_iter().map(|output| output.shape).collect())
+                let attributes =
+                    if op.shape.is_some() { self.attributes_for(op)? } else { Packed::default() };
+                Ok(op
+                    .infer(&with_ports(op, inputs), &attributes)?
+                    .into_iter()
+                    .map(|output| output.shape)
+                    .collect())
             }
         }
     }
@@ -110,9 +116,14 @@ impl Op {
         let calls = self.calls(inputs)?;
         let (op, ports) = (calls.op, &calls.op.signature.outputs);
         if let Some(shape) = &calls.mapped {
-            let results = calls.each().map(|args| op.run(Role::Value, &args)).collect::<Result<Vec<_>, _>>()?;
+            let results =
+                calls.each().map(|args| op.run(Role::Value, &args)).collect::<Result<Vec<_>, _>>()?;
             let output = |(k, port): (usize, &Port)| {
-                Value::from_words(port.element, shape.clone(), results.iter().map(|result| result.leaves[k]).collect())
+                Value::from_words(
+                    port.element,
+                    shape.clone(),
+                    results.iter().map(|result| result.leaves[k]).collect(),
+                )
             };
             return Ok(ports.iter().enumerate().map(output).collect());
         }
@@ -123,7 +134,10 @@ impl Op {
         if let Some((inferred, got)) = pairs.into_iter().find(|(inferred, got)| inferred.shape != got.shape) {
             let cause = format!(
                 "`{}` of `{}` has the shape {:?}, but the shape function gives {:?}",
-                got.port.name, op.name(), got.shape, inferred.shape
+                got.port.name,
+                op.name(),
+                got.shape,
+                inferred.shape
             );
             return Err(Error::new(ErrorKind::Mismatch, cause));
         }
@@ -145,7 +159,9 @@ impl Op {
         let is_generic = self.instances.len() > 1;
         let fit = |(port, input): (&Port, &Value)| {
             let are_integers = [port.element, input.element].map(ElementType::ir) == [Some(Type::Int); 2];
-            input.converted(port.element).filter(|_| port.element == input.element || (are_integers && !is_generic))
+            input
+                .converted(port.element)
+                .filter(|_| port.element == input.element || (are_integers && !is_generic))
         };
         let fitting = |op: &Definition| op.signature.inputs.iter().zip(inputs).map(fit).collect::<Vec<_>>();
         let matches = |op: &&Arc<Definition>| fitting(op).iter().take_while(|input| input.is_some()).count();
@@ -156,9 +172,13 @@ impl Op {
                 let (port, input) = (&op.signature.inputs[matches(&op)], &inputs[matches(&op)]);
                 let cause = format!(
                     "the input `{}` of `{}` must hold `{}`, but holds `{}`",
-                    port.name, op.name(), port.element, input.element
+                    port.name,
+                    op.name(),
+                    port.element,
+                    input.element
                 );
-                Err(invalid(cause).help(format!("the op is declared as {}", self.to_string().replace('\n', " or "))))
+                Err(invalid(cause)
+                    .help(format!("the op is declared as {}", self.to_string().replace('\n', " or "))))
             }
         }
     }
@@ -208,7 +228,12 @@ fn attribute_for(op: &Definition, port: &Port, value: &Value) -> Result<Value, E
 }
 
 fn with_ports<'a>(op: &'a Definition, shapes: &[&[usize]]) -> Vec<Sized<'a>> {
-    op.signature.inputs.iter().zip(shapes).map(|(port, shape)| Sized { port, shape: shape.to_vec() }).collect()
+    op.signature
+        .inputs
+        .iter()
+        .zip(shapes)
+        .map(|(port, shape)| Sized { port, shape: shape.to_vec() })
+        .collect()
 }
 
 /// Checks the inputs' number and shapes, and gives the shape that an op on scalars maps over.
@@ -217,7 +242,11 @@ fn mapped_shape(op: &Definition, shapes: &[&[usize]]) -> Result<Option<Vec<usize
     let refuse = |cause| Err(invalid(cause).help(format!("its signature is {}", op.signature)));
     if shapes.len() != inputs.len() {
         let plural = if inputs.len() == 1 { "" } else { "s" };
-        return refuse(format!("`{name}` takes {} input{plural}, but was given {}", inputs.len(), shapes.len()));
+        return refuse(format!(
+            "`{name}` takes {} input{plural}, but was given {}",
+            inputs.len(),
+            shapes.len()
+        ));
     }
     let maps = inputs.iter().chain(outputs).all(|port| port.is_scalar() && port.element.ir().is_some());
     let mapped = shapes.iter().copied().find(|shape| maps && !shape.is_empty());
@@ -230,7 +259,9 @@ fn mapped_shape(op: &Definition, shapes: &[&[usize]]) -> Result<Option<Vec<usize
             _ => format!("be `{}`", port.type_name()),
         };
         let (input, rank) = (&port.name, shape.len());
-        return refuse(format!("the input `{input}` of `{name}` must {wanted}, but has rank {rank} and shape {shape:?}"));
+        return refuse(format!(
+            "the input `{input}` of `{name}` must {wanted}, but has rank {rank} and shape {shape:?}"
+        ));
     }
     Ok(mapped.map(<[usize]>::to_vec))
 }

@@ -7,7 +7,7 @@ use std::slice::Iter;
 
 use aad_core::ir::Word;
 use aad_core::trace::custom::{self, Slot};
-use aad_core::trace::{Int, Integer, Mask, Pending, Real};
+use aad_core::trace::{Foreign, Int, Integer, Mask, Pending, Real};
 
 use super::Element;
 use crate::{Error, ErrorKind};
@@ -67,7 +67,10 @@ impl<L: Copy> Packed<L> {
 
     pub(crate) fn joined(parts: &[&Self]) -> Self {
         let forms: Vec<&Form> = parts.iter().map(|part| &part.form).collect();
-        Self { leaves: parts.iter().flat_map(|part| &part.leaves).copied().collect(), form: Form::joined(&forms) }
+        Self {
+            leaves: parts.iter().flat_map(|part| &part.leaves).copied().collect(),
+            form: Form::joined(&forms),
+        }
     }
 
     /// Other scalars in the same form.
@@ -217,6 +220,18 @@ impl<L> Pack<L> for String {
 impl<L> Unpack<L> for String {
     fn unpack_from(from: &mut Reader<'_, L>) -> Self {
         from.texts.next().expect("what is read was packed").clone()
+    }
+}
+
+impl<C: Pack<Slot>> Pack<Slot> for Foreign<C> {
+    fn pack_into(&self, to: &mut Packed<Slot>) {
+        self.0.pack_into(to);
+    }
+}
+
+impl<C: Unpack<Slot>> Unpack<Slot> for Foreign<C> {
+    fn unpack_from(from: &mut Reader<'_, Slot>) -> Self {
+        Self(from.read())
     }
 }
 

@@ -2,8 +2,8 @@
 
 pub use aad_core::ir::{Prim, Word};
 pub use aad_core::trace::custom::{Slot, at_caller};
-use aad_core::trace::{Annotated, Int, Real, Unannotated};
 pub use aad_core::trace::here;
+use aad_core::trace::{Annotated, Int, Real, Unannotated};
 pub use linkme;
 
 pub use super::batch::{Column, Lanes, words};
@@ -21,7 +21,9 @@ pub use crate::registry::listed::{AAD_CUSTOM_OPS, Listed};
     message = "this op is not declared for `{Self}`",
     note = "use one of the types in the op's `#[custom_op(types(..))]`, or add this one there"
 )]
-pub trait OneOf<const F64: bool, const F32: bool, const I64: bool, const I32: bool>: Copy + Pack<Slot> + Unpack<Slot> {
+pub trait OneOf<const F64: bool, const F32: bool, const I64: bool, const I32: bool>:
+    Copy + Pack<Slot> + Unpack<Slot>
+{
     /// The plain type's name.
     const NAME: &'static str;
 }

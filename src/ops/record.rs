@@ -62,7 +62,9 @@ pub fn record(op: &Arc<Definition>, args: &Packed<Slot>) -> Packed<Slot> {
     if !rules || results.leaves.is_empty() {
         return results;
     }
-    if mode.bridge().is_some() && [Role::Pullback, Role::Pushforward].iter().any(|&role| op.forms(role).awaited.is_some()) {
+    if mode.bridge().is_some()
+        && [Role::Pullback, Role::Pushforward].iter().any(|&role| op.forms(role).awaited.is_some())
+    {
         refuse_varying_attributes(op, args);
     }
     let rule: Arc<dyn Rule> = Arc::new(Rules::new(op, mode, site, args, Layout::traced(&results)));
@@ -70,7 +72,13 @@ pub fn record(op: &Arc<Definition>, args: &Packed<Slot>) -> Packed<Slot> {
 }
 
 /// Records a call of one of the op's functions.
-pub(super) fn call(op: &Arc<Definition>, role: Role, mode: &Mode, args: &Packed<Slot>, results: Layout) -> Packed<Slot> {
+pub(super) fn call(
+    op: &Arc<Definition>,
+    role: Role,
+    mode: &Mode,
+    args: &Packed<Slot>,
+    results: Layout,
+) -> Packed<Slot> {
     let form = results.form.clone();
     if results.types.is_empty() {
         return Packed { leaves: Vec::new(), form };

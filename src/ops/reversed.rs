@@ -53,7 +53,11 @@ pub(crate) type Reversals = Kept<(Form, Vec<Option<Word>>)>;
 ///
 /// # Errors
 /// The op panics here, or cannot be traced or differentiated.
-pub fn adjoint(op: &Arc<Definition>, args: &Packed<Word>, seeds: &Packed<Word>) -> Result<Packed<Word>, Error> {
+pub fn adjoint(
+    op: &Arc<Definition>,
+    args: &Packed<Word>,
+    seeds: &Packed<Word>,
+) -> Result<Packed<Word>, Error> {
     let (inputs, attributes) = op.arguments(args);
     let (inputs, attributes) = (Layout::of(&inputs), Layout::of(&attributes));
     let types = [&inputs.types[..], &attributes.types].concat();
@@ -75,7 +79,8 @@ pub fn adjoint(op: &Arc<Definition>, args: &Packed<Word>, seeds: &Packed<Word>) 
     let results = op.run(Role::Value, args)?;
     if results.form.lengths != seeds.form.lengths {
         let (got, wanted) = (&seeds.form.lengths, &results.form.lengths);
-        let cause = format!("the seeds have the lengths {got:?}, but the results of `{}` have {wanted:?}", op.name());
+        let cause =
+            format!("the seeds have the lengths {got:?}, but the results of `{}` have {wanted:?}", op.name());
         return Err(Error::new(ErrorKind::InvalidInput, cause));
     }
     let leaves = swept.sums[..inputs.types.len()].iter().map(|sum| sum.to_bits()).collect();
@@ -106,7 +111,12 @@ impl FormulaCache {
     ///
     /// # Errors
     /// An input is NaN, or the formula panics here or cannot be compiled.
-    pub fn adjoint<M: Inputs, O: Output>(&self, formula: Payoff<M, O>, market: &M, seed: O) -> Result<(O, Greeks<M>), Error> {
+    pub fn adjoint<M: Inputs, O: Output>(
+        &self,
+        formula: Payoff<M, O>,
+        market: &M,
+        seed: O,
+    ) -> Result<(O, Greeks<M>), Error> {
         let (words, differentiable) = (checked_words(market)?, market.to_vec().len());
         let reverse = || {
             let graph = passes::simplify(&Mode::Unbatched.enter(|| formula.record(market))?);
@@ -115,7 +125,8 @@ impl FormulaCache {
         };
         let graph = self.0.get(|shape| shape.check(market).is_ok(), reverse)?;
         let sums = sweep(&graph, &words, seed.values())?.sums;
-        let adjoints: Vec<Estimate> = sums[..differentiable].iter().map(|&sum| Estimate::new(sum, 0.0)).collect();
+        let adjoints: Vec<Estimate> =
+            sums[..differentiable].iter().map(|&sum| Estimate::new(sum, 0.0)).collect();
         Ok((formula.call(market, &mut crate::Rng::from_draws(&[])), inputs::greeks(market, &adjoints)))
     }
 }

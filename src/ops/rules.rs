@@ -59,8 +59,16 @@ impl Rules {
         }
     }
 
-    fn graph<'a>(&self, role: Role, kept: &'a OnceLock<Result<Graph, Error>>) -> Option<Result<&'a Graph, Error>> {
-        let record = || self.mode.enter(|| self.record(role)).map(|graph| jumps::without_marks(&graph).unwrap_or_else(|| passes::simplify(&graph)));
+    fn graph<'a>(
+        &self,
+        role: Role,
+        kept: &'a OnceLock<Result<Graph, Error>>,
+    ) -> Option<Result<&'a Graph, Error>> {
+        let record = || {
+            self.mode
+                .enter(|| self.record(role))
+                .map(|graph| jumps::without_marks(&graph).unwrap_or_else(|| passes::simplify(&graph)))
+        };
         has(&self.op, role, &self.mode).then(|| kept.get_or_init(record).as_ref().map_err(Error::clone))
     }
 
@@ -84,7 +92,8 @@ impl Rules {
             let shares = self.apply(role, &packed, returned).leaves;
             // A pushforward's own value is dropped: the op's is the one that the plain function has.
             let skipped = if role == Role::Pullback { 0 } else { results.types.len() };
-            let real = |share: Slot| if share.ty() == Type::Real { share } else { Slot::known(Type::Real, 0) };
+            let real =
+                |share: Slot| if share.ty() == Type::Real { share } else { Slot::known(Type::Real, 0) };
             shares.into_iter().skip(skipped).map(real).collect()
         })
     }

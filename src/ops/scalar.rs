@@ -40,7 +40,8 @@ impl sealed::Apply for Real {
         here();
         op.check_arity(inputs.len()).unwrap_or_else(|error| custom::fail(error));
         let types = Layout::of(&sized(&op.definition().signature.attributes, &op.attributes.form)).types;
-        let attributes = types.into_iter().zip(&op.attributes.leaves).map(|(ty, &word)| Slot::known(ty, word));
+        let attributes =
+            types.into_iter().zip(&op.attributes.leaves).map(|(ty, &word)| Slot::known(ty, word));
         let args = op.attributes.like(inputs.iter().map(|&input| input.into()).chain(attributes));
         record(op.definition(), &args).reader().read()
     }
@@ -87,7 +88,9 @@ impl Op {
         let is_real = |port: &Port| port.is_scalar() && port.element == f64::TYPE;
         if signature.outputs.len() != 1 || !signature.inputs.iter().chain(&signature.outputs).all(is_real) {
             let cause = format!("{signature} is not a function from `f64`s to one `f64`");
-            return Err(Error::new(ErrorKind::InvalidInput, cause).help("call it with `registry::op(..)?.call(..)`"));
+            return Err(
+                Error::new(ErrorKind::InvalidInput, cause).help("call it with `registry::op(..)?.call(..)`")
+            );
         }
         Ok(NaryOp { op: self.clone(), attributes: self.attributes_for(&self.instances[0])? })
     }
@@ -115,7 +118,8 @@ impl NaryOp {
     /// There is not one value for each input, or the op panics or has no derivative.
     pub fn adjoint(&self, inputs: &[f64], seed: f64) -> Result<(f64, Vec<f64>), Error> {
         self.check_arity(inputs.len())?;
-        let results = reversed::adjoint(self.definition(), &self.arguments(inputs), &Packed::default().with(&seed))?;
+        let results =
+            reversed::adjoint(self.definition(), &self.arguments(inputs), &Packed::default().with(&seed))?;
         let mut reals = results.leaves.into_iter().map(f64::from_bits);
         Ok((reals.next().expect("the op has a value"), reals.collect()))
     }
@@ -147,7 +151,8 @@ impl NaryOp {
             return Ok(());
         }
         let (name, inputs) = (&signature.name, signature.inputs.len());
-        let cause = format!("`{name}` takes {inputs} input{}, not {given}", if inputs == 1 { "" } else { "s" });
+        let cause =
+            format!("`{name}` takes {inputs} input{}, not {given}", if inputs == 1 { "" } else { "s" });
         Err(Error::new(ErrorKind::InvalidInput, cause).help(format!("its signature is {signature}")))
     }
 }

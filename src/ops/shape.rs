@@ -23,7 +23,8 @@ impl Shape<'_> {
     /// The input's name, and the rank that it has.
     pub fn dims<const N: usize>(self) -> Result<[usize; N], String> {
         let Self { input, dims } = self;
-        dims.try_into().map_err(|_| format!("`{input}` must have rank {N}, but has rank {} ({dims:?})", dims.len()))
+        dims.try_into()
+            .map_err(|_| format!("`{input}` must have rank {N}, but has rank {} ({dims:?})", dims.len()))
     }
 }
 
@@ -37,7 +38,11 @@ impl Deref for Shape<'_> {
 
 impl Definition {
     /// The outputs for inputs of these shapes, which fit their ports.
-    pub(crate) fn infer(&self, inputs: &[Sized<'_>], attributes: &Packed<Word>) -> Result<Vec<Sized<'_>>, Error> {
+    pub(crate) fn infer(
+        &self,
+        inputs: &[Sized<'_>],
+        attributes: &Packed<Word>,
+    ) -> Result<Vec<Sized<'_>>, Error> {
         let (name, ports) = (&self.signature.name, &self.signature.outputs);
         let Some(function) = &self.shape else {
             let fixed = ports.iter().map(|port| Some(Sized { port, shape: port.shape()?.to_vec() }));
@@ -48,8 +53,9 @@ impl Definition {
         };
         let inputs: Vec<Shape<'_>> =
             inputs.iter().map(|input| Shape { input: &input.port.name, dims: &input.shape }).collect();
-        let shapes = function(&inputs, &mut attributes.reader())
-            .map_err(|cause| Error::new(ErrorKind::InvalidInput, format!("`{name}` refuses its inputs: {cause}")))?;
+        let shapes = function(&inputs, &mut attributes.reader()).map_err(|cause| {
+            Error::new(ErrorKind::InvalidInput, format!("`{name}` refuses its inputs: {cause}"))
+        })?;
         if shapes.len() != ports.len() || !ports.iter().zip(&shapes).all(|(port, shape)| port.fits(shape)) {
             let cause = format!("the shape function gives {shapes:?}, which does not fit {}", self.signature);
             return Err(Error::new(ErrorKind::Mismatch, cause));

@@ -88,7 +88,9 @@ impl Port {
 
     /// Its type, written as in Rust.
     pub(crate) fn type_name(&self) -> String {
-        let nested = |shape: &[usize]| shape.iter().rfold(self.element.to_string(), |item, n| format!("[{item}; {n}]"));
+        let nested = |shape: &[usize]| {
+            shape.iter().rfold(self.element.to_string(), |item, n| format!("[{item}; {n}]"))
+        };
         match &self.extent {
             Extent::Fixed(shape) => nested(shape),
             Extent::List(item) => format!("[{}]", nested(item)),

@@ -41,7 +41,12 @@ impl UnaryOp {
     ///
     /// # Errors
     /// The range is empty or not finite, there are fewer than two points, or the op panics.
-    pub fn sweep(&self, range: RangeInclusive<f64>, points: usize, reference: impl Fn(f64) -> f64) -> Result<Sweep, Error> {
+    pub fn sweep(
+        &self,
+        range: RangeInclusive<f64>,
+        points: usize,
+        reference: impl Fn(f64) -> f64,
+    ) -> Result<Sweep, Error> {
         let spacing = |y: f64| y.abs().next_up() - y.abs();
         self.sweep_as(range, points, &reference, |x| x, spacing)
     }
@@ -50,7 +55,12 @@ impl UnaryOp {
     ///
     /// # Errors
     /// Those of [`UnaryOp::sweep`], or the op has no `f32` form.
-    pub fn sweep_f32(&self, range: RangeInclusive<f64>, points: usize, reference: impl Fn(f64) -> f64) -> Result<Sweep, Error> {
+    pub fn sweep_f32(
+        &self,
+        range: RangeInclusive<f64>,
+        points: usize,
+        reference: impl Fn(f64) -> f64,
+    ) -> Result<Sweep, Error> {
         let spacing = |y: f64| f64::from((y.abs() as f32).next_up() - y.abs() as f32);
         self.sweep_as(range, points, &reference, |x| x as f32, spacing)
     }
@@ -66,7 +76,8 @@ impl UnaryOp {
         let (low, high) = range.into_inner();
         if count < 2 || !(low.is_finite() && high.is_finite() && low < high) {
             let cause = format!("a sweep cannot take {count} points from {low} to {high}");
-            return Err(Error::new(ErrorKind::InvalidInput, cause).help("give two or more, over a finite range that ascends"));
+            return Err(Error::new(ErrorKind::InvalidInput, cause)
+                .help("give two or more, over a finite range that ascends"));
         }
         let at = |share: f64| round(low * (1.0 - share) + high * share);
         let xs: Vec<T> = (0..count).map(|k| at(k as f64 / (count - 1) as f64)).collect();

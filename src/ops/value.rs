@@ -71,7 +71,8 @@ impl Value {
     /// It is no scalar, or not a `T`.
     pub fn to_scalar<T: Element>(&self) -> Result<T, Error> {
         if !self.shape.is_empty() {
-            let error = Error::new(ErrorKind::InvalidInput, format!("the value has the shape {:?}", self.shape));
+            let error =
+                Error::new(ErrorKind::InvalidInput, format!("the value has the shape {:?}", self.shape));
             return Err(error.help("read it with `to_vec`"));
         }
         Ok(self.to_vec()?[0])
@@ -83,7 +84,8 @@ impl Value {
     /// They are not `T`s.
     #[cfg(feature = "ndarray")]
     pub fn to_array<T: Element>(&self) -> Result<ndarray::ArrayD<T>, Error> {
-        Ok(ndarray::ArrayD::from_shape_vec(&self.shape[..], self.to_vec()?).expect("the scalars fill the shape"))
+        Ok(ndarray::ArrayD::from_shape_vec(&self.shape[..], self.to_vec()?)
+            .expect("the scalars fill the shape"))
     }
 
     /// The same numbers as another type, if it holds them all.
@@ -117,7 +119,11 @@ impl Value {
     fn show(&self, shape: &[usize], words: &[Word]) -> String {
         let Some((&n, inner)) = shape.split_first() else {
             let is_single = self.element == f32::TYPE;
-            return if is_single { format!("{:?}", f32::unpack(words[0])) } else { self.element.show(words[0]) };
+            return if is_single {
+                format!("{:?}", f32::unpack(words[0]))
+            } else {
+                self.element.show(words[0])
+            };
         };
         let stride: usize = inner.iter().product();
         let items: Vec<String> = (0..n).map(|k| self.show(inner, &words[k * stride..])).collect();

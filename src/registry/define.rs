@@ -7,10 +7,10 @@ use aad_core::eval::{Path, evaluate};
 use aad_core::ir::Word;
 use aad_core::trace::custom::{self, Slot};
 
+use crate::ops::Batch;
 use crate::ops::definition::{Definition, Role};
 use crate::ops::mode::Mode;
 use crate::ops::private::{Column, Lanes, words};
-use crate::ops::Batch;
 use crate::{Error, ErrorKind, Real};
 
 /// Starts an op on `inputs` reals, to which rules can be added before it is registered.
@@ -25,7 +25,11 @@ use crate::{Error, ErrorKind, Real};
 /// # Ok::<(), aad::Error>(())
 /// ```
 #[track_caller]
-pub fn define(name: &str, inputs: usize, body: impl Fn(&[Real]) -> Real + Send + Sync + 'static) -> OpBuilder {
+pub fn define(
+    name: &str,
+    inputs: usize,
+    body: impl Fn(&[Real]) -> Real + Send + Sync + 'static,
+) -> OpBuilder {
     let mut definition = Definition::new(name);
     for input in 0..inputs {
         definition.input::<f64>(&if inputs == 1 { "x".to_owned() } else { format!("x{input}") });
@@ -59,7 +63,10 @@ impl OpBuilder {
     }
 
     /// Sets the forward rule: from the inputs and their tangents, to the output and its tangent.
-    pub fn pushforward(self, rule: impl Fn(&[Real], &[Real]) -> (Real, Real) + Send + Sync + 'static) -> Self {
+    pub fn pushforward(
+        self,
+        rule: impl Fn(&[Real], &[Real]) -> (Real, Real) + Send + Sync + 'static,
+    ) -> Self {
         let inputs = self.inputs;
         self.with_code(Role::Pushforward, 2 * inputs, move |args| {
             <[Real; 2]>::from(rule(&args[..inputs], &args[inputs..])).into()
@@ -87,7 +94,10 @@ impl OpBuilder {
     }
 
     /// Sets the async reverse rule: from the inputs, the output and its seed, to each input's adjoint.
-    pub fn async_pullback<F, E: Display>(self, rule: impl Fn(Vec<Vec<f64>>, Vec<f64>, Vec<f64>) -> F + Send + Sync + 'static) -> Self
+    pub fn async_pullback<F, E: Display>(
+        self,
+        rule: impl Fn(Vec<Vec<f64>>, Vec<f64>, Vec<f64>) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<Vec<Vec<f64>>, E>> + Send + 'static,
     {
@@ -100,7 +110,10 @@ impl OpBuilder {
     }
 
     /// Sets the async forward rule: from the inputs and their tangents, to the output and its tangent.
-    pub fn async_pushforward<F, E: Display>(self, rule: impl Fn(Vec<Vec<f64>>, Vec<Vec<f64>>) -> F + Send + Sync + 'static) -> Self
+    pub fn async_pushforward<F, E: Display>(
+        self,
+        rule: impl Fn(Vec<Vec<f64>>, Vec<Vec<f64>>) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<(Vec<f64>, Vec<f64>), E>> + Send + 'static,
     {
@@ -121,7 +134,12 @@ impl OpBuilder {
     }
 
     /// A closure on reals is its own twin, and run on constants it is the plain function too.
-    fn with_code(mut self, role: Role, arity: usize, code: impl Fn(&[Real]) -> Vec<Real> + Send + Sync + 'static) -> Self {
+    fn with_code(
+        mut self,
+        role: Role,
+        arity: usize,
+        code: impl Fn(&[Real]) -> Vec<Real> + Send + Sync + 'static,
+    ) -> Self {
         let (traced, site) = (Arc::new(code), self.definition.site);
         let plain = traced.clone();
         self.definition.set_traced(role, move |from, to| {

@@ -31,7 +31,9 @@ impl Listed {
         let instances = (self.instances)();
         if instances.is_empty() {
             let cause = format!("{self} is generic over a length, so it cannot be called by name");
-            return Err(Error::new(ErrorKind::Unsupported, cause).help("call it directly, or let it take slices"));
+            return Err(
+                Error::new(ErrorKind::Unsupported, cause).help("call it directly, or let it take slices")
+            );
         }
         Ok(Op::new(instances))
     }
@@ -51,7 +53,10 @@ pub(super) fn named(path: &str) -> Vec<&'static Listed> {
     let is_in_module = |listed: &Listed| match module {
         Some(module) => {
             let below_crate = listed.module.find("::").map_or("", |start| &listed.module[start..]);
-            let ends_so = listed.module.strip_suffix(module).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"));
+            let ends_so = listed
+                .module
+                .strip_suffix(module)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with("::"));
             ends_so || module.strip_prefix("crate") == Some(below_crate)
         }
         None => !listed.needs_module,

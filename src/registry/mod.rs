@@ -100,7 +100,10 @@ pub fn register_unary(name: &str, body: impl Fn(Real) -> Real + Send + Sync + 's
 /// # Errors
 /// The name is taken.
 #[track_caller]
-pub fn register_binary(name: &str, body: impl Fn(Real, Real) -> Real + Send + Sync + 'static) -> Result<(), Error> {
+pub fn register_binary(
+    name: &str,
+    body: impl Fn(Real, Real) -> Real + Send + Sync + 'static,
+) -> Result<(), Error> {
     register_nary(name, 2, move |inputs| body(inputs[0], inputs[1]))
 }
 
@@ -109,7 +112,11 @@ pub fn register_binary(name: &str, body: impl Fn(Real, Real) -> Real + Send + Sy
 /// # Errors
 /// The name is taken.
 #[track_caller]
-pub fn register_nary(name: &str, inputs: usize, body: impl Fn(&[Real]) -> Real + Send + Sync + 'static) -> Result<(), Error> {
+pub fn register_nary(
+    name: &str,
+    inputs: usize,
+    body: impl Fn(&[Real]) -> Real + Send + Sync + 'static,
+) -> Result<(), Error> {
     define(name, inputs, body).register()
 }
 

@@ -36,8 +36,13 @@ fn gather(m: &Market, rng: &mut Rng) -> f64 {
 fn ir(payoff: aad::Payoff<Market, f64>) -> String {
     let market = Market { spot: 1.0, level: 1.5, grid: [1.0, 2.0, 3.0] };
     let ir = Pricer::builder(payoff).backend(Backend::Interpreter).build(&market).unwrap().ir();
-    ir.split("
-program:").next().unwrap().to_owned()
+    ir.split(
+        "
+program:",
+    )
+    .next()
+    .unwrap()
+    .to_owned()
 }
 
 #[test]

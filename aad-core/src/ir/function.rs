@@ -57,6 +57,11 @@ pub trait Function: Any + Send + Sync {
         None
     }
 
+    /// Whether a call asks something outside the process, so that a block should never be run twice.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     /// Whether another object is the same function, so that their calls can be shared.
     fn equals(&self, _other: &dyn Function) -> bool {
         false

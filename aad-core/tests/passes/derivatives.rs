@@ -45,7 +45,7 @@ fn unary_rules_match_mpmath_to_second_order() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/functions.json");
     let table: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
     let listed: Vec<_> = Prim::ALL.iter().filter_map(|&prim| Some((prim, table.get(prim.name())?))).collect();
-    assert_eq!(listed.len(), 26);
+    assert_eq!(listed.len(), 27);
     for (prim, rows) in listed {
         let graph = graph_of(|ir, [x]| ir.apply(prim, &[x]));
         for [x, value, first, second] in serde_json::from_value::<Vec<[f64; 4]>>(rows.clone()).unwrap() {

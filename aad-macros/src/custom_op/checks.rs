@@ -10,15 +10,22 @@ use super::local;
 use super::op::{Interface, Op, Parameter, bare, lent, mentions, owned};
 
 /// The methods that a constant may call, of those that a check is likely to.
-const CONST_METHODS: [&str; 7] = ["abs", "is_finite", "is_nan", "is_sign_positive", "is_sign_negative", "len", "is_empty"];
+const CONST_METHODS: [&str; 7] =
+    ["abs", "is_finite", "is_nan", "is_sign_positive", "is_sign_negative", "len", "is_empty"];
 
 fn checked(interface: &Interface) -> impl Iterator<Item = (&Parameter, &Expr)> {
-    interface.parameters.iter().filter_map(|parameter| Some((parameter, parameter.attribute.as_ref()?.check.as_ref()?)))
+    interface
+        .parameters
+        .iter()
+        .filter_map(|parameter| Some((parameter, parameter.attribute.as_ref()?.check.as_ref()?)))
 }
 
 /// An expression as it was written, or as near as the compiler tells.
 pub fn text(expression: &Expr) -> String {
+    let tidied =
+        [(" .. ", ".."), (" ..= ", "..="), ("(& ", "(&"), ("(- ", "(-"), ("! ", "!"), (" :: ", "::")];
     let printed = expression.to_token_stream().to_string();
+    let printed = tidied.iter().fold(printed, |text, (loose, tight)| text.replace(loose, tight));
     printed.strip_prefix("- ").map_or_else(|| printed.clone(), |rest| format!("-{rest}"))
 }
 
@@ -59,8 +66,11 @@ pub fn by_name(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result<Tok
 /// An attribute's default, for one choice of type. A whole number serves for any of them.
 pub fn default(op: &Op, position: usize, ty: Option<&Ident>) -> Result<Option<TokenStream>> {
     let parameter = &op.interface.parameters[position];
-    let Some(default) = parameter.attribute.as_ref().and_then(|options| options.default.as_ref()) else { return Ok(None) };
-    let is_element = matches!(bare(&parameter.ty), Type::Path(path) if path.path.get_ident() == op.element.as_ref());
+    let Some(default) = parameter.attribute.as_ref().and_then(|options| options.default.as_ref()) else {
+        return Ok(None);
+    };
+    let is_element =
+        matches!(bare(&parameter.ty), Type::Path(path) if path.path.get_ident() == op.element.as_ref());
     let is_whole = text(default).parse::<i64>().is_ok();
     let default = op.instance(default, ty)?;
     Ok(Some(match ty {
@@ -72,7 +82,8 @@ pub fn default(op: &Op, position: usize, ty: Option<&Ident>) -> Result<Option<To
 /// Constants that fail to evaluate if a default fails its check. A check that no constant can run is left to
 /// the first use.
 pub fn on_defaults(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result<TokenStream> {
-    let is_generic = |name: &Ident| op.function.sig.generics.const_params().any(|constant| constant.ident == *name);
+    let is_generic =
+        |name: &Ident| op.function.sig.generics.const_params().any(|constant| constant.ident == *name);
     let mut constants = TokenStream::new();
     'checks: for (parameter, check) in checked(interface) {
         let Some(test) = as_constant(check).filter(|_| !mentions(check, &is_generic)) else { continue };
@@ -82,7 +93,9 @@ pub fn on_defaults(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result
                 continue;
             }
             let written = attribute.as_ref().and_then(|options| options.default.as_ref());
-            let Some(written) = written.filter(|&written| as_constant(written).is_some()) else { continue 'checks };
+            let Some(written) = written.filter(|&written| as_constant(written).is_some()) else {
+                continue 'checks;
+            };
             if mentions(&quote!(#own #written), &is_generic) {
                 continue 'checks;
             }
@@ -90,7 +103,8 @@ pub fn on_defaults(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result
             bindings.push(quote!(let #name: #own = #value;));
             shown.push(format!("`{name} = {}`", text(written)));
         }
-        let message = escaped(&format!("the default {} fails its check `{}`", shown.join(" with "), text(check)));
+        let message =
+            escaped(&format!("the default {} fails its check `{}`", shown.join(" with "), text(check)));
         let default = parameter.attribute.as_ref().and_then(|options| options.default.as_ref());
         let (test, span) = (op.instance(&test, ty)?, default.unwrap_or(check).span());
         constants.extend(quote_spanned!(span=> const _: () = { #(#bindings)* assert!(#test, #message); };));
@@ -111,9 +125,14 @@ fn as_constant(expression: &Expr) -> Option<Expr> {
         Expr::Cast(cast) => vec![&mut cast.expr],
         Expr::Index(index) => vec![&mut index.expr, &mut index.index],
         Expr::Array(array) => array.elems.iter_mut().collect(),
-        Expr::MethodCall(call) if CONST_METHODS.iter().any(|known| call.method == known) => vec![&mut call.receiver],
+        Expr::MethodCall(call) if CONST_METHODS.iter().any(|known| call.method == known) => {
+            vec![&mut call.receiver]
+        }
         Expr::MethodCall(call) if call.method == "contains" => {
-            let (Expr::Paren(paren), Some(Expr::Reference(item))) = (&*call.receiver, call.args.first()) else { return None };
+            let (Expr::Paren(paren), Some(Expr::Reference(item))) = (&*call.receiver, call.args.first())
+            else {
+                return None;
+            };
             let Expr::Range(range) = &*paren.expr else { return None };
             let (low, item, high) = (range.start.as_ref()?, &item.expr, range.end.as_ref()?);
             let below = if let RangeLimits::Closed(_) = range.limits { quote!(<=) } else { quote!(<) };

@@ -24,7 +24,8 @@ pub fn expand(op: &Op) -> Result<TokenStream> {
         keys.push("f32".to_owned());
         instances.push(single_instance(op, single)?);
     }
-    let (generics, element, others, entry) = (op.constants(), local("element"), &keys[1..], (!op.options.is_unlisted).then(|| entry(op, &keys)));
+    let (generics, element, others, entry) =
+        (op.constants(), local("element"), &keys[1..], (!op.options.is_unlisted).then(|| entry(op, &keys)));
     let (first, rest) = instances.split_first().expect("an op has an instance");
     Ok(quote! {
         #quiet
@@ -75,7 +76,8 @@ fn instance(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result<TokenS
     code.extend(quote!(#it.set_plain(#rt::Role::Value, #value);));
     if twin::has_body(op, ty) {
         let (body, constants) = (twin::body_name(op, ty), op.constant_names());
-        let traced = traced_closure(op, quote!(Self::#body::<#constants>), interface.parameters.iter().map(|p| &p.ty));
+        let traced =
+            traced_closure(op, quote!(Self::#body::<#constants>), interface.parameters.iter().map(|p| &p.ty));
         code.extend(quote!(#it.set_traced(#rt::Role::Value, #traced);));
     }
     if ty.is_none_or(|ty| ty == "f64") {
@@ -152,7 +154,10 @@ fn shape(op: &Op, interface: &Interface) -> Option<TokenStream> {
 }
 
 fn option(value: Option<impl ToTokens>) -> TokenStream {
-    value.map_or_else(|| quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
+    value.map_or_else(
+        || quote!(::core::option::Option::None),
+        |value| quote!(::core::option::Option::Some(#value)),
+    )
 }
 
 /// Reads an argument of this type.
@@ -168,14 +173,22 @@ pub fn closure<'a>(function: impl ToTokens, types: impl Iterator<Item = &'a Type
 }
 
 /// The same on the twins of the types.
-pub fn traced_closure<'a>(op: &Op, function: TokenStream, types: impl Iterator<Item = &'a Type>) -> TokenStream {
+pub fn traced_closure<'a>(
+    op: &Op,
+    function: TokenStream,
+    types: impl Iterator<Item = &'a Type>,
+) -> TokenStream {
     let mapping = Types::default().with(&op.function.sig.generics);
     let twins: Vec<Type> = types.map(|ty| mapping.twin(ty)).collect();
     closure(function, twins.iter())
 }
 
 /// The user's function, as a pointer of the type that it must have. A mismatch is then an error at its name.
-pub fn typed(function: &Path, parameters: impl Iterator<Item = impl ToTokens>, result: &impl ToTokens) -> TokenStream {
+pub fn typed(
+    function: &Path,
+    parameters: impl Iterator<Item = impl ToTokens>,
+    result: &impl ToTokens,
+) -> TokenStream {
     let pointer = local("rule");
     quote!(({ let #pointer: fn(#(#parameters),*) -> #result = #function; #pointer }))
 }

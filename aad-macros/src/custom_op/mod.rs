@@ -12,6 +12,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Result;
 
+pub use self::adjoint::formula_adjoint;
 use self::op::Op;
 use crate::names::{private, without_helper_attributes};
 

@@ -45,9 +45,14 @@ pub fn refuse<T>(span: Span, cause: &str, help: &str) -> Result<T> {
 impl Op {
     pub fn parse(options: TokenStream, item: TokenStream) -> Result<Self> {
         let (options, mut function) = (Options::parse(options)?, syn::parse2::<ItemFn>(item)?);
-        let parameters = function.sig.inputs.iter().enumerate().map(Parameter::parse).collect::<Result<_>>()?;
+        let parameters =
+            function.sig.inputs.iter().enumerate().map(Parameter::parse).collect::<Result<_>>()?;
         let ReturnType::Type(_, output) = &function.sig.output else {
-            return refuse(function.sig.ident.span(), "an op must return a value", "return a number, or an array or a tuple of them");
+            return refuse(
+                function.sig.ident.span(),
+                "an op must return a value",
+                "return a number, or an array or a tuple of them",
+            );
         };
         let interface = Interface { parameters, output: (**output).clone() };
         let element = function.sig.generics.type_params().next().map(|parameter| parameter.ident.clone());
@@ -65,27 +70,57 @@ impl Op {
     fn validate_signature(&self) -> Result<()> {
         let (signature, parameters) = (&self.function.sig, &self.interface.parameters);
         if let Some(keyword) = signature.asyncness {
-            return refuse(keyword.span, "an op cannot be `async`", "write a sync body, and give the op an `async_batch` rule");
+            return refuse(
+                keyword.span,
+                "an op cannot be `async`",
+                "write a sync body, and give the op an `async_batch` rule",
+            );
         }
         if let Some(lifetime) = signature.generics.lifetimes().next() {
-            return refuse(lifetime.span(), "an op cannot have a lifetime parameter", "leave the lifetime out");
+            return refuse(
+                lifetime.span(),
+                "an op cannot have a lifetime parameter",
+                "leave the lifetime out",
+            );
         }
         if let Some(second) = signature.generics.type_params().nth(1) {
-            return refuse(second.ident.span(), "an op has at most one type parameter", "use the first for all its numbers");
+            return refuse(
+                second.ident.span(),
+                "an op has at most one type parameter",
+                "use the first for all its numbers",
+            );
         }
-        if let Some(pair) = parameters.windows(2).find(|pair| pair[0].attribute.is_some() && pair[1].attribute.is_none()) {
-            return refuse(pair[1].name.span(), "an op's inputs come before its attributes", "move this parameter up");
+        if let Some(pair) =
+            parameters.windows(2).find(|pair| pair[0].attribute.is_some() && pair[1].attribute.is_none())
+        {
+            return refuse(
+                pair[1].name.span(),
+                "an op's inputs come before its attributes",
+                "move this parameter up",
+            );
         }
         if self.interface.inputs().next().is_none() {
-            return refuse(signature.ident.span(), "an op needs an input", "add a parameter without `#[attr]`");
+            return refuse(
+                signature.ident.span(),
+                "an op needs an input",
+                "add a parameter without `#[attr]`",
+            );
         }
         if let Some(extra) = parameters.get(MOST_PARAMETERS) {
             let cause = format!("an op has at most {MOST_PARAMETERS} parameters");
             return refuse(extra.name.span(), &cause, "pass some of them as an array or a tuple");
         }
         match (&self.element, self.options.types.first()) {
-            (Some(element), None) => refuse(element.span(), "a generic op must list its types", "write `#[custom_op(types(f32, f64))]`"),
-            (None, Some(ty)) => refuse(ty.span(), "`types` is for an op with a type parameter", "write `fn name<T>(x: T) -> T`"),
+            (Some(element), None) => refuse(
+                element.span(),
+                "a generic op must list its types",
+                "write `#[custom_op(types(f32, f64))]`",
+            ),
+            (None, Some(ty)) => refuse(
+                ty.span(),
+                "`types` is for an op with a type parameter",
+                "write `fn name<T>(x: T) -> T`",
+            ),
             _ => Ok(()),
         }
     }
@@ -93,28 +128,51 @@ impl Op {
     fn validate_options(&self) -> Result<()> {
         let Self { options, interface, .. } = self;
         let texts = || options.cuda.iter().chain(&options.cuda_f32).map(Spanned::span);
-        if let Some(leg) = texts().chain(options.single.iter().map(Spanned::span)).next().filter(|_| !options.is_native) {
-            return refuse(leg, "only a native op has legs", "add `native`, or leave this out: a traced body runs everywhere");
+        if let Some(leg) =
+            texts().chain(options.single.iter().map(Spanned::span)).next().filter(|_| !options.is_native)
+        {
+            return refuse(
+                leg,
+                "only a native op has legs",
+                "add `native`, or leave this out: a traced body runs everywhere",
+            );
         }
         if let Some(single) = options.single.as_ref().filter(|_| self.element.is_some()) {
             return refuse(single.span(), "a generic op is its own `f32` leg", "list `f32` in `types`");
         }
         let types = || interface.parameters.iter().map(|parameter| &parameter.ty);
         if let Some(text) = texts().next().filter(|_| types().chain([&interface.output]).any(is_compound)) {
-            return refuse(text, "a CUDA leg is one expression in scalars", "give the op scalar parameters and one scalar result");
+            return refuse(
+                text,
+                "a CUDA leg is one expression in scalars",
+                "give the op scalar parameters and one scalar result",
+            );
         }
         let outputs = interface.outputs();
-        let compound = interface.inputs().map(|input| &input.ty).chain(outputs.iter().copied()).find(|ty| is_compound(ty));
+        let compound = interface
+            .inputs()
+            .map(|input| &input.ty)
+            .chain(outputs.iter().copied())
+            .find(|ty| is_compound(ty));
         if let (Some(_), Some(ty)) = (options.block_rules().next(), compound) {
-            return refuse(ty.span(), "a batch or async rule needs scalar inputs and outputs", "pass each item on its own");
+            return refuse(
+                ty.span(),
+                "a batch or async rule needs scalar inputs and outputs",
+                "pass each item on its own",
+            );
         }
         if let Some(name) = options.outputs.first().filter(|_| options.outputs.len() != outputs.len()) {
-            let cause = format!("{} outputs are named, but the op has {}", options.outputs.len(), outputs.len());
+            let cause =
+                format!("{} outputs are named, but the op has {}", options.outputs.len(), outputs.len());
             return refuse(name.span(), &cause, "name each item of the tuple that it returns");
         }
         let tuple = interface.inputs().find(|input| matches!(bare(&input.ty), Type::Tuple(_)));
         match (&options.shape, tuple) {
-            (Some(_), Some(input)) => refuse(input.ty.span(), "a shape function cannot take a tuple's shape", "pass each item on its own"),
+            (Some(_), Some(input)) => refuse(
+                input.ty.span(),
+                "a shape function cannot take a tuple's shape",
+                "pass each item on its own",
+            ),
             _ => Ok(()),
         }
     }
@@ -125,7 +183,8 @@ impl Op {
 
     /// The bound that admits just the listed types, and their twins.
     pub fn bound(&self) -> TokenStream {
-        let (rt, listed) = (runtime(self.name().span()), TYPES.map(|ty| self.options.types.iter().any(|own| own == ty)));
+        let (rt, listed) =
+            (runtime(self.name().span()), TYPES.map(|ty| self.options.types.iter().any(|own| own == ty)));
         quote_spanned!(self.name().span()=> #rt::OneOf<#(#listed),*>)
     }
 
@@ -152,7 +211,11 @@ impl Op {
     }
 
     /// Some syntax for one choice of type.
-    pub fn instance<T: ToTokens + syn::parse::Parse + Clone>(&self, syntax: &T, ty: Option<&Ident>) -> Result<T> {
+    pub fn instance<T: ToTokens + syn::parse::Parse + Clone>(
+        &self,
+        syntax: &T,
+        ty: Option<&Ident>,
+    ) -> Result<T> {
         match (&self.element, ty) {
             (Some(element), Some(ty)) => substituted(syntax, &element.to_string(), &ty.to_string()),
             _ => Ok(syntax.clone()),
@@ -184,8 +247,12 @@ impl Interface {
 
     /// The same with each type changed.
     pub fn map(&self, change: impl Fn(&Type) -> Result<Type>) -> Result<Self> {
-        let changed = |parameter: &Parameter| Ok(Parameter { ty: change(&parameter.ty)?, ..parameter.clone() });
-        Ok(Self { parameters: self.parameters.iter().map(changed).collect::<Result<_>>()?, output: change(&self.output)? })
+        let changed =
+            |parameter: &Parameter| Ok(Parameter { ty: change(&parameter.ty)?, ..parameter.clone() });
+        Ok(Self {
+            parameters: self.parameters.iter().map(changed).collect::<Result<_>>()?,
+            output: change(&self.output)?,
+        })
     }
 }
 
@@ -196,10 +263,18 @@ impl Parameter {
         };
         if let Type::Reference(reference) = bare(&typed.ty) {
             if let Some(keyword) = reference.mutability {
-                return refuse(keyword.span, "an op cannot change its arguments or take draws", "return the new value, or use `#[differentiable]`");
+                return refuse(
+                    keyword.span,
+                    "an op cannot change its arguments or take draws",
+                    "return the new value, or use `#[differentiable]`",
+                );
             }
             if let Some(lifetime) = &reference.lifetime {
-                return refuse(lifetime.span(), "an op's parameter cannot name a lifetime", "leave the lifetime out");
+                return refuse(
+                    lifetime.span(),
+                    "an op's parameter cannot name a lifetime",
+                    "leave the lifetime out",
+                );
             }
         }
         let attribute = typed.attrs.iter().find(|attribute| attribute.path().is_ident("attr"));
@@ -207,7 +282,11 @@ impl Parameter {
             Pat::Ident(pattern) => pattern.ident.clone(),
             other => Ident::new(&format!("input{position}"), Span::mixed_site().located_at(other.span())),
         };
-        Ok(Self { name, ty: (*typed.ty).clone(), attribute: attribute.map(AttributeOptions::parse).transpose()? })
+        Ok(Self {
+            name,
+            ty: (*typed.ty).clone(),
+            attribute: attribute.map(AttributeOptions::parse).transpose()?,
+        })
     }
 }
 

@@ -48,7 +48,9 @@ impl Options {
         let (mut options, mut seen) = (Self::default(), Vec::new());
         syn::meta::parser(|meta| options.set(&name_once(&meta, &mut seen)?, &meta)).parse2(tokens)?;
         if let Some(other) = options.types.iter().find(|ty| !TYPES.iter().any(|known| ty == known)) {
-            let message = format!("an op cannot be declared for `{other}`\nhelp: list any of `f32`, `f64`, `i32` and `i64`");
+            let message = format!(
+                "an op cannot be declared for `{other}`\nhelp: list any of `f32`, `f64`, `i32` and `i64`"
+            );
             return Err(Error::new(other.span(), message));
         }
         options.types.sort_by_key(|ty| TYPES.iter().position(|known| ty == known));
@@ -79,7 +81,8 @@ impl Options {
             "__primitive" => self.primitive = value(meta)?,
             "__own_adjoint" => self.has_own_adjoint = true,
             _ => {
-                let message = format!("`{name}` is not an option of `#[custom_op]`\nhelp: the options are {OPTIONS}");
+                let message =
+                    format!("`{name}` is not an option of `#[custom_op]`\nhelp: the options are {OPTIONS}");
                 return Err(Error::new_spanned(&meta.path, message));
             }
         }
@@ -115,7 +118,9 @@ impl AttributeOptions {
                 "default" => options.default = value(&meta)?,
                 "check" => options.check = value(&meta)?,
                 name => {
-                    let message = format!("`{name}` is not an option of `#[attr]`\nhelp: the options are `default` and `check`");
+                    let message = format!(
+                        "`{name}` is not an option of `#[attr]`\nhelp: the options are `default` and `check`"
+                    );
                     return Err(Error::new_spanned(&meta.path, message));
                 }
             }

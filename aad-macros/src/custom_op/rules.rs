@@ -39,7 +39,13 @@ pub fn expand(op: &Op, interface: &Interface) -> TokenStream {
 }
 
 /// A rule that has a twin is traced, and so can be differentiated again. Any other is called.
-fn derivative(op: &Op, rule: &Path, role: &TokenStream, parameters: &[&Type], result: &TokenStream) -> TokenStream {
+fn derivative(
+    op: &Op,
+    rule: &Path,
+    role: &TokenStream,
+    parameters: &[&Type],
+    result: &TokenStream,
+) -> TokenStream {
     let (rt, private, it) = (runtime(Span::call_site()), private(Span::call_site()), local("op"));
     let plain = closure(typed(rule, parameters.iter(), result), parameters.iter().copied());
     let traced = is_importable(rule).then(|| {
@@ -64,10 +70,12 @@ struct Block {
 impl Block {
     /// The rule takes the inputs, the attributes, the `further` columns and a row for each of `results`.
     fn new(interface: &Interface, further: &[&Type], results: &[&Type]) -> Self {
-        let (rt, aad, lanes, from) = (runtime(Span::call_site()), library(Span::call_site()), local("lanes"), local("from"));
+        let (rt, aad, lanes, from) =
+            (runtime(Span::call_site()), library(Span::call_site()), local("lanes"), local("from"));
         let (mut columns, mut attributes, mut rows) = (TokenStream::new(), Vec::new(), Vec::<Ident>::new());
         let (mut arguments, mut types) = (Vec::new(), Vec::new());
-        let parameters = interface.parameters.iter().map(|parameter| (&parameter.ty, parameter.attribute.is_some()));
+        let parameters =
+            interface.parameters.iter().map(|parameter| (&parameter.ty, parameter.attribute.is_some()));
         for (ty, is_attribute) in parameters.chain(further.iter().map(|&ty| (ty, false))) {
             let name = local(&format!("argument{}", arguments.len()));
             if is_attribute {

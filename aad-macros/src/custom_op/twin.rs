@@ -21,7 +21,10 @@ pub fn expand(op: &Op) -> Result<TokenStream> {
 
 fn is_composed(op: &Op) -> bool {
     let options = &op.options;
-    !options.is_native && !options.has_derivative_rule() && options.block_rules().next().is_none() && op.element.is_none()
+    !options.is_native
+        && !options.has_derivative_rule()
+        && options.block_rules().next().is_none()
+        && op.element.is_none()
 }
 
 fn is_direct(op: &Op) -> bool {

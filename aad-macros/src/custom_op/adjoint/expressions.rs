@@ -42,7 +42,8 @@ impl Body<'_> {
         if self.is_passive(expression) {
             // A closure needs to stand where it is used, and code after a panic has no types.
             let diverges = matches!(expression, Expr::Macro(_));
-            return (!diverges && !matches!(expression, Expr::Closure(_))).then(|| Term { value: self.bind(expression), seed: None });
+            return (!diverges && !matches!(expression, Expr::Closure(_)))
+                .then(|| Term { value: self.bind(expression), seed: None });
         }
         match expression {
             Expr::Paren(paren) => self.term(&paren.expr),
@@ -113,7 +114,10 @@ impl Body<'_> {
             Expr::Field(_) | Expr::Index(_) => None,
             other => {
                 let term = self.term(other)?;
-                Some(Place { adjoint: self.variable_for(&term).into_token_stream(), value: term.value.into_token_stream() })
+                Some(Place {
+                    adjoint: self.variable_for(&term).into_token_stream(),
+                    value: term.value.into_token_stream(),
+                })
             }
         }
     }
@@ -155,25 +159,38 @@ impl Body<'_> {
         }
         let (right, place) = (self.term(right)?, self.assignable(left)?);
         let operands = [self.read(&place.value, &place), right];
-        let ([a, b], changed) = (operands.each_ref().map(|operand| operand.value.clone()), self.fresh("value"));
-        let result = self.primitive(prim, &operands, &quote!({ let mut #changed = #a; #changed #op #b; #changed }));
+        let ([a, b], changed) =
+            (operands.each_ref().map(|operand| operand.value.clone()), self.fresh("value"));
+        let result =
+            self.primitive(prim, &operands, &quote!({ let mut #changed = #a; #changed #op #b; #changed }));
         Some(self.assign(&place, &result))
     }
 
     fn primitive(&mut self, prim: &str, operands: &[Term], value: &TokenStream) -> Term {
         let (rt, guarded, prim) = (self.rt.clone(), local("guarded"), Ident::new(prim, Span::call_site()));
-        self.with_shares(operands, value, |operand, rest| quote!(#rt::share(#guarded, #rt::Prim::#prim, #operand, #rest)))
+        self.with_shares(
+            operands,
+            value,
+            |operand, rest| quote!(#rt::share(#guarded, #rt::Prim::#prim, #operand, #rest)),
+        )
     }
 
     /// `share` gets an operand's position, and the operands, the result and the seed as arguments.
-    fn with_shares(&mut self, operands: &[Term], value: &TokenStream, share: impl Fn(usize, &TokenStream) -> TokenStream) -> Term {
+    fn with_shares(
+        &mut self,
+        operands: &[Term],
+        value: &TokenStream,
+        share: impl Fn(usize, &TokenStream) -> TokenStream,
+    ) -> Term {
         let rt = self.rt.clone();
         let mut real = |value: &Ident| self.save(quote!(#rt::Operand::real(&#value)));
         let reals: Vec<Ident> = operands.iter().map(|operand| real(&operand.value)).collect();
         let (value, seed) = (self.bind(value), self.fresh("seed"));
         let result = self.save(quote!(#rt::Operand::real(&#value)));
         let rest = quote!([#(#reals),*], #result, #seed);
-        self.code.reverse.push(operands.iter().enumerate().map(|(k, operand)| operand.seeded(share(k, &rest))).collect());
+        self.code
+            .reverse
+            .push(operands.iter().enumerate().map(|(k, operand)| operand.seeded(share(k, &rest))).collect());
         Term { value, seed: Some(seed) }
     }
 
@@ -188,13 +205,27 @@ impl Body<'_> {
         })
     }
 
-    fn method<'e>(&mut self, method: &Ident, operands: impl Iterator<Item = &'e Expr>, apply: impl FnOnce(&[Ident]) -> TokenStream) -> Option<Term> {
+    fn method<'e>(
+        &mut self,
+        method: &Ident,
+        operands: impl Iterator<Item = &'e Expr>,
+        apply: impl FnOnce(&[Ident]) -> TokenStream,
+    ) -> Option<Term> {
         let ((prim, count), rt, guarded) = (primitive_of(method)?, self.rt.clone(), local("guarded"));
-        let mut operands = operands.map(|operand| self.term(operand)).collect::<Option<Vec<_>>>().filter(|all| all.len() == count)?;
+        let mut operands = operands
+            .map(|operand| self.term(operand))
+            .collect::<Option<Vec<_>>>()
+            .filter(|all| all.len() == count)?;
         let value = apply(&operands.iter().map(|operand| operand.value.clone()).collect::<Vec<_>>());
         Some(match &*method.to_string() {
-            "clamp" => self.with_shares(&operands, &value, |k, rest| quote!(#rt::shares_of_clamp(#guarded, #rest)[#k])),
-            "powi" => self.with_shares(&operands, &value, |k, rest| if k == 0 { quote!(#rt::share_of_powi(#guarded, #rest)) } else { quote!(0.0) }),
+            "clamp" => self.with_shares(
+                &operands,
+                &value,
+                |k, rest| quote!(#rt::shares_of_clamp(#guarded, #rest)[#k]),
+            ),
+            "powi" => self.with_shares(&operands, &value, |k, rest| {
+                if k == 0 { quote!(#rt::share_of_powi(#guarded, #rest)) } else { quote!(0.0) }
+            }),
             "recip" => {
                 operands.insert(0, Term { value: self.bind(quote!(1.0_f64)), seed: None });
                 self.primitive(prim, &operands, &value)
@@ -209,7 +240,8 @@ impl Body<'_> {
         if first == "f64" || first == "f32" {
             return self.method(name, call.args.iter(), |values| quote!(#path(#(#values),*)));
         }
-        let is_own = path.get_ident().is_some_and(|name| name == self.op.name() || self.variable(name).is_some());
+        let is_own =
+            path.get_ident().is_some_and(|name| name == self.op.name() || self.variable(name).is_some());
         if is_own || !is_importable(path) || call.args.len() > MOST_PARAMETERS {
             return None;
         }
@@ -218,16 +250,25 @@ impl Body<'_> {
         let (rt, values, guarded) = (self.rt.clone(), terms.iter().map(|term| &term.value), local("guarded"));
         let (forward, fallback) = (format_ident!("__forward{}", terms.len()), quote!(#rt::Opaque));
         self.conditions.push(with_callee(path, &fallback, &quote!(__Callee::__GENERATED)));
-        let both = self.bind(with_callee(path, &fallback, &quote!(__Callee::#forward(#path, #guarded, #(#values),*))));
+        let both = self.bind(with_callee(
+            path,
+            &fallback,
+            &quote!(__Callee::#forward(#path, #guarded, #(#values),*)),
+        ));
         let back = self.save(quote!(#both.1));
         Some(self.active(quote!(#both.0), |seed| quote!(#back(#seed, #(&mut #adjoints),*);)))
     }
 
     /// A tuple or an array, whose syntax `shape` gives.
-    fn gather<'e>(&mut self, parts: impl Iterator<Item = &'e Expr>, shape: impl Fn(&[Ident]) -> TokenStream) -> Option<Term> {
+    fn gather<'e>(
+        &mut self,
+        parts: impl Iterator<Item = &'e Expr>,
+        shape: impl Fn(&[Ident]) -> TokenStream,
+    ) -> Option<Term> {
         let terms = parts.map(|part| self.term(part)).collect::<Option<Vec<_>>>()?;
         let values: Vec<Ident> = terms.iter().map(|term| term.value.clone()).collect();
-        let seeds: Vec<Ident> = terms.into_iter().map(|term| term.seed.unwrap_or_else(|| self.fresh("unused"))).collect();
+        let seeds: Vec<Ident> =
+            terms.into_iter().map(|term| term.seed.unwrap_or_else(|| self.fresh("unused"))).collect();
         let pattern = shape(&seeds);
         Some(self.active(shape(&values), |seed| quote!(let #pattern = #seed;)))
     }
@@ -235,7 +276,10 @@ impl Body<'_> {
     fn repeat(&mut self, item: &Expr, len: &Expr) -> Option<Term> {
         let (term, rt, share) = (self.term(item)?, self.rt.clone(), self.fresh("seed"));
         let (adjoint, value) = (self.variable_for(&term), &term.value);
-        Some(self.active(quote!([#value; #len]), |seed| quote!(for #share in #seed { #rt::add(&mut #adjoint, #share); })))
+        Some(self.active(
+            quote!([#value; #len]),
+            |seed| quote!(for #share in #seed { #rt::add(&mut #adjoint, #share); }),
+        ))
     }
 
     fn block(&mut self, block: &Block) -> Option<Term> {
@@ -258,13 +302,20 @@ impl Body<'_> {
         if binds || !self.is_inert(cond) || panics(then_branch) || panics(&otherwise) {
             return None;
         }
-        let arms = [self.nested(|body| body.statements(then_branch))?, self.nested(|body| body.statements(&otherwise))?];
+        let arms = [
+            self.nested(|body| body.statements(then_branch))?,
+            self.nested(|body| body.statements(&otherwise))?,
+        ];
         let (some, none) = (quote!(::core::option::Option::Some), quote!(::core::option::Option::None));
-        let [(yes, a, saved_a), (no, b, saved_b)] = arms.each_ref().map(|(code, term)| (&code.forward, &term.value, code.saved()));
-        let all = self.bind(quote!(if #cond { #yes (#a, #some(#saved_a), #none) } else { #no (#b, #none, #some(#saved_b)) }));
+        let [(yes, a, saved_a), (no, b, saved_b)] =
+            arms.each_ref().map(|(code, term)| (&code.forward, &term.value, code.saved()));
+        let all = self.bind(
+            quote!(if #cond { #yes (#a, #some(#saved_a), #none) } else { #no (#b, #none, #some(#saved_b)) }),
+        );
         let seed = arms.iter().any(|(_, term)| term.seed.is_some()).then(|| self.fresh("seed"));
         for ((code, term), field) in arms.iter().zip([1, 2].map(syn::Index::from)) {
-            let (kept, saved, seeded, backwards) = (self.save(quote!(#all.#field)), code.saved(), term.seeded(&seed), code.backwards());
+            let (kept, saved, seeded, backwards) =
+                (self.save(quote!(#all.#field)), code.saved(), term.seeded(&seed), code.backwards());
             self.code.reverse.push(quote!(if let #some(#saved) = #kept { #seeded #backwards }));
         }
         Some(Term { value: self.bind(quote!(#all.0)), seed })

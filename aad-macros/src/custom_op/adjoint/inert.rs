@@ -36,7 +36,9 @@ impl Body<'_> {
     }
 
     fn mentions_active(&self, expression: &Expr) -> bool {
-        mentions(expression, &|name: &Ident| self.variable(name).is_some_and(|variable| variable.adjoint.is_some()))
+        mentions(expression, &|name: &Ident| {
+            self.variable(name).is_some_and(|variable| variable.adjoint.is_some())
+        })
     }
 
     fn is_active(&self, expression: &Expr) -> bool {
@@ -69,7 +71,10 @@ pub fn arithmetic(operator: &BinOp) -> Option<&'static str> {
 pub fn assigns(operator: &BinOp) -> bool {
     use BinOp::*;
     matches!(operator, AddAssign(_) | SubAssign(_) | MulAssign(_) | DivAssign(_) | RemAssign(_))
-        || matches!(operator, BitAndAssign(_) | BitOrAssign(_) | BitXorAssign(_) | ShlAssign(_) | ShrAssign(_))
+        || matches!(
+            operator,
+            BitAndAssign(_) | BitOrAssign(_) | BitXorAssign(_) | ShlAssign(_) | ShrAssign(_)
+        )
 }
 
 pub fn only_looks(call: &Macro) -> bool {
@@ -96,7 +101,8 @@ impl Visit<'_> for Effects<'_, '_> {
             Expr::Reference(reference) => reference.mutability.is_some(),
             // A method may take its receiver by `&mut`, with nothing to show for it.
             Expr::MethodCall(call) => {
-                let is_known = FLAT.iter().any(|flat| call.method == flat) || primitive_of(&call.method).is_some();
+                let is_known =
+                    FLAT.iter().any(|flat| call.method == flat) || primitive_of(&call.method).is_some();
                 !is_known && self.body.mentions_active(&call.receiver)
             }
             _ => false,

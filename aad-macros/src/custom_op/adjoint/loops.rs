@@ -24,7 +24,8 @@ impl Body<'_> {
     pub fn for_loop(&mut self, ExprForLoop { pat, expr, body, .. }: &ExprForLoop) -> Option<Term> {
         let (source, most) = self.source(expr)?;
         let (most, rt) = (most?, self.rt.clone());
-        let capacity = if self.is_generic(&most) { most.to_token_stream() } else { quote!({ (#most) as usize }) };
+        let capacity =
+            if self.is_generic(&most) { most.to_token_stream() } else { quote!({ (#most) as usize }) };
         let is_active = source.is_active();
         let (pattern, lengths) = (self.named(pat, is_active)?, self.item_lengths(expr));
 
@@ -35,7 +36,11 @@ impl Body<'_> {
         let (all, count) = (self.fresh("iterations"), self.fresh("count"));
         let (code, ()) = self.nested(|this| {
             let seed = this.introduce(&pattern, is_active, lengths);
-            if let (Expr::Range(syn::ExprRange { limits: RangeLimits::HalfOpen(_), .. }), syn::Pat::Ident(_)) = (&**expr, &pattern) {
+            if let (
+                Expr::Range(syn::ExprRange { limits: RangeLimits::HalfOpen(_), .. }),
+                syn::Pat::Ident(_),
+            ) = (&**expr, &pattern)
+            {
                 this.variables.last_mut()?.limit = Some(most.clone());
             }
             let shared = this.share_out(&source, &seed, &count);
@@ -44,7 +49,8 @@ impl Body<'_> {
         })?;
         self.open_loops.pop();
 
-        let (some, forward, saved, backwards) = (quote!(::core::option::Option::Some), &code.forward, code.saved(), code.backwards());
+        let (some, forward, saved, backwards) =
+            (quote!(::core::option::Option::Some), &code.forward, code.saved(), code.backwards());
         let kept = self.save(quote!({
             let (mut #all, mut #count) = (#rt::iterations::<_, #capacity>(), 0_usize);
             for #pattern in #expr {
@@ -74,7 +80,10 @@ impl Body<'_> {
             }
             Source::Pair(pair) if source.is_active() => {
                 let parts = [self.fresh("seed"), self.fresh("seed")];
-                let shared = pair.iter().zip(&parts).map(|(source, part)| self.share_out(source, &quote!(#part), count));
+                let shared = pair
+                    .iter()
+                    .zip(&parts)
+                    .map(|(source, part)| self.share_out(source, &quote!(#part), count));
                 let shared: TokenStream = shared.collect();
                 quote!(let (#(#parts),*) = #seed; #shared)
             }
@@ -98,15 +107,23 @@ impl Body<'_> {
                         let (other, other_most) = self.source(call.args.first()?)?;
                         Some((Source::Pair([source, other].into()), most.or(other_most)))
                     }
-                    ("rev", Source::Array { adjoint, is_reversed }) => Some((Source::Array { adjoint, is_reversed: !is_reversed }, most)),
-                    ("rev" | "step_by" | "skip" | "take", source) if !source.is_active() && call.args.iter().all(|arg| self.is_inert(arg)) => {
+                    ("rev", Source::Array { adjoint, is_reversed }) => {
+                        Some((Source::Array { adjoint, is_reversed: !is_reversed }, most))
+                    }
+                    ("rev" | "step_by" | "skip" | "take", source)
+                        if !source.is_active() && call.args.iter().all(|arg| self.is_inert(arg)) =>
+                    {
                         Some((source, most))
                     }
                     _ => None,
                 }
             }
-            Expr::Path(path) if self.is_constant(iterator) => Some((Source::Passive, Some(parse_quote!(#path.len())))),
-            array if self.is_passive(array) => Some((Source::Passive, self.lengths(array).into_iter().next())),
+            Expr::Path(path) if self.is_constant(iterator) => {
+                Some((Source::Passive, Some(parse_quote!(#path.len()))))
+            }
+            array if self.is_passive(array) => {
+                Some((Source::Passive, self.lengths(array).into_iter().next()))
+            }
             // The loop evaluates the array again, which only a place survives.
             Expr::Path(_) | Expr::Index(_) => {
                 let (most, term) = (self.lengths(iterator).into_iter().next()?, self.term(iterator)?);
@@ -120,7 +137,9 @@ impl Body<'_> {
 
     fn item_lengths(&self, iterator: &Expr) -> Vec<Expr> {
         match iterator {
-            Expr::MethodCall(call) if call.method != "zip" && call.method != "enumerate" => self.item_lengths(&call.receiver),
+            Expr::MethodCall(call) if call.method != "zip" && call.method != "enumerate" => {
+                self.item_lengths(&call.receiver)
+            }
             array => self.lengths(array).into_iter().skip(1).collect(),
         }
     }
@@ -137,7 +156,9 @@ impl Body<'_> {
             return None;
         }
         match limits {
-            RangeLimits::Closed(_) if first.is_none_or(|first| first == 0) => (!self.is_generic(&end)).then(|| parse_quote!((#end) + 1)),
+            RangeLimits::Closed(_) if first.is_none_or(|first| first == 0) => {
+                (!self.is_generic(&end)).then(|| parse_quote!((#end) + 1))
+            }
             _ => Some(end),
         }
     }
@@ -145,11 +166,23 @@ impl Body<'_> {
     /// A constant that the integer cannot pass.
     fn limit(&self, integer: &Expr) -> Option<Expr> {
         match integer {
-            _ if self.is_constant(integer) && (matches!(integer, Expr::Path(_)) || !self.is_generic(integer)) => Some(integer.clone()),
+            _ if self.is_constant(integer)
+                && (matches!(integer, Expr::Path(_)) || !self.is_generic(integer)) =>
+            {
+                Some(integer.clone())
+            }
             Expr::Paren(paren) => self.limit(&paren.expr),
-            Expr::Path(path) => self.variable(path.path.get_ident()?).filter(|counter| counter.adjoint.is_none())?.limit.clone(),
-            Expr::Binary(binary) if matches!((binary.op, &*binary.right), (BinOp::Sub(_), Expr::Lit(_))) => self.limit(&binary.left),
-            Expr::MethodCall(call) if call.method == "len" && self.is_constant(&call.receiver) => Some(integer.clone()),
+            Expr::Path(path) => self
+                .variable(path.path.get_ident()?)
+                .filter(|counter| counter.adjoint.is_none())?
+                .limit
+                .clone(),
+            Expr::Binary(binary) if matches!((binary.op, &*binary.right), (BinOp::Sub(_), Expr::Lit(_))) => {
+                self.limit(&binary.left)
+            }
+            Expr::MethodCall(call) if call.method == "len" && self.is_constant(&call.receiver) => {
+                Some(integer.clone())
+            }
             Expr::MethodCall(call) if call.method == "len" => self.lengths(&call.receiver).into_iter().next(),
             _ => None,
         }
@@ -158,7 +191,11 @@ impl Body<'_> {
     fn is_constant(&self, expression: &Expr) -> bool {
         match expression {
             Expr::Lit(_) => true,
-            Expr::Path(path) => path.path.segments.last().is_some_and(|last| is_constant_name(&last.ident) && self.variable(&last.ident).is_none()),
+            Expr::Path(path) => path
+                .path
+                .segments
+                .last()
+                .is_some_and(|last| is_constant_name(&last.ident) && self.variable(&last.ident).is_none()),
             Expr::Binary(binary) => self.is_constant(&binary.left) && self.is_constant(&binary.right),
             Expr::Paren(paren) => self.is_constant(&paren.expr),
             Expr::Group(group) => self.is_constant(&group.expr),
@@ -167,7 +204,9 @@ impl Body<'_> {
     }
 
     fn is_generic(&self, expression: &Expr) -> bool {
-        mentions(expression, &|name| self.op.function.sig.generics.const_params().any(|constant| constant.ident == *name))
+        mentions(expression, &|name| {
+            self.op.function.sig.generics.const_params().any(|constant| constant.ident == *name)
+        })
     }
 
     /// `sum`, `product` or `fold`, perhaps after a `map`, as a loop.
@@ -180,15 +219,27 @@ impl Body<'_> {
             }
             _ => (&call.receiver, item.to_token_stream(), item.to_token_stream()),
         };
-        let real = || call.turbofish.as_ref().map(|types| &types.args).filter(|ty| mentions(ty, &|name| name == "f64" || name == "f32"));
+        let real = || {
+            call.turbofish
+                .as_ref()
+                .map(|types| &types.args)
+                .filter(|ty| mentions(ty, &|name| name == "f64" || name == "f32"))
+        };
         let (ty, start, step) = match &*call.method.to_string() {
             // std starts a sum from -0.0.
             "sum" => (real().map(|ty| quote!(: #ty))?, quote!(-0.0), quote!(#total += #term;)),
             "product" => (real().map(|ty| quote!(: #ty))?, quote!(1.0), quote!(#total *= #term;)),
             "fold" if pattern.to_string() == item.to_string() => {
-                let (Some(start), Some(Expr::Closure(closure))) = (call.args.first(), call.args.get(1)) else { return None };
+                let (Some(start), Some(Expr::Closure(closure))) = (call.args.first(), call.args.get(1))
+                else {
+                    return None;
+                };
                 let (carried, next, body) = (closure.inputs.first()?, closure.inputs.get(1)?, &closure.body);
-                (quote!(), start.to_token_stream(), quote!(#total = { let #carried = #total; let #next = #item; #body };))
+                (
+                    quote!(),
+                    start.to_token_stream(),
+                    quote!(#total = { let #carried = #total; let #next = #item; #body };),
+                )
             }
             _ => return None,
         };

@@ -47,6 +47,34 @@ pub fn expand(op: &Op) -> TokenStream {
     quote!(#quiet impl #name { #generated #public #checker })
 }
 
+/// The adjoint of a `#[payoff]` that takes no draws.
+pub fn formula_adjoint(name: &Ident, market: &Type, output: &Type) -> TokenStream {
+    let (quiet, rt, aad) = (quiet(), runtime(Span::call_site()), library(Span::call_site()));
+    let both = quote!((#output, #aad::Greeks<#market>));
+    quote! {
+        #quiet
+        impl #name {
+            /// The formula's result, and the adjoint of each of the market's inputs for this seed.
+            ///
+            /// # Panics
+            /// With the error that `try_adjoint` returns.
+            #[track_caller]
+            pub fn adjoint(market: &#market, seed: #output) -> #both {
+                #rt::expect(Self::try_adjoint(market, seed))
+            }
+
+            /// The formula's result, and the adjoint of each of the market's inputs for this seed.
+            ///
+            /// # Errors
+            /// An input is NaN, or the formula panics here or cannot be compiled.
+            pub fn try_adjoint(market: &#market, seed: #output) -> ::core::result::Result<#both, #aad::Error> {
+                static CACHE: #rt::FormulaCache = #rt::FormulaCache::new();
+                CACHE.adjoint(Self::PAYOFF, market, seed)
+            }
+        }
+    }
+}
+
 fn names(op: &Op) -> Vec<&Ident> {
     op.interface.parameters.iter().map(|parameter| &parameter.name).collect()
 }
@@ -59,21 +87,28 @@ fn parameters(op: &Op) -> TokenStream {
 /// The op's definition and its packed arguments.
 fn erased(op: &Op) -> (TokenStream, TokenStream) {
     let (rt, constants, names) = (runtime(Span::call_site()), op.constant_names(), names(op));
-    (quote!(&Self::__definition::<#constants>("f64")), quote!(#rt::Packed::<#rt::Word>::default() #(.with(&#names))*))
+    (
+        quote!(&Self::__definition::<#constants>("f64")),
+        quote!(#rt::Packed::<#rt::Word>::default() #(.with(&#names))*),
+    )
 }
 
 fn public(op: &Op, generics: &Generics, is_generated: bool) -> TokenStream {
     let (rt, aad, bounds) = (runtime(Span::call_site()), library(Span::call_site()), &generics.where_clause);
-    let (parameters, names, output, turbofish) = (parameters(op), names(op), &op.interface.output, op.generic_names());
-    let (seed, result, adjoints, text) = (local("seed"), local("result"), local("adjoints"), op.name().to_string());
+    let (parameters, names, output, turbofish) =
+        (parameters(op), names(op), &op.interface.output, op.generic_names());
+    let (seed, result, adjoints, text) =
+        (local("seed"), local("result"), local("adjoints"), op.name().to_string());
     let inputs = op.interface.inputs().map(|input| owned(&input.ty));
     let both = quote!((#output, (#(#inputs,)*)));
     let attempt = |guarded: bool, wrap: TokenStream| {
-        is_generated.then(|| quote! {
-            if Self::__GENERATED {
-                let (#result, #adjoints) = Self::__sweep::<#turbofish>(#guarded, #(#names,)* #seed);
-                if !#rt::has_nan(#adjoints) {
-                    return #wrap((#result, #rt::Gradient::from_adjoint(#adjoints)));
+        is_generated.then(|| {
+            quote! {
+                if Self::__GENERATED {
+                    let (#result, #adjoints) = Self::__sweep::<#turbofish>(#guarded, #(#names,)* #seed);
+                    if !#rt::has_nan(#adjoints) {
+                        return #wrap((#result, #rt::Gradient::from_adjoint(#adjoints)));
+                    }
                 }
             }
         })
@@ -113,13 +148,15 @@ fn public(op: &Op, generics: &Generics, is_generated: bool) -> TokenStream {
 fn checker(op: &Op, generics: &Generics) -> Option<TokenStream> {
     let (rt, aad, bounds) = (runtime(Span::call_site()), library(Span::call_site()), &generics.where_clause);
     let (parameters, (definition, packed)) = (parameters(op), erased(op));
-    (op.options.has_derivative_rule() || op.options.batch.is_some()).then(|| quote! {
-        /// Compares the op's rules with its body and with bumps, at these arguments.
-        ///
-        /// # Errors
-        /// The first disagreement, with its rule and its input.
-        pub fn check_rules #generics(#parameters) -> ::core::result::Result<(), #aad::Error> #bounds {
-            #rt::check_rules(#definition, &[#packed])
+    (op.options.has_derivative_rule() || op.options.batch.is_some()).then(|| {
+        quote! {
+            /// Compares the op's rules with its body and with bumps, at these arguments.
+            ///
+            /// # Errors
+            /// The first disagreement, with its rule and its input.
+            pub fn check_rules #generics(#parameters) -> ::core::result::Result<(), #aad::Error> #bounds {
+                #rt::check_rules(#definition, &[#packed])
+            }
         }
     })
 }
@@ -127,9 +164,12 @@ fn checker(op: &Op, generics: &Generics) -> Option<TokenStream> {
 /// The items of a generated adjoint, if the types and the body allow one.
 fn generated(op: &Op, generics: &Generics) -> Option<TokenStream> {
     let numeric = |ty| Numeric::of(ty, op.element.as_ref());
-    let shapes = op.interface.parameters.iter().map(|parameter| numeric(&parameter.ty)).collect::<Option<Vec<_>>>()?;
+    let shapes =
+        op.interface.parameters.iter().map(|parameter| numeric(&parameter.ty)).collect::<Option<Vec<_>>>()?;
     let (inputs, seed_type) = (op.interface.inputs().count(), numeric(&op.interface.output)?);
-    if op.options.has_traced_adjoint || shapes[..inputs].iter().chain([&seed_type]).any(|shape| matches!(shape, Numeric::Text)) {
+    if op.options.has_traced_adjoint
+        || shapes[..inputs].iter().chain([&seed_type]).any(|shape| matches!(shape, Numeric::Text))
+    {
         return None;
     }
     let Sweeps { forward, reverse, are_usable } = match (&op.options.primitive, &op.options.pullback) {
@@ -140,11 +180,15 @@ fn generated(op: &Op, generics: &Generics) -> Option<TokenStream> {
     };
 
     let (rt, name, bounds) = (runtime(Span::call_site()), op.name(), &generics.where_clause);
-    let (parameters, names, output, turbofish) = (parameters(op), names(op), &op.interface.output, op.generic_names());
+    let (parameters, names, output, turbofish) =
+        (parameters(op), names(op), &op.interface.output, op.generic_names());
     let (guarded, seed, result, back) = (local("guarded"), local("seed"), local("result"), local("back"));
-    let (adjoints, forward_name) = ((0..shapes.len()).map(adjoint_of).collect::<Vec<_>>(), format_ident!("__forward{}", shapes.len()));
-    let (adjoint_types, seed_type) = (shapes.iter().map(Numeric::adjoint).collect::<Vec<_>>(), seed_type.adjoint());
-    let (types, declared) = (op.interface.parameters.iter().map(|parameter| &parameter.ty), generics.params.iter());
+    let (adjoints, forward_name) =
+        ((0..shapes.len()).map(adjoint_of).collect::<Vec<_>>(), format_ident!("__forward{}", shapes.len()));
+    let (adjoint_types, seed_type) =
+        (shapes.iter().map(Numeric::adjoint).collect::<Vec<_>>(), seed_type.adjoint());
+    let (types, declared) =
+        (op.interface.parameters.iter().map(|parameter| &parameter.ty), generics.params.iter());
     let (wanted, wanted_types) = (&adjoints[..inputs], &adjoint_types[..inputs]);
     let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
     Some(quote! {
@@ -182,7 +226,8 @@ fn of_primitive(op: &Op, prim: &Ident) -> Sweeps {
 
 fn of_pullback(op: &Op, rule: &Path) -> Sweeps {
     let (rt, name, names, turbofish) = (runtime(Span::call_site()), op.name(), names(op), op.generic_names());
-    let (seed, result, shares, inputs) = (local("seed"), local("result"), local("shares"), op.interface.inputs().count());
+    let (seed, result, shares, inputs) =
+        (local("seed"), local("result"), local("shares"), op.interface.inputs().count());
     // The closure outlives whatever the caller has lent.
     let copies = op.interface.parameters.iter().map(|Parameter { name, ty, .. }| match bare(ty) {
         Type::Reference(_) => quote!(let #name = ::std::borrow::ToOwned::to_owned(#name);),
@@ -190,7 +235,8 @@ fn of_pullback(op: &Op, rule: &Path) -> Sweeps {
     });
     let arguments = op.interface.parameters.iter().map(|Parameter { name, ty, .. }| lent(ty, name));
     let (positions, output) = ((0..inputs).map(syn::Index::from), &op.interface.output);
-    let (adjoints, attributes) = ((0..inputs).map(adjoint_of).collect::<Vec<_>>(), (inputs..names.len()).map(adjoint_of));
+    let (adjoints, attributes) =
+        ((0..inputs).map(adjoint_of).collect::<Vec<_>>(), (inputs..names.len()).map(adjoint_of));
     let types = op.interface.parameters.iter().map(|parameter| &parameter.ty).chain([output, output]);
     let owned = op.interface.inputs().map(|input| owned(&input.ty));
     let rule = super::definition::typed(rule, types, &quote!((#(#owned,)*)));

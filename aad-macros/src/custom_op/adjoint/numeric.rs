@@ -34,12 +34,21 @@ impl Numeric {
             Type::Path(path) => {
                 let name = path.path.get_ident()?;
                 let is_real = name == "f64" || name == "f32" || Some(name) == element;
-                if is_real { Some(Self::Real) } else { is_scalar_name(&name.to_string()).then_some(Self::Discrete) }
+                if is_real {
+                    Some(Self::Real)
+                } else {
+                    is_scalar_name(&name.to_string()).then_some(Self::Discrete)
+                }
             }
-            Type::Array(array) => Some(Self::Array(Self::by_value(&array.elem, element)?.into(), array.len.clone().into())),
-            Type::Tuple(tuple) if !tuple.elems.is_empty() => {
-                tuple.elems.iter().map(|item| Self::by_value(item, element)).collect::<Option<_>>().map(Self::Tuple)
+            Type::Array(array) => {
+                Some(Self::Array(Self::by_value(&array.elem, element)?.into(), array.len.clone().into()))
             }
+            Type::Tuple(tuple) if !tuple.elems.is_empty() => tuple
+                .elems
+                .iter()
+                .map(|item| Self::by_value(item, element))
+                .collect::<Option<_>>()
+                .map(Self::Tuple),
             _ => None,
         }
     }

@@ -81,7 +81,8 @@ impl Term {
 }
 
 pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
-    let mut block: Block = syn::parse2(without_helper_attributes(op.function.block.to_token_stream())).ok()?;
+    let mut block: Block =
+        syn::parse2(without_helper_attributes(op.function.block.to_token_stream())).ok()?;
     returns::fold(&mut block);
     if let Some(Stmt::Expr(last, None)) = block.stmts.last_mut() {
         loops::name_sum_type(last, &op.interface.output);
@@ -90,7 +91,8 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
     let constants: Vec<Stmt> = block.stmts.extract_if(.., is_constant).collect();
 
     let (variables, code, conditions, open_loops) = Default::default();
-    let mut body = Body { op, rt: runtime(Span::call_site()), variables, code, conditions, open_loops, temporaries: 0 };
+    let mut body =
+        Body { op, rt: runtime(Span::call_site()), variables, code, conditions, open_loops, temporaries: 0 };
     for (position, (parameter, shape)) in op.interface.parameters.iter().zip(shapes).enumerate() {
         let (name, adjoint) = (parameter.name.clone(), adjoint_of(position));
         let adjoint = shape.has_reals().then(|| quote!((*#adjoint)));
@@ -180,7 +182,9 @@ impl Body<'_> {
                 self.code.forward.extend(quote!(#call;));
             }
             // Its value is dropped, so it may read anything.
-            Stmt::Expr(expression, _) if self.is_inert(expression) => self.code.forward.extend(quote!(#expression;)),
+            Stmt::Expr(expression, _) if self.is_inert(expression) => {
+                self.code.forward.extend(quote!(#expression;))
+            }
             Stmt::Expr(expression, _) => return self.term(expression)?.seed.is_none().then_some(()),
             _ => return None,
         }
@@ -194,7 +198,8 @@ impl Body<'_> {
         if let Pat::Type(typed) = &declaration.pat {
             loops::name_sum_type(&mut value, &typed.ty);
             let numeric = Numeric::of(&typed.ty, self.op.element.as_ref());
-            (is_numeric, lengths) = (numeric.is_some(), numeric.map_or_else(Vec::new, |numeric| numeric.lengths()));
+            (is_numeric, lengths) =
+                (numeric.is_some(), numeric.map_or_else(Vec::new, |numeric| numeric.lengths()));
         }
         let is_passive = self.is_passive(&value);
         if matches!(value, Expr::Range(_)) || !(is_passive || is_numeric) {
@@ -203,7 +208,8 @@ impl Body<'_> {
         let term = if is_passive { None } else { Some(self.term(&value)?) };
         let is_active = term.as_ref().is_some_and(|term| term.seed.is_some());
         let pattern = self.named(&declaration.pat, is_active)?;
-        let source = term.as_ref().map_or_else(|| value.to_token_stream(), |term| term.value.to_token_stream());
+        let source =
+            term.as_ref().map_or_else(|| value.to_token_stream(), |term| term.value.to_token_stream());
         self.code.forward.extend(quote!(let #pattern = #source;));
         let seed = self.introduce(&pattern, is_active, lengths);
         self.code.reverse.extend(term.map(|term| term.seeded(seed)));
@@ -247,12 +253,18 @@ impl Body<'_> {
                 let parts = each(&mut slice.elems.iter());
                 quote!([#(#parts),*])
             }
-            Pat::Type(syn::PatType { pat, .. }) | Pat::Paren(syn::PatParen { pat, .. }) | Pat::Reference(syn::PatReference { pat, .. }) => {
-                self.introduce(pat, is_active, lengths)
-            }
+            Pat::Type(syn::PatType { pat, .. })
+            | Pat::Paren(syn::PatParen { pat, .. })
+            | Pat::Reference(syn::PatReference { pat, .. }) => self.introduce(pat, is_active, lengths),
             Pat::Ident(PatIdent { ident, mutability, .. }) => {
-                let adjoint = (is_active || mutability.is_some()).then(|| self.new_adjoint(ident).into_token_stream());
-                self.variables.push(Variable { name: ident.clone(), adjoint: adjoint.clone(), lengths, limit: None });
+                let adjoint =
+                    (is_active || mutability.is_some()).then(|| self.new_adjoint(ident).into_token_stream());
+                self.variables.push(Variable {
+                    name: ident.clone(),
+                    adjoint: adjoint.clone(),
+                    lengths,
+                    limit: None,
+                });
                 adjoint.unwrap_or_default()
             }
             _ => TokenStream::new(),
@@ -265,15 +277,19 @@ impl Body<'_> {
             std::iter::once(len).chain(item.into_iter().flat_map(|item| self.lengths(item))).collect()
         };
         match expression {
-            Expr::Path(path) => {
-                path.path.get_ident().and_then(|name| self.variable(name)).map_or_else(Vec::new, |known| known.lengths.clone())
-            }
+            Expr::Path(path) => path
+                .path
+                .get_ident()
+                .and_then(|name| self.variable(name))
+                .map_or_else(Vec::new, |known| known.lengths.clone()),
             Expr::Array(array) => {
                 let len = array.elems.len();
                 with(parse_quote!(#len), array.elems.first())
             }
             Expr::Repeat(repeat) => with((*repeat.len).clone(), Some(&repeat.expr)),
-            Expr::Index(index) if !matches!(*index.index, Expr::Range(_)) => self.lengths(&index.expr).into_iter().skip(1).collect(),
+            Expr::Index(index) if !matches!(*index.index, Expr::Range(_)) => {
+                self.lengths(&index.expr).into_iter().skip(1).collect()
+            }
             Expr::Reference(reference) => self.lengths(&reference.expr),
             Expr::Unary(unary) => self.lengths(&unary.expr),
             Expr::Paren(paren) => self.lengths(&paren.expr),
