@@ -1,5 +1,6 @@
 //! The sections of the benchmark. Each fills the part of docs/performance.md that bears its name.
 
+mod adjoint;
 mod gpu;
 mod greeks;
 mod limit;
@@ -37,6 +38,7 @@ pub const ALL: &[Section] = &[
     Section { name: "greeks", about: "smoothed jumps, and a row of the Hessian", run: greeks::run },
     Section { name: "sobol", about: "Sobol points against pseudo-random ones", run: sampling::sobol },
     Section { name: "weighted", about: "100 outputs against their sum", run: sampling::weighted },
+    Section { name: "adjoint", about: "a generated adjoint against one by hand", run: adjoint::run },
     Section { name: "gpu", about: "paths per second on CUDA, with `--features cuda`", run: gpu::run },
 ];
 
