@@ -24,6 +24,9 @@ pub struct PricerBuilder<M, O = f64> {
 }
 
 impl<M: Inputs, O: Output> PricerBuilder<M, O> {
+    // Where this is inlined twice, Rust 1.95 may reuse a builder that a closure has already consumed, and so
+    // free its names twice.
+    #[inline(never)]
     pub(crate) fn new(payoff: Payoff<M, O>) -> Self {
         let options = Options::default();
         Self {
@@ -55,9 +58,9 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
 
     /// Makes the Greeks count the payoff's jumps, which pathwise derivatives leave out.
     ///
-    /// Each comparison or rounding at which the payoff jumps becomes a narrow ramp, and each choice that depends
-    /// on it a blend. Only the Greeks go through the ramps: the value stays that of the exact payoff. What
-    /// cannot be mended stays in [`Risk::jumps`](crate::Risk::jumps).
+    /// Each comparison or rounding at which the payoff jumps becomes a narrow ramp, and each choice that
+    /// depends on it a blend. Only the Greeks go through the ramps: the value stays that of the exact payoff.
+    /// What cannot be mended stays in [`Risk::jumps`](crate::Risk::jumps).
     ///
     /// ```
     /// use aad::prelude::*;
@@ -86,9 +89,9 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     /// Also computes the second derivatives in each of these inputs and every other, for
     /// [`Risk::second`](crate::Risk::second).
     ///
-    /// A name is one of [`Inputs::names`], or a field that holds several of them, such as `"vols"`. Each input
-    /// costs one more pass over the paths. Kinks and jumps are smoothed for those passes without being asked;
-    /// the value and the first derivatives do not change.
+    /// A name is one of [`Inputs::names`], or a field that holds several of them, such as `"vols"`. Each
+    /// input costs one more pass over the paths. Kinks and jumps are smoothed for those passes without being
+    /// asked; the value and the first derivatives do not change.
     pub fn second_order(mut self, inputs: &[&str]) -> Self {
         self.options.second_order.extend(inputs.iter().map(|&name| name.to_owned()));
         self

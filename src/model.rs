@@ -83,6 +83,18 @@ impl Model {
         market
     }
 
+    /// Adds the likely cause to a fault that the exact payoff does not show on that path.
+    pub fn blame_ramps(&self, error: Error) -> Error {
+        if error.location().is_some() || (self.smoothed.is_none() && self.second.is_none()) {
+            return error;
+        }
+        error.help(
+            "the exact payoff and its gradient are sound there, so the fault is in a blend or a second \
+             derivative. On a ramp a choice takes values between its two arms, and both arms are computed; \
+             make that safe, or mark the `if` `#[aad(no_smooth)]`",
+        )
+    }
+
     /// The engine and its inputs for each row of the Hessian.
     pub fn rows(&self, inputs: &[Word]) -> Vec<(&Engine, Vec<Word>)> {
         let Some(engine) = &self.second else { return Vec::new() };

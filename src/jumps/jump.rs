@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// How many inputs a warning names.
+/// How many inputs a warning names one by one.
 const MOST_NAMES: usize = 8;
 
 /// A comparison or a rounding whose effect some Greeks leave out, from [`Risk::jumps`](crate::Risk::jumps).
@@ -44,11 +44,10 @@ pub enum JumpKind {
 impl fmt::Display for Jump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { file, line, column, inputs, .. } = self;
-        let mut names: Vec<String> = inputs.iter().take(MOST_NAMES).map(|name| format!("`{name}`")).collect();
-        names.extend((inputs.len() > MOST_NAMES).then(|| format!("and {} more", inputs.len() - MOST_NAMES)));
+        let names = listed(inputs);
         let (what, greeks) = match self.order {
-            1 => ("the payoff", format!("the Greeks of {}", names.join(", "))),
-            _ => ("the payoff or its slope", format!("the second derivatives in {}", names.join(", "))),
+            1 => ("the payoff", format!("the Greeks of {names}")),
+            _ => ("the payoff or its slope", format!("the second derivatives in {names}")),
         };
         let smooth = match self.was_tried {
             false => {
@@ -78,4 +77,15 @@ impl fmt::Display for Jump {
         };
         write!(f, "{file}:{line}:{column}: {cause}\n  help: {fix}")
     }
+}
+
+/// Many inputs are shortened to the market's fields, so that a long vector does not crowd out a barrier.
+fn listed(inputs: &[String]) -> String {
+    let name = |input: &String| match input.find(['[', '.']) {
+        Some(end) if inputs.len() > MOST_NAMES => format!("`{}`", &input[..end]),
+        _ => format!("`{input}`"),
+    };
+    let mut names: Vec<String> = inputs.iter().map(name).collect();
+    names.dedup();
+    names.join(", ")
 }

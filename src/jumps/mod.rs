@@ -1,7 +1,8 @@
 //! Finding jumps, smoothing them, and second derivatives.
 //!
-//! Up to three stages add ramps. One smooths the payoff's jumps for first derivatives. For second derivatives,
-//! another smooths them more gently, and a third smooths the jumps in that result's slope, which are its kinks.
+//! Up to three stages add ramps. One smooths the payoff's jumps for first derivatives. For second
+//! derivatives, another smooths them more gently, and a third smooths the jumps in that result's slope, which
+//! are its kinks.
 
 mod analysis;
 mod jump;

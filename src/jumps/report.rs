@@ -36,10 +36,11 @@ enum Mix {
 }
 
 impl<M: Inputs> Risk<M> {
-    /// The comparisons and roundings whose effect this result's Greeks leave out. If there are none, the payoff
-    /// is continuous or [smoothing](crate::PricerBuilder::smooth_jumps) has mended it.
+    /// The comparisons and roundings whose effect this result's Greeks leave out. If there are none, the
+    /// payoff is continuous or [smoothing](crate::PricerBuilder::smooth_jumps) has mended it.
     ///
-    /// The first call, or the first printing of the table, runs a few hundred trial paths at this run's market.
+    /// The first call, or the first printing of the table, runs a few hundred trial paths at this run's
+    /// market.
     pub fn jumps(&self) -> &[Jump] {
         let Report { context, outputs, jumps } = &self.report;
         let Some(context) = context else { return &[] };

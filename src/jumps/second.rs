@@ -51,8 +51,8 @@ impl<M: Inputs> Risk<M> {
     /// The value's second derivative in two inputs, per unit of each: `second("spot", "spot")` is gamma.
     ///
     /// It is `None` unless both are among [`Inputs::names`], one of them was given to
-    /// [`second_order`](crate::PricerBuilder::second_order), and the run computed Greeks. The order of the two
-    /// makes no difference.
+    /// [`second_order`](crate::PricerBuilder::second_order), and the run computed Greeks. The order of the
+    /// two makes no difference.
     pub fn second(&self, first: &str, second: &str) -> Option<Estimate> {
         let place = |name| self.names.iter().position(|known| known == name);
         self.hessian.entry(place(first)?, place(second)?)

@@ -16,9 +16,10 @@ impl Style {
     /// At 0.07, a barrier's vega is already 4% off near the barrier.
     pub const FIRST_ORDER: Self = Self(Kernel::Linear, Bandwidth(0.03));
     /// The variance of a second derivative through a jump grows as the inverse cube of the width.
-    pub const SECOND_ORDER: Self = Self(Kernel::Cubic, Bandwidth(0.3));
-    /// A kink is differentiated only once after it is smoothed.
-    pub const KINKS: Self = Self(Kernel::Linear, Bandwidth(0.1));
+    pub const SECOND_ORDER: Self = Self(Kernel::Cubic, Bandwidth(0.25));
+    /// A volga is a small difference of large terms. A straight ramp as quiet as this one would bias it
+    /// badly.
+    pub const KINKS: Self = Self(Kernel::Overshooting, Bandwidth(0.15));
 }
 
 pub(super) struct Stage {

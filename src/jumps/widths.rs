@@ -23,8 +23,8 @@ pub struct Width {
     pub order: u8,
     /// How far the ramp reaches to the side on which the comparison is false.
     pub below: f64,
-    /// How far it reaches to the other side. The two differ only if an even ramp would cover a value that many
-    /// paths share.
+    /// How far it reaches to the other side. The two differ only if an even ramp would cover a value that
+    /// many paths share.
     pub above: f64,
 }
 
@@ -33,8 +33,8 @@ pub struct Width {
 pub struct Widths(Vec<Width>);
 
 impl Widths {
-    /// Ramps half as wide. If [pinning](Pricer::pin_widths) these moves a Greek by no more than its error, the
-    /// bias of smoothing is below that error too.
+    /// Ramps half as wide. If [pinning](Pricer::pin_widths) these moves a Greek by no more than its error,
+    /// the bias of smoothing is below that error too.
     #[must_use]
     pub fn halved(&self) -> Self {
         let halve = |width: &Width| Width { below: width.below / 2.0, above: width.above / 2.0, ..*width };

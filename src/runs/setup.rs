@@ -101,7 +101,7 @@ impl<'a> Setup<'a> {
             Failure::Paths(fault, Some(number)) => {
                 let draws = &self.model.slots_of(self.sampler.source(), number);
                 let path = Path { inputs: &self.inputs, draws, seeds: self.weights.unwrap_or_default() };
-                self.model.subject().fault_on_path(fault, number, path)
+                self.model.blame_ramps(self.model.subject().fault_on_path(fault, number, path))
             }
         }
     }

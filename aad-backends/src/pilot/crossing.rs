@@ -1,12 +1,16 @@
 //! Follows the straight line between two paths' draws to the point at which it crosses an edge.
 
+use aad_core::ir::Word;
 use aad_core::jumps::{Edge, Step};
 
+use super::Pilot;
 use super::machine::{LANES, Machine, Visit};
 use super::sample::Draws;
 
 /// After how many halvings the payoff's gap is measured, the first time and the second.
 const HALVINGS: u32 = 16;
+/// How far short of a crossing the edge is forced, to see whether the effect fades.
+const APPROACH: [f64; 2] = [1.0 / 64.0, 1.0 / 256.0];
 /// The share of its whole travel that a position may move across the last bracket and be continuous.
 const CONTINUOUS: f64 = 1e-4;
 
@@ -45,6 +49,9 @@ pub(super) struct Gaps {
     pub narrow: f64,
     /// How much forcing the edge the other way moves it. That is infinite if it makes the path fail.
     pub forced: f64,
+    /// Whether that shrinks on the way to the crossing. Arms that meet very smoothly show only this, because
+    /// at the wide bracket they differ by less than rounding.
+    pub fades: bool,
 }
 
 /// What to do at each line's edge.
@@ -106,16 +113,20 @@ fn cross_block(machine: &mut Machine<'_>, lines: &[Line]) -> Vec<Crossing> {
     };
     let (far, forced, near) =
         (read(&wide, Probe::Outputs), read(&wide, Probe::Forced), read(&narrow, Probe::Outputs));
+    let approach = APPROACH.map(|short| narrow[0].iter().map(|at| at - short).collect());
+    let (before, forced_before) = (read(&approach, Probe::Outputs), read(&approach, Probe::Forced));
 
     let crossing = |(lane, line): (usize, &Line)| {
         let gaps = |output: usize| {
-            let [far, forced, near] =
-                [&far, &forced, &near].map(|ends| ends.each_ref().map(|end| end[lane].1[output]));
+            let [far, forced, near, before, forced_before] = [&far, &forced, &near, &before, &forced_before]
+                .map(|ends| ends.each_ref().map(|end| end[lane].1[output]));
+            let effects = [0, 1].map(|k| (before[k] - forced_before[k]).abs());
             Gaps {
                 size: near[0].abs().max(near[1].abs()),
                 wide: (far[1] - far[0]).abs(),
                 narrow: (near[1] - near[0]).abs(),
                 forced: distance(far[0], forced[0]).max(distance(far[1], forced[1])),
+                fades: 0.0 < effects[1] && effects[1] < effects[0] / 8.0,
             }
         };
         let leap = distance(near[0][lane].0, near[1][lane].0);
@@ -142,4 +153,39 @@ fn halve(machine: &mut Machine<'_>, lines: &[Line], mut bracket: [Vec<f64>; 2]) 
         }
     }
     bracket
+}
+
+impl Pilot {
+    /// The same lines, which belong to one group, each aimed at the copy that it crosses first.
+    ///
+    /// With many dates close together, a path has nearly always crossed a barrier on some other date by the
+    /// time that it reaches it on the chosen one. Only the first crossing shows the jump.
+    pub(super) fn aim_at_first(&self, inputs: &[Word], mut lines: Vec<Line>) -> Vec<Line> {
+        lines.truncate(LANES / 2);
+        let Some(first) = lines.first() else { return lines };
+        let (step, copies) = (first.edge.step, &self.edges.groups[first.edge.group].edges);
+        let mut reach = vec![1.0; lines.len()];
+        // Positions are not linear along a line, so the guess is made again on the stretch that matters.
+        for _ in 0..3 {
+            let ends = |(line, &reach): (&Line, &f64)| {
+                [line.ends[0].clone(), (0..line.ends[0].len()).map(|slot| line.draw(reach, slot)).collect()]
+            };
+            let draws = lines.iter().zip(&reach).flat_map(ends).cycle().take(LANES).collect();
+            let sample = self.sample(inputs, draws, copies, |_| {});
+            for (index, (line, reach)) in lines.iter_mut().zip(&mut reach).enumerate() {
+                let pairs = sample.positions.iter().map(|all| [all[2 * index], all[2 * index + 1]]);
+                let crossed =
+                    pairs.zip(copies).filter(|([from, to], _)| step.level(*from) != step.level(*to));
+                let time = |[from, to]: [f64; 2]| (step.gap(from) / (to - from)).abs();
+                if let Some((positions, &place)) = crossed.min_by(|a, b| time(a.0).total_cmp(&time(b.0))) {
+                    let ends = [0, 1].map(|end| sample.draws[2 * index + end].clone());
+                    *line = Line { place, edge: self.edges.all[place], ends, positions };
+                    *reach = (2.0 * time(positions)).clamp(1.0 / 64.0, 1.0);
+                } else {
+                    *reach = (4.0 * *reach).min(1.0);
+                }
+            }
+        }
+        lines
+    }
 }

@@ -10,7 +10,8 @@ pub(super) const LANES: usize = 32;
 /// One node's value on each path.
 pub(super) type Row = [Word; LANES];
 
-/// Where each node's row is kept. A row is used again once its last reader has run, so that they stay in cache.
+/// Where each node's row is kept. A row is used again once its last reader has run, so that they stay in
+/// cache.
 pub(super) struct Slots {
     of_node: Vec<u32>,
     count: usize,

@@ -1,4 +1,5 @@
-//! Small runs of a graph that find out, at one market, where the payoff jumps and how wide each ramp should be.
+//! Small runs of a graph that find out, at one market, where the payoff jumps and how wide each ramp should
+//! be.
 //!
 //! Invariant: a pilot has its own fixed draws, so its answers depend on the graph and the market alone.
 //! Invariant: its work is bounded. A large graph gets fewer paths and fewer trials.

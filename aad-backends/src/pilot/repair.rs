@@ -17,8 +17,8 @@ const ZOOMS: u32 = 4;
 const TOLERANCE: f64 = 0.02;
 
 impl Pilot {
-    /// For each finding, whether the `blended` graph still jumps where this one did. `reach` gives how far from
-    /// its step an edge's ramp extends.
+    /// For each finding, whether the `blended` graph still jumps where this one did. `reach` gives how far
+    /// from its step an edge's ramp extends.
     pub fn surviving(
         &self,
         findings: &[Finding],

@@ -1,7 +1,8 @@
 //! Finds comparisons that cut off a derivative, as those of a bisection do.
 //!
 //! The inputs are bumped up and down, once freely and once with the group's results frozen, which is what a
-//! derivative sees. At a kink or a jump the two agree on at least one side. In a search they agree on neither.
+//! derivative sees. At a kink or a jump the two agree on at least one side. In a search they agree on
+//! neither.
 
 use aad_core::ir::{Graph, Op, Prim, Scalar, Type, Word};
 use aad_core::jumps::{Group, Role, Step, feeds};
@@ -22,7 +23,7 @@ const FEWEST_HALVINGS: usize = 12;
 const TOLERANCE: f64 = 0.02;
 
 impl Pilot {
-    pub(super) fn is_search(&self, inputs: &[Word], group: &Group) -> bool {
+    pub(super) fn is_search(&self, inputs: &[Word], group: &Group, jumps: bool) -> bool {
         let graph = &self.graph;
         match (group.role, group.step) {
             (Role::DrawFree, _) => self.cut_paths(inputs, group, COARSE_BUMP, 1, &handed_on(graph)) > 0,
@@ -32,7 +33,9 @@ impl Pilot {
                 let sinks = graph.ids().filter(|&id| matches!(graph.op(id), Op::Output(_)));
                 sinks.for_each(|id| outputs[graph.args(id)[0].index()] = true);
                 let blocks = self.affordable(LANES, 4 * LANES) / LANES;
-                self.cut_paths(inputs, group, FINE_BUMP, blocks, &outputs) > 1
+                // With thousands of true jumps on a path, the odd path does meet one on each side.
+                let by_chance = if jumps { blocks * PATHS_PER_BLOCK / 4 } else { 1 };
+                self.cut_paths(inputs, group, FINE_BUMP, blocks, &outputs) > by_chance
             }
             (Role::Fixed | Role::Stepwise, _) => false,
         }

@@ -81,7 +81,7 @@ impl Pilot {
             if finding.verdict == Verdict::Undecided && !(can_cross[index] && matters()) {
                 finding.verdict = if group.step.is_equality() { Verdict::Continuous } else { Verdict::Idle };
             }
-            if self.is_search(inputs, group) {
+            if self.is_search(inputs, group, finding.verdict == Verdict::Jump) {
                 // Fine stairs on a path are many small jumps, and their ramps join up into a slope.
                 let has_ramps = group.role == Role::Boundary && matches!(group.step, Step::Stairs(_));
                 finding.verdict = if has_ramps { Verdict::Jump } else { Verdict::Search };
@@ -144,9 +144,16 @@ impl<'a> Round<'a> {
 
         let spread = |output: usize| deviation(self.sample.outputs.iter().map(|values| values[output]));
         let spreads: Vec<f64> = (0..self.sample.outputs[0].len()).map(spread).collect();
-        let crossings = cross(&mut self.pilot.machine(self.inputs), &lines);
-        for of_group in crossings.chunk_by(|a, b| a.line.edge.group == b.line.edge.group) {
-            weigh(of_group, &spreads, &mut findings[of_group[0].line.edge.group]);
+        let mut machine = self.pilot.machine(self.inputs);
+        for crossings in cross(&mut machine, &lines).chunk_by(|a, b| a.line.edge.group == b.line.edge.group) {
+            let group = crossings[0].line.edge.group;
+            weigh(crossings, &spreads, &mut findings[group]);
+            if findings[group].verdict == Verdict::Undecided && self.pilot.edges.groups[group].edges.len() > 1
+            {
+                let lines: Vec<Line> = crossings.iter().map(|crossing| crossing.line.clone()).collect();
+                let lines = self.pilot.aim_at_first(self.inputs, spaced(&lines, LANES / 2));
+                weigh(&cross(&mut machine, &lines), &spreads, &mut findings[group]);
+            }
         }
     }
 
@@ -205,10 +212,11 @@ fn partner(step: Step, positions: &[f64], paths: &[usize], from: usize, rank: us
     beyond[rank % beyond.len().div_ceil(4)]
 }
 
-/// At most `count` items, evenly spaced and with the last among them.
+/// At most `count` items, from the first to the last. Early ones are favoured, as more paths are still alive.
 fn spaced<T: Clone>(items: &[T], count: usize) -> Vec<T> {
     let count = count.min(items.len());
-    (1..=count).map(|k| items[k * items.len() / count - 1].clone()).collect()
+    let skipped = |k: usize| (items.len() - count) as f64 * (k as f64 / (count - 1).max(1) as f64).powi(3);
+    (0..count).map(|k| items[k + skipped(k) as usize].clone()).collect()
 }
 
 /// At most `count` lines, spread over as many of the group's copies as possible.
@@ -223,7 +231,7 @@ fn weigh(crossings: &[Crossing], spreads: &[f64], finding: &mut Finding) {
     let own: Vec<&Crossing> = crossings.iter().filter(|crossing| !crossing.is_carried).collect();
     let mut is_pole = false;
     for (output, &spread) in spreads.iter().enumerate() {
-        let is_jump = |&Gaps { size, wide, narrow, forced }: &Gaps| {
+        let is_jump = |&Gaps { size, wide, narrow, forced, .. }: &Gaps| {
             let stays = narrow > 0.5 * wide && narrow > SMALLEST_JUMP * spread && narrow > ROUNDING * size;
             // Another comparison on the same boundary may be the one that jumps.
             stays && forced > 0.01 * wide
@@ -235,16 +243,15 @@ fn weigh(crossings: &[Crossing], spreads: &[f64], finding: &mut Finding) {
             finding.jumps.push((crossing.clone(), output));
         }
         let was_felt = |crossing: &&Crossing| {
-            let Gaps { narrow, forced, .. } = crossing.outputs[output];
-            forced > 0.0 && narrow.is_finite()
+            let Gaps { narrow, forced, fades, .. } = crossing.outputs[output];
+            (forced > 0.0 || fades) && narrow.is_finite()
         };
         finding.continuous[output] = finding.jumps.len() == before && own.iter().any(was_felt);
     }
     finding.verdict = match finding.jumps.len() {
         1.. if is_pole => Verdict::Pole,
         1.. => Verdict::Jump,
-        // Arms that meet very smoothly differ by less than rounding near the boundary.
-        0 if finding.continuous.contains(&true) || own.len() >= LINES / 2 => Verdict::Continuous,
+        0 if finding.continuous.contains(&true) => Verdict::Continuous,
         0 if own.is_empty() => Verdict::Idle,
         0 => Verdict::Undecided,
     };

@@ -1,8 +1,8 @@
 //! Arithmetic on masks and integers that may lie between their values.
 //!
-//! Invariant: where every weight is 0 or 1 and every offset 0, each result has the bits of the exact operation,
-//! whatever the arm that is not taken holds. In between it moves continuously, so that its slope across a
-//! ramp adds up to the jump.
+//! Invariant: where every weight is 0 or 1 and every offset 0, each result has the bits of the exact
+//! operation, whatever the arm that is not taken holds. In between it moves continuously, so that its slope
+//! across a ramp adds up to the jump.
 
 use smallvec::SmallVec;
 
@@ -15,6 +15,8 @@ pub enum Kernel {
     Linear,
     /// A cubic with no slope at either end, which can be differentiated twice.
     Cubic,
+    /// A cubic that overshoots a little at both ends, so that its bias is of the fourth order in its width.
+    Overshooting,
 }
 
 /// A value in the smoothed payoff.
@@ -22,7 +24,7 @@ pub enum Kernel {
 pub(super) enum Soft {
     /// An ordinary value of the original's type.
     Hard(ValueId),
-    /// A mask, as a real from 0 to 1.
+    /// A mask, as a real that is 0 for false and 1 for true.
     Weight(ValueId),
     /// An integer plus a real. Keeping them apart keeps large integers exact.
     Between { base: ValueId, offset: ValueId },
@@ -36,12 +38,18 @@ pub(super) struct Blender<'a> {
 impl Blender<'_> {
     /// The weight at a share `t` of the way up a ramp.
     pub fn shape(&mut self, t: ValueId) -> ValueId {
-        if self.kernel == Kernel::Linear {
-            return t;
-        }
-        let (square, twice) = (self.ir.mul(t, t), self.ir.add(t, t));
-        let rest = self.ir.real_with(Prim::Sub, 3.0, twice);
-        self.ir.mul(square, rest)
+        let (ir, kernel) = (&mut *self.ir, self.kernel);
+        // Both are `t * (a + t * (b + t * c))`.
+        let [a, b, c] = match kernel {
+            Kernel::Linear => return t,
+            Kernel::Cubic => [0.0, 3.0, -2.0],
+            Kernel::Overshooting => [-1.5, 7.5, -5.0],
+        };
+        let inner = ir.with_real(Prim::Mul, t, c);
+        let inner = ir.with_real(Prim::Add, inner, b);
+        let outer = ir.mul(inner, t);
+        let outer = ir.with_real(Prim::Add, outer, a);
+        ir.mul(outer, t)
     }
 
     /// A mask as a real.
@@ -60,7 +68,7 @@ impl Blender<'_> {
     pub fn harden(&mut self, value: Soft) -> ValueId {
         match value {
             Soft::Hard(value) | Soft::Between { base: value, .. } => value,
-            Soft::Weight(weight) => self.ir.real_with(Prim::Lt, 0.0, weight),
+            Soft::Weight(weight) => self.ir.with_real(Prim::Ne, weight, 0.0),
         }
     }
 
@@ -116,7 +124,7 @@ impl Blender<'_> {
         let ir = &mut *self.ir;
         let (rise, leans) = (ir.sub(yes, from), ir.real_with(Prim::Le, 0.5, weight));
         let (started, unfinished) =
-            (ir.real_with(Prim::Lt, 0.0, weight), ir.with_real(Prim::Lt, weight, 1.0));
+            (ir.with_real(Prim::Ne, weight, 0.0), ir.with_real(Prim::Ne, weight, 1.0));
         let (partial, size) = (ir.and(started, unfinished), ir.apply(Prim::Abs, &[rise]));
         let is_finite = ir.with_real(Prim::Lt, size, f64::INFINITY);
         let (blends, zero) = (ir.and(partial, is_finite), ir.real(0.0));
@@ -177,7 +185,7 @@ impl Blender<'_> {
             args[place] = Soft::Hard(integer);
             self.apply(op, &args)
         });
-        let weight = self.shape(fraction);
+        let weight = if self.kernel == Kernel::Cubic { self.shape(fraction) } else { fraction };
         self.choose(Soft::Weight(weight), above, below)
     }
 

@@ -65,8 +65,8 @@ pub fn has_edges(graph: &Graph) -> bool {
     })
 }
 
-/// The arguments whose jumps are jumps of a node. The user answers for a marked condition, and for the body of
-/// an op that has a rule.
+/// The arguments whose jumps are jumps of a node. The user answers for a marked condition, and for the body
+/// of an op that has a rule.
 pub fn feeds(graph: &Graph, id: ValueId) -> &[ValueId] {
     if let Some(custom) = graph.custom(id) {
         return custom.inputs;

@@ -1,8 +1,8 @@
 //! What the compiler does about payoffs that jump.
 //!
-//! An [`Edge`] is a node at which a result can change abruptly: a comparison or a rounding. Whether the payoff
-//! does jump there depends on the market, and is for a pilot run to say. [`smooth`] then turns the chosen
-//! edges into ramps.
+//! An [`Edge`] is a node at which a result can change abruptly: a comparison or a rounding. Whether the
+//! payoff does jump there depends on the market, and is for a pilot run to say. [`smooth`] then turns the
+//! chosen edges into ramps.
 
 mod blend;
 mod edges;

@@ -1,8 +1,8 @@
 //! Rewrites a graph so that fewer of its values read one mask twice.
 //!
 //! A mask that is read twice becomes a weight squared when it is smoothed, and a lopsided ramp has a bias of
-//! the order of its width, where an even one has the width's square. So each arm of a choice, and each side of
-//! a conjunction, is simplified by what is known where it counts: `alive && !(alive && hit)` becomes
+//! the order of its width, where an even one has the width's square. So each arm of a choice, and each side
+//! of a conjunction, is simplified by what is known where it counts: `alive && !(alive && hit)` becomes
 //! `alive && !hit`.
 //!
 //! Invariant: every output keeps its bits.

@@ -1,0 +1,12 @@
+//! Finding jumps, smoothing them, and second derivatives.
+
+mod contracts;
+mod examples;
+mod finding;
+mod second_order;
+mod smoothing;
+mod spellings;
+mod support;
+mod widths;
+#[path = "../support/workloads.rs"]
+mod workloads;

@@ -1,0 +1,188 @@
+//! Second derivatives, through kinks and jumps.
+
+use aad::prelude::*;
+use aad::{ErrorKind, JumpKind};
+
+use crate::support::*;
+use crate::workloads::{Heston, heston};
+
+fn second(payoff: Contract, market: &Market, paths: u64) -> Risk<Market> {
+    let pricer = Pricer::builder(payoff).second_order(&["spot", "vol"]).build(market).unwrap();
+    pricer.run(market, Run::paths(paths)).unwrap()
+}
+
+#[payoff]
+fn geometric_asian(m: &Market, rng: &mut Rng) -> f64 {
+    let (mut s, mut logs) = (m.spot, 0.0);
+    for _ in 0..m.dates {
+        s *= growth(m, rng);
+        logs += s.ln();
+    }
+    (-m.rate).exp() * ((logs / m.dates as f64).exp() - m.strike).max(0.0)
+}
+
+#[test]
+fn calls_get_gamma_vanna_and_volga() {
+    let contracts = [
+        ("european_call", call::PAYOFF, 0.02),
+        ("geometric_asian_call_12_fixings", geometric_asian::PAYOFF, 0.03),
+    ];
+    for (contract, payoff, share) in contracts {
+        let risk = second(payoff, &Market { dates: 12, ..MARKET }, MILLION);
+        let entry = |a, b| risk.second(a, b).unwrap();
+        assert_near("gamma", entry("spot", "spot"), reference(contract, "/gamma"), share, 0.0);
+        assert_near("vanna", entry("spot", "vol"), reference(contract, "/vanna"), 0.03, 3.0);
+        assert_near("volga", entry("vol", "vol"), reference(contract, "/volga"), 0.03, 3.0);
+        assert_jumps(risk.jumps(), &[]);
+    }
+}
+
+#[test]
+fn the_digital_gets_its_gamma() {
+    let want = reference("digital_call_paying_1", "/gamma");
+    let builder = Pricer::builder(digital::PAYOFF).second_order(&["spot"]);
+    // Its delta still has to be asked for.
+    for (builder, warnings) in [(builder.clone(), 1), (builder.smooth_jumps(), 0)] {
+        let risk = builder.build(&MARKET).unwrap().run(&MARKET, Run::paths(MILLION)).unwrap();
+        let gamma = risk.second("spot", "spot").unwrap();
+        assert_near("gamma", gamma, want, 0.03, 3.0);
+        assert_sharp("gamma", gamma, want, 0.1);
+        assert_eq!(risk.warnings().len(), warnings, "{risk}");
+    }
+}
+
+#[payoff]
+fn kinks(m: &Market, rng: &mut Rng) -> [f64; 6] {
+    let s = terminal(m, rng);
+    [
+        if s > m.strike { s - m.strike } else { 0.0 },
+        0.5 * (s - m.strike).abs(),
+        -s.min(m.strike),
+        s.max(m.strike),
+        s.clamp(m.strike, 1e9),
+        (m.strike - s).max(0.0),
+    ]
+}
+
+#[test]
+fn every_spelling_of_a_kink_has_the_gamma_of_a_call() {
+    let pricer = Pricer::builder(kinks::PAYOFF).second_order(&["spot"]).build(&MARKET).unwrap();
+    let want = reference("european_call", "/gamma") * MARKET.rate.exp();
+    for (index, risk) in pricer.run(&MARKET, Run::paths(MILLION)).unwrap().iter().enumerate() {
+        assert_near(&format!("gamma of {index}"), risk.second("spot", "spot").unwrap(), want, 0.02, 0.0);
+        assert_jumps(risk.jumps(), &[]);
+    }
+}
+
+#[payoff]
+fn knocked_out_at_expiry(m: &Market, rng: &mut Rng) -> f64 {
+    let s = terminal(m, rng);
+    if s > m.barrier { 0.0 } else { (s - m.strike).max(0.0) }
+}
+
+#[test]
+fn a_kink_and_a_jump_together_match_the_closed_form() {
+    let leg = |m: &Market, level| asset_above(m, level) - m.strike * above(m, level);
+    let price = |m: &Market| leg(m, m.strike) - leg(m, m.barrier);
+    let risk = second(knocked_out_at_expiry::PAYOFF, &MARKET, MILLION);
+    for (a, b) in [("spot", "spot"), ("spot", "strike"), ("vol", "barrier")] {
+        let want = slope(|m| slope(price, m, a), &MARKET, b);
+        assert_near(&format!("{a}, {b}"), risk.second(a, b).unwrap(), want, 0.03, 3.0);
+        assert_sharp(a, risk.second(a, b).unwrap(), want, 0.2);
+    }
+}
+
+#[test]
+fn a_barrier_s_gamma_agrees_with_its_bumped_delta() {
+    let market = Market { dates: 12, spot: 110.0, ..MARKET };
+    let pricer = Pricer::builder(up_and_out::PAYOFF).smooth_jumps();
+    let deltas = pricer.clone().build(&market).unwrap();
+    let [up, down] = [3.0, -3.0]
+        .map(|by| deltas.run(&bumped(&market, "spot", by), Run::paths(MILLION)).unwrap().greeks.spot);
+    let want = (up.mean - down.mean) / 6.0;
+    let risk =
+        pricer.second_order(&["spot"]).build(&market).unwrap().run(&market, Run::paths(MILLION)).unwrap();
+    let gamma = risk.second("spot", "spot").unwrap();
+    assert_agree("gamma", gamma, Estimate::new(want, up.std_error.hypot(down.std_error) / 6.0), 0.03);
+    assert_sharp("gamma", gamma, want, 0.2);
+    assert_jumps(risk.jumps(), &[]);
+}
+
+#[test]
+fn the_value_and_the_gradient_keep_their_bits() {
+    let (plain, risk) = (pathwise(call::PAYOFF, &MARKET), second(call::PAYOFF, &MARKET, 256));
+    assert_eq!((plain.value, plain.gradient()), (risk.value, risk.gradient()));
+}
+
+#[test]
+fn an_entry_needs_one_of_its_two_rows() {
+    let risk = second(call::PAYOFF, &MARKET, 256);
+    assert_eq!(risk.second("spot", "vol"), risk.second("vol", "spot"));
+    assert_eq!(risk.second("rate", "vol").unwrap(), risk.second("vol", "rate").unwrap());
+    assert_eq!((risk.second("rate", "strike"), risk.second("spot", "sopt")), (None, None));
+    assert!(risk.to_string().contains("d2/d spot d vol") && !risk.to_string().contains("d2/d vol d spot"));
+    assert_eq!(pathwise(call::PAYOFF, &MARKET).second("spot", "spot"), None);
+
+    let error = Pricer::builder(call::PAYOFF).second_order(&["sopt"]).build(&MARKET).unwrap_err();
+    assert!(error.kind() == ErrorKind::InvalidInput && error.to_string().contains("`sopt`"), "{error}");
+}
+
+#[derive(Inputs)]
+struct Point {
+    x: [f64; 2],
+    xy: f64,
+}
+
+#[payoff]
+fn formulas(p: &Point) -> [f64; 3] {
+    let [zero, x] = p.x;
+    [
+        2.0 * zero.powi(0) + 3.0 * zero.powi(1) + 4.0 * zero.powf(2.0),
+        (zero.exp() - 1.0).powi(2),
+        (-x).powf(3.0) * p.xy,
+    ]
+}
+
+#[test]
+fn formulas_are_exact() {
+    let point = Point { x: [0.0, 2.25], xy: 2.0 };
+    let pricer = Pricer::builder(formulas::PAYOFF).second_order(&["x"]).build(&point).unwrap();
+    let risks = pricer.run(&point, Run::paths(1)).unwrap();
+    let entry = |output: usize, a, b| risks[output].second(a, b).map(|entry| entry.mean);
+    assert_eq!([entry(0, "x[0]", "x[0]"), entry(1, "x[0]", "x[0]")], [Some(8.0), Some(2.0)]);
+    assert_eq!([entry(2, "x[1]", "x[1]"), entry(2, "xy", "x[1]")], [Some(-27.0), Some(-15.1875)]);
+    assert_eq!(entry(2, "xy", "xy"), None);
+    assert!(risks.iter().all(|risk| risk.jumps().is_empty()));
+}
+
+#[test]
+fn a_slope_with_a_pole_is_reported() {
+    let market = Heston { steps: 20, ..Heston::default() };
+    let jumps = |row| {
+        let pricer = Pricer::builder(heston::PAYOFF).second_order(&[row]).build(&market).unwrap();
+        pricer.run(&market, Run::paths(256)).unwrap().jumps().to_vec()
+    };
+    assert_jumps(&jumps("spot"), &[]);
+    // The root of a variance that reaches 0 has no second derivative with a mean.
+    let jumps = jumps("v0");
+    assert!(jumps.iter().any(|jump| (jump.kind, jump.order) == (JumpKind::Unsmoothable, 2)), "{jumps:#?}");
+}
+
+#[test]
+fn the_bias_of_the_default_widths_is_small() {
+    let contracts = [
+        ("european_call", call::PAYOFF, [0.001, 0.001, 0.005]),
+        ("digital_call_paying_1", digital::PAYOFF, [0.01, 0.03, 0.03]),
+    ];
+    for (contract, payoff, shares) in contracts {
+        let pricer =
+            Pricer::builder(payoff).smooth_jumps().second_order(&["spot", "vol"]).build(&MARKET).unwrap();
+        // With one draw to a path, Sobol's points leave almost no noise.
+        let risk = pricer.run(&MARKET, Run::paths(1 << 20).sobol()).unwrap();
+        assert_near("delta", risk.greeks.spot, reference(contract, "/gradient/spot"), 0.001, 3.0);
+        let entries = [("/gamma", "spot", "spot"), ("/vanna", "spot", "vol"), ("/volga", "vol", "vol")];
+        for ((name, a, b), share) in entries.into_iter().zip(shares) {
+            assert_near(name, risk.second(a, b).unwrap(), reference(contract, name), share, 3.0);
+        }
+    }
+}

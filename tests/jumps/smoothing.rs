@@ -1,0 +1,140 @@
+//! Smoothed Greeks against the reference prices, and what smoothing must leave alone.
+
+use aad::JumpKind::Unsmoothable;
+use aad::prelude::*;
+
+use crate::support::*;
+use crate::workloads::{Autocall, autocall};
+
+#[test]
+fn the_digital_gets_its_delta() {
+    let risk = smoothed(digital::PAYOFF, &MARKET, MILLION);
+    assert_near("delta", risk.greeks.spot, reference("digital_call_paying_1", "/gradient/spot"), 0.02, 0.0);
+    assert_jumps(risk.jumps(), &[]);
+}
+
+#[test]
+fn both_barriers_get_their_greeks_from_one_pricer() {
+    let pricer = Pricer::builder(up_and_out::PAYOFF).smooth_jumps().build(&MARKET).unwrap();
+    for (contract, spot) in
+        [("up_and_out_call_52_dates", 100.0), ("up_and_out_call_52_dates_near_the_barrier", 127.0)]
+    {
+        let risk = pricer.run(&Market { spot, ..MARKET }, Run::paths(MILLION)).unwrap();
+        for (input, noise) in [("spot", 0.05), ("vol", 0.02), ("barrier", 0.02)] {
+            let (what, want) =
+                (format!("{input} at {spot}"), reference(contract, &format!("/gradient/{input}")));
+            assert_near(&what, greek(&risk, input), want, 0.01, 3.0);
+            assert_sharp(&what, greek(&risk, input), want, noise);
+        }
+        assert_jumps(risk.jumps(), &[]);
+    }
+}
+
+#[test]
+fn the_autocall_gets_the_greeks_of_its_barriers() {
+    let risk = smoothed(autocall::PAYOFF, &Autocall::default(), MILLION);
+    // From bumps, each with its standard error.
+    let bumps =
+        [("call_barrier", -24.4, 0.36), ("coupon_barrier", -28.6, 0.12), ("knock_in_barrier", -29.4, 0.20)];
+    for (input, want, error) in bumps {
+        let got = greek(&risk, input);
+        assert_agree(input, got, Estimate::new(want, error), 0.02);
+        assert_sharp(input, got, want, 0.03);
+    }
+    assert_jumps(risk.jumps(), &[]);
+}
+
+#[test]
+fn every_back_end_keeps_the_exact_value_and_agrees_on_the_greeks() {
+    let (market, run) = (Autocall::default(), Run::paths(1_000));
+    let mut gradients = Vec::new();
+    for backend in Backend::available() {
+        let builder = Pricer::builder(autocall::PAYOFF).backend(backend);
+        let exact = builder.clone().build(&market).unwrap().run(&market, run.clone()).unwrap();
+        let pricer = builder.smooth_jumps().build(&market).unwrap();
+        let risk = pricer.run(&market, run.clone()).unwrap();
+        assert_eq!(risk.value, exact.value, "{backend:?}");
+        assert_eq!(pricer.run(&market, run.clone().value_only()).unwrap().value, exact.value, "{backend:?}");
+        gradients.push(risk.gradient());
+    }
+    for (got, want) in gradients.iter().flat_map(|gradient| gradient.iter().zip(&gradients[0])) {
+        assert!((got - want).abs() <= 1e-9 * want.abs(), "{got} against {want}");
+    }
+}
+
+#[test]
+fn single_precision_is_smoothed_too() {
+    let pricer =
+        Pricer::builder(digital::PAYOFF).precision(Precision::F32).smooth_jumps().second_order(&["spot"]);
+    let risk = pricer.build(&MARKET).unwrap().run(&MARKET, Run::paths(MILLION)).unwrap();
+    let want = |path| reference("digital_call_paying_1", path);
+    assert_near("value", risk.value, want("/value"), 0.0, 3.0);
+    assert_near("delta", risk.greeks.spot, want("/gradient/spot"), 0.0, 3.0);
+    assert_near("gamma", risk.second("spot", "spot").unwrap(), want("/gamma"), 0.03, 3.0);
+}
+
+#[test]
+fn verify_checks_a_smoothing_pricer_path_by_path() {
+    let market = Market { spot: 127.0, ..MARKET };
+    let pricer = Pricer::builder(up_and_out::PAYOFF).smooth_jumps().second_order(&["spot"]);
+    pricer.build(&market).unwrap().verify(&market).unwrap();
+}
+
+#[test]
+fn a_barrier_out_of_reach_at_the_build_is_smoothed_when_it_comes_near() {
+    let far = Market { barrier: 1e6, ..MARKET };
+    let pricer = Pricer::builder(up_and_out::PAYOFF).smooth_jumps().build(&far).unwrap();
+    assert_jumps(pricer.run(&far, Run::paths(32)).unwrap().jumps(), &[]);
+    let risk = pricer.run(&MARKET, Run::paths(4_096)).unwrap();
+    assert_eq!(risk.gradient(), smoothed(up_and_out::PAYOFF, &MARKET, 4_096).gradient());
+}
+
+#[payoff]
+fn undefined_on_the_other_side(m: &Market, rng: &mut Rng) -> f64 {
+    let excess = terminal(m, rng) - m.strike;
+    if excess > 0.0 { 1.0 + excess.powf(1.5) } else { 0.0 }
+}
+
+#[payoff]
+fn infinity_as_a_flag(m: &Market, rng: &mut Rng) -> f64 {
+    let paid_at = if terminal(m, rng) > m.strike { 1.0 } else { f64::INFINITY };
+    (-m.rate * paid_at).exp()
+}
+
+#[test]
+fn a_jump_that_a_ramp_cannot_span_stays_in_the_list() {
+    let risk = smoothed(undefined_on_the_other_side::PAYOFF, &MARKET, 4_096);
+    assert_jumps(risk.jumps(), &[(Unsmoothable, "excess > 0.0")]);
+    let risk = smoothed(infinity_as_a_flag::PAYOFF, &Market { rate: 0.03, ..MARKET }, 4_096);
+    assert_jumps(risk.jumps(), &[(Unsmoothable, "> m.strike")]);
+}
+
+#[payoff]
+fn guarded_index(m: &Market, rng: &mut Rng) -> f64 {
+    let s = terminal(m, rng);
+    if s > m.strike {
+        assert!(s > m.strike - 1e-9);
+        return 1.0;
+    }
+    0.0
+}
+
+#[test]
+fn a_check_inside_an_arm_sees_only_the_paths_that_take_it() {
+    let risk = smoothed(guarded_index::PAYOFF, &MARKET, MILLION / 4);
+    assert_near("delta", risk.greeks.spot, slope(|m| above(m, m.strike), &MARKET, "spot"), 0.0, 3.0);
+    assert_jumps(risk.jumps(), &[]);
+}
+
+#[payoff]
+fn invalid_between_its_arms(m: &Market, rng: &mut Rng) -> f64 {
+    let side: f64 = if terminal(m, rng) > m.strike { 2.0 } else { -1.0 };
+    (side * side - 1.0).sqrt()
+}
+
+#[test]
+fn a_blend_that_leaves_the_domain_is_an_error_that_says_so() {
+    let pricer = Pricer::builder(invalid_between_its_arms::PAYOFF).smooth_jumps().build(&MARKET).unwrap();
+    let error = pricer.run(&MARKET, Run::paths(4_096)).unwrap_err();
+    assert!(error.kind() == aad::ErrorKind::NotFinite && error.to_string().contains("blend"), "{error}");
+}
