@@ -7,6 +7,7 @@ use aad_core::inputs::{Shape, word_names};
 
 use crate::jumps::Options;
 use crate::model::Recipe;
+use crate::ops::mode::Mode;
 use crate::pricer::{checked_words, plain_on};
 use crate::runs::Limits;
 use crate::{Backend, Error, Inputs, Output, Payoff, Precision, Pricer, check};
@@ -122,7 +123,8 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
             options,
             limits,
         };
-        let model = recipe.build(&payoff.record_within(market, limits.recording)?, target)?;
+        let mode = if target.backend() == Backend::Cuda { Mode::Unbatched } else { Mode::Sync };
+        let model = recipe.build(&mode.enter(|| payoff.record_within(market, limits.recording))?, target)?;
         if checked {
             check::recording(&model, &inputs, &plain_on(payoff, market), "")?;
         }

@@ -60,8 +60,8 @@ impl fmt::Display for Jump {
             JumpKind::Jump => (format!("{what} jumps here, and {greeks} leave the jump out"), smooth),
             JumpKind::Undecided => (
                 format!(
-                    "undecided: no trial path crossed this comparison where it matters; if {what} jumps here, \
-                     {greeks} leave the jump out"
+                    "undecided: no trial path crossed this comparison where it matters; if {what} jumps \
+                     here, {greeks} leave the jump out"
                 ),
                 smooth,
             ),
