@@ -3,6 +3,7 @@
 mod checks;
 mod errors;
 mod hardened;
+mod interface;
 mod leaks;
 mod payoffs;
 mod prices;

@@ -53,7 +53,9 @@ fn roll(graph: &Graph, layout: &Layout, stops: &[usize]) -> (Program, Vec<usize>
         rows: layout.row_count as usize,
         sums: signature.sums as usize,
     };
-    let may_skip_guards = may_skip_guards(graph, &layout.pieces[layout.forward_pieces..]);
+    // A second try would ask a service twice.
+    let is_remote = signature.functions.iter().any(|function| function.is_remote());
+    let may_skip_guards = !is_remote && may_skip_guards(graph, &layout.pieces[layout.forward_pieces..]);
     let program = Program { forward_stages, reverse_stages, sizes, may_skip_guards, ..Program::default() };
     (roller.finish(program), stages_before)
 }
