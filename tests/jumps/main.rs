@@ -3,6 +3,7 @@
 mod contracts;
 mod examples;
 mod finding;
+mod ops;
 mod second_order;
 mod smoothing;
 mod spellings;
