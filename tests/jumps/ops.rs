@@ -58,7 +58,7 @@ fn a_rule_holds_on_paths_and_its_body_is_not_a_jump() {
 #[payoff]
 fn cubed_digital(m: &Market, rng: &mut Rng) -> [f64; 2] {
     let s = terminal(m, rng);
-    [if s > m.strike { cube(s / s) } else { 0.0 }, cube(if s > m.strike { 2.0 } else { 1.0 }) / 7.0]
+    [if s > m.strike { cube(s) / (s * s * s) } else { 0.0 }, cube(if s > m.strike { 2.0 } else { 1.0 }) / 7.0]
 }
 
 #[test]
