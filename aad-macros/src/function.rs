@@ -3,6 +3,8 @@
 //! Beside `fn f` stands `enum f`, which holds its twin. Types and values have separate names, so whatever
 //! imports the function imports its twin.
 
+use std::collections::HashMap;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -43,7 +45,7 @@ pub fn twin(types: &Types, signature: &Signature, block: &Block) -> Result<Twin>
     let mut sig = types.twin_signature(signature);
     require_merging(&mut sig.generics);
     let gate = if types.has_parameters() { None } else { gated(signature, block, types.plain_self()) };
-    let body = body::translate(&types, &mut sig, block, gate.as_ref())?;
+    let body = body::translate(&types, &mut sig, block, gate.as_ref());
     Ok(Twin { sig, body })
 }
 
@@ -123,8 +125,21 @@ pub fn differentiable(function: &ItemFn) -> Result<TokenStream> {
     let Twin { mut sig, body } = twin(&Types::default(), &function.sig, &function.block)?;
     sig.ident = syn::Ident::new("__call", sig.ident.span());
     let callee = callee(function, quote!(pub #sig #body));
-    let plain = without_helper_attributes(function.to_token_stream());
+    let plain = as_written(function.to_token_stream());
     Ok(quote!(#plain #callee))
+}
+
+/// An item without its helper attributes. A variable that only they use then raises no warning.
+pub fn as_written(item: TokenStream) -> TokenStream {
+    let plain = without_helper_attributes(item.clone());
+    let count = |tokens: &TokenStream| {
+        let mut counts = HashMap::<_, usize>::new();
+        body::names_in(tokens.clone()).into_iter().for_each(|name| *counts.entry(name).or_default() += 1);
+        counts
+    };
+    let before = count(&item);
+    let orphans = count(&plain).iter().any(|(name, &left)| left == 1 && before[name] > 1);
+    if orphans { quote!(#[allow(unused_variables)] #plain) } else { plain }
 }
 
 /// The same, with the constant that a pricer is built from.
@@ -135,7 +150,8 @@ pub fn payoff(function: &ItemFn) -> Result<TokenStream> {
     let (aad, text) = (library(span), name.to_string());
     let rng = (function.sig.inputs.len() == 2).then(|| quote_spanned!(span=> __rng));
     let traced = code!(market.span(), rt => <#market as #rt::Field>::traced);
-    let reals = code!(output.span(), rt => <#output as #rt::Results>::reals);
+    let args = quote_spanned!(span=> &#traced(__market, __source), #rng);
+    let reals = code!(output.span(), rt => <#output as #rt::Results>::reals(Self::__call(#args)));
     let entry = quote_spanned! {span=>
         #quiet
         impl #name {
@@ -143,7 +159,7 @@ pub fn payoff(function: &ItemFn) -> Result<TokenStream> {
             pub const PAYOFF: #aad::Payoff<#market, #output> = #aad::Payoff::new(
                 #text,
                 |__market, __rng| #name(__market, #rng),
-                |__market, __source, __rng| #reals(Self::__call(&#traced(__market, __source), #rng)),
+                |__market, __source, __rng| #reals,
             );
         }
     };

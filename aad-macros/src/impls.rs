@@ -11,16 +11,16 @@ use syn::{
 };
 
 use crate::body::{code, keeps_its_name};
-use crate::function::{self, Twin, conditions, quiet};
+use crate::function::{self, Twin, as_written, conditions, quiet};
 use crate::gate::receiver_type;
-use crate::names::{private, twin_associated_type, twin_method, twin_type, without_helper_attributes};
+use crate::names::{private, twin_associated_type, twin_method, twin_type};
 use crate::types::Types;
 
 /// The traits that a type's twin has whenever the type does, or has no use for.
 #[rustfmt::skip]
-const MIRRORED: [&str; 15] = [
+const MIRRORED: [&str; 22] = [
     "Clone", "Copy", "Debug", "Display", "Default", "PartialEq", "Eq", "PartialOrd", "Ord", "Hash", "Error", "Drop",
-    "Send", "Sync", "Deref",
+    "Send", "Sync", "Deref", "DerefMut", "Borrow", "FromStr", "TryFrom", "LowerExp", "Serialize", "Deserialize",
 ];
 
 /// The traits of std that twin code reaches under their own method names.
@@ -62,7 +62,7 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
         }
     }
     item.items.extend(added.into_iter().map(TraitItem::Verbatim));
-    Ok(without_helper_attributes(item.into_token_stream()))
+    Ok(as_written(item.into_token_stream()))
 }
 
 /// The block as written, followed by the one for its type's twin.
@@ -72,11 +72,11 @@ pub fn implementation(item: ItemImpl) -> Result<TokenStream> {
     let types = Types::default().with(&item.generics).inside(&item.self_ty);
     let code = match name.as_deref() {
         None => inherent(&item, &types)?,
-        Some(name) if MIRRORED.contains(&name) => item.into_token_stream(),
+        Some(name) if MIRRORED.contains(&name) => as_written(item.into_token_stream()),
         Some(name) if OPERATORS.contains(&name) => operator(&item, &types)?,
         Some(_) => own_trait(item, &types)?,
     };
-    Ok(without_helper_attributes(code))
+    Ok(code)
 }
 
 fn inherent(item: &ItemImpl, types: &Types) -> Result<TokenStream> {
@@ -103,6 +103,7 @@ fn inherent(item: &ItemImpl, types: &Types) -> Result<TokenStream> {
     }
     let generics = types.twin_generics(&item.generics);
     let (plain_ty, bounds) = (&item.self_ty, &generics.where_clause);
+    let item = as_written(item.to_token_stream());
     Ok(quote! {
         #item
         #[doc(hidden)] #quiet impl #generics #twin_ty #bounds { #(#members)* }
@@ -185,6 +186,7 @@ fn operator(item: &ItemImpl, types: &Types) -> Result<TokenStream> {
         }
     }
     let twin = twin_block(item, types, named_twin(&item.self_ty, types), &members);
+    let item = as_written(item.to_token_stream());
     Ok(quote!(#item #twin))
 }
 
@@ -216,13 +218,9 @@ fn own_trait(mut item: ItemImpl, types: &Types) -> Result<TokenStream> {
             other => copies.push(other.to_token_stream()),
         }
     }
-    // An alias finds a twin that was not imported, but it cannot hold a parameter, and it counts as public.
-    let needs_name = types.is_generic(plain_ty.clone())
-        || item.items.iter().any(|member| matches!(member, ImplItem::Type(_)));
-    let twin_ty = if needs_name {
-        named_twin(&item.self_ty, types)
-    } else {
-        Types::default().twin(&item.self_ty).into_token_stream()
+    let twin_ty = match can_use_alias(&item, types) {
+        true => types.twin(&item.self_ty).into_token_stream(),
+        false => named_twin(&item.self_ty, types),
     };
     // An `impl` for any `T`, or for a `Box<T>`, covers the twins already.
     let twin = if twin_ty.to_string() == plain_ty.to_string() {
@@ -232,7 +230,20 @@ fn own_trait(mut item: ItemImpl, types: &Types) -> Result<TokenStream> {
         Some(twin_block(&item, types, twin_ty, &[copies, associated.clone(), twins].concat()))
     };
     item.items.extend(associated.into_iter().map(ImplItem::Verbatim));
+    let item = as_written(item.to_token_stream());
     Ok(quote!(#item #twin))
+}
+
+/// Whether an `impl` can name its type's twin through an alias, which works even if only the type was imported.
+///
+/// An alias cannot hold a parameter, and it counts as public. Nor can another crate see through it, so in a
+/// library it would conflict with every `impl` of the trait downstream.
+fn can_use_alias(item: &ItemImpl, types: &Types) -> bool {
+    let is_library =
+        ["CARGO_BIN_NAME", "CARGO_TARGET_TMPDIR"].iter().all(|name| std::env::var_os(name).is_none());
+    let is_name = matches!(&*item.self_ty, Type::Path(ty) if ty.path.segments.len() == 1);
+    let has_types = item.items.iter().any(|member| matches!(member, ImplItem::Type(_)));
+    is_name && !is_library && !has_types && !types.is_generic(item.self_ty.to_token_stream())
 }
 
 fn twin_block(item: &ItemImpl, types: &Types, twin_ty: TokenStream, members: &[TokenStream]) -> TokenStream {

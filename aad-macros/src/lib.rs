@@ -18,6 +18,13 @@ use syn::spanned::Spanned;
 use syn::{DeriveInput, Error, Item, parse_macro_input};
 
 /// Marks a function as an entry point that a `Pricer` can compile.
+///
+/// The function is `fn(&M, &mut Rng) -> O`, or `fn(&M) -> O` for a formula. `M` derives `Inputs`, and `O` is
+/// `f64`, `[f64; N]` or `Vec<f64>`. It stays as written, and `name::PAYOFF` is what `Pricer::new` takes.
+///
+/// Branches, loops and indices may depend on inputs and draws. A loop whose end depends on them carries
+/// `#[aad(max_iter = N)]`. An `if` may carry `#[aad(width = w)]` or `#[aad(no_smooth)]`, which say how its jump
+/// is smoothed. `docs/writing-payoffs.md` lists what works and what is refused.
 #[proc_macro_attribute]
 pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
     let expanded = without_options(options).and_then(|()| match syn::parse(item.clone())? {
@@ -31,6 +38,10 @@ pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Marks a function, a struct, an enum, a trait, an `impl` block or an inline module that a payoff uses.
+///
+/// Whatever receives or holds a value that depends on inputs or draws needs it. Code without it can still be
+/// called on fixed data, and then runs once, when the pricer is built. The item stays as written, and may be
+/// generic.
 #[proc_macro_attribute]
 pub fn differentiable(options: TokenStream, item: TokenStream) -> TokenStream {
     let expanded = without_options(options).and_then(|()| items::differentiable(syn::parse(item.clone())?));

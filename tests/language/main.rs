@@ -12,3 +12,4 @@ mod models;
 mod patterns;
 mod plain_code;
 mod snapshots;
+mod styles;

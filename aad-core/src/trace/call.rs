@@ -45,8 +45,8 @@ impl<T> Lower for Absent<T> {
 
 /// As many absent arguments as a call can have.
 #[rustfmt::skip]
-type NoArguments = (
-    Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent,
+type NoArguments<First = Absent> = (
+    First, Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent,
     Absent, Absent, Absent, Absent, Absent, Absent, Absent, Absent,
 );
 
@@ -56,6 +56,12 @@ impl<A> Value<Pending<A>> {
     pub fn finish<R>(mut self, plain: impl FnOnce(A) -> R) -> R {
         here();
         plain(self.take().0)
+    }
+
+    /// Calls the plain method.
+    #[track_caller]
+    pub fn finish_on<I, R>(self, _ignore: I, plain: impl FnOnce(A) -> R) -> R {
+        self.finish(plain)
     }
 
     /// Calls the plain function, which is an associated one.
@@ -87,6 +93,11 @@ impl<T, F> Value<Signed<T, F>> {
 pub trait FinishAnnotated<T>: Sized {
     /// The twin's result.
     fn finish<R>(self, plain: impl FnOnce(NoArguments) -> R) -> T;
+
+    /// The same, for a method. The call that never runs is made on `ignore`.
+    fn finish_on<I, R>(self, _ignore: I, _: impl FnOnce(NoArguments<I>) -> R) -> T {
+        self.finish(|_| ())
+    }
 
     /// The same, for an associated function. The call that never runs is one of `ignore`.
     fn finish_with<F, I, R>(self, _: F, _ignore: I, _: impl FnOnce(I, NoArguments) -> R) -> T {

@@ -145,6 +145,11 @@ macro_rules! conversions {
 
 conversions! {
     [] Mask => Real;
+    [] f32 => Real;
+    [] u8 => Real;
+    [] u16 => Real;
+    [] u32 => Real;
+    [] i32 => Real;
     [T: Integer] Mask => Int<T>;
     [T: Integer] Int<T> => Real;
     [] Int<u8> => Int<u16>, Int<u32>, Int<u64>, Int<usize>, Int<i16>, Int<i32>, Int<i64>;

@@ -63,6 +63,7 @@ impl<T: ?Sized> Pick<false> for T {
 
 /// [`Pick`] as a path, which patterns and struct literals need.
 pub type TwinOf<T, const LIFTS: bool> = <T as Pick<LIFTS>>::Twin;
+
 /// [`Family`] as a path.
 pub type FamilyOf<T> = <T as Family>::Twin;
 
@@ -244,15 +245,18 @@ impl<T> LowerOther<T> for Value<T> {
 )]
 pub trait DrawsInPlainCode {}
 
-impl<'a> Value<&'a mut TracedRng<'_>> {
+/// The choice for [`Value::lower`] on an `Rng`.
+pub trait LowerRng<'a>: Sized {
     /// Does not compile.
-    pub fn lower<T>(self) -> T
+    fn lower<T>(self) -> T
     where
         &'a (): DrawsInPlainCode,
     {
         unreachable!("the bound never holds")
     }
 }
+
+impl<'a> LowerRng<'a> for Value<&'a mut TracedRng<'_>> {}
 
 /// Stands in a twin for a field marked `#[aad(skip)]`.
 pub struct Skipped<T: ?Sized>(PhantomData<fn() -> Box<T>>);
@@ -418,3 +422,8 @@ macro_rules! tuple {
 }
 
 super::for_each_tuple!(tuple);
+
+/// The second argument of [`TwinOf`], for a type that must have a twin.
+pub const fn must_lift<T: Lift>() -> bool {
+    true
+}

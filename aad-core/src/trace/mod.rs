@@ -63,8 +63,8 @@ pub use integer::Integer;
 pub use iter::yielded;
 pub use lent::Lent;
 pub use lift::{
-    Family, FamilyOf, Lift, Lower, NoLift, Pick, Skipped, TwinOf, lowered, not_annotated, not_lifted,
-    not_lowered,
+    Family, FamilyOf, Lift, Lower, NoLift, Pick, Skipped, TwinOf, lowered, must_lift, not_annotated,
+    not_lifted, not_lowered,
 };
 pub use limits::Limits;
 pub use mask::Mask;
@@ -92,8 +92,8 @@ pub mod methods {
     };
     pub use super::iter::{Adaptors as _, Consumers as _, ExactSizeMethods as _, PeekableMethods as _};
     pub use super::lift::{
-        LiftContainer as _, LiftOther as _, LowerOther as _, LowerShared as _, RestoreCopy as _,
-        RestoreOther as _, TwinCopy as _, TwinOther as _,
+        LiftContainer as _, LiftOther as _, LowerOther as _, LowerRng as _, LowerShared as _,
+        RestoreCopy as _, RestoreOther as _, TwinCopy as _, TwinOther as _,
     };
     pub use super::probe::{
         Hold as _, HoldUnique as _, MergerIfEqual as _, MergerOther as _, OwnerOther as _, Pass as _,

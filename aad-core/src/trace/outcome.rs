@@ -1,7 +1,10 @@
 //! The twin of `Result`, and of the `?` operator.
 #![allow(missing_docs, reason = "each method is the twin of the one that std has under its name")]
 
+use std::iter::{Product, Sum};
+
 use super::call::deferred;
+use super::iter::{Dense, first_failure};
 use super::{Choice, Lift, Mask, Merge, Merger, Opt, Probe};
 
 /// A `Result` that may be `Ok` on only some paths. Each path has exactly one of the two parts.
@@ -114,3 +117,72 @@ impl<T, E, U, F: From<E>> Try<Outcome<U, F>> for Outcome<T, E> {
         (self.ok.value, self.err.aad_map(|error| Outcome::failure(error.into())))
     }
 }
+
+/// An `Option` or a `Result`, for the methods of iterators that stop at the first failure.
+pub trait Fallible {
+    type Value;
+    type Failure: Merge;
+
+    fn split(self) -> (Opt<Self::Value>, Opt<Self::Failure>);
+    /// `value`, on the paths that have no failure.
+    fn joined(value: Self::Value, failure: Opt<Self::Failure>) -> Self;
+}
+
+impl<T> Fallible for Opt<T> {
+    type Value = T;
+    type Failure = ();
+
+    fn split(self) -> (Self, Opt<()>) {
+        let failure = (!self.some).aad_then_some(());
+        (self, failure)
+    }
+
+    fn joined(value: T, failure: Opt<()>) -> Self {
+        (!failure.some).aad_then_some(value)
+    }
+}
+
+impl<T, E: Merge> Fallible for Outcome<T, E> {
+    type Value = T;
+    type Failure = E;
+
+    fn split(self) -> (Opt<T>, Opt<E>) {
+        (self.ok, self.err)
+    }
+
+    fn joined(value: T, failure: Opt<E>) -> Self {
+        Self { ok: (!failure.some).aad_then_some(value), err: failure }
+    }
+}
+
+/// Gives `gather` the items' values, which are whole on the paths where no item fails.
+fn all_or_failure<I: Fallible, R: Fallible<Failure = I::Failure>>(
+    items: impl IntoIterator<Item = I>,
+    gather: impl FnOnce(std::vec::IntoIter<I::Value>) -> R::Value,
+) -> R {
+    let mut values = Vec::new();
+    let failure = first_failure(Dense::new(items), |item| {
+        let (value, failure) = item.split();
+        values.extend(value.value);
+        failure
+    });
+    R::joined(gather(values.into_iter()), failure)
+}
+
+macro_rules! gatherings {
+    ($($gathering:ident $method:ident $items:ident),+) => {$(
+        impl<T, C: $gathering<T>> $gathering<Opt<T>> for Opt<C> {
+            fn $method<I: $items<Item = Opt<T>>>(items: I) -> Self {
+                all_or_failure(items, C::$method)
+            }
+        }
+
+        impl<T, E: Merge, C: $gathering<T>> $gathering<Outcome<T, E>> for Outcome<C, E> {
+            fn $method<I: $items<Item = Outcome<T, E>>>(items: I) -> Self {
+                all_or_failure(items, C::$method)
+            }
+        }
+    )+};
+}
+
+gatherings!(FromIterator from_iter IntoIterator, Sum sum Iterator, Product product Iterator);

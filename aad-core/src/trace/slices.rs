@@ -1,13 +1,14 @@
 //! The methods of slices and arrays. None changes a length, so all work under a mask.
 #![allow(missing_docs, reason = "each method is the twin of the one that std has under its name")]
 
-use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, RChunks, Windows};
+use std::ops::RangeBounds;
+use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, RChunks, SliceIndex, Windows};
 
 use super::call::{defer, deferred};
 use super::frames;
 use super::index::{Position, borrowed_position};
 use super::recorder::{self, here};
-use super::{Int, Mask, Merger, Opt, Order, Outcome, cast, eq, lt};
+use super::{Int, Mask, Merger, Opt, Order, Outcome, cast, eq, le, lt};
 
 #[track_caller]
 pub(super) fn size(count: Int<usize>) -> usize {
@@ -88,6 +89,14 @@ pub trait SliceMethods<T> {
         self.items().split_first().into()
     }
 
+    fn aad_split_first_mut(&mut self) -> Opt<(&mut T, &mut [T])> {
+        self.items_mut().split_first_mut().into()
+    }
+
+    fn aad_split_last_mut(&mut self) -> Opt<(&mut T, &mut [T])> {
+        self.items_mut().split_last_mut().into()
+    }
+
     fn aad_split_last(&self) -> Opt<(&T, &[T])> {
         self.items().split_last().into()
     }
@@ -118,6 +127,28 @@ pub trait SliceMethods<T> {
     {
         here();
         self.items().iter().fold(Mask::FALSE, |found, item| found.or(eq(item, wanted)))
+    }
+
+    #[track_caller]
+    fn aad_is_sorted(&self) -> Mask
+    where
+        T: PartialOrd,
+    {
+        here();
+        self.items().windows(2).fold(Mask::TRUE, |sorted, pair| sorted.and(le(&pair[0], &pair[1])))
+    }
+
+    #[track_caller]
+    fn aad_repeat(&self, count: Int<usize>) -> Vec<T>
+    where
+        T: Copy,
+    {
+        self.items().repeat(size(count))
+    }
+
+    /// The twin of `get` on a range.
+    fn aad_get_range<R: SliceIndex<[T], Output = [T]>>(&self, range: R) -> Opt<&[T]> {
+        self.items().get(range).into()
     }
 
     fn aad_partition_point(&self, mut is_before: impl FnMut(&T) -> Mask) -> deferred!(T => Int<usize>) {
@@ -219,6 +250,13 @@ pub trait Reorder<'a, T: 'a>: Into<&'a mut [T]> {
         T: Clone,
     {
         rewrite(self.into(), move |items| items.fill(value))
+    }
+
+    fn aad_copy_within(self, source: impl RangeBounds<usize>, to: Int<usize>) -> deferred!(T)
+    where
+        T: Copy,
+    {
+        rewrite(self.into(), move |items| items.copy_within(source, size(to)))
     }
 
     fn aad_copy_from_slice(self, source: &[T]) -> deferred!(T)

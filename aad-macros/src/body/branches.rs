@@ -1,12 +1,13 @@
 //! `if`, `match`, `let .. else`, `&&` and `||`. Each arm runs in a frame, unless no path takes it.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprIf, ExprMatch, Pat};
 
+use super::forms::alternatives;
 use super::options::Options;
-use super::patterns::{Subject, alternatives};
+use super::patterns::Subject;
 use super::scopes::{Kind, gathered};
 use super::{Body, code, syntax};
 
@@ -25,6 +26,8 @@ pub(super) struct Branch {
     /// The paths that have taken an arm.
     taken: Ident,
     arms: TokenStream,
+    /// Whether an arm may end without a value.
+    may_stop: bool,
 }
 
 impl Body {
@@ -34,6 +37,7 @@ impl Body {
             join: self.fresh("join", span),
             taken: self.fresh("taken", span),
             arms: TokenStream::new(),
+            may_stop: false,
         }
     }
 
@@ -44,7 +48,7 @@ impl Body {
         tests: &[Test<'_>],
         body: impl FnOnce(&mut Self) -> TokenStream,
     ) {
-        let Branch { span, join, taken, .. } = &*branch;
+        let Branch { span, join, taken, .. } = branch;
         let (span, passed) = (*span, self.fresh("passed", *span));
         let owner = self.open(Kind::Arm, span).owner.clone();
         let mut held = Vec::new();
@@ -58,7 +62,9 @@ impl Body {
         let statements = held.into_iter().rev().fold(statements, |rest, (before, name, value): Held| {
             quote_spanned!(span=> #before match #value { mut #name => { #rest } };)
         });
-        let statements = self.close().labelled(statements);
+        let scope = self.close();
+        let statements = scope.labelled(statements);
+        branch.may_stop |= scope.is_stopped;
         branch.arms.extend(code!(span, rt =>
             if let ::core::option::Option::Some(__frame) = #rt::Frame::arm(!#taken) {
                 let (#owner, #passed) = (__frame.owner(), #rt::Mask::TRUE);
@@ -86,12 +92,13 @@ impl Body {
                 _ => self.condition(condition, span),
             },
             Test::Pattern(pattern, subject) => {
-                let (steps, mask) = self.bind(pattern, subject);
+                let skip = self.skip();
+                let (steps, mask) = self.bind(pattern, subject, skip);
                 statements.extend(steps);
                 mask
             }
         };
-        let (stop, owner) = (self.stop(), self.innermost().owner.clone());
+        let (stop, owner) = (self.skip(), self.innermost().owner.clone());
         statements.extend(code!(span, rt =>
             let __mask = #mask;
             let ::core::option::Option::Some(__frame) = #rt::Frame::arm(__mask) else { #stop };
@@ -101,7 +108,9 @@ impl Body {
 
     /// The value of the arm that each path takes.
     pub(super) fn joined(&mut self, branch: Branch, diverges: bool) -> TokenStream {
-        let (Branch { span, join, taken, arms }, stop) = (branch, self.stop());
+        let Branch { span, join, taken, arms, may_stop } = branch;
+        // A way out that cannot be taken would only make the borrow checker stricter.
+        let stop = if may_stop || diverges { self.stop() } else { code!(span, rt => #rt::no_value()) };
         let arms = code!(span, rt => let mut #taken = #rt::Mask::FALSE; #arms);
         if diverges {
             code!(span, rt => ({ let mut #join = #rt::Join::<()>::default(); #arms #stop }))
@@ -117,6 +126,9 @@ impl Body {
 
     pub(super) fn if_else(&mut self, choice: &ExprIf) -> TokenStream {
         let span = choice.if_token.span;
+        let functions = choice.else_branch.as_ref().and_then(|(_, otherwise)| {
+            self.functions(&[syntax::only_expression(&choice.then_branch)?, otherwise])
+        });
         let options = self.options(&choice.attrs, false);
         let mut branch = self.branch(span);
         let (before, test) = if has_let(&choice.cond) {
@@ -133,9 +145,15 @@ impl Body {
             let mask = self.with_smoothing(&options, mask, span);
             (Some(quote_spanned!(span=> let #name = #mask;)), Test::Mask(name.into_token_stream()))
         };
-        self.arm(&mut branch, &[test], |body| body.block(&choice.then_branch));
+        self.arm(&mut branch, &[test], |body| match &functions {
+            Some(functions) => nth(functions, 0),
+            None => body.block(&choice.then_branch),
+        });
         let otherwise = choice.else_branch.as_ref().map(|(_, otherwise)| &**otherwise);
-        self.arm(&mut branch, &[], |body| otherwise.map_or(quote!(()), |otherwise| body.value(otherwise)));
+        self.arm(&mut branch, &[], |body| match &functions {
+            Some(functions) => nth(functions, 1),
+            None => otherwise.map_or(quote!(()), |otherwise| body.value(otherwise)),
+        });
         let diverges = syntax::block_diverges(&choice.then_branch) && otherwise.is_some_and(syntax::diverges);
         let joined = self.joined(branch, diverges);
         quote_spanned!(span=> ({ #before #joined }))
@@ -163,7 +181,10 @@ impl Body {
         let patterns: Vec<_> = choice.arms.iter().map(|arm| &arm.pat).collect();
         let (subject, held) = self.subject(&choice.expr, &patterns);
         let mut branch = self.branch(span);
-        for arm in &choice.arms {
+        let declares = patterns.iter().any(|pattern| !syntax::refutable_bindings(pattern).is_empty());
+        let bodies: Vec<_> = choice.arms.iter().map(|arm| &*arm.body).collect();
+        let functions = if declares { None } else { self.functions(&bodies) };
+        for (position, arm) in choice.arms.iter().enumerate() {
             let (pattern, guard) = match &arm.pat {
                 Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
                 pattern => (pattern, None),
@@ -171,13 +192,32 @@ impl Body {
             for pattern in alternatives(pattern) {
                 let mut tests = vec![Test::Pattern(&pattern, &subject)];
                 tests.extend(guard.map(Test::Condition));
-                self.arm(&mut branch, &tests, |body| body.value(&arm.body));
+                self.arm(&mut branch, &tests, |body| match &functions {
+                    Some(functions) => nth(functions, position),
+                    None => body.value(&arm.body),
+                });
             }
         }
         let joined = self.joined(branch, choice.arms.iter().all(|arm| syntax::diverges(&arm.body)));
         held.into_iter()
             .rev()
             .fold(joined, |rest, (name, value)| quote_spanned!(span=> (match #value { mut #name => #rest })))
+    }
+
+    /// The arms' values, if all are functions. Only side by side, as in an array, do they become one type.
+    fn functions(&mut self, arms: &[&Expr]) -> Option<Vec<TokenStream>> {
+        let arms = arms.iter().map(|arm| {
+            if let Expr::Block(block) = arm { syntax::only_expression(&block.block) } else { Some(*arm) }
+        });
+        let arms: Vec<_> = arms.collect::<Option<_>>()?;
+        let is_function = |arm: &&Expr| match arm {
+            Expr::Path(path) => {
+                self.as_variable(arm).is_none() && !syntax::is_capitalised(syntax::last_name(&path.path))
+            }
+            Expr::Closure(closure) => closure.inputs.iter().all(|input| matches!(input, Pat::Type(_))),
+            _ => false,
+        };
+        arms.iter().all(is_function).then(|| self.values(arms))
     }
 
     pub(super) fn let_else(
@@ -194,7 +234,8 @@ impl Body {
         self.arm(&mut branch, &[Test::Mask(matches)], |_| quote!(()));
         self.arm(&mut branch, &[], |body| body.value(otherwise));
         let tested = self.joined(branch, false);
-        let (steps, _) = self.bind(pattern, &subject);
+        let stop = self.stop();
+        let (steps, _) = self.bind(pattern, &subject, stop);
         quote_spanned!(span=> #(let mut #names = #values;)* #tested; #steps)
     }
 
@@ -221,6 +262,11 @@ impl Body {
 
 /// The statements before a value is computed, its name, and the value.
 type Held = (TokenStream, Ident, TokenStream);
+
+fn nth(values: &[TokenStream], position: usize) -> TokenStream {
+    let names: Vec<_> = (0..values.len()).map(|position| format_ident!("__function{position}")).collect();
+    quote!((match (#(#values,)*) { (#(#names,)*) => [#(#names),*].into_iter().nth(#position).unwrap() }))
+}
 
 fn has_let(condition: &Expr) -> bool {
     match syntax::bare(condition) {

@@ -5,8 +5,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Expr, ExprCall, ExprPath, Path};
 
 use super::expressions::lifted;
+use super::forms::is_std_variant;
 use super::method_names::DEFERRED;
-use super::patterns::is_std_variant;
 use super::{Body, code, syntax};
 use crate::names::twin_method;
 use crate::types::INTEGERS;
@@ -30,6 +30,15 @@ const WRAPPERS: [&str; 12] = [
     "From",
     "Into",
     "IntoIterator",
+];
+
+const KEYED: [&str; 5] = ["HashMap", "BTreeMap", "HashSet", "BTreeSet", "BinaryHeap"];
+
+/// Rust's own attributes that a function might be named like. No macro may hide them.
+#[rustfmt::skip]
+const ATTRIBUTES: [&str; 18] = [
+    "path", "inline", "cold", "used", "link", "expect", "allow", "warn", "deny", "forbid", "ignore", "deprecated",
+    "feature", "doc", "repr", "optimize", "coverage", "marker",
 ];
 
 /// What a path that ends in a function's name stands for.
@@ -66,7 +75,8 @@ impl Body {
                 &path.path,
                 code!(span, rt => #rt::callees::Plain0),
                 quote_spanned!(span=>
-                    __Callee::__KIND.value(__Callee::__call, #path)
+                    use #path as __plain;
+                    __Callee::__KIND.value(__Callee::__call, __plain)
                 ),
             ),
         }
@@ -87,6 +97,10 @@ impl Body {
         let (span, args) = (name.span(), self.values(&call.args));
         if syntax::is_capitalised(name) {
             return self.construct(&path.path, &args);
+        }
+        if syntax::parent_name(&path.path).is_some_and(|parent| KEYED.iter().any(|known| parent == known)) {
+            let help = "use a `Vec` and index it, or make this a field of the market";
+            return self.refuse(span, "a payoff can read a map or a set, but cannot build one", help);
         }
         let count = match call.args.first() {
             Some(Expr::Closure(closure)) if name == "from_fn" => closure.inputs.len(),
@@ -132,7 +146,7 @@ impl Body {
             let twin = std_variant(name);
             return quote_spanned!(name.span()=> #twin(#(#args),*));
         }
-        let (twin, members) = (self.constructor(path), (0..args.len()).map(syn::Index::from));
+        let (twin, members) = (self.literal_constructor(path), (0..args.len()).map(syn::Index::from));
         quote_spanned!(name.span()=> (#twin { #(#members: #args),* }))
     }
 
@@ -217,7 +231,13 @@ fn renamed(path: &Path) -> Path {
 /// Evaluates `code` where `__Callee` is the type that `#[differentiable]` names after a function. A function
 /// that is not annotated brings no type with it, so the import leaves `fallback` in sight.
 fn either(path: &Path, fallback: TokenStream, code: TokenStream) -> TokenStream {
-    quote_spanned!(syntax::last_name(path).span()=> ({ use #fallback as __Callee; { use #path as __Callee; #code } }))
+    // A macro of the same name lets the import succeed, so that rustc reports a misspelt name only once.
+    let name = path.get_ident().filter(|name| !ATTRIBUTES.iter().any(|known| name == known)).into_iter();
+    code!(syntax::last_name(path).span(), rt => ({
+        #(use #rt::nothing as #name;)*
+        use #fallback as __Callee;
+        { use #path as __Callee; #code }
+    }))
 }
 
 /// The stand-in for a callee that has no twin.
@@ -247,7 +267,8 @@ fn free_call(path: &Path, args: &[TokenStream]) -> TokenStream {
 fn associated_call(path: &Path, args: &[TokenStream]) -> TokenStream {
     let span = syntax::last_name(path).span();
     let (twin, names, ignored) = (renamed(path), arguments(args.len(), span), plain_callee(args.len(), span));
-    let (name, plain) = (syntax::last_name(&twin), plain_call(quote_spanned!(span=> __plain), &names, span));
+    let (name, plain) =
+        (syntax::last_name(&twin), plain_call(quote_spanned!(span=> __function), &names, span));
     // The type's own function, if its `impl` is annotated, comes before the trait's.
     let twin = code!(span, rt => ({
         trait __Plain {
@@ -259,7 +280,7 @@ fn associated_call(path: &Path, args: &[TokenStream]) -> TokenStream {
         #twin
     }));
     code!(span, rt =>
-        #rt::Value::of(#twin(#(#args),*)).finish_with(#path, #ignored::IGNORE, |__plain, (#(#names,)* ..)| #plain)
+        #rt::Value::of(#twin(#(#args),*)).finish_with(#path, #ignored::IGNORE, |__function, (#(#names,)* ..)| #plain)
     )
 }
 

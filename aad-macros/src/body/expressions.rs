@@ -135,7 +135,7 @@ impl Body {
                 "leave the cast out, and build the pricer with `.precision(Precision::F32)`",
             ),
             Type::Path(path) if INTEGERS.iter().any(|name| path.path.is_ident(name)) => {
-                code!(span, rt => #rt::Value::of(#value).cast::<#ty>(|__plain| __plain as #ty))
+                code!(span, rt => #rt::Value::of(#value).cast::<#ty>(|__number| __number as #ty))
             }
             Type::Path(path) if path.path.segments.iter().all(|segment| segment.arguments.is_none()) => {
                 code!(span, rt => #rt::cast::<#twin, _>(#value))
@@ -167,7 +167,7 @@ impl Body {
     }
 
     fn struct_literal(&mut self, literal: &ExprStruct) -> TokenStream {
-        let path = self.constructor(&literal.path);
+        let path = self.literal_constructor(&literal.path);
         let members = literal.fields.iter().map(|field| &field.member);
         let values = self.values(literal.fields.iter().map(|field| &field.expr));
         let rest = literal.rest.as_ref().map(|rest| {
@@ -178,6 +178,19 @@ impl Body {
             quote!(..#rest)
         });
         quote_spanned!(literal.brace_token.span.join()=> (#path { #(#members: #values,)* #rest }))
+    }
+
+    /// As `constructor`, where a type without a twin is an error that says so: its fields could hold no twins.
+    pub(super) fn literal_constructor(&self, path: &Path) -> TokenStream {
+        let (ty, name) = (
+            if syntax::is_variant(path) { syntax::parent(path) } else { path.clone() },
+            syntax::last_name(path),
+        );
+        if self.types.lacks_arguments(&ty) || self.types.is_generic(ty.to_token_stream()) {
+            return self.constructor(path);
+        }
+        let variant = syntax::is_variant(path).then_some(name).into_iter();
+        code!(name.span(), rt => #rt::TwinOf::<#ty, { #rt::must_lift::<#ty>() }> #(::#variant)*)
     }
 
     /// The twin of the path of a struct or a variant, to be followed by braces.

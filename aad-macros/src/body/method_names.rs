@@ -31,7 +31,7 @@ pub(super) const NUMERIC: Names = Names(
 pub(super) const READING: Names = Names(
     "clone to_owned as_ref as_deref as_slice concat each_ref iter len is_empty to_vec first last split_first \
      split_last split_at get contains windows chunks rchunks chunks_exact partition_point binary_search \
-     binary_search_by is_some is_none is_ok is_err cmp partial_cmp front back",
+     binary_search_by is_some is_none is_ok is_err cmp partial_cmp front back is_sorted repeat",
 );
 
 /// Methods that take their receiver by value.
@@ -39,7 +39,7 @@ pub(super) const CONSUMING: Names = Names(
     "into_iter into try_into unwrap expect unwrap_or unwrap_or_else unwrap_or_default map map_or map_or_else \
      map_err and and_then or or_else is_some_and is_none_or ok_or ok_or_else then then_some filter filter_map \
      inspect take_while map_while skip_while scan enumerate flatten flat_map zip step_by peekable skip for_each \
-     sum product collect unzip partition fold reduce max_by min_by max_by_key min_by_key",
+     sum product rfold collect unzip partition fold reduce max_by min_by max_by_key min_by_key",
 );
 
 /// Methods that write to their receiver.
@@ -48,18 +48,20 @@ pub(super) const WRITING: Names = Names(
      append reserve push_back push_front pop_back pop_front take replace get_or_insert get_or_insert_with swap \
      reverse rotate_left rotate_right fill copy_from_slice clone_from_slice sort sort_by sort_by_key sort_unstable \
      sort_unstable_by sort_unstable_by_key set by_ref peek first_mut last_mut get_mut chunks_mut chunks_exact_mut \
-     split_at_mut",
+     split_at_mut split_first_mut split_last_mut copy_within",
 );
 
 /// Methods that advance an iterator, and leave it to be used again.
-pub(super) const SEARCHING: Names = Names("any all position rposition find find_map next next_back nth");
+pub(super) const SEARCHING: Names =
+    Names("any all position rposition find find_map next next_back nth rfind try_fold try_for_each");
 
 /// Methods whose twin waits to be told how to merge its values.
 pub(super) const DEFERRED: Names = Names(
     "unwrap_or unwrap_or_else unwrap_or_default map_or map_or_else or or_else take replace get_or_insert \
      get_or_insert_with get set partition_point binary_search binary_search_by swap reverse rotate_left \
      rotate_right fill copy_from_slice clone_from_slice sort sort_by sort_by_key sort_unstable sort_unstable_by \
-     sort_unstable_by_key fold reduce last max_by min_by max_by_key min_by_key find find_map next next_back nth",
+     sort_unstable_by_key fold reduce last max_by min_by max_by_key min_by_key find find_map next next_back nth \
+     rfold rfind copy_within",
 );
 
 /// Whether a method's twin has the method's own name.

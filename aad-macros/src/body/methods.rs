@@ -17,20 +17,23 @@ impl Body {
             return self.refuse(span, format!("`{name}` {cause}"), help);
         }
         let receiver = self.receiver(call);
+        let is_slicing = name == "get" && matches!(call.args.first(), Some(Expr::Range(_)));
         let args: Vec<_> = (call.args.iter())
             .map(|arg| match syntax::bare(arg) {
-                Expr::Range(range) if name == "drain" => self.plain_range(range),
+                Expr::Range(range) if name == "drain" || name == "copy_within" || is_slicing => {
+                    self.plain_range(range)
+                }
                 _ => self.value(arg),
             })
             .collect();
         let turbofish = call.turbofish.as_ref().map(|list| self.types.twin_list(list));
-        let twin = twin_method(name);
+        let twin = if is_slicing { Ident::new("aad_get_range", span) } else { twin_method(name) };
         let mut code = quote_spanned!(span=> #receiver.#twin #turbofish(#(#args),*));
-        if self.may_be_plain_method(call) {
-            self.add_fallback(name, args.len());
+        if !is_slicing && self.may_be_plain_method(call) {
+            let absent = self.add_fallback(name, args.len());
             let names = arguments(args.len(), span);
             let plain = plain_call(quote_spanned!(span=> __receiver.#name), &names, span);
-            code = code!(span, rt => #rt::Value::of(#code).finish(|(__receiver, #(#names,)* ..)| #plain));
+            code = code!(span, rt => #rt::Value::of(#code).finish_on(#absent, |(__receiver, #(#names,)* ..)| #plain));
         }
         if DEFERRED.has(name) || (args.is_empty() && (name == "max" || name == "min")) {
             code = settled(code, span);
@@ -98,25 +101,25 @@ impl Body {
     }
 
     /// Declares the method for plain receivers, and for the plain call that an annotated one never makes.
-    fn add_fallback(&mut self, name: &Ident, count: usize) {
-        self.fallbacks.entry((name.to_string(), count)).or_insert_with(|| {
-            let (rt, twin) = (private(Span::call_site()), twin_method(name));
-            let (plain, absent) =
-                (format_ident!("__Plain_{}_{count}", name), format_ident!("__Absent_{}_{count}", name));
-            let args = arguments(count, Span::call_site());
-            quote! {
-                trait #plain {
-                    fn #twin<#(#args),*>(&self, #(#args: #args),*) -> #rt::Pending<(&Self, #(#args,)*)> {
-                        #rt::Pending((self, #(#args,)*))
-                    }
+    fn add_fallback(&mut self, name: &Ident, count: usize) -> Ident {
+        let [plain, absent] = ["Plain", "Absent"]
+            .map(|role| format_ident!("__{role}_{}_{count}", name, span = Span::call_site()));
+        let (rt, twin, args) =
+            (private(Span::call_site()), twin_method(name), arguments(count, Span::call_site()));
+        let items = quote! {
+            trait #plain {
+                fn #twin<#(#args),*>(&self, #(#args: #args),*) -> #rt::Pending<(&Self, #(#args,)*)> {
+                    #rt::Pending((self, #(#args,)*))
                 }
-                impl<T: #rt::Plain> #plain for T {}
-                trait #absent: Sized {
-                    fn #name<#(#args),*>(self, #(_: #args),*) {}
-                }
-                impl #absent for #rt::Absent {}
             }
-        });
+            impl<T: #rt::Plain + ?Sized> #plain for T {}
+            struct #absent;
+            impl #absent {
+                fn #name<#(#args),*>(self, #(_: #args),*) {}
+            }
+        };
+        self.fallbacks.insert((name.to_string(), count), items);
+        absent
     }
 }
 
@@ -140,6 +143,9 @@ fn refusal(name: &Ident) -> Option<(&'static str, &'static str)> {
             "gives a length that may differ between paths",
             "keep every item, and skip the repeats with an `if`",
         ),
+        "select_nth_unstable" | "select_nth_unstable_by" | "select_nth_unstable_by_key" => {
+            ("leaves an order that a compiled payoff cannot repeat", "use `sort_by`, and index the result")
+        }
         _ => return None,
     })
 }

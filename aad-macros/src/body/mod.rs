@@ -12,6 +12,7 @@ mod assign;
 mod branches;
 mod calls;
 mod expressions;
+mod forms;
 mod loops;
 mod macros;
 mod method_names;
@@ -28,7 +29,7 @@ use std::fmt::Display;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Block, Error, FnArg, Pat, Result, Signature, Type, parse_quote};
+use syn::{Block, Error, FnArg, Pat, Signature, Type, parse_quote};
 
 use self::scopes::{Kind, Scope, Variable};
 use crate::gate::{Gated, receiver_type, through};
@@ -36,6 +37,7 @@ use crate::names::private;
 use crate::types::Types;
 
 pub use self::method_names::keeps_its_name;
+pub use self::syntax::names_in;
 
 /// `quote_spanned!`, with the path of the library's plumbing bound to a name.
 macro_rules! code {
@@ -67,7 +69,7 @@ pub fn translate(
     signature: &mut Signature,
     block: &Block,
     gate: Option<&Gated>,
-) -> Result<TokenStream> {
+) -> TokenStream {
     let block = gate.map_or(block, |gate| &gate.block);
     let mut body = Body {
         types: types.clone(),
@@ -90,16 +92,21 @@ pub fn translate(
         ),
         |gate| gate.constant.clone(),
     );
+    // `__plain` is in sight only where a name is misspelt.
+    let unit = through(quote!(()));
     let (real, int) = (through(quote!(#rt::Real)), through(quote!(#rt::Int<T>)));
     let code = quote!({
         use #rt::methods::*;
         #constant
+        const __plain: #unit = ();
         type __Real = #real;
         type __Int<T> = #int;
         #(#fallbacks)*
         #code
     });
-    body.errors.map_or(Ok(code), Err)
+    // The twin is still declared, so that its callers raise no further errors.
+    let errors = body.errors.map(Error::into_compile_error);
+    errors.map_or(code, |errors| quote!({ #errors ::core::unreachable!() }))
 }
 
 impl Body {

@@ -26,7 +26,9 @@ pub(super) struct Scope {
     label: Lifetime,
     /// The label that the user gave it.
     pub name: Option<Ident>,
-    is_stopped: bool,
+    is_labelled: bool,
+    /// Whether its code may end early, with no path left in it.
+    pub is_stopped: bool,
     /// Whether an exit leaves it.
     pub is_target: bool,
     /// Whether an exit leaves a frame around it.
@@ -40,7 +42,7 @@ impl Scope {
     /// The statements, in the block that [`Body::stop`] breaks out of.
     pub fn labelled(&self, statements: TokenStream) -> TokenStream {
         let label = &self.label;
-        if self.is_stopped { quote!(#label: { #statements }) } else { quote!({ #statements }) }
+        if self.is_labelled { quote!(#label: { #statements }) } else { quote!({ #statements }) }
     }
 }
 
@@ -70,6 +72,7 @@ impl Body {
             join: self.fresh("join", span),
             label: Lifetime::new(&format!("'{}", self.fresh("frame", span)), span),
             name: None,
+            is_labelled: false,
             is_stopped: false,
             is_target: false,
             is_crossed: false,
@@ -92,8 +95,14 @@ impl Body {
 
     /// Ends the innermost frame's code, because no path is left in it.
     pub(super) fn stop(&mut self) -> TokenStream {
+        self.innermost().is_stopped = true;
+        self.skip()
+    }
+
+    /// Ends the innermost frame's code, because no path passes an arm's test.
+    pub(super) fn skip(&mut self) -> TokenStream {
         let scope = self.innermost();
-        scope.is_stopped = true;
+        scope.is_labelled = true;
         let label = &scope.label;
         quote!(break #label)
     }

@@ -26,6 +26,10 @@ pub(super) fn as_name(expr: &Expr) -> Option<&Ident> {
     }
 }
 
+pub(super) fn only_expression(block: &Block) -> Option<&Expr> {
+    if let [Stmt::Expr(expr, None)] = &block.stmts[..] { Some(expr) } else { None }
+}
+
 pub(super) fn last_name(path: &Path) -> &Ident {
     &path.segments.last().expect("a path has a segment").ident
 }
@@ -122,7 +126,7 @@ pub(super) fn block_diverges(block: &Block) -> bool {
 }
 
 /// Whether a name in a pattern declares a variable, and is no constant or variant.
-pub(super) fn is_binding(pattern: &PatIdent) -> bool {
+fn is_binding(pattern: &PatIdent) -> bool {
     let is_marked = pattern.by_ref.is_some() || pattern.mutability.is_some() || pattern.subpat.is_some();
     is_marked || !is_capitalised(&pattern.ident)
 }
@@ -134,7 +138,12 @@ pub(super) fn bindings(pattern: &Pat) -> Vec<PatIdent> {
 
 /// The variables that a pattern which may fail declares.
 pub(super) fn refutable_bindings(pattern: &Pat) -> Vec<PatIdent> {
-    bindings_where(pattern, |binding| is_binding(binding) || binding.ident.to_string().len() == 1)
+    bindings_where(pattern, |binding| is_binding(binding) || is_symbol(&binding.ident))
+}
+
+/// Whether a name is written as mathematics writes a variable, like `K` or `S0`.
+fn is_symbol(name: &Ident) -> bool {
+    name.to_string().chars().skip(1).all(|c| c.is_ascii_digit())
 }
 
 fn bindings_where(pattern: &Pat, counts: fn(&PatIdent) -> bool) -> Vec<PatIdent> {
@@ -155,7 +164,7 @@ fn bindings_where(pattern: &Pat, counts: fn(&PatIdent) -> bool) -> Vec<PatIdent>
 }
 
 /// Every identifier and keyword in the tokens.
-pub(super) fn names_in(tokens: TokenStream) -> Vec<Ident> {
+pub fn names_in(tokens: TokenStream) -> Vec<Ident> {
     let names = tokens.into_iter().flat_map(|token| match token {
         TokenTree::Ident(name) => vec![name],
         TokenTree::Group(group) => names_in(group.stream()),

@@ -4,7 +4,8 @@
 use std::iter::{Product, Sum};
 
 use super::super::call::{defer, deferred};
-use super::super::frames::{self, Frame, Owner};
+use super::super::frames::{self, Frame, Owner, Writing};
+use super::super::outcome::Fallible;
 use super::super::slices::size;
 use super::super::{Int, Loop, Mask, Merge, Merger, Opt, Order, here, le, leave, lt, recorder};
 use super::{Adaptors, Dense, refuse_shared};
@@ -106,6 +107,14 @@ fn search<I: Iterator, B>(
     found
 }
 
+/// As `search`, over an iterator that is used up.
+pub(in crate::trace) fn first_failure<I: Iterator, B: Merge>(
+    mut items: I,
+    look: impl FnMut(I::Item) -> Opt<B>,
+) -> Opt<B> {
+    Writing::to(Owner::TEMPORARY).done(search(&mut items, Merger::of(), look))
+}
+
 pub trait Consumers: Iterator + Sized {
     #[track_caller]
     fn aad_for_each(self, mut action: impl FnMut(Self::Item)) {
@@ -157,6 +166,37 @@ pub trait Consumers: Iterator + Sized {
 
     fn aad_fold<B>(self, initial: B, step: impl FnMut(B, Self::Item) -> B) -> deferred!(B => B) {
         defer(move |merger| fold(self, merger, initial, step))
+    }
+
+    fn aad_rfold<B>(self, initial: B, step: impl FnMut(B, Self::Item) -> B) -> deferred!(B => B)
+    where
+        Self: DoubleEndedIterator,
+    {
+        self.rev().aad_fold(initial, step)
+    }
+
+    #[track_caller]
+    fn aad_try_fold<B: Merge, R: Fallible<Value = B>>(
+        &mut self,
+        initial: B,
+        mut step: impl FnMut(B, Self::Item) -> R,
+    ) -> R {
+        here();
+        let mut total = initial;
+        let failure = search(self, Merger::of(), |item| {
+            let (value, failure) = step(total.clone(), item).split();
+            if let Some(value) = value.value {
+                // A path that lacks this item keeps its total.
+                total = Merger::of().select(frames::live(), value, total.clone());
+            }
+            failure
+        });
+        R::joined(total, failure)
+    }
+
+    #[track_caller]
+    fn aad_try_for_each<R: Fallible<Value = ()>>(&mut self, mut action: impl FnMut(Self::Item) -> R) -> R {
+        self.aad_try_fold((), |(), item| action(item))
     }
 
     fn aad_reduce(
@@ -246,6 +286,18 @@ pub trait Consumers: Iterator + Sized {
         mut test: impl FnMut(&Self::Item) -> Mask,
     ) -> deferred!(Self::Item => Opt<Self::Item>) {
         self.aad_find_map(move |item| test(&item).aad_then_some(item))
+    }
+
+    fn aad_rfind(
+        &mut self,
+        mut test: impl FnMut(&Self::Item) -> Mask,
+    ) -> deferred!(Self::Item => Opt<Self::Item>)
+    where
+        Self: DoubleEndedIterator,
+    {
+        defer(move |merger| {
+            search(&mut self.aad_by_ref().rev(), merger, |item| test(&item).aad_then_some(item))
+        })
     }
 
     fn aad_find_map<B>(&mut self, look: impl FnMut(Self::Item) -> Opt<B>) -> deferred!(B => Opt<B>) {

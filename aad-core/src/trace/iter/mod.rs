@@ -12,7 +12,7 @@ mod stages;
 
 pub use adaptors::{Adaptors, Dense, ExactSizeMethods, PeekableMethods, from_fn, successors};
 pub use consumers::Consumers;
-pub(super) use consumers::accumulate;
+pub(super) use consumers::{accumulate, first_failure};
 
 use super::recorder::refuse;
 use super::scalar::VARIES;

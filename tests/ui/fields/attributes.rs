@@ -1,0 +1,17 @@
+use aad::prelude::*;
+
+#[derive(Inputs)]
+#[aad(data)]
+struct Market {
+    #[aad(constant)]
+    spot: f64,
+    #[aad(data, fixed)]
+    strike: f64,
+}
+
+#[derive(Inputs)]
+union Bits {
+    real: f64,
+}
+
+fn main() {}
