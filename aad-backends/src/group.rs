@@ -13,9 +13,9 @@ impl Group {
     /// The paths of two groups in single precision, which fit in the memory of one.
     #[inline(always)]
     pub(crate) fn of_singles(low: &Self, high: &Self) -> Self {
-        let mut singles = [[0.0_f32; Self::LANES]; 2];
+        let mut singles = [0.0_f32; 2 * Self::LANES];
         for lane in 0..Self::LANES {
-            (singles[0][lane], singles[1][lane]) = (low.0[lane] as f32, high.0[lane] as f32);
+            (singles[lane], singles[Self::LANES + lane]) = (low.0[lane] as f32, high.0[lane] as f32);
         }
         bytemuck::cast(singles)
     }
