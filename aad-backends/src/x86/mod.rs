@@ -30,7 +30,7 @@ use crate::kernel::{Guards, Kernel, Memory};
 use crate::{Group, Precision};
 
 /// A block has four groups, or eight if their tape is this small a share of a typical L2 cache.
-const WIDE_TAPE_BYTES: usize = 256 << 10;
+const WIDE_TAPE_BYTES: usize = 192 << 10;
 
 /// The code address and the count of each run, and then the exit.
 type Route = Vec<[usize; 2]>;
