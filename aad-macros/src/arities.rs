@@ -25,6 +25,11 @@ pub fn define(name: &Ident, generics: &Generics) {
     defined.entry(key(name)).and_modify(|known| *known = count.min(*known)).or_insert(count);
 }
 
+/// Whether the user has defined a type of this name.
+pub fn is_defined(name: &Ident) -> bool {
+    DEFINED.lock().unwrap_or_else(PoisonError::into_inner).contains_key(&key(name))
+}
+
 /// The counts that an item's own syntax shows. Fill it by visiting the syntax.
 #[derive(Clone, Default)]
 pub struct Arities(HashMap<Ident, usize>);

@@ -73,10 +73,20 @@ pub fn implementation(item: ItemImpl) -> Result<TokenStream> {
     let code = match name.as_deref() {
         None => inherent(&item, &types)?,
         Some(name) if MIRRORED.contains(&name) => as_written(item.into_token_stream()),
-        Some(name) if OPERATORS.contains(&name) => operator(&item, &types)?,
+        Some(name) if is_operator(name, &item) => operator(&item, &types)?,
         Some(_) => own_trait(item, &types)?,
     };
     Ok(code)
+}
+
+/// Whether the trait is std's, and not one of the user's that is also called `Product` or `Index`.
+fn is_operator(name: &str, item: &ItemImpl) -> bool {
+    let wanted = match name {
+        "Iterator" => "next".to_owned(),
+        _ => name.to_lowercase().replace("iterator", "iter"),
+    };
+    let is_wanted = |member: &ImplItem| matches!(member, ImplItem::Fn(method) if method.sig.ident.to_string().replace('_', "") == wanted);
+    OPERATORS.contains(&name) && item.items.iter().any(is_wanted)
 }
 
 fn inherent(item: &ItemImpl, types: &Types) -> Result<TokenStream> {

@@ -19,9 +19,9 @@ pub const INTEGERS: [&str; 12] =
 
 /// The types of std that are their own twins, apart from what they hold.
 #[rustfmt::skip]
-const CONTAINERS: [&str; 17] = [
+const CONTAINERS: [&str; 14] = [
     "Vec", "VecDeque", "Box", "Rc", "Arc", "Cell", "RefCell", "PhantomData", "Iter", "IterMut", "IntoIter",
-    "Windows", "Chunks", "ChunksExact", "String", "str", "char",
+    "Windows", "Chunks", "ChunksExact",
 ];
 
 /// Maps types where some generic parameters are in scope.
@@ -178,7 +178,8 @@ impl Types {
         if ty.qself.is_some()
             || self.is_parameter(&first.ident)
             || self.is_constant(&first.ident)
-            || (is_std && CONTAINERS.contains(&&*name))
+            || (is_std && CONTAINERS.contains(&&*name) && !last.arguments.is_none())
+            || (is_alone && ["String", "str", "char"].contains(&&*name))
         {
             return None;
         }

@@ -321,7 +321,7 @@ fn a_product_is_generic_over_its_model() {
 }
 
 #[differentiable]
-trait Leg {
+trait Product {
     fn pay(&self, s: f64) -> f64;
 }
 
@@ -334,21 +334,21 @@ struct Put {
 struct Stock;
 
 #[differentiable]
-impl Leg for Put {
+impl Product for Put {
     fn pay(&self, s: f64) -> f64 {
         vanilla(self.strike, s)
     }
 }
 
 #[differentiable]
-impl Leg for Stock {
+impl Product for Stock {
     fn pay(&self, s: f64) -> f64 {
         s
     }
 }
 
 #[differentiable]
-impl<L: Leg + ?Sized> Leg for Box<L> {
+impl<L: Product + ?Sized> Product for Box<L> {
     fn pay(&self, s: f64) -> f64 {
         (**self).pay(s)
     }
@@ -357,7 +357,7 @@ impl<L: Leg + ?Sized> Leg for Box<L> {
 cases! {
     fn trait_objects_made_inside_a_payoff(m, rng) {
         let s = m.x + rng.normal();
-        let legs: Vec<Box<dyn Leg>> = vec![Box::new(Put { strike: m.y }), Box::new(Stock)];
+        let legs: Vec<Box<dyn Product>> = vec![Box::new(Put { strike: m.y }), Box::new(Stock)];
         legs.iter().map(|leg| leg.pay(s)).sum::<f64>() + legs[0].pay(0.5 * s)
     }
 }

@@ -92,6 +92,16 @@ cases! {
         sums[0] * gaps[4] + spots.into_iter().last().unwrap_or_default()
     }
 
+    fn an_iterator_that_draws_is_taken_in_parts(m, rng) {
+        if rng.normal() > 1.0 {
+            return m.y;
+        }
+        let mut draws = (0..6).map(|k| (k % 2, m.x * rng.normal()));
+        let (_, first) = draws.next().unwrap();
+        let next_two: f64 = draws.by_ref().take(2).map(|(_, z)| z).sum();
+        first + next_two + draws.max_by(|a, b| a.partial_cmp(b).unwrap()).unwrap().1
+    }
+
     fn generators(m, rng) {
         let shocks: [f64; 3] = std::array::from_fn(|k| m.v[k] * rng.normal());
         let doubled = shocks.map(|z| 2.0 * z);

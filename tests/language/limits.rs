@@ -1,5 +1,7 @@
 //! A payoff that would never finish recording is refused.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use aad::prelude::*;
 
 use crate::harness::{Small, assert_close, small};
@@ -49,6 +51,33 @@ fn the_limit_on_nodes_can_be_set() {
     let error = Pricer::builder(counts::PAYOFF).max_nodes(1_500).build(&market).unwrap_err().to_string();
     assert!(error.contains("1500 nodes") && error.contains(".max_nodes(n)"), "{error}");
     assert!(Pricer::builder(counts::PAYOFF).max_nodes(2_500).build(&market).is_ok());
+}
+
+#[payoff]
+fn nested(m: &Small, rng: &mut Rng) -> f64 {
+    let mut s = m.x;
+    for _ in 0..m.n {
+        for _ in 0..100 {
+            s += rng.normal();
+        }
+        note_iteration();
+    }
+    s
+}
+
+static ITERATIONS: AtomicUsize = AtomicUsize::new(0);
+
+fn note_iteration() {
+    ITERATIONS.fetch_add(1, Ordering::Relaxed);
+}
+
+#[test]
+fn a_loop_that_is_far_too_long_is_refused_early() {
+    let market = Small { n: 100_000, ..small()[0].clone() };
+    let error = Pricer::builder(nested::PAYOFF).max_nodes(1_000_000).build(&market).unwrap_err().to_string();
+    assert!(error.contains(".max_nodes(n)"), "{error}");
+    // Reaching the limit would take 5,000.
+    assert!(ITERATIONS.load(Ordering::Relaxed) < 100);
 }
 
 #[differentiable]

@@ -45,6 +45,10 @@ impl Schedule {
         self.dates.len()
     }
 
+    fn count(&self) -> usize {
+        self.weights.len()
+    }
+
     fn weights(&self) -> &[f64] {
         &self.weights
     }
@@ -60,6 +64,10 @@ fn total(weights: &[f64]) -> f64 {
 
 fn grid(steps: usize) -> Vec<f64> {
     (0..=steps).map(|k| k as f64 / steps as f64).collect()
+}
+
+fn capped(x: f64, cap: Option<f64>) -> f64 {
+    cap.map_or(x, |cap| x.min(cap))
 }
 
 fn factorial(n: u64) -> u64 {
@@ -119,6 +127,10 @@ fn on_a_schedule(t: &Trade, rng: &mut Rng) -> f64 {
     };
     if let Some(cap) = t.schedule.cap {
         sum = sum.min(cap);
+    }
+    let Schedule { lag, weights, .. } = &t.schedule;
+    if *lag > 1 && sum > weights[0] {
+        sum += capped(2.0, None) / t.schedule.count() as f64;
     }
     let scale =
         total(&t.schedule.weights) + total(&t.times[1..]) + grid(t.schedule.len() + t.schedule.lag)[1];

@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::panic::RefUnwindSafe;
 
 use super::recorder::refuse;
-use super::{Lift, Lower, Merge, Merger, Value, here};
+use super::{Lift, Lower, Merge, Merger, Opt, Value, here};
 
 /// A type that holds no traced value, so that its own methods can be called.
 ///
@@ -40,6 +40,20 @@ impl<T> Lower for Absent<T> {
 
     fn lower(&self) -> T {
         unreachable!("the plain call of an annotated function never runs")
+    }
+}
+
+impl Value<Opt<()>> {
+    /// The argument `None`, of whatever type a plain function wants.
+    pub fn lower_none<T>(self) -> Option<T> {
+        None
+    }
+}
+
+impl Value<Absent> {
+    /// The same, in a call that never runs.
+    pub fn lower_none(self) -> Unused {
+        Unused
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use super::frames::{self, Frame, Owner};
+use super::limits::Growth;
 use super::recorder::{self, here, refuse};
 use super::scalar::{Raw, VARIES};
 use super::{Int, Integer, Mask, Merger, Probe, iter, limits, traps};
@@ -62,6 +63,7 @@ pub struct Loop {
     frame: Frame,
     site: Site,
     max_iter: Option<usize>,
+    growth: Option<Growth>,
     /// How many iterations were opened, and how many of those ran their body under a `max_iter`.
     opened: usize,
     iterations: usize,
@@ -76,7 +78,16 @@ impl Loop {
     pub fn open() -> Self {
         here();
         let (frame, site) = (Frame::block(), recorder::site());
-        Self { frame, site, max_iter: None, opened: 0, iterations: 0, masked_iterations: 0, last: None }
+        Self {
+            frame,
+            site,
+            max_iter: None,
+            growth: None,
+            opened: 0,
+            iterations: 0,
+            masked_iterations: 0,
+            last: None,
+        }
     }
 
     /// Opens a loop whose paths fail if they need more iterations than this.
@@ -87,6 +98,11 @@ impl Loop {
             refuse(format!("`max_iter` {VARIES}"), "use a constant, or an integer field that is not data")
         });
         Self { max_iter: Some(usize::try_from(max_iter.saturated()).unwrap_or(0)), ..Self::open() }
+    }
+
+    /// Says that the loop takes all of its items, so that its size can be foreseen.
+    pub fn without_exits(&mut self) {
+        self.growth = self.max_iter.is_none().then(Growth::from_now);
     }
 
     /// What `break` leaves.
@@ -100,7 +116,7 @@ impl Loop {
         if self.is_over() {
             return None;
         }
-        self.count(false);
+        self.count((0, None));
         self.check_progress(false);
         Some(Frame::open(Mask::TRUE, true))
     }
@@ -117,9 +133,8 @@ impl Loop {
         }
         let (present, item) = iter::pull(self.max_iter.is_some(), || items.next())?;
         recorder::at(self.site);
-        let has_end = items.size_hint().1.is_some();
-        self.count(has_end);
-        if !has_end {
+        self.count(items.size_hint());
+        if items.size_hint().1.is_none() {
             self.check_progress(!present.is_true());
         }
         Some((Frame::open(present, true), item))
@@ -140,9 +155,13 @@ impl Loop {
         true
     }
 
-    fn count(&mut self, has_end: bool) {
+    /// `left` is how many items there are after this one.
+    fn count(&mut self, left: (usize, Option<usize>)) {
         self.opened += 1;
-        limits::check_iteration(self.opened, has_end || self.max_iter.is_some());
+        limits::check_iteration(self.opened, self.max_iter.or(left.1));
+        if let Some(growth) = &mut self.growth {
+            growth.check(self.opened, left.0);
+        }
     }
 
     fn is_over(&self) -> bool {

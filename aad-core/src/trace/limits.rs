@@ -106,11 +106,14 @@ pub(super) fn check_call(depth: usize) {
     check_nodes();
 }
 
-/// Refuses an iteration of a loop that has gone on too long. `has_end` says that its items are counted.
-pub(super) fn check_iteration(iterations: usize, has_end: bool) {
+/// Refuses an iteration of a loop that has gone on too long. `left` bounds its other iterations, if anything does.
+pub(super) fn check_iteration(iterations: usize, left: Option<usize>) {
     let limits = recorder::with(|recorder| recorder.budget.limits);
-    let (limit, setter) =
-        if has_end { (limits.nodes, "max_nodes") } else { (limits.iterations, "max_iterations") };
+    // `0..usize::MAX` is as good as endless.
+    let (limit, setter) = match left {
+        Some(left) if left <= limits.nodes => (limits.nodes, "max_nodes"),
+        _ => (limits.iterations, "max_iterations"),
+    };
     if iterations > limit {
         refuse(
             format!("this loop is past the limit of {limit} iterations, and may be endless"),
@@ -120,15 +123,44 @@ pub(super) fn check_iteration(iterations: usize, has_end: bool) {
     check_nodes();
 }
 
+/// The graph's size, and its limit.
+fn nodes() -> (usize, usize) {
+    recorder::with(|recorder| (recorder.builder.graph().len(), recorder.budget.limits.nodes))
+}
+
 pub(super) fn check_nodes() {
-    let (nodes, limit) =
-        recorder::with(|recorder| (recorder.builder.graph().len(), recorder.budget.limits.nodes));
+    let (nodes, limit) = nodes();
     if nodes > limit {
-        refuse(
-            format!(
-                "the payoff is past the limit of {limit} nodes, one for each operation of an unrolled path"
-            ),
-            "take fewer steps or factors, or price fewer trades at a time; or raise the builder's `.max_nodes(n)`",
-        );
+        too_many_nodes(limit);
+    }
+}
+
+fn too_many_nodes(limit: usize) -> ! {
+    refuse(
+        format!("the payoff is past the limit of {limit} nodes, one for each operation of an unrolled path"),
+        "take fewer steps or factors, or price fewer trades at a time; or raise the builder's `.max_nodes(n)`",
+    )
+}
+
+/// The graph's size before a loop, and before its latest iteration.
+pub(super) struct Growth {
+    first: usize,
+    latest: usize,
+}
+
+impl Growth {
+    pub fn from_now() -> Self {
+        Self { first: nodes().0, latest: nodes().0 }
+    }
+
+    /// Refuses a loop that is headed far past the limit, without taking the time to get there. The margins allow
+    /// for iterations that get shorter.
+    pub fn check(&mut self, iterations: usize, left: usize) {
+        let (now, limit) = nodes();
+        let (added, latest) = (now - self.first, now - std::mem::replace(&mut self.latest, now));
+        let pace = latest.min(added / iterations);
+        if iterations > 4 && added > limit / 64 && pace.saturating_mul(left) / 3 > limit {
+            too_many_nodes(limit);
+        }
     }
 }

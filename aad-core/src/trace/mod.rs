@@ -95,6 +95,7 @@ pub mod methods {
         LiftContainer as _, LiftOther as _, LowerOther as _, LowerRng as _, LowerShared as _,
         RestoreCopy as _, RestoreOther as _, TwinCopy as _, TwinOther as _,
     };
+    pub use super::order::TupleOrder as _;
     pub use super::probe::{
         Hold as _, HoldUnique as _, MergerIfEqual as _, MergerOther as _, OwnerOther as _, Pass as _,
     };

@@ -4,7 +4,9 @@
 use std::cmp::Ordering;
 
 use super::frames::under;
-use super::{Choice, Enum, Lift, Lower, Mask, Merge, Merger, Mixed, Value, Variants, here, settled};
+use super::{
+    Choice, Enum, Lift, Lower, Mask, Merge, Merger, Mixed, Opt, Value, Variants, here, le, lt, settled,
+};
 
 /// An `Ordering` that may differ between paths.
 #[derive(Clone, Copy)]
@@ -143,3 +145,24 @@ impl PartialEq for Order {
         self.lower() == other.lower()
     }
 }
+
+/// Tuples are ordered by their first items that differ.
+pub trait TupleOrder: PartialOrd + Sized {
+    #[track_caller]
+    fn aad_cmp(&self, other: &Self) -> Order {
+        Order::new(lt(self, other), lt(other, self))
+    }
+
+    #[track_caller]
+    fn aad_partial_cmp(&self, other: &Self) -> Opt<Order> {
+        le(self, other).or(le(other, self)).aad_then_some(self.aad_cmp(other))
+    }
+}
+
+macro_rules! tuple {
+    ($($item:ident $position:tt),+) => {
+        impl<$($item: PartialOrd),+> TupleOrder for ($($item,)+) where Self: Merge {}
+    };
+}
+
+super::for_each_tuple!(tuple);

@@ -1,6 +1,6 @@
 //! Paths and calls. A macro cannot know whether a function is annotated, so it lets rustc find out.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Expr, ExprCall, ExprPath, Path};
 
@@ -8,6 +8,7 @@ use super::expressions::lifted;
 use super::forms::is_std_variant;
 use super::method_names::DEFERRED;
 use super::{Body, code, syntax};
+use crate::arities;
 use crate::names::twin_method;
 use crate::types::INTEGERS;
 
@@ -185,7 +186,9 @@ impl Body {
                 let collection = syntax::parent_name(&path.path);
                 Callee::Twin(code!(span, rt => #rt::functions::from_iter::<#collection<_>, _>))
             }
-            (parent, _) if WRAPPERS.contains(&parent) => Callee::Twin(twin_path.into_token_stream()),
+            (parent, _) if WRAPPERS.contains(&parent) && !arities::is_defined(&Ident::new(parent, span)) => {
+                Callee::Twin(twin_path.into_token_stream())
+            }
             (_, "try_from") if is_number => {
                 let target = syntax::parent(&path.path);
                 Callee::Twin(code!(span, rt => #rt::functions::try_from::<#target, _>))
@@ -260,15 +263,14 @@ fn free_call(path: &Path, args: &[TokenStream]) -> TokenStream {
         quote_spanned!(span=> use #path as __plain; { use __Callee::*; __plain }),
     );
     let names = arguments(args.len(), span);
-    let plain = plain_call(callee, &names, span);
+    let plain = plain_call(callee, args, span);
     code!(span, rt => #rt::Value::of(#call).finish(|(#(#names,)* ..)| #plain))
 }
 
 fn associated_call(path: &Path, args: &[TokenStream]) -> TokenStream {
     let span = syntax::last_name(path).span();
     let (twin, names, ignored) = (renamed(path), arguments(args.len(), span), plain_callee(args.len(), span));
-    let (name, plain) =
-        (syntax::last_name(&twin), plain_call(quote_spanned!(span=> __function), &names, span));
+    let (name, plain) = (syntax::last_name(&twin), plain_call(quote_spanned!(span=> __function), args, span));
     // The type's own function, if its `impl` is annotated, comes before the trait's.
     let twin = code!(span, rt => ({
         trait __Plain {
@@ -289,8 +291,12 @@ pub(super) fn arguments(count: usize, span: Span) -> Vec<Ident> {
 }
 
 /// Calls plain code on twins that must be constants.
-pub(super) fn plain_call(callee: TokenStream, args: &[Ident], span: Span) -> TokenStream {
-    let result = lifted(code!(span, rt => #callee(#(#rt::Value::of(#args).lower()),*)), span);
+pub(super) fn plain_call(callee: TokenStream, args: &[TokenStream], span: Span) -> TokenStream {
+    // A bare `None` has no type to lower.
+    let is_none = |arg: &TokenStream| matches!(arg.clone().into_iter().last(), Some(TokenTree::Ident(last)) if last == "NONE");
+    let methods = args.iter().map(|arg| Ident::new(if is_none(arg) { "lower_none" } else { "lower" }, span));
+    let names = arguments(args.len(), span);
+    let result = lifted(code!(span, rt => #callee(#(#rt::Value::of(#names).#methods()),*)), span);
     code!(span, rt => #rt::Value::of(#result).lift_items())
 }
 

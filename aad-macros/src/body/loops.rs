@@ -51,8 +51,9 @@ impl Body {
     ) -> (Scope, TokenStream) {
         let (iteration, scope) = (self.close(), self.close());
         let (start, owner, body) = (unrolling.start, &iteration.owner, iteration.labelled(quote!(#body;)));
-        let code =
-            quote_spanned!(scope.span=> { #start while let #next { let #owner = #frame.owner(); #body } });
+        let (name, is_whole) = (unrolling.name, !scope.is_target && !scope.is_crossed);
+        let whole = is_whole.then(|| quote!(#name.without_exits();));
+        let code = quote_spanned!(scope.span=> { #start #whole while let #next { let #owner = #frame.owner(); #body } });
         (scope, code)
     }
 

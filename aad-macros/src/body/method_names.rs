@@ -55,6 +55,15 @@ pub(super) const WRITING: Names = Names(
 pub(super) const SEARCHING: Names =
     Names("any all position rposition find find_map next next_back nth rfind try_fold try_for_each");
 
+/// Methods of iterators whose names a schedule or a calendar may well use too.
+pub(super) const QUERYING: Names = Names("count sum product max min find position next nth");
+
+/// Functions and methods whose result holds what it was made from, and is no reference.
+pub(super) const ADAPTING: Names = Names(
+    "map filter filter_map inspect take_while map_while skip_while scan enumerate flatten flat_map zip step_by \
+     peekable skip take rev chain cycle fuse copied cloned repeat_with from_fn successors",
+);
+
 /// Methods whose twin waits to be told how to merge its values.
 pub(super) const DEFERRED: Names = Names(
     "unwrap_or unwrap_or_else unwrap_or_default map_or map_or_else or or_else take replace get_or_insert \

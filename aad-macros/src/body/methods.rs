@@ -5,7 +5,9 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, ExprMethodCall};
 
 use super::calls::{arguments, plain_call, settled, writing};
-use super::method_names::{CONSUMING, DEFERRED, NUMERIC, READING, SEARCHING, WRITING, keeps_its_name};
+use super::method_names::{
+    CONSUMING, DEFERRED, NUMERIC, QUERYING, READING, SEARCHING, WRITING, keeps_its_name,
+};
 use super::places::Access;
 use super::{Body, code, syntax};
 use crate::names::{private, twin_method};
@@ -32,7 +34,7 @@ impl Body {
         if !is_slicing && self.may_be_plain_method(call) {
             let absent = self.add_fallback(name, args.len());
             let names = arguments(args.len(), span);
-            let plain = plain_call(quote_spanned!(span=> __receiver.#name), &names, span);
+            let plain = plain_call(quote_spanned!(span=> __receiver.#name), &args, span);
             code = code!(span, rt => #rt::Value::of(#code).finish_on(#absent, |(__receiver, #(#names,)* ..)| #plain));
         }
         if DEFERRED.has(name) || (args.is_empty() && (name == "max" || name == "min")) {
@@ -61,7 +63,7 @@ impl Body {
         let is_constant = matches!(root, Expr::Path(_)) && self.as_variable(root).is_none();
         if name == "into_iter" {
             self.value(receiver)
-        } else if NUMERIC.has(name) || READING.has(name) {
+        } else if NUMERIC.has(name) || READING.has(name) || self.is_query(call) {
             self.shared(receiver)
         } else if CONSUMING.has(name)
             || (is_constant && matches!(receiver, Expr::Path(path) if syntax::is_variant(&path.path)))
@@ -87,17 +89,23 @@ impl Body {
         }
     }
 
+    /// Whether the method has the name of an iterator's, but a receiver that cannot be advanced.
+    fn is_query(&self, call: &ExprMethodCall) -> bool {
+        let is_numeric = NUMERIC.has(&call.method) && !call.args.is_empty();
+        QUERYING.has(&call.method) && !is_numeric && self.is_read_only(&call.receiver)
+    }
+
     /// Whether the receiver may be a value with no twin. The fallback takes `&self`, so it would hide a twin
     /// that takes `&mut self`, and it would be chosen for a `Vec` whose items have no type yet.
     fn may_be_plain_method(&self, call: &ExprMethodCall) -> bool {
         let name = &call.method;
-        let is_ours = (is_std(name) && !READING.has(name))
+        let is_ours = (is_std(name) && !READING.has(name) && !self.is_query(call))
             || keeps_its_name(name)
             || (call.args.is_empty() && (name == "normal" || name == "uniform"));
         !is_ours
             && call.turbofish.is_none()
             && !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)))
-            && !self.as_variable(&call.receiver).is_some_and(|variable| variable.is_vector)
+            && !self.as_variable(&call.receiver).is_some_and(|variable| variable.is_own)
     }
 
     /// Declares the method for plain receivers, and for the plain call that an annotated one never makes.

@@ -10,6 +10,7 @@ use syn::{Expr, Pat, Path, RangeLimits, Token};
 use super::expressions::{constant, lifted, reused};
 use super::forms::{Form, borrows_mutably, is_std_variant, kind};
 use super::places::Access;
+use super::scopes::lift_fields;
 use super::{Body, code, syntax};
 
 /// What patterns are matched against. Its tokens can be evaluated any number of times.
@@ -89,6 +90,7 @@ impl Body {
         stop: TokenStream,
     ) -> (TokenStream, TokenStream) {
         let (mut statements, mask) = self.steps(pattern, subject, true, stop);
+        statements.extend(lift_fields(pattern));
         for binding in syntax::refutable_bindings(pattern) {
             statements.extend(
                 self.declare_name(&binding.ident, binding.mutability.is_some() && binding.by_ref.is_none()),
@@ -215,13 +217,6 @@ impl Body {
         ));
         steps.masks.push(mask.into_token_stream());
         self.structure(pattern, alternative, steps);
-        // An enum that has no twin holds plain numbers.
-        for binding in bindings {
-            let (name, mutability) =
-                (&binding.ident, binding.mutability.filter(|_| binding.by_ref.is_none()));
-            let twin = lifted(name.to_token_stream(), name.span());
-            steps.statements.extend(quote_spanned!(span=> let #mutability #name = #twin;));
-        }
     }
 
     fn structure(&mut self, pattern: &Pat, subject: TokenStream, steps: &mut Steps) {

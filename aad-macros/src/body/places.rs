@@ -186,7 +186,7 @@ impl Body {
         };
         let (name, declared) = (&variable.name, &self.scopes[variable.scope].owner);
         match &variable.probe {
-            _ if variable.is_vector && syntax::as_name(place).is_some() => declared.to_token_stream(),
+            _ if variable.is_own && syntax::as_name(place).is_some() => declared.to_token_stream(),
             _ if variable.is_late => code!(span, rt => #rt::Late::probe(&#name).owner(#declared)),
             Some(probe) => quote_spanned!(span=> #probe.owner(#declared)),
             // It can be written to though it is not `mut`, so it leads to other memory.

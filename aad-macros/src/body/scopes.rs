@@ -55,8 +55,9 @@ pub(super) struct Variable {
     pub probe: Option<Ident>,
     /// Whether it is declared without a value.
     pub is_late: bool,
-    /// Whether it is plainly a `Vec` or a `VecDeque`, whose items may have no type yet.
-    pub is_vector: bool,
+    /// Whether it is plainly a `Vec` or an iterator, and no reference to one. Nothing is asked about its type,
+    /// which may hold a closure or items that rustc has not settled yet.
+    pub is_own: bool,
     /// Whether it is plainly a shared reference.
     pub is_shared: bool,
     /// Whether rustc may not know its type yet.
@@ -163,7 +164,7 @@ impl Body {
             scope: self.scopes.len() - 1,
             probe,
             is_late: false,
-            is_vector: false,
+            is_own: false,
             is_shared: false,
             is_untyped,
         });
@@ -174,7 +175,10 @@ impl Body {
     pub(super) fn declare(&mut self, pattern: &Pat) -> TokenStream {
         let bindings = syntax::bindings(pattern);
         let is_mutable = |binding: &syn::PatIdent| binding.mutability.is_some() && binding.by_ref.is_none();
-        bindings.iter().map(|binding| self.declare_name(&binding.ident, is_mutable(binding))).collect()
+        let mut declared = lift_fields(pattern);
+        declared
+            .extend(bindings.iter().map(|binding| self.declare_name(&binding.ident, is_mutable(binding))));
+        declared
     }
 
     /// The statement that lifts the key, if the pattern may be that of a map's entry. A map's keys are plain.
@@ -208,6 +212,15 @@ impl Body {
         variable.is_shared = matches!(receiver.kind, ReceiverKind::Reference(_, _, None));
         declared
     }
+}
+
+/// The statements that lift what a pattern took from fields, which are plain if their type has no twin.
+pub(super) fn lift_fields(pattern: &Pat) -> TokenStream {
+    let lifts = syntax::field_bindings(pattern).into_iter().map(|binding| {
+        let (name, mutability) = (&binding.ident, binding.mutability.filter(|_| binding.by_ref.is_none()));
+        code!(name.span(), rt => let #mutability #name = #rt::Value::of(#name).lift();)
+    });
+    lifts.collect()
 }
 
 /// Adds the value with which the live paths leave a scope.

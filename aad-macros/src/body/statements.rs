@@ -5,6 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, Block, Expr, ExprClosure, Local, Pat, ReturnType, Stmt, Type};
 
+use super::method_names::ADAPTING;
 use super::scopes::Kind;
 use super::{Body, code, options, syntax};
 
@@ -81,7 +82,7 @@ impl Body {
         let (conditions, pattern) = (conditions(&local.attrs), self.irrefutable(&local.pat));
         let declared = self.declare_typed(&local.pat, None);
         if let (true, Some(variable)) = (is_name, self.variables.last_mut()) {
-            variable.is_vector = makes_vector(&value) && !is_reference(&local.pat);
+            variable.is_own = makes_own(&value) && !is_reference(&local.pat);
             variable.is_shared |= matches!(&value, Expr::Reference(borrow) if borrow.mutability.is_none());
             variable.is_untyped |= !matches!(local.pat, Pat::Type(_)) && takes_any_type(&value);
         }
@@ -156,11 +157,13 @@ fn is_reference(pattern: &Pat) -> bool {
     matches!(pattern, Pat::Type(typed) if matches!(*typed.ty, Type::Reference(_)))
 }
 
-fn makes_vector(value: &Expr) -> bool {
+fn makes_own(value: &Expr) -> bool {
     match syntax::bare(value) {
         Expr::Macro(call) => syntax::last_name(&call.mac.path) == "vec",
+        Expr::MethodCall(call) => ADAPTING.has(&call.method),
         Expr::Call(call) => matches!(&*call.func, Expr::Path(callee)
-            if syntax::parent_name(&callee.path).is_some_and(|ty| ty == "Vec" || ty == "VecDeque")),
+            if syntax::parent_name(&callee.path).is_some_and(|ty| ty == "Vec" || ty == "VecDeque")
+                || ADAPTING.has(syntax::last_name(&callee.path))),
         _ => false,
     }
 }

@@ -141,6 +141,25 @@ pub(super) fn refutable_bindings(pattern: &Pat) -> Vec<PatIdent> {
     bindings_where(pattern, |binding| is_binding(binding) || is_symbol(&binding.ident))
 }
 
+/// The variables that a pattern takes from the fields of structs and enums.
+pub(super) fn field_bindings(pattern: &Pat) -> Vec<PatIdent> {
+    struct Finder(Vec<PatIdent>);
+    impl Visit<'_> for Finder {
+        fn visit_pat(&mut self, pattern: &Pat) {
+            match pattern {
+                Pat::TupleStruct(record) if super::forms::is_std_variant(&record.path) => {
+                    visit::visit_pat(self, pattern)
+                }
+                Pat::Struct(_) | Pat::TupleStruct(_) => self.0.extend(refutable_bindings(pattern)),
+                _ => visit::visit_pat(self, pattern),
+            }
+        }
+    }
+    let mut finder = Finder(Vec::new());
+    finder.visit_pat(pattern);
+    finder.0
+}
+
 /// Whether a name is written as mathematics writes a variable, like `K` or `S0`.
 fn is_symbol(name: &Ident) -> bool {
     name.to_string().chars().skip(1).all(|c| c.is_ascii_digit())

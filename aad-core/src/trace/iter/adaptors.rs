@@ -149,7 +149,7 @@ impl<I: Iterator> Dense<I> {
         }
         let (present, item) = pull(false, || next(&mut self.0))?;
         self.1 += 1;
-        limits::check_iteration(self.1, self.0.size_hint().1.is_some());
+        limits::check_iteration(self.1, self.0.size_hint().1);
         if present.is_true() { Some(item) } else { refuse_masked() }
     }
 }
