@@ -1,4 +1,4 @@
-//! Options under Black-Scholes whose prices are in tests/data/prices.json.
+//! Simple options under Black-Scholes, and the known prices of tests/data/prices.json.
 
 use aad::prelude::*;
 use serde_json::Value;
@@ -64,16 +64,6 @@ pub fn up_and_out(m: &Market, rng: &mut Rng) -> f64 {
         }
     }
     (-m.rate).exp() * (s - m.strike).max(0.0)
-}
-
-#[payoff]
-pub fn geometric_asian(m: &Market, rng: &mut Rng) -> f64 {
-    let (mut log_s, mut sum) = (m.spot.ln(), 0.0);
-    for _ in 0..m.dates {
-        log_s += log_return(m, rng);
-        sum += log_s;
-    }
-    (-m.rate).exp() * ((sum / m.dates as f64).exp() - m.strike).max(0.0)
 }
 
 pub const STRIP: usize = 100;

@@ -3,8 +3,8 @@
 use aad::prelude::*;
 use aad::{Payoff, PricerBuilder};
 
-use crate::contenders::annotated::{Asian, Autocall, Heston, asian, autocall, heston};
-use crate::contenders::contracts::{Market, digital, european, geometric_asian, known, up_and_out};
+use crate::contenders::annotated::*;
+use crate::contenders::contracts::{Market, digital, european, known, up_and_out};
 use crate::harness::Result;
 use crate::harness::answer::{check_estimate, check_within};
 use crate::harness::options::Options;
@@ -16,7 +16,7 @@ const PATHS: usize = 65_536;
 const BIAS: f64 = 0.03;
 
 pub fn run(options: &Options, report: &mut Report) -> Result<()> {
-    let (one_date, weekly, monthly) = (Market::with_dates(1), Market::with_dates(52), Market::with_dates(12));
+    let (one_date, weekly) = (Market::with_dates(1), Market::with_dates(52));
     let digital_delta = known("/digital_call_paying_1/gradient/spot")?;
     let barrier_greek = known("/up_and_out_call_52_dates/gradient/barrier")?;
     let columns = [
@@ -27,12 +27,16 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
     report.table(table("`.smooth_jumps()`", &columns, 2.0));
 
     let columns = [
-        ("European", hessian_row(options, european::PAYOFF, &one_date)?),
-        ("geometric Asian", hessian_row(options, geometric_asian::PAYOFF, &monthly)?),
-        ("asian", hessian_row(options, asian::PAYOFF, &Asian::default())?),
-        ("heston", hessian_row(options, heston::PAYOFF, &Heston::default())?),
+        ("European", hessian_row(options, european::PAYOFF, &one_date, "spot")?),
+        ("barrier", hessian_row(options, up_and_out::PAYOFF, &weekly, "spot")?),
+        ("asian", hessian_row(options, asian::PAYOFF, &Asian::default(), "spot")?),
+        ("heston", hessian_row(options, heston::PAYOFF, &Heston::default(), "spot")?),
+        ("lmm", hessian_row(options, lmm::PAYOFF, &Lmm::default(), "forwards[40]")?),
+        ("cva", hessian_row(options, cva::PAYOFF, &Cva::default(), "vol")?),
+        ("localvol", hessian_row(options, localvol::PAYOFF, &LocalVol::default(), "spot")?),
+        ("autocall", hessian_row(options, autocall::PAYOFF, &Autocall::default(), "spots[0]")?),
     ];
-    report.table(table("`.second_order(&[\"spot\"])`", &columns, 3.0));
+    report.table(table("`.second_order(..)`", &columns, 3.0));
     Ok(())
 }
 
@@ -63,28 +67,32 @@ fn smoothing<M: Inputs + Clone>(
     })
 }
 
-/// Gamma is checked against a central difference of the pathwise delta.
-fn hessian_row<M: Inputs + Clone>(options: &Options, payoff: Payoff<M, f64>, market: &M) -> Result<Times> {
-    const BUMP: f64 = 1.0;
-    let pricer = Pricer::new(payoff, market)?;
-    let delta = |shift: f64| -> Result<f64> {
-        let moved = with_spot_moved(market, shift)?;
-        Ok(pricer.run(&moved, Run::paths(8 * PATHS as u64).threads(1))?.gradient()[0])
+/// The second derivative in `input` is checked against a central difference of its smoothed Greek.
+fn hessian_row<M: Inputs + Clone>(
+    options: &Options,
+    payoff: Payoff<M, f64>,
+    market: &M,
+    input: &str,
+) -> Result<Times> {
+    let index = market.names().iter().position(|name| name == input).ok_or("no such input")?;
+    let bump = 0.01 * market.to_vec()[index];
+    let pricer = Pricer::builder(payoff).smooth_jumps().build(market)?;
+    let batches =
+        |shift| -> Result<_> { Ok(pricer.run(&moved(market, index, shift)?, settings())?.batches()) };
+    let slopes = std::iter::zip(batches(bump)?, batches(-bump)?)
+        .map(|(up, down)| (up.gradient[index] - down.gradient[index]) / (2.0 * bump));
+    let bumped = Estimate::from_batches(slopes);
+    let check = |risk: &Risk<M>| {
+        let found = risk.second(input, input).ok_or("there is no second derivative")?;
+        let distance = 5.0 * found.std_error.hypot(bumped.std_error) + BIAS * bumped.mean.abs();
+        check_within(&format!("the second derivative in `{input}`"), found.mean, bumped.mean, distance)
     };
-    let bumped = (delta(BUMP)? - delta(-BUMP)?) / (2.0 * BUMP);
-    race(
-        options,
-        payoff,
-        market,
-        |builder| builder.second_order(&["spot"]),
-        |risk| check_estimate("gamma", risk.second("spot", "spot").ok_or("there is no gamma")?, bumped, BIAS),
-    )
+    race(options, payoff, market, |builder| builder.second_order(&[input]), check)
 }
 
-/// In every market here, the first input is a spot.
-fn with_spot_moved<M: Inputs + Clone>(market: &M, shift: f64) -> Result<M> {
+fn moved<M: Inputs + Clone>(market: &M, input: usize, shift: f64) -> Result<M> {
     let (mut inputs, mut moved) = (market.to_vec(), market.clone());
-    inputs[0] += shift;
+    inputs[input] += shift;
     moved.set_from(&inputs)?;
     Ok(moved)
 }
@@ -107,8 +115,8 @@ fn race<M: Inputs + Clone>(
     // A pricer of its own, so that the other keeps the widths that it chose for its market.
     let (moving, mut shift) = (builder.build(market)?, 0.0);
     race.enter("moving", PATHS, move || {
-        shift += 1e-6;
-        Ok(moving.run(&with_spot_moved(market, shift)?, settings())?)
+        shift += 1e-9;
+        Ok(moving.run(&moved(market, 0, shift)?, settings())?)
     });
     race.run()
 }
