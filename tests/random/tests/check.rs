@@ -9,7 +9,7 @@ use crate::helpers::Market;
 type Plain = fn(&Market, &mut Rng) -> f64;
 
 /// More than a block on any back end, and no multiple of a vector's width.
-const PATHS: u64 = 75;
+const PATHS: usize = 75;
 
 /// How many of those paths are bumped.
 const BUMPED_PATHS: usize = 12;
@@ -35,9 +35,13 @@ pub fn check(payoff: Payoff<Market, f64>, plain: Plain) {
     // The builder's own check would hide what this one can find.
     let build = |target| Pricer::builder(payoff).target(target).unchecked().build(&markets[0]).unwrap();
     let pricers: Vec<_> = Target::all().into_iter().map(build).collect();
-    let run = Run::paths(PATHS).seed(3).threads(1).keep_paths();
+    // Generated draws may differ in the last bit between instruction sets, so these are supplied.
+    let per_path = pricers[0].draws_per_path();
+    let slots: Vec<f64> = (1..=PATHS * per_path).map(|k| 1.8 * ((k * k) as f64).sin()).collect();
+    let run = Run::draws(&Draws::new(&slots, per_path).unwrap()).threads(1).keep_paths();
     for market in &markets {
-        let draws: Vec<_> = (0..PATHS).map(|path| pricers[0].draws_of(market, &run, path).unwrap()).collect();
+        let used = |path| pricers[0].draws_of(market, &run, path).unwrap();
+        let draws: Vec<_> = (0..PATHS as u64).map(used).collect();
         let values: Vec<f64> = draws.iter().map(|draws| replay(plain, market, draws)).collect();
         let risks = pricers.iter().map(|pricer| pricer.run(market, run.clone()).unwrap()).collect::<Vec<_>>();
         for (pricer, risk) in pricers.iter().zip(&risks) {
@@ -50,7 +54,7 @@ pub fn check(payoff: Payoff<Market, f64>, plain: Plain) {
                 );
             }
         }
-        check_bumps(payoff, plain, &pricers[0], market, &draws[..BUMPED_PATHS]);
+        check_bumps(plain, &pricers[0], market, &slots[..BUMPED_PATHS * per_path]);
     }
 }
 
@@ -62,31 +66,22 @@ fn replay(plain: Plain, market: &Market, draws: &[f64]) -> f64 {
     value
 }
 
-fn check_bumps(
-    payoff: Payoff<Market, f64>,
-    plain: Plain,
-    pricer: &Pricer<Market>,
-    market: &Market,
-    draws: &[Vec<f64>],
-) {
-    let mut earlier = vec![0.0; market.to_vec().len()];
+fn check_bumps(plain: Plain, pricer: &Pricer<Market>, market: &Market, slots: &[f64]) {
     let mut verdicts = 0;
-    for (path, draws) in draws.iter().enumerate() {
-        // A path's gradient is what it adds to the sum over the paths before it.
-        let mean = pricer.run(market, Run::paths(path as u64 + 1).seed(3).threads(1)).unwrap().gradient();
-        for (input, mean) in mean.into_iter().enumerate() {
-            let sum = mean * (path + 1) as f64;
-            let found = sum - std::mem::replace(&mut earlier[input], sum);
-            if let Some(slope) = slope(plain, market, draws, input) {
+    for (path, slots) in slots.chunks(pricer.draws_per_path()).enumerate() {
+        let run = Run::draws(&Draws::new(slots, slots.len()).unwrap()).threads(1);
+        let draws = pricer.draws_of(market, &run, 0).unwrap();
+        for (input, found) in pricer.run(market, run).unwrap().gradient().into_iter().enumerate() {
+            if let Some(slope) = slope(plain, market, &draws, input) {
                 assert!(
                     close(found, slope, BUMP_TOLERANCE),
-                    "{payoff:?}, path {path}, input {input}: {found}, not {slope}"
+                    "{pricer:?}, path {path}, input {input}: {found}, not {slope}"
                 );
                 verdicts += 1;
             }
         }
     }
-    assert!(2 * verdicts > draws.len() * earlier.len(), "{payoff:?} is nearly always on a kink");
+    assert!(2 * verdicts > BUMPED_PATHS * market.to_vec().len(), "{pricer:?} is nearly always on a kink");
 }
 
 /// The slope in one input, unless the path lies on a kink or a jump.
