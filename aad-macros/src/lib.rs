@@ -56,6 +56,13 @@ pub fn custom_op(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Makes a struct or an enum a market: the inputs of a payoff.
+///
+/// | Field | Has a Greek | May change between runs |
+/// |---|---|---|
+/// | `f64`, and containers and nested `Inputs` of it | yes | yes |
+/// | Marked `#[aad(data)]`: reals, integers, `bool` and containers of them | no | yes |
+/// | Integers, `bool`, strings, variants, lengths and map keys; any value marked `#[aad(fixed)]` | no | no |
+/// | Marked `#[aad(skip)]`, which a payoff cannot read | no | yes |
 #[proc_macro_derive(Inputs, attributes(aad))]
 pub fn derive_inputs(item: TokenStream) -> TokenStream {
     let item = parse_macro_input!(item as DeriveInput);

@@ -1,10 +1,11 @@
 //! The limits that end a recording which would not end by itself.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::panic::resume_unwind;
 use std::thread;
 
-use super::recorder::{self, fail, refuse};
+use super::recorder::{self, refuse};
 use super::scalar::VARIES;
 use crate::{Error, ErrorKind};
 
@@ -12,8 +13,11 @@ use crate::{Error, ErrorKind};
 const BORROWED_STACK: usize = 512 << 10;
 /// The stack allowed for each call, on a thread of our own.
 const STACK_PER_CALL: usize = 64 << 10;
-/// The cause of the error that asks for such a thread.
-const NEEDS_STACK: &str = "this recursion is too deep for the stack";
+
+thread_local! {
+    /// Whether the latest recording ended for want of stack.
+    static NEEDS_STACK: Cell<bool> = const { Cell::new(false) };
+}
 
 /// How large a recording may grow.
 #[derive(Clone, Copy, Debug)]
@@ -59,8 +63,9 @@ pub(super) fn within<R: Send>(
     // field. The thread that owns the market waits meanwhile.
     unsafe impl<R> Sync for Shared<'_, R> {}
 
+    NEEDS_STACK.set(false);
     match record(Budget::on_this_stack(limits)) {
-        Err(error) if error.to_string().contains(NEEDS_STACK) => {}
+        Err(_) if NEEDS_STACK.take() => {}
         outcome => return outcome,
     }
     let (shared, bytes) = (&Shared(record), limits.depth.saturating_mul(STACK_PER_CALL).max(BORROWED_STACK));
@@ -91,7 +96,8 @@ pub(super) fn check_call(depth: usize) {
     let Budget { limits, stack_base, own_stack } = recorder::with(|recorder| recorder.budget);
     let is_full = stack_base.abs_diff(stack_address()) > own_stack.unwrap_or(BORROWED_STACK);
     if is_full && own_stack.is_none() {
-        fail(Error::new(ErrorKind::Unsupported, NEEDS_STACK));
+        NEEDS_STACK.set(true);
+        refuse("this recursion is too deep for the stack", "write it as a loop");
     }
     if is_full || depth > limits.depth {
         refuse(

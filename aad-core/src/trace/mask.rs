@@ -12,7 +12,9 @@ use super::{Opt, Real, decide, frames};
 use crate::ir::{Prim, ValueId};
 use crate::jumps::Mark;
 
-/// A `bool` that may differ between paths or runs.
+/// A `bool` that may differ between paths or runs: the result of comparing two [`Real`]s.
+///
+/// Combine masks with `&`, `|`, `^` and `!`, and choose between values with `select`.
 #[derive(Clone, Copy)]
 pub struct Mask(pub(super) Raw);
 
@@ -86,12 +88,14 @@ impl Mask {
 
     /// The same condition, whose jump is never smoothed.
     #[track_caller]
+    #[doc(hidden)]
     pub fn no_smooth(self) -> Self {
         self.marked(|| Mark::Exact)
     }
 
     /// The same condition, whose jump is smoothed over this width.
     #[track_caller]
+    #[doc(hidden)]
     pub fn with_width(self, width: Real) -> Self {
         self.marked(|| Mark::Width(width.id()))
     }
@@ -108,12 +112,14 @@ impl Mask {
 
     /// The twin of `bool::then`.
     #[track_caller]
+    #[doc(hidden)]
     pub fn aad_then<T>(self, value: impl FnOnce() -> T) -> Opt<T> {
         recorder::here();
         Opt::masked(self, frames::under(self, value))
     }
 
     /// The twin of `bool::then_some`.
+    #[doc(hidden)]
     pub fn aad_then_some<T>(self, value: T) -> Opt<T> {
         Opt::masked(self, Some(value))
     }

@@ -103,7 +103,18 @@ impl<M: Field, O> Payoff<M, O> {
     /// The same, under other limits than the default ones.
     #[doc(hidden)]
     pub fn record_within(&self, market: &M, limits: Limits) -> Result<Graph, Error> {
-        limits::within(limits, &|budget| self.record_once(market, budget))
+        self.record_inside(market, limits, |record| record())
+    }
+
+    /// The same. Deep recursion is recorded on another thread, so `enter` sets up whichever thread records.
+    #[doc(hidden)]
+    pub fn record_inside(
+        &self,
+        market: &M,
+        limits: Limits,
+        enter: impl Fn(&dyn Fn() -> Result<Graph, Error>) -> Result<Graph, Error> + Sync,
+    ) -> Result<Graph, Error> {
+        limits::within(limits, &|budget| enter(&|| self.record_once(market, budget)))
     }
 
     fn record_once(&self, market: &M, budget: Budget) -> Result<Graph, Error> {

@@ -10,7 +10,11 @@ use super::scalar::{Raw, not_known};
 use super::{Mask, operator};
 use crate::ir::{Prim, Type, ValueId};
 
-/// An `f64` that may differ between paths or runs.
+/// An `f64` that may differ between paths or runs, as a closure that is registered at run time sees it.
+///
+/// It has the arithmetic operators and the methods of `f64`, and each use is recorded. To branch, compare with
+/// `lt` or `gt` and choose with `select`: `a < b` and `a == b` have no one answer, and make `build` fail. So does
+/// a `Real` that is kept from one recording to the next.
 #[derive(Clone, Copy)]
 pub struct Real(pub(super) Raw);
 
@@ -40,6 +44,7 @@ impl Real {
     }
 
     /// Applies a primitive that takes one real and gives one.
+    #[doc(hidden)]
     #[track_caller]
     pub fn unary(self, prim: Prim) -> Self {
         super::here();

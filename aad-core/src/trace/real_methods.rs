@@ -81,6 +81,7 @@ pub trait RealMethods: Into<Real> {
 impl RealMethods for Real {}
 impl RealMethods for f64 {}
 
+#[doc(hidden)]
 impl Real {
     #[track_caller]
     pub fn aad_partial_cmp(&self, other: &Self) -> Opt<Order> {
