@@ -29,7 +29,77 @@ pub use aad_backends::{Backend, Precision};
 pub use aad_core::inputs::{Greeks, Inputs, NoGreek};
 pub use aad_core::trace::{Payoff, Real, Rng};
 pub use aad_core::{Error, ErrorKind, Estimate};
-pub use aad_macros::{Inputs, custom_op, differentiable, payoff};
+/// Derives [`Inputs`](trait@Inputs).
+///
+/// ```
+/// use aad::prelude::*;
+///
+/// #[derive(Inputs)]
+/// struct Swap {
+///     rates: Vec<f64>,
+///     #[aad(data)]
+///     notional: f64,
+///     periods: usize,
+/// }
+///
+/// let swap = Swap { rates: vec![0.03, 0.04], notional: 1e6, periods: 2 };
+/// assert_eq!(swap.names(), ["rates[0]", "rates[1]"]);
+/// ```
+///
+pub use aad_macros::Inputs;
+/// Declares a building block for payoffs.
+///
+/// ```
+/// use aad::prelude::*;
+///
+/// #[custom_op]
+/// fn power_call(x: f64, #[attr(default = 1.0)] strike: f64) -> f64 {
+///     (x * x - strike).max(0.0)
+/// }
+///
+/// fn main() -> Result<(), aad::Error> {
+///     assert_eq!(power_call::adjoint(3.0, 1.0, 1.0), (8.0, (6.0,)));
+///     assert_eq!(aad::registry::unary("power_call")?.apply(2.0), 3.0);
+///     Ok(())
+/// }
+/// ```
+///
+pub use aad_macros::custom_op;
+/// Marks a helper of payoffs.
+///
+/// ```
+/// use aad::prelude::*;
+///
+/// #[differentiable]
+/// fn discount(rate: f64, years: f64) -> f64 {
+///     (-rate * years).exp()
+/// }
+///
+/// assert_eq!(discount(0.0, 5.0), 1.0);
+/// ```
+///
+pub use aad_macros::differentiable;
+/// Marks the function that simulates one path.
+///
+/// ```
+/// use aad::prelude::*;
+///
+/// #[derive(Inputs)]
+/// struct Market { spot: f64, vol: f64 }
+///
+/// #[payoff]
+/// fn forward(m: &Market, rng: &mut Rng) -> f64 {
+///     m.spot + m.vol * rng.normal()
+/// }
+///
+/// let market = Market { spot: 100.0, vol: 20.0 };
+/// assert_eq!(forward(&market, &mut Rng::from_draws(&[0.5])), 110.0);
+/// let risk = Pricer::new(forward::PAYOFF, &market)?.run(&market, Run::draws(&Draws::new(&[0.5, 1.5], 1)?))?;
+/// assert_eq!((risk.value.mean, risk.greeks.vol.mean), (120.0, 1.0));
+/// # Ok::<(), aad::Error>(())
+/// ```
+///
+pub use aad_macros::payoff;
 
 pub use crate::builder::PricerBuilder;
 pub use crate::jumps::{Jump, JumpKind, Width, Widths};

@@ -32,6 +32,9 @@ use crate::{Group, Precision};
 /// A block has four groups, or eight if their tape is this small a share of a typical L2 cache.
 const WIDE_TAPE_BYTES: usize = 192 << 10;
 
+/// An instruction's displacement has 31 bits. A block has fewer groups if its tape would pass that.
+const REACH: usize = (1 << 31) - 4096;
+
 /// The code address and the count of each run, and then the exit.
 type Route = Vec<[usize; 2]>;
 
@@ -183,12 +186,12 @@ fn choose_layout(program: &Program, isa: Isa, precision: Precision) -> Layout {
     let wide = Layout { vectors: Vectors { width, precision }, groups: 8 };
     let fits = wide.vector_count() <= MAX_VECTORS
         && program.sizes.rows * wide.place_bytes(Area::Tape) <= WIDE_TAPE_BYTES;
-    if fits { wide } else { Layout { groups: 4, ..wide } }
+    let is_in_reach = |layout: &Layout| program.sizes.rows * layout.place_bytes(Area::Tape) <= REACH;
+    let narrower = [4, 2].map(|groups| Layout { groups, ..wide }).into_iter().find(is_in_reach);
+    if fits { wide } else { narrower.unwrap_or(Layout { groups: 1, ..wide }) }
 }
 
-/// An instruction's displacement has 31 bits.
 fn check_reach(program: &Program, layout: Layout) -> Result<(), Error> {
-    const REACH: usize = (1 << 31) - 4096;
     let spaces = [Space::Uniform, Space::Draw, Space::Tape, Space::Sum];
     match spaces.into_iter().find(|&space| program.len_of(space) * layout.space_bytes(space) > REACH) {
         Some(space) => {

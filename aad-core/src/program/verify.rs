@@ -1,7 +1,8 @@
 //! Proves what generated code takes on trust.
 //!
 //! It checks that templates are well typed SSA, that every address of every instance is in bounds, that a
-//! tape row is written before it is read, and the two invariants of the module above.
+//! tape row is written before it is read, and the two invariants of the module above. Along a shortcut it
+//! proves only the bounds, which is all that memory safety needs, since rows start as zeros.
 
 use super::{
     Address, Bridge, Call, Instr, Local, Place, Program, Run, Shortcut, Space, Stage, Template, Term,
@@ -63,7 +64,16 @@ impl Template {
                 require(column_exists && len > 0, "an address is malformed")?;
             }
         }
-        Ok(())
+        // A back end may scale a column by the size of its space's places.
+        let spaces = self.column_spaces();
+        let is_in_its_space = |(address, _): (Address, u32)| match address.place {
+            Place::Column(column) => spaces[column as usize] == address.space,
+            Place::Fixed(_) => true,
+        };
+        require(
+            self.instrs.iter().filter_map(|instr| instr.address()).all(is_in_its_space),
+            "a column has two spaces",
+        )
     }
 
     fn fits(&self, instr: Instr, ty: Type) -> bool {
