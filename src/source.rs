@@ -3,7 +3,8 @@
 use aad_backends::source::{CudaSource, Names, rust_source};
 use aad_core::ir::{Graph, Op};
 
-use crate::{Error, Pricer};
+use crate::model::Model;
+use crate::{Error, ErrorKind, Pricer};
 
 impl<M, O> Pricer<M, O> {
     /// The CUDA C that [`Backend::Cuda`](crate::Backend::Cuda) compiles for the value and the Greeks, at this
@@ -12,9 +13,10 @@ impl<M, O> Pricer<M, O> {
     /// # Errors
     /// The payoff runs an op that has no CUDA leg on each path.
     pub fn cuda_source(&self) -> Result<String, Error> {
-        let engine = &self.model.engine;
-        let names = uniform_names(&engine.plan().prologue, &self.model.names);
-        Ok(CudaSource::new(&engine.plan().whole_program(true), engine.target().precision(), &names)?.text)
+        let (engine, recipe) = (&self.model.engine, &self.model.recipe);
+        let source = CudaSource::new(&engine.plan().whole_program(true), engine.target().precision())?;
+        let inputs: Vec<&String> = recipe.names.iter().chain(&*recipe.data_names).collect();
+        Ok(source.text + &uniform_names(&engine.plan().prologue, &inputs))
     }
 
     /// A Rust module that needs only std, with the value and the gradient of one path in `f64`:
@@ -29,24 +31,28 @@ impl<M, O> Pricer<M, O> {
     /// argument, which the text describes. The rest of its form may change between versions.
     ///
     /// # Errors
-    /// The payoff uses an op that is not traced, such as a native one.
+    /// The payoff uses an op that is not traced, such as a native one, or the pricer smooths jumps.
     pub fn rust_source(&self) -> Result<String, Error> {
-        let model = &self.model;
-        let data: Vec<String> =
-            (model.names.len()..model.graph.signature().inputs.len()).map(|k| format!("data[{k}]")).collect();
-        rust_source(&model.graph, Names { payoff: self.payoff.name(), inputs: &model.names, data: &data })
+        let Model { graph, recipe, .. } = &self.model;
+        if !std::ptr::eq(self.model.differentiated(), &**graph) {
+            let cause =
+                "the Greeks of smoothed jumps need widths from a pilot run, so one path has no source";
+            return Err(Error::new(ErrorKind::Unsupported, cause)
+                .help("build without `.smooth_jumps()` for the pathwise gradient, or read `cuda_source()`"));
+        }
+        rust_source(
+            graph,
+            Names { payoff: self.payoff.name(), inputs: &recipe.names, data: &recipe.data_names },
+        )
     }
 }
 
-/// The name of each of the prologue's outputs that is just one of its inputs.
-fn uniform_names<'a>(prologue: &Graph, inputs: &'a [String]) -> Vec<Option<&'a str>> {
-    let mut names = vec![None; prologue.signature().outputs as usize];
-    for id in prologue.ids() {
-        if let Op::Output(output) = prologue.op(id)
-            && let Op::Input(input) = prologue.op(prologue.args(id)[0])
-        {
-            names[output as usize] = inputs.get(input as usize).map(String::as_str);
-        }
-    }
-    names
+/// A comment for each of the prologue's outputs that is just one of its inputs.
+fn uniform_names(prologue: &Graph, inputs: &[&String]) -> String {
+    let comment = |id| {
+        let Op::Output(uniform) = prologue.op(id) else { return None };
+        let Op::Input(input) = prologue.op(prologue.args(id)[0]) else { return None };
+        Some(format!("// uniform[{uniform}] is {:?}\n", inputs.get(input as usize)?))
+    };
+    prologue.ids().filter_map(comment).collect()
 }

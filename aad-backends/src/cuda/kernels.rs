@@ -35,7 +35,7 @@ impl Kernels {
     /// An op has no CUDA leg that compiles, or there is no usable GPU.
     pub fn new(program: &Program, precision: Precision) -> Result<Self, Error> {
         program.verify().unwrap_or_else(|fault| panic!("a malformed program: {fault}"));
-        let source = CudaSource::new(program, precision, &[])?;
+        let source = CudaSource::new(program, precision)?;
         let architecture = Gpu::find().and_then(|gpu| Architecture::for_device(gpu.capability));
         let image = nvrtc::compile(&source, architecture.map_err(super::unavailable)?)?;
         Ok(Self {

@@ -158,7 +158,8 @@ impl Image {
         &self.log
     }
 
-    pub(super) fn bytes(&self) -> &[u8] {
+    /// The cubin or the PTX, followed by at least one 0.
+    pub fn bytes(&self) -> &[u8] {
         bytemuck::cast_slice(&self.words)
     }
 

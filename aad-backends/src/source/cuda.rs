@@ -42,17 +42,17 @@ struct Leg<'a> {
 }
 
 impl CudaSource {
-    /// Prints a program in which no primitive is outlined. `names` are those of its first uniforms.
+    /// Prints a program in which no primitive is outlined.
     ///
     /// # Errors
     /// It calls an op that has no CUDA leg.
-    pub fn new(program: &Program, precision: Precision, names: &[Option<&str>]) -> Result<Self, Error> {
+    pub fn new(program: &Program, precision: Precision) -> Result<Self, Error> {
         let (language, listing) = (Language::Cuda(precision), Listing::new(program));
-        let legs = listing.functions().into_iter().enumerate();
+        let legs = listing.calls().into_iter().enumerate();
         let legs: Vec<Leg<'_>> =
-            legs.map(|(k, function)| Leg::new(function, k, language)).collect::<Result<_, _>>()?;
+            legs.map(|(k, call)| Leg::new(call, k, language)).collect::<Result<_, _>>()?;
         let cell_size = if language.is_single() && !listing.stores_integers() { 4 } else { 8 };
-        let printer = Printer { language, listing: &listing, names };
+        let printer = Printer { language, listing: &listing, names: &[] };
 
         let mut text = Text::default();
         text.passage(HEADER);
@@ -121,14 +121,19 @@ fn copy_outputs(text: &mut Text, listing: &Listing<'_>) {
 }
 
 impl<'a> Leg<'a> {
-    fn new(function: &'a Arc<dyn Function>, number: usize, language: Language) -> Result<Self, Error> {
-        let Some(code) = function.device_code(language.is_single()) else {
-            let cause = format!("the op `{}` runs on each path and has no CUDA leg", function.name());
-            return Err(Error::new(ErrorKind::Unsupported, cause).help(
-                "give it one with `#[custom_op(native, cuda = \"...\")]`, compose it from other ops, or use a CPU back end",
-            ));
+    fn new(call: &'a Call, number: usize, language: Language) -> Result<Self, Error> {
+        let function = &call.function;
+        let refuse = |fault: &str, fix: &str| {
+            let cause = format!("the op `{}` runs on each path and {fault}", function.name());
+            let help = format!("{fix}, compose it from other ops, or use a CPU back end");
+            Err(Error::new(ErrorKind::Unsupported, cause).help(help))
         };
-        assert!(function.results().len() == 1, "a leg is one expression");
+        let Some(code) = function.device_code(language.is_single()) else {
+            return refuse("has no CUDA leg", "give `#[custom_op]` one, as in `cuda = \"1 / tan(x)\"`");
+        };
+        if function.results().len() != 1 || call.args.len() != 1 + code.parameters.len() {
+            return refuse("takes or gives a list, which a CUDA leg cannot", "split it into ops on scalars");
+        }
         Ok(Self { function, name: format!("op{number}_{}", identifier(function.name())), code })
     }
 
@@ -158,7 +163,6 @@ impl<'a> Leg<'a> {
 
     /// Like the op's Rust body, the leg runs only on the paths that reach it.
     fn call(&self, text: &mut Text, call: &Call, language: Language) {
-        assert!(call.args.len() == 1 + self.code.parameters.len(), "a leg has a parameter for each argument");
         let types = [Type::Mask].into_iter().chain(self.code.parameters.iter().map(|&(_, ty)| ty));
         for (k, (&(space, _), ty)) in call.args.iter().zip(types).enumerate() {
             text.line(language.value(ty, &format!("t{k}"), load(space, &format!("places[{k}]"), ty)));

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use aad_core::ir::{Function, Type};
+use aad_core::ir::Type;
 use aad_core::program::{Call, Carried, Instr, Program, Space, Stage, Template};
 use rustc_hash::FxHashMap;
 
@@ -57,17 +57,17 @@ impl<'a> Listing<'a> {
         Self { forward, reverse, ..lister.listing }
     }
 
-    /// The functions that are called, each once.
-    pub fn functions(&self) -> Vec<&'a Arc<dyn Function>> {
-        let mut functions: Vec<&Arc<dyn Function>> = Vec::new();
+    /// A call of each function that is called.
+    pub fn calls(&self) -> Vec<&'a Call> {
+        let mut calls: Vec<&Call> = Vec::new();
         for routine in &self.routines {
             if let Body::Call(call) = routine.body
-                && !functions.iter().any(|known| Arc::ptr_eq(known, &call.function))
+                && !calls.iter().any(|known| Arc::ptr_eq(&known.function, &call.function))
             {
-                functions.push(&call.function);
+                calls.push(call);
             }
         }
-        functions
+        calls
     }
 
     /// Whether an integer is ever written to the tape.

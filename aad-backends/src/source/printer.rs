@@ -12,21 +12,14 @@ use super::text::Text;
 pub(super) struct Printer<'a> {
     pub language: Language,
     pub listing: &'a Listing<'a>,
-    /// The name of each of the first uniforms that has one. Its sum has the same number.
-    pub names: &'a [Option<&'a str>],
+    /// The names of the first uniforms, and so of their sums.
+    pub names: &'a [&'a str],
 }
 
 impl Printer<'_> {
     /// `call` prints the body of a call's routine.
     pub fn print(&self, text: &mut Text, mut call: impl FnMut(&mut Text, &Call)) {
         let Self { language, listing, names } = *self;
-        if !listing.places.is_empty() {
-            text.line(
-                "// For each instance of a routine in turn, the places that differ between its instances.",
-            );
-            language.places(text, "PLACES", &listing.places);
-            text.blank();
-        }
         for (number, routine) in listing.routines.iter().enumerate() {
             text.open(language.function(&format!("routine_{number}"), routine.columns > 0, routine.loops));
             match &routine.body {
@@ -36,6 +29,13 @@ impl Printer<'_> {
                 Body::Call(body) => call(text, body),
             }
             text.close();
+            text.blank();
+        }
+        if !listing.places.is_empty() {
+            text.line(
+                "// For each instance of a routine in turn, the places that differ between its instances.",
+            );
+            language.places(text, "PLACES", &listing.places);
             text.blank();
         }
         self.sweep(

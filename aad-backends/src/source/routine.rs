@@ -17,8 +17,8 @@ pub(super) struct TemplatePrinter<'a> {
     language: Language,
     template: &'a Template,
     carried: &'a [Carried],
-    /// The name of each of the first uniforms and sums that has one.
-    names: &'a [Option<&'a str>],
+    /// The names of the first uniforms and sums.
+    names: &'a [&'a str],
     loops: bool,
     /// How each value is written as an operand.
     operands: Vec<String>,
@@ -43,7 +43,7 @@ impl<'a> TemplatePrinter<'a> {
         language: Language,
         template: &'a Template,
         carried: &'a [Carried],
-        names: &'a [Option<&'a str>],
+        names: &'a [&'a str],
         loops: bool,
     ) -> Self {
         let (operands, invariants, subtotals) = Default::default();
@@ -202,7 +202,7 @@ impl<'a> TemplatePrinter<'a> {
 
     fn name(&self, place: Place) -> Option<&str> {
         let Place::Fixed(place) = place else { return None };
-        self.names.get(place as usize).copied().flatten()
+        self.names.get(place as usize).copied()
     }
 
     /// The value that an instance hands to the next.

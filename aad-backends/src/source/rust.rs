@@ -1,7 +1,7 @@
 //! One path's value and gradient as a Rust module that needs nothing but std.
 
 use aad_core::ir::{Graph, Type};
-use aad_core::program::Program;
+use aad_core::program::{Call, Program};
 use aad_core::{Error, ErrorKind};
 
 use super::flatten::whole_program;
@@ -29,14 +29,13 @@ pub struct Names<'a> {
 pub fn rust_source(graph: &Graph, names: Names<'_>) -> Result<String, Error> {
     let program = whole_program(graph, names.inputs.len())?;
     let listing = Listing::new(&program);
-    if let Some(function) = listing.functions().first() {
+    if let Some(Call { function, .. }) = listing.calls().first() {
         let cause =
             format!("the op `{}` is not traced, so there is no source to print for it", function.name());
         return Err(Error::new(ErrorKind::Unsupported, cause)
             .help("compose it from other ops, with no `native`, `batch` or async rule"));
     }
-    let all_names: Vec<Option<&str>> =
-        names.inputs.iter().chain(names.data).map(|name| Some(&**name)).collect();
+    let all_names: Vec<&str> = names.inputs.iter().chain(names.data).map(String::as_str).collect();
     let printer = Printer { language: Language::Rust, listing: &listing, names: &all_names };
 
     let mut text = Text::default();

@@ -1,3 +1,6 @@
+// A payoff leaves some helpers unused, and some of its sizes may be 0.
+#pragma nv_diag_suppress 177, 186
+
 typedef unsigned int u32;
 typedef unsigned long long u64;
 typedef long long Int;
