@@ -190,6 +190,16 @@ cases! {
         sum_of_roots(a, b).unwrap_or(fallback)
     }
 
+    fn a_question_mark_skips_the_assignment_around_it(m, rng) {
+        let mut level = m.x;
+        let mut update = |shock: f64| -> Option<()> {
+            level = root(level + shock)? + 1.0;
+            Some(())
+        };
+        update(2.0 * rng.normal());
+        level
+    }
+
     fn a_vector_grows_after_an_early_return(m, rng) {
         let mut path = Vec::new();
         let mut s = m.x;

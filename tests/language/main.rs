@@ -1,5 +1,13 @@
 //! The Rust that payoffs may be written in, each against the plain function and against bumps.
-#![allow(clippy::needless_range_loop, reason = "payoffs are written in many styles on purpose")]
+#![allow(
+    clippy::filter_map_bool_then,
+    clippy::infinite_iter,
+    clippy::manual_swap,
+    clippy::needless_range_loop,
+    clippy::neg_cmp_op_on_partial_ord,
+    clippy::unnecessary_lazy_evaluations,
+    reason = "payoffs are written in many styles on purpose"
+)]
 
 mod collections;
 mod control;

@@ -13,7 +13,8 @@ impl Body {
         let span = assign.eq_token.span;
         let value = self.value(&assign.right);
         let names = syntax::names_in(assign.right.to_token_stream());
-        let leaves = names.iter().any(|name| name == "return" || name == "break" || name == "continue");
+        let leaves = names.iter().any(|name| name == "return" || name == "break" || name == "continue")
+            || assign.right.to_token_stream().to_string().contains('?');
         match self.as_variable(&assign.left).cloned() {
             // The right side may move the variable, so what the other paths keep is copied first.
             Some(variable) if !variable.is_late && !leaves && names.contains(&variable.name) => {
