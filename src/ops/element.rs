@@ -65,6 +65,7 @@ mod sealed {
 }
 
 /// `f64`, `f32`, `bool`, or an integer of up to 64 bits.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a number or a flag")]
 pub trait Element: sealed::Sealed + Copy + Default + Send + Sync + 'static {
     /// Which of them it is.
     const TYPE: ElementType;

@@ -25,14 +25,13 @@ pub fn share<const N: usize>(
     y: f64,
     seed: f64,
 ) -> f64 {
-    let padded = |k: usize| args[k.min(N - 1)].to_bits();
-    Floats { guarded, whole_powers: false }.carry(prim, operand, [padded(0), padded(1), padded(2)], y, seed)
+    Floats { guarded, whole_powers: false }.carry(prim, operand, args, y, seed)
 }
 
 /// [`share`] for the base of `powi`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn share_of_powi(guarded: bool, [x, n]: [f64; 2], y: f64, seed: f64) -> f64 {
-    Floats { guarded, whole_powers: true }.carry(Prim::Powf, 0, [x.to_bits(), n.to_bits(), 0], y, seed)
+    Floats { guarded, whole_powers: true }.carry(Prim::Powf, 0, [x, n], y, seed)
 }
 
 /// [`share`] for each operand of `clamp`, which is two primitives.
@@ -54,8 +53,9 @@ struct Floats {
 
 impl Floats {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn carry(mut self, prim: Prim, operand: usize, args: [Word; 3], y: f64, seed: f64) -> f64 {
-        let slope = rules::slope(&mut self, prim, &args[..prim.operands().len()], y.to_bits(), operand);
+    fn carry<const N: usize>(mut self, prim: Prim, operand: usize, args: [f64; N], y: f64, seed: f64) -> f64 {
+        let words = [args[0].to_bits(), args[1 % N].to_bits(), args[2 % N].to_bits()];
+        let slope = rules::slope(&mut self, prim, &words[..N], y.to_bits(), operand);
         slope.carry(&mut self, seed.to_bits()).map_or(f64::ZERO, f64::from_bits)
     }
 }
@@ -126,7 +126,9 @@ pub trait Gradient: Differentiable {
 )]
 pub trait Float: Operand + Gradient<Adjoint = f64> + super::signature::Regular {}
 
+#[diagnostic::do_not_recommend]
 impl Float for f64 {}
+#[diagnostic::do_not_recommend]
 impl Float for f32 {}
 
 macro_rules! scalars {

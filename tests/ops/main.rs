@@ -27,10 +27,10 @@ fn ones() -> Run {
     Run::draws(&Draws::new(&[1.0; 3], 1).unwrap())
 }
 
-/// A pricer on each CPU back end.
+/// A pricer on each CPU back end, for each instruction set that changes its code.
 fn pricers<M: Inputs>(payoff: Payoff<M, f64>, market: &M) -> impl Iterator<Item = Pricer<M>> {
-    let on_cpu = Backend::available().into_iter().filter(|&backend| backend != Backend::Cuda);
-    on_cpu.map(move |backend| Pricer::builder(payoff).backend(backend).build(market).unwrap())
+    let on_cpu = aad_backends::Target::all().into_iter().filter(|target| target.backend() != Backend::Cuda);
+    on_cpu.map(move |target| Pricer::builder(payoff).target(target).build(market).unwrap())
 }
 
 /// Asserts the value and the gradient on every back end, by reverse mode and by forward mode.

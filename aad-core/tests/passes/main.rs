@@ -1,6 +1,7 @@
 //! The passes and the derivative rules, on hand-built graphs and with no back end.
 
 mod derivatives;
+mod rules;
 mod shapes;
 
 use aad_core::ir::{Algebra, Builder, Graph, Prim, Type};

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Generics, Result, Signature};
 
-use super::op::{Op, Parameter};
+use super::op::{Op, Parameter, mentions};
 use super::{local, runtime};
 use crate::function::{self, Twin};
 use crate::names::without_helper_attributes;
@@ -21,7 +21,7 @@ pub fn expand(op: &Op) -> Result<TokenStream> {
 
 fn is_composed(op: &Op) -> bool {
     let options = &op.options;
-    !options.is_native
+    has_body(op, None)
         && !options.has_derivative_rule()
         && options.block_rules().next().is_none()
         && op.element.is_none()
@@ -33,7 +33,8 @@ fn is_direct(op: &Op) -> bool {
 
 /// Whether an instance is traced. There is no twin of `f32`.
 pub fn has_body(op: &Op, ty: Option<&Ident>) -> bool {
-    !op.options.is_native && ty.is_none_or(|ty| ty != "f32")
+    let is_single = ty.is_some_and(|ty| ty == "f32") || mentions(&op.function.sig, &|name| name == "f32");
+    !op.options.is_native && !is_single
 }
 
 /// The name of an instance's traced body.
