@@ -160,8 +160,7 @@ macro_rules! scalars {
     )+};
 }
 
-// Adding 0 turns an untouched `-0.0` into the 0 that people expect.
-scalars!(f64, f32: |x| x as f64, |adjoint| (adjoint + 0.0) as Self);
+scalars!(f64, f32: |x| x as f64, |adjoint| adjoint as Self);
 scalars!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize: |n| n as f64, |_| 0);
 scalars!(bool: |flag| f64::from(flag), |_| false);
 
@@ -262,6 +261,12 @@ pub fn add<A: Adjoint>(adjoint: &mut A, share: A) {
 #[inline(always)]
 pub fn take<A: Adjoint>(adjoint: &mut A) -> A {
     std::mem::replace(adjoint, A::ZERO)
+}
+
+/// Turns an untouched `-0.0` into the 0 that people expect.
+#[inline(always)]
+pub fn tidy<A: Adjoint>(adjoint: A) -> A {
+    adjoint.zip(A::ZERO, |a, _| a + 0.0)
 }
 
 /// Whether any scalar is NaN.

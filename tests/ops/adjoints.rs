@@ -265,6 +265,27 @@ fn generated_adjoints_keep_the_conventions_at_zero() {
 }
 
 #[custom_op]
+fn gumbel(x: f64, scale: f64) -> f64 {
+    scale * (-x.exp()).exp()
+}
+
+#[custom_op]
+fn with_waste(x: f64) -> f64 {
+    let mut waste = x.sqrt();
+    let y = x * x;
+    waste *= y;
+    if waste > 9.0 { unreachable!() }
+    y
+}
+
+#[test]
+fn a_value_that_is_not_finite_and_does_not_matter_contributes_nothing() {
+    let got = without_heap(|| (gumbel::adjoint(800.0, 2.0, 1.0), with_waste::adjoint(-2.0, 1.0)));
+    assert_eq!(got, ((0.0, (0.0, 0.0)), (4.0, (-4.0,))));
+    assert_eq!(without_heap(|| gumbel::adjoint(0.0, f64::INFINITY, 0.0)).1, (0.0, 0.0));
+}
+
+#[custom_op]
 fn keeps_rules(x: f64, #[attr] factor: f64) -> f64 {
     quantise(x) * x + scaled(x, factor)
 }

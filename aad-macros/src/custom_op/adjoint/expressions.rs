@@ -45,6 +45,18 @@ impl Body<'_> {
             return (!diverges && !matches!(expression, Expr::Closure(_)))
                 .then(|| Term { value: self.bind(expression), seed: None });
         }
+        if matches!(
+            expression,
+            Expr::Assign(_)
+                | Expr::Tuple(_)
+                | Expr::Array(_)
+                | Expr::Repeat(_)
+                | Expr::Call(_)
+                | Expr::If(_)
+                | Expr::Cast(_)
+        ) {
+            self.transparency.lose();
+        }
         match expression {
             Expr::Paren(paren) => self.term(&paren.expr),
             Expr::Group(group) => self.term(&group.expr),
@@ -139,12 +151,14 @@ impl Body<'_> {
 
     fn read(&mut self, value: &TokenStream, Place { adjoint, .. }: &Place) -> Term {
         let rt = self.rt.clone();
+        self.transparency.read(adjoint);
         self.active(value, |seed| quote!(#rt::add_to(&mut #adjoint, #seed);))
     }
 
     fn assign(&mut self, Place { value: place, adjoint }: &Place, term: &Term) -> Term {
         let (rt, value, taken) = (self.rt.clone(), &term.value, self.fresh("seed"));
         let seeded = term.seeded(&taken);
+        self.transparency.write(adjoint);
         self.code.forward.extend(quote!(#place = #value;));
         self.code.reverse.push(quote!(let #taken = #rt::take(&mut #adjoint); #seeded));
         self.unit()
@@ -167,6 +181,12 @@ impl Body<'_> {
     }
 
     fn primitive(&mut self, prim: &str, operands: &[Term], value: &TokenStream) -> Term {
+        self.transparency.apply(prim);
+        if prim == "Exp" {
+            let (rt, exponent, witness) = (self.rt.clone(), &operands[0].value, local("witness"));
+            let exponent = self.save(quote!(#rt::Operand::real(&#exponent)));
+            self.code.reverse.push(quote!(#witness += #exponent;));
+        }
         let (rt, guarded, prim) = (self.rt.clone(), local("guarded"), Ident::new(prim, Span::call_site()));
         self.with_shares(
             operands,
@@ -216,6 +236,7 @@ impl Body<'_> {
             .map(|operand| self.term(operand))
             .collect::<Option<Vec<_>>>()
             .filter(|all| all.len() == count)?;
+        self.transparency.apply(prim);
         let value = apply(&operands.iter().map(|operand| operand.value.clone()).collect::<Vec<_>>());
         Some(match &*method.to_string() {
             "clamp" => self.with_shares(

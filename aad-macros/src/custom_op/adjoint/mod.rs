@@ -1,7 +1,8 @@
 //! `name::adjoint`: reverse-mode code where the body allows it, and otherwise the op's recorded graph.
 //!
 //! A generated op has `__forwardN(function, guarded, arguments..)`, which gives its result and a closure. That
-//! takes the result's seed, and adds to an adjoint for each argument. Callers use the same pair, so nothing is
+//! takes the result's seed, adds to an adjoint for each argument, and gives the witness of [`transparent`].
+//! Callers use the same pair, so nothing is
 //! taped. Whether a callee has one is known only to rustc, so `__GENERATED` says whether they all do.
 
 mod expressions;
@@ -10,6 +11,7 @@ mod loops;
 mod numeric;
 mod returns;
 mod statements;
+mod transparent;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -29,6 +31,8 @@ struct Sweeps {
     reverse: TokenStream,
     /// A constant: whether the sweeps can be used.
     are_usable: TokenStream,
+    /// Whether guards are needed only where the result or the `witness` is not finite.
+    is_transparent: bool,
 }
 
 /// The variable through which a parameter's adjoint is written.
@@ -42,8 +46,8 @@ pub fn expand(op: &Op) -> TokenStream {
     if let Some(element) = &op.element {
         generics.make_where_clause().predicates.push(parse_quote!(#element: #rt::Float));
     }
-    let generated = generated(op, &generics);
-    let (public, checker) = (public(op, &generics, generated.is_some()), checker(op, &generics));
+    let (generated, is_transparent) = generated(op, &generics).unzip();
+    let (public, checker) = (public(op, &generics, is_transparent), checker(op, &generics));
     quote!(#quiet impl #name { #generated #public #checker })
 }
 
@@ -93,27 +97,45 @@ fn erased(op: &Op) -> (TokenStream, TokenStream) {
     )
 }
 
-fn public(op: &Op, generics: &Generics, is_generated: bool) -> TokenStream {
+/// `is_transparent` is present if the adjoint is generated.
+fn public(op: &Op, generics: &Generics, is_transparent: Option<bool>) -> TokenStream {
     let (rt, aad, bounds) = (runtime(Span::call_site()), library(Span::call_site()), &generics.where_clause);
     let (parameters, names, output, turbofish) =
         (parameters(op), names(op), &op.interface.output, op.generic_names());
     let (seed, result, adjoints, text) =
         (local("seed"), local("result"), local("adjoints"), op.name().to_string());
-    let inputs = op.interface.inputs().map(|input| owned(&input.ty));
+    let (inputs, rare) = (op.interface.inputs().map(|input| owned(&input.ty)), local("rare"));
     let both = quote!((#output, (#(#inputs,)*)));
-    let attempt = |guarded: bool, wrap: TokenStream| {
-        is_generated.then(|| {
-            quote! {
-                if Self::__GENERATED {
-                    let (#result, #adjoints) = Self::__sweep::<#turbofish>(#guarded, #(#names,)* #seed);
-                    if !#rt::has_nan(#adjoints) {
-                        return #wrap((#result, #rt::Gradient::from_adjoint(#adjoints)));
-                    }
+    let (is_generated, witness) = (is_transparent.is_some(), local("witness"));
+    let (is_doubtful, tidy) = match is_transparent {
+        Some(true) => (quote!(!(#rt::Operand::real(&#result) + #witness).is_finite()), quote!()),
+        _ => (quote!(#rt::has_nan(#adjoints)), quote!(#rt::tidy)),
+    };
+    let sweep = |guarded: bool| quote!(Self::__sweep::<#turbofish>(#guarded, #(#names,)* #seed));
+    let (quick, guarded) = (sweep(false), sweep(true));
+    // The rare path hands back its scalars one by one. Otherwise both paths would return through memory.
+    let quick = is_generated.then(|| {
+        quote! {
+            if Self::__GENERATED {
+                let (#result, mut #adjoints, #witness) = #quick;
+                if #is_doubtful {
+                    let (_, #rare) = #rt::expect(Self::__careful::<#turbofish>(#(#names,)* #seed));
+                    #adjoints = #rt::Gradient::to_adjoint(&#rare);
+                }
+                return (#result, #rt::Gradient::from_adjoint(#tidy(#adjoints)));
+            }
+        }
+    });
+    let guarded = is_generated.then(|| {
+        quote! {
+            if Self::__GENERATED {
+                let (#result, #adjoints, _) = #guarded;
+                if !#rt::has_nan(#adjoints) {
+                    return ::core::result::Result::Ok((#result, #rt::Gradient::from_adjoint(#rt::tidy(#adjoints))));
                 }
             }
-        })
-    };
-    let (quick, guarded) = (attempt(false, quote!()), attempt(true, quote!(::core::result::Result::Ok)));
+        }
+    });
     let (definition, packed) = erased(op);
     let cold = is_generated.then(|| quote!(#[cold] #[inline(never)]));
     quote! {
@@ -121,7 +143,7 @@ fn public(op: &Op, generics: &Generics, is_generated: bool) -> TokenStream {
         ///
         /// # Panics
         /// Where the op does, and otherwise with the error that `try_adjoint` returns.
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         #[track_caller]
         pub fn adjoint #generics(#parameters #seed: #output) -> #both #bounds {
             #quick
@@ -161,8 +183,8 @@ fn checker(op: &Op, generics: &Generics) -> Option<TokenStream> {
     })
 }
 
-/// The items of a generated adjoint, if the types and the body allow one.
-fn generated(op: &Op, generics: &Generics) -> Option<TokenStream> {
+/// The items of a generated adjoint, if the types and the body allow one, and whether it is transparent.
+fn generated(op: &Op, generics: &Generics) -> Option<(TokenStream, bool)> {
     let numeric = |ty| Numeric::of(ty, op.element.as_ref());
     let shapes =
         op.interface.parameters.iter().map(|parameter| numeric(&parameter.ty)).collect::<Option<Vec<_>>>()?;
@@ -172,12 +194,13 @@ fn generated(op: &Op, generics: &Generics) -> Option<TokenStream> {
     {
         return None;
     }
-    let Sweeps { forward, reverse, are_usable } = match (&op.options.primitive, &op.options.pullback) {
-        (Some(prim), _) => of_primitive(op, prim),
-        (None, Some(rule)) if op.element.is_none() => of_pullback(op, rule),
-        _ if op.options.is_native || op.options.has_derivative_rule() => return None,
-        _ => statements::sweeps(op, &shapes)?,
-    };
+    let Sweeps { forward, reverse, are_usable, is_transparent } =
+        match (&op.options.primitive, &op.options.pullback) {
+            (Some(prim), _) => of_primitive(op, prim),
+            (None, Some(rule)) if op.element.is_none() => of_pullback(op, rule),
+            _ if op.options.is_native || op.options.has_derivative_rule() => return None,
+            _ => statements::sweeps(op, &shapes)?,
+        };
 
     let (rt, name, bounds) = (runtime(Span::call_site()), op.name(), &generics.where_clause);
     let (parameters, names, output, turbofish) =
@@ -191,7 +214,8 @@ fn generated(op: &Op, generics: &Generics) -> Option<TokenStream> {
         (op.interface.parameters.iter().map(|parameter| &parameter.ty), generics.params.iter());
     let (wanted, wanted_types) = (&adjoints[..inputs], &adjoint_types[..inputs]);
     let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
-    Some(quote! {
+    let witness = local("witness");
+    let items = quote! {
         #[doc(hidden)]
         pub const __GENERATED: bool = #are_usable;
 
@@ -199,19 +223,24 @@ fn generated(op: &Op, generics: &Generics) -> Option<TokenStream> {
         #inline
         pub fn #forward_name<#(#declared,)* __F: ::core::ops::FnOnce(#(#types),*) -> #output>(
             _: __F, #guarded: bool, #parameters
-        ) -> (#output, impl ::core::ops::FnOnce(#seed_type, #(&mut #adjoint_types),*) + use<#turbofish __F>) #bounds {
+        ) -> (#output, impl ::core::ops::FnOnce(#seed_type, #(&mut #adjoint_types),*) -> f64 + use<#turbofish __F>) #bounds {
             #forward
-            (#result, #inline move |#seed: #seed_type, #(#adjoints: &mut #adjoint_types),*| { #reverse })
+            (#result, #inline move |#seed: #seed_type, #(#adjoints: &mut #adjoint_types),*| {
+                let mut #witness = -0.0_f64;
+                #reverse
+                #witness
+            })
         }
 
         #inline
-        fn __sweep #generics(#guarded: bool, #parameters #seed: #output) -> (#output, (#(#wanted_types,)*)) #bounds {
+        fn __sweep #generics(#guarded: bool, #parameters #seed: #output) -> (#output, (#(#wanted_types,)*), f64) #bounds {
             let (#result, #back) = Self::#forward_name(#name::<#turbofish>, #guarded, #(#names),*);
             #(let mut #adjoints: #adjoint_types = #rt::Adjoint::ZERO;)*
-            #back(#rt::Gradient::to_adjoint(&#seed), #(&mut #adjoints),*);
-            (#result, (#(#wanted,)*))
+            let #witness = #back(#rt::Gradient::to_adjoint(&#seed), #(&mut #adjoints),*);
+            (#result, (#(#wanted,)*), #witness)
         }
-    })
+    };
+    Some((items, is_transparent))
 }
 
 fn of_primitive(op: &Op, prim: &Ident) -> Sweeps {
@@ -221,6 +250,7 @@ fn of_primitive(op: &Op, prim: &Ident) -> Sweeps {
         forward: quote!(let #result = #name(#x);),
         reverse: quote!(#rt::add(#adjoint, #rt::share(#guarded, #rt::Prim::#prim, 0, [#x], #result, #seed));),
         are_usable: quote!(true),
+        is_transparent: false,
     }
 }
 
@@ -252,5 +282,6 @@ fn of_pullback(op: &Op, rule: &Path) -> Sweeps {
             #(if #rt::is_seeded(#seed) { #rt::poison(#attributes); })*
         },
         are_usable: quote!(true),
+        is_transparent: false,
     }
 }

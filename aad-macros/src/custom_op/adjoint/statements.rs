@@ -10,6 +10,7 @@ use syn::{Block, Expr, FnArg, Item, Local, Pat, PatIdent, Stmt, parse_quote};
 
 use super::inert::only_looks;
 use super::numeric::Numeric;
+use super::transparent::Transparency;
 use super::{Sweeps, adjoint_of, loops, returns};
 use crate::custom_op::op::Op;
 use crate::custom_op::{local, runtime};
@@ -27,6 +28,7 @@ pub struct Body<'a> {
     pub conditions: Vec<TokenStream>,
     /// The most iterations of each loop that is open.
     pub open_loops: Vec<TokenStream>,
+    pub transparency: Transparency,
     temporaries: usize,
 }
 
@@ -90,12 +92,23 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
     let is_constant = |statement: &mut Stmt| matches!(statement, Stmt::Item(Item::Const(_)));
     let constants: Vec<Stmt> = block.stmts.extract_if(.., is_constant).collect();
 
-    let (variables, code, conditions, open_loops) = Default::default();
-    let mut body =
-        Body { op, rt: runtime(Span::call_site()), variables, code, conditions, open_loops, temporaries: 0 };
+    let (variables, code, conditions, open_loops, transparency) = Default::default();
+    let mut body = Body {
+        op,
+        rt: runtime(Span::call_site()),
+        variables,
+        code,
+        conditions,
+        open_loops,
+        transparency,
+        temporaries: 0,
+    };
     for (position, (parameter, shape)) in op.interface.parameters.iter().zip(shapes).enumerate() {
         let (name, adjoint) = (parameter.name.clone(), adjoint_of(position));
         let adjoint = shape.has_reals().then(|| quote!((*#adjoint)));
+        if let (Numeric::Real, None) = (shape, &parameter.attribute) {
+            body.transparency.write(&adjoint);
+        }
         body.variables.push(Variable { name, adjoint, lengths: shape.lengths(), limit: None });
     }
     for (input, parameter) in op.function.sig.inputs.iter().zip(&op.interface.parameters) {
@@ -112,6 +125,8 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
     Some(Sweeps {
         forward: quote!(use #rt::{NotAnOp as _, OpaqueKind as _}; #(#constants)* #forward let #result = #value;),
         reverse: quote!(#seeded #backwards),
+        is_transparent: body.transparency.holds()
+            && matches!(Numeric::of(&op.interface.output, op.element.as_ref()), Some(Numeric::Real)),
         are_usable: quote!({ use #rt::NotAnOp as _; #(#constants)* true #(&& #conditions)* }),
     })
 }
@@ -259,6 +274,7 @@ impl Body<'_> {
             Pat::Ident(PatIdent { ident, mutability, .. }) => {
                 let adjoint =
                     (is_active || mutability.is_some()).then(|| self.new_adjoint(ident).into_token_stream());
+                adjoint.iter().for_each(|adjoint| self.transparency.write(adjoint));
                 self.variables.push(Variable {
                     name: ident.clone(),
                     adjoint: adjoint.clone(),
