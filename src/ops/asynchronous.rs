@@ -24,7 +24,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     ///
     /// It works on any executor, and runs on [`Backend::Simd`] whatever the pricer's own back end. One block is
     /// in flight at a time, unless [`Run::threads`] asks for more. Dropping the future drops the rules in flight
-    /// and asks no more.
+    /// and asks no more. `examples/op_service.rs` has a whole program.
     ///
     /// # Errors
     /// A rule fails or panics, or any error of [`Pricer::run`].

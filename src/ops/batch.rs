@@ -6,6 +6,23 @@ use super::Element;
 use super::packed::{Packed, Reader};
 
 /// One argument of a batch rule, on the paths of a block that reach the op.
+///
+/// ```
+/// use aad::ops::Batch;
+///
+/// #[aad::custom_op(batch = cube_all)]
+/// fn cube(x: f64) -> f64 { x * x * x }
+///
+/// fn cube_all(x: Batch<f64>, out: &mut [f64]) {
+///     match x {
+///         Batch::Same(x) => out.fill(cube(x)),
+///         Batch::PerPath(xs) => out.iter_mut().zip(xs).for_each(|(out, &x)| *out = cube(x)),
+///     }
+/// }
+///
+/// cube::check_rules(2.0)?;
+/// # Ok::<(), aad::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Batch<'a, T> {
     /// It depends on no draw.

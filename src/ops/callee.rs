@@ -39,10 +39,14 @@ impl Callee {
             Role::Pullback => "::pullback",
             Role::Pushforward => "::pushforward",
         };
+        // Printed IR identifies a program, so the name tells apart the calls that have the same scalars.
+        let Form { lengths, texts } = &args.form;
+        let form: Vec<String> = lengths.iter().map(usize::to_string).chain(texts.iter().map(|text| format!("{text:?}"))).collect();
+        let form = if form.is_empty() { String::new() } else { format!("[{}]", form.join(", ")) };
         Self {
             op: op.clone(),
             role,
-            name: format!("{}{suffix}", op.name()),
+            name: format!("{}{suffix}{form}", op.name()),
             bridge: mode.bridge().filter(|_| op.forms(role).awaited.is_some()).cloned(),
             form: args.form.clone(),
             attributes: inputs..inputs + attributes,

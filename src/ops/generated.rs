@@ -1,14 +1,8 @@
 //! What generated adjoints run on. Every formula comes from the table in `aad_core::rules`.
 //!
-//! The macro knows no types, so a value's adjoint gets its type from [`Differentiable`]. A callee that has no
-//! generated adjoint gets a stand-in that compiles and never runs.
-//!
 //! An adjoint first runs with plain products. That differs from the guarded chain rule only by making a NaN,
 //! and then it runs again with guards.
-#![allow(clippy::inline_always)]
-
-use std::marker::PhantomData;
-use std::ops::{Index, IndexMut};
+#![allow(clippy::needless_range_loop, reason = "an index leaves the optimiser nothing to inline")]
 
 use aad_core::ir::{Algebra, Numbers, Prim, Type, Word};
 use aad_core::rules;
@@ -113,7 +107,9 @@ pub trait Differentiable {
 }
 
 /// A value that can be handed out as an adjoint, or taken as a seed.
-pub trait Gradient: Differentiable {
+pub trait Gradient: Differentiable + Copy {
+    /// A value for an array to start from.
+    const BLANK: Self;
     /// The seed that it is.
     fn to_adjoint(&self) -> Self::Adjoint;
     /// The adjoint in this type.
@@ -132,7 +128,7 @@ impl Float for f64 {}
 impl Float for f32 {}
 
 macro_rules! scalars {
-    ($($ty:ty),+: |$x:ident| $real:expr, |$adjoint:pat_param| $from:expr) => {$(
+    ($($ty:ty),+ = $blank:expr, |$x:ident| $real:expr, |$adjoint:pat_param| $from:expr) => {$(
         #[allow(clippy::unnecessary_cast, clippy::cast_lossless)]
         impl Operand for $ty {
             #[inline(always)]
@@ -147,6 +143,8 @@ macro_rules! scalars {
         }
 
         impl Gradient for $ty {
+            const BLANK: Self = $blank;
+
             #[inline(always)]
             fn to_adjoint(&self) -> f64 {
                 self.real()
@@ -160,9 +158,9 @@ macro_rules! scalars {
     )+};
 }
 
-scalars!(f64, f32: |x| x as f64, |adjoint| adjoint as Self);
-scalars!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize: |n| n as f64, |_| 0);
-scalars!(bool: |flag| f64::from(flag), |_| false);
+scalars!(f64, f32 = 0.0, |x| x as f64, |adjoint| adjoint as Self);
+scalars!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize = 0, |n| n as f64, |_| 0);
+scalars!(bool = false, |flag| f64::from(flag), |_| false);
 
 impl Adjoint for f64 {
     const ZERO: Self = -0.0;
@@ -186,15 +184,26 @@ impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
     type Adjoint = [T::Adjoint; N];
 }
 
+// With loops, since `array::from_fn` is often inlined too late for the array to stay in registers.
 impl<T: Gradient, const N: usize> Gradient for [T; N] {
+    const BLANK: Self = [T::BLANK; N];
+
     #[inline(always)]
     fn to_adjoint(&self) -> Self::Adjoint {
-        std::array::from_fn(|k| self[k].to_adjoint())
+        let mut adjoint = Self::Adjoint::ZERO;
+        for k in 0..N {
+            adjoint[k] = self[k].to_adjoint();
+        }
+        adjoint
     }
 
     #[inline(always)]
     fn from_adjoint(adjoint: Self::Adjoint) -> Self {
-        std::array::from_fn(|k| T::from_adjoint(adjoint[k]))
+        let mut items = Self::BLANK;
+        for k in 0..N {
+            items[k] = T::from_adjoint(adjoint[k]);
+        }
+        items
     }
 }
 
@@ -211,7 +220,11 @@ impl<A: Adjoint, const N: usize> Adjoint for [A; N] {
 
     #[inline(always)]
     fn any(self, test: impl Fn(f64) -> bool + Copy) -> bool {
-        self.iter().fold(false, |found, item| found | item.any(test))
+        let mut found = false;
+        for k in 0..N {
+            found |= self[k].any(test);
+        }
+        found
     }
 }
 
@@ -222,6 +235,8 @@ macro_rules! tuple {
         }
 
         impl<$($item: Gradient),+> Gradient for ($($item,)+) {
+            const BLANK: Self = ($($item::BLANK,)+);
+
             #[inline(always)]
             fn to_adjoint(&self) -> Self::Adjoint {
                 ($(self.$position.to_adjoint(),)+)
@@ -295,130 +310,3 @@ pub fn iterations<T, const N: usize>() -> [Option<T>; N] {
 
 /// The most iterations that a generated adjoint keeps on the stack.
 pub const MOST_ITERATIONS: usize = 1024;
-
-/// Stands for the adjoints' type, until the reverse sweep needs a zero of it.
-pub struct Kind<A>(PhantomData<A>);
-
-impl<A> Kind<A> {
-    /// A zero adjoint.
-    #[inline(always)]
-    pub fn zero(self) -> A
-    where
-        A: Adjoint,
-    {
-        A::ZERO
-    }
-}
-
-/// Asks for a value's [`Kind`].
-pub struct Sample<'a, T>(pub &'a T);
-
-impl<T: Differentiable> Sample<'_, T> {
-    /// The kind of its adjoints.
-    #[inline(always)]
-    pub fn kind(self) -> Kind<T::Adjoint> {
-        Kind(PhantomData)
-    }
-}
-
-/// The last choice for [`Sample::kind`].
-pub trait OpaqueKind: Sized {
-    /// A constant or the result of a function that is no op, whose adjoint nothing reads.
-    fn kind(self) -> Kind<Opaque> {
-        Kind(PhantomData)
-    }
-}
-
-impl<T> OpaqueKind for Sample<'_, T> {}
-
-/// An adjoint that nothing reads.
-#[derive(Clone, Copy)]
-pub struct Opaque;
-
-impl Adjoint for Opaque {
-    const ZERO: Self = Self;
-
-    fn zip(self, _: Self, _: impl Fn(f64, f64) -> f64 + Copy) -> Self {
-        Self
-    }
-
-    fn any(self, _: impl Fn(f64) -> bool + Copy) -> bool {
-        false
-    }
-}
-
-/// What is read out of an opaque value, whatever its type.
-#[inline(always)]
-pub fn add_to<P: Place<A>, A>(place: &mut P, share: A) {
-    place.receive(share);
-}
-
-/// An adjoint that takes shares of type `A`.
-pub trait Place<A> {
-    /// Adds the share.
-    fn receive(&mut self, share: A);
-}
-
-impl<A> Place<A> for Ignored {
-    fn receive(&mut self, _: A) {}
-}
-
-impl<A: Adjoint> Place<A> for A {
-    #[inline(always)]
-    fn receive(&mut self, share: A) {
-        add(self, share);
-    }
-}
-
-/// An item of an opaque value.
-pub struct Ignored;
-
-macro_rules! indexed {
-    ($($ty:ty),+) => {$(
-        impl<I> Index<I> for $ty {
-            type Output = Ignored;
-
-            fn index(&self, _: I) -> &Ignored {
-                &Ignored
-            }
-        }
-
-        impl<I> IndexMut<I> for $ty {
-            fn index_mut(&mut self, _: I) -> &mut Ignored {
-                // A box of nothing allocates nothing.
-                Box::leak(Box::new(Ignored))
-            }
-        }
-    )+};
-}
-
-indexed!(Opaque, Ignored);
-
-macro_rules! not_an_op {
-    ([$($arg:ident $adjoint:ident)*] $name:ident $($rest:tt)*) => {
-        /// Calls the function, for a reverse sweep that never runs.
-        #[allow(non_snake_case, clippy::too_many_arguments, clippy::type_complexity)]
-        fn $name<R, S, $($arg, $adjoint),*>(
-            function: impl FnOnce($($arg),*) -> R,
-            _: bool,
-            $($arg: $arg),*
-        ) -> (R, fn(S, $(&mut $adjoint),*)) {
-            (function($($arg),*), |_, $(_: &mut $adjoint),*| unreachable!("the adjoint is not a generated one"))
-        }
-
-        not_an_op!(@next [$($arg $adjoint)*] $($rest)*);
-    };
-    (@next [$($done:tt)*] $arg:ident $adjoint:ident $($rest:tt)+) => { not_an_op!([$($done)* $arg $adjoint] $($rest)+); };
-    (@next [$($done:tt)*]) => {};
-}
-
-/// What a callee has unless it is an op with a generated adjoint, whose own items of these names come first.
-pub trait NotAnOp {
-    /// Whether its adjoint and those of its callees are generated.
-    const __GENERATED: bool = false;
-
-    not_an_op!([A DA] __forward1 B DB __forward2 C DC __forward3 D DD __forward4 E DE __forward5 F DF __forward6
-        G DG __forward7 H DH __forward8 I DI __forward9 J DJ __forward10 K DK __forward11 L DL __forward12);
-}
-
-impl<T> NotAnOp for T {}

@@ -1,8 +1,8 @@
 //! The parts of `math::interpolate`. Its slices have no size for the macro to see, so its adjoint is put together here from
 //! the generated one of a single piece.
 
-use super::generated::Opaque;
 use super::private::catching;
+use super::stand_ins::Opaque;
 use crate::math::interpolate;
 use crate::{Error, custom_op, differentiable};
 
@@ -24,13 +24,19 @@ pub(crate) fn piece(knots: [f64; 4], values: [f64; 2], x: f64) -> f64 {
 }
 
 /// What `interpolate::adjoint` takes its points in. An array's adjoint is an array, and any other's a `Vec`.
-pub trait Knots: AsRef<[f64]> {
+pub trait Knots: AsRef<[f64]> + sealed::Sealed {
     /// The adjoint's type.
     type Adjoint: AsMut<[f64]>;
 
     #[doc(hidden)]
     fn zeros(&self) -> Self::Adjoint;
 }
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<const N: usize> sealed::Sealed for [f64; N] {}
 
 impl<const N: usize> Knots for [f64; N] {
     type Adjoint = Self;
@@ -42,6 +48,8 @@ impl<const N: usize> Knots for [f64; N] {
 
 macro_rules! lists {
     ($($ty:ty),+) => {$(
+        impl sealed::Sealed for $ty {}
+
         impl Knots for $ty {
             type Adjoint = Vec<f64>;
 

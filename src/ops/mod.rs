@@ -24,6 +24,7 @@ mod rules;
 mod scalar;
 mod shape;
 mod signature;
+mod stand_ins;
 mod sweep;
 mod value;
 

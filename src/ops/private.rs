@@ -14,6 +14,7 @@ pub use super::packed::{Pack, Packed, Unpack};
 pub use super::record::record;
 pub use super::reversed::{FormulaCache, adjoint, expect};
 pub use super::signature::{Declared, Regular};
+pub use super::stand_ins::*;
 pub use crate::registry::listed::{AAD_CUSTOM_OPS, Listed};
 
 /// A type that is among those listed in `types(..)`. The parameters say which of the four are.

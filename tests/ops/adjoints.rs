@@ -265,6 +265,16 @@ fn generated_adjoints_keep_the_conventions_at_zero() {
 }
 
 #[custom_op]
+fn in_single_precision(x: f32) -> f32 {
+    (2.0 * x).exp() + x.max(0.1)
+}
+
+#[test]
+fn an_op_on_f32_has_an_adjoint() {
+    assert_eq!(without_heap(|| in_single_precision::adjoint(0.0, 1.0)), (1.1, (2.0,)));
+}
+
+#[custom_op]
 fn gumbel(x: f64, scale: f64) -> f64 {
     scale * (-x.exp()).exp()
 }

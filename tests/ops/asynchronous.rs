@@ -12,10 +12,10 @@ use std::time::Duration;
 use aad::ErrorKind;
 use aad::ops::Batch;
 use aad::prelude::*;
-use aad::registry::{self, UnaryOp};
+use aad::registry;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::{assert_close, assert_fails};
+use crate::{One, applied, assert_close, assert_fails};
 
 /// What the service adds to each square, so that a test can tell its answers from the body's.
 const MARK: f64 = 1000.0;
@@ -150,17 +150,6 @@ fn a_failing_rule_fails_the_run_and_is_not_asked_again() {
     );
     assert_eq!((error.kind(), sizes.try_iter().count()), (ErrorKind::RuleFailed, 1));
     runtime().block_on(pricer.run_async(&Service { x: 3.0, ..market }, Run::paths(10))).unwrap();
-}
-
-#[derive(Inputs, Clone)]
-struct One {
-    x: f64,
-    op: UnaryOp,
-}
-
-#[payoff]
-fn applied(m: &One, rng: &mut Rng) -> f64 {
-    m.op.apply(m.x * rng.normal())
 }
 
 struct Notify(Sender<()>);

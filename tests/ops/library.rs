@@ -2,21 +2,10 @@
 
 use aad::math::interpolate;
 use aad::prelude::*;
-use aad::registry::{self, UnaryOp};
+use aad::registry;
 use aad::smooth::{between, gt, ramp, step};
 
-use crate::{Point, assert_close, assert_fails, assert_risk, at, ones, pricers, reference};
-
-#[derive(Inputs, Clone)]
-struct One {
-    x: f64,
-    op: UnaryOp,
-}
-
-#[payoff]
-fn applied(m: &One, rng: &mut Rng) -> f64 {
-    m.op.apply(m.x * rng.normal())
-}
+use crate::{One, applied, Point, assert_close, assert_fails, assert_risk, at, ones, pricers, reference};
 
 fn ulps(got: f64, wanted: f64) -> f64 {
     (got - wanted).abs() / (wanted.abs().next_up() - wanted.abs())

@@ -19,6 +19,17 @@ struct Point {
     y: f64,
 }
 
+#[derive(Inputs, Clone)]
+struct One {
+    x: f64,
+    op: aad::ops::UnaryOp,
+}
+
+#[payoff]
+fn applied(m: &One, rng: &mut Rng) -> f64 {
+    m.op.apply(m.x * rng.normal())
+}
+
 fn at(x: f64, y: f64) -> Point {
     Point { x, y }
 }

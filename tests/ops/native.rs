@@ -195,6 +195,7 @@ fn ranked(m: &Point, rng: &mut Rng) -> f64 {
 #[test]
 fn a_native_op_takes_slices_and_texts() {
     assert_risk(ranked::PAYOFF, &at(1.0, 5.0), 15.0, [10.0, 1.0]);
+    assert!(Pricer::new(ranked::PAYOFF, &at(1.0, 5.0)).unwrap().ir().contains("sorted[3, \"down\"]"));
     let outputs = registry::op("sorted").unwrap().call(&[[2.0, 1.0].into()]).unwrap();
     assert_eq!(outputs[0].to_vec::<f64>().unwrap(), [1.0, 2.0]);
 }

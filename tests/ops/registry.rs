@@ -6,7 +6,7 @@ use aad::prelude::*;
 use aad::registry::{self, BinaryOp, NaryOp, UnaryOp};
 use aad::{ErrorKind, Real};
 
-use crate::{assert_close, assert_fails, ones, pricers};
+use crate::{One, applied, assert_close, assert_fails, ones, pricers};
 
 mod equity {
     #[aad::custom_op]
@@ -88,12 +88,7 @@ struct Book {
 #[payoff]
 fn booked(m: &Book, rng: &mut Rng) -> f64 {
     let x = m.x * rng.normal();
-    m.unary.apply(x) + paired(&m.binary, x, m.y) + m.nary.apply(&[x, m.y, 2.0])
-}
-
-#[differentiable]
-fn paired(op: &BinaryOp, a: f64, b: f64) -> f64 {
-    op.apply(a, b)
+    m.unary.apply(x) + m.binary.apply(x, m.y) + m.nary.apply(&[x, m.y, 2.0])
 }
 
 #[test]
@@ -113,17 +108,6 @@ fn closures_of_any_arity_run_plain_and_on_every_back_end() {
     }
     assert_eq!(book.binary.adjoint(5.0, 1.0, 1.0).unwrap(), (2.0, (0.25, -0.25)));
     assert_fails(registry::unary("guarded"), &["takes 2 inputs, not 1"]);
-}
-
-#[derive(Inputs, Clone)]
-struct One {
-    x: f64,
-    op: UnaryOp,
-}
-
-#[payoff]
-fn applied(m: &One, rng: &mut Rng) -> f64 {
-    m.op.apply(m.x * rng.normal())
 }
 
 #[test]

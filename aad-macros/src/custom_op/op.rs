@@ -60,9 +60,14 @@ impl Op {
         let mut op = Self { function, options, interface, element };
         op.validate_signature()?;
         op.validate_options()?;
-        if let Some(element) = &op.element {
-            let bound = op.bound();
-            op.function.sig.generics.make_where_clause().predicates.push(parse_quote!(#element: #bound));
+        let bound = op.bound();
+        let generics = &mut op.function.sig.generics;
+        // Clippy wants all of a parameter's bounds in one place.
+        let bounded = generics.type_params_mut().find(|element| !element.bounds.is_empty());
+        match (bounded, &op.element) {
+            (Some(element), _) => element.bounds.push(parse_quote!(#bound)),
+            (None, Some(element)) => generics.make_where_clause().predicates.push(parse_quote!(#element: #bound)),
+            (None, None) => {}
         }
         Ok(op)
     }

@@ -1,7 +1,7 @@
 //! `name::adjoint`: reverse-mode code where the body allows it, and otherwise the op's recorded graph.
 //!
 //! A generated op has `__forwardN(function, guarded, arguments..)`, which gives its result and a closure. That
-//! takes the result's seed, adds to an adjoint for each argument, and gives the witness of [`transparent`].
+//! takes the result's seed, adds to an adjoint for each argument, and gives the sum of its exponents.
 //! Callers use the same pair, so nothing is
 //! taped. Whether a callee has one is known only to rustc, so `__GENERATED` says whether they all do.
 
@@ -18,6 +18,7 @@ use quote::{format_ident, quote};
 use syn::{Generics, Path, Type, parse_quote};
 
 use self::numeric::Numeric;
+use self::transparent::Verdict;
 use super::op::{Op, Parameter, bare, lent, owned};
 use super::{local, runtime};
 use crate::function::quiet;
@@ -31,8 +32,7 @@ struct Sweeps {
     reverse: TokenStream,
     /// A constant: whether the sweeps can be used.
     are_usable: TokenStream,
-    /// Whether guards are needed only where the result or the `witness` is not finite.
-    is_transparent: bool,
+    verdict: Verdict,
 }
 
 /// The variable through which a parameter's adjoint is written.
@@ -46,8 +46,8 @@ pub fn expand(op: &Op) -> TokenStream {
     if let Some(element) = &op.element {
         generics.make_where_clause().predicates.push(parse_quote!(#element: #rt::Float));
     }
-    let (generated, is_transparent) = generated(op, &generics).unzip();
-    let (public, checker) = (public(op, &generics, is_transparent), checker(op, &generics));
+    let (generated, verdict) = generated(op, &generics).unzip();
+    let (public, checker) = (public(op, &generics, verdict), checker(op, &generics));
     quote!(#quiet impl #name { #generated #public #checker })
 }
 
@@ -97,8 +97,8 @@ fn erased(op: &Op) -> (TokenStream, TokenStream) {
     )
 }
 
-/// `is_transparent` is present if the adjoint is generated.
-fn public(op: &Op, generics: &Generics, is_transparent: Option<bool>) -> TokenStream {
+/// `verdict` is present if the adjoint is generated.
+fn public(op: &Op, generics: &Generics, verdict: Option<Verdict>) -> TokenStream {
     let (rt, aad, bounds) = (runtime(Span::call_site()), library(Span::call_site()), &generics.where_clause);
     let (parameters, names, output, turbofish) =
         (parameters(op), names(op), &op.interface.output, op.generic_names());
@@ -106,11 +106,12 @@ fn public(op: &Op, generics: &Generics, is_transparent: Option<bool>) -> TokenSt
         (local("seed"), local("result"), local("adjoints"), op.name().to_string());
     let (inputs, rare) = (op.interface.inputs().map(|input| owned(&input.ty)), local("rare"));
     let both = quote!((#output, (#(#inputs,)*)));
-    let (is_generated, witness) = (is_transparent.is_some(), local("witness"));
-    let (is_doubtful, tidy) = match is_transparent {
-        Some(true) => (quote!(!(#rt::Operand::real(&#result) + #witness).is_finite()), quote!()),
-        _ => (quote!(#rt::has_nan(#adjoints)), quote!(#rt::tidy)),
+    let (is_generated, witness) = (verdict.is_some(), local("witness"));
+    let is_doubtful = match verdict {
+        Some(Verdict::Transparent) => quote!(!(#rt::Operand::real(&#result) + #witness).is_finite()),
+        _ => quote!(#rt::has_nan(#adjoints)),
     };
+    let tidy = (verdict == Some(Verdict::Opaque)).then(|| quote!(#rt::tidy));
     let sweep = |guarded: bool| quote!(Self::__sweep::<#turbofish>(#guarded, #(#names,)* #seed));
     let (quick, guarded) = (sweep(false), sweep(true));
     // The rare path hands back its scalars one by one. Otherwise both paths would return through memory.
@@ -183,8 +184,8 @@ fn checker(op: &Op, generics: &Generics) -> Option<TokenStream> {
     })
 }
 
-/// The items of a generated adjoint, if the types and the body allow one, and whether it is transparent.
-fn generated(op: &Op, generics: &Generics) -> Option<(TokenStream, bool)> {
+/// The items of a generated adjoint, if the types and the body allow one, and what it may skip.
+fn generated(op: &Op, generics: &Generics) -> Option<(TokenStream, Verdict)> {
     let numeric = |ty| Numeric::of(ty, op.element.as_ref());
     let shapes =
         op.interface.parameters.iter().map(|parameter| numeric(&parameter.ty)).collect::<Option<Vec<_>>>()?;
@@ -194,7 +195,7 @@ fn generated(op: &Op, generics: &Generics) -> Option<(TokenStream, bool)> {
     {
         return None;
     }
-    let Sweeps { forward, reverse, are_usable, is_transparent } =
+    let Sweeps { forward, reverse, are_usable, verdict } =
         match (&op.options.primitive, &op.options.pullback) {
             (Some(prim), _) => of_primitive(op, prim),
             (None, Some(rule)) if op.element.is_none() => of_pullback(op, rule),
@@ -240,7 +241,7 @@ fn generated(op: &Op, generics: &Generics) -> Option<(TokenStream, bool)> {
             (#result, (#(#wanted,)*), #witness)
         }
     };
-    Some((items, is_transparent))
+    Some((items, verdict))
 }
 
 fn of_primitive(op: &Op, prim: &Ident) -> Sweeps {
@@ -250,7 +251,7 @@ fn of_primitive(op: &Op, prim: &Ident) -> Sweeps {
         forward: quote!(let #result = #name(#x);),
         reverse: quote!(#rt::add(#adjoint, #rt::share(#guarded, #rt::Prim::#prim, 0, [#x], #result, #seed));),
         are_usable: quote!(true),
-        is_transparent: false,
+        verdict: Verdict::Opaque,
     }
 }
 
@@ -282,6 +283,6 @@ fn of_pullback(op: &Op, rule: &Path) -> Sweeps {
             #(if #rt::is_seeded(#seed) { #rt::poison(#attributes); })*
         },
         are_usable: quote!(true),
-        is_transparent: false,
+        verdict: Verdict::Opaque,
     }
 }

@@ -6,9 +6,21 @@
 
 use quote::ToTokens;
 
+/// What a body's adjoint may skip.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    /// Nothing.
+    Opaque,
+    /// Every scalar input's adjoint is written to, so none is left at the `-0.0` that it starts from.
+    UsesAll,
+    /// Besides, guards are needed only where the result or the sum of the exponents is not finite.
+    Transparent,
+}
+
 /// What is known of a body so far.
 #[derive(Default)]
 pub struct Transparency {
+    can_drop: bool,
     can_hide: bool,
     /// The adjoints of the variables that nothing has read yet.
     unread: Vec<String>,
@@ -17,7 +29,7 @@ pub struct Transparency {
 impl Transparency {
     /// Notes something that can drop a value, such as a branch, an assignment or a call.
     pub fn lose(&mut self) {
-        self.can_hide = true;
+        self.can_drop = true;
     }
 
     pub fn apply(&mut self, prim: &str) {
@@ -33,7 +45,11 @@ impl Transparency {
         self.unread.retain(|other| *other != adjoint);
     }
 
-    pub fn holds(&self) -> bool {
-        !self.can_hide && self.unread.is_empty()
+    pub fn verdict(&self, has_one_result: bool) -> Verdict {
+        match (self.can_drop || !self.unread.is_empty(), self.can_hide || !has_one_result) {
+            (true, _) => Verdict::Opaque,
+            (false, true) => Verdict::UsesAll,
+            (false, false) => Verdict::Transparent,
+        }
     }
 }
