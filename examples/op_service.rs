@@ -34,7 +34,8 @@ fn serve(listener: &TcpListener) -> io::Result<()> {
         let (mut stream, mut question) = (listener.accept()?.0, Vec::new());
         stream.read_to_end(&mut question)?;
         let exposures = question.as_chunks().0.iter().copied().map(f64::from_le_bytes);
-        stream.write_all(&exposures.flat_map(|x| (0.25 + 0.1 * x.abs()).to_le_bytes()).collect::<Vec<u8>>())?;
+        stream
+            .write_all(&exposures.flat_map(|x| (0.25 + 0.1 * x.abs()).to_le_bytes()).collect::<Vec<u8>>())?;
     }
 }
 

@@ -42,7 +42,11 @@ const TO: f64 = 2.8;
 
 type Series<'a> = (&'a str, &'a Sweep, fn(&SweepPoint) -> f64);
 
-fn plot(area: &DrawingArea<SVGBackend<'_>, Shift>, title: &str, series: [Series<'_>; 2]) -> Result<(), Box<dyn Error>> {
+fn plot(
+    area: &DrawingArea<SVGBackend<'_>, Shift>,
+    title: &str,
+    series: [Series<'_>; 2],
+) -> Result<(), Box<dyn Error>> {
     let heights = || series.iter().flat_map(|(_, sweep, height)| sweep.points.iter().map(height));
     let (low, high) = (heights().fold(0.0, f64::min), heights().fold(0.0, f64::max));
     let mut chart = ChartBuilder::on(area)
@@ -52,13 +56,22 @@ fn plot(area: &DrawingArea<SVGBackend<'_>, Shift>, title: &str, series: [Series<
         .y_label_area_size(48)
         .build_cartesian_2d(FROM..TO, low..1.4 * high)?;
     chart.configure_mesh().label_style(("sans-serif", 14)).max_light_lines(0).draw()?;
-    for ((label, sweep, height), colour) in series.into_iter().zip([RGBColor(0, 114, 178), RGBColor(230, 159, 0)]) {
-        let line = LineSeries::new(sweep.points.iter().map(|point| (point.x, height(point))), colour.stroke_width(2));
+    for ((label, sweep, height), colour) in
+        series.into_iter().zip([RGBColor(0, 114, 178), RGBColor(230, 159, 0)])
+    {
+        let line = LineSeries::new(
+            sweep.points.iter().map(|point| (point.x, height(point))),
+            colour.stroke_width(2),
+        );
         let key = move |(x, y)| PathElement::new([(x, y), (x + 20, y)], colour.stroke_width(2));
         chart.draw_series(line)?.label(label).legend(key);
     }
     let mut legend = chart.configure_series_labels();
-    legend.position(SeriesLabelPosition::UpperRight).label_font(("sans-serif", 14)).background_style(WHITE).draw()?;
+    legend
+        .position(SeriesLabelPosition::UpperRight)
+        .label_font(("sans-serif", 14))
+        .background_style(WHITE)
+        .draw()?;
     Ok(())
 }
 
@@ -70,12 +83,22 @@ fn main() -> Result<(), Box<dyn Error>> {
     let panels = canvas.split_evenly((2, 2));
     for ((name, reference), row) in ["cot", "coth"].into_iter().zip(references).zip(panels.chunks(2)) {
         let op = registry::unary(name)?;
-        let (double, single) = (op.sweep(FROM..=TO, 200, reference)?, op.sweep_f32(FROM..=TO, 200, reference)?);
+        let (double, single) =
+            (op.sweep(FROM..=TO, 200, reference)?, op.sweep_f32(FROM..=TO, 200, reference)?);
         let at_one: f32 = op.op().call(&[1.0_f32.into()])?[0].to_scalar()?;
         println!("{name}(1) is {:.6} in f64 and {at_one:.6} in f32", op.apply(1.0));
-        println!("  at most {:.1} and {:.1} ulp from the reference", double.worst().ulps, single.worst().ulps);
-        plot(&row[0], name, [("value", &double, |point| point.value), ("slope", &double, |point| point.slope)])?;
-        let errors: [Series<'_>; 2] = [("f64", &double, |point| point.ulps), ("f32", &single, |point| point.ulps)];
+        println!(
+            "  at most {:.1} and {:.1} ulp from the reference",
+            double.worst().ulps,
+            single.worst().ulps
+        );
+        plot(
+            &row[0],
+            name,
+            [("value", &double, |point| point.value), ("slope", &double, |point| point.slope)],
+        )?;
+        let errors: [Series<'_>; 2] =
+            [("f64", &double, |point| point.ulps), ("f32", &single, |point| point.ulps)];
         plot(&row[1], &format!("{name}: ulps from the reference"), errors)?;
     }
     canvas.present()?;

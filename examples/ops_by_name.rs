@@ -33,7 +33,8 @@ fn main() -> Result<(), aad::Error> {
     println!("252 prices give {:?}", returns.infer_shapes(&[&[252]])?);
     println!("{}\n", returns.call(&[[100.0, 80.0, 125.0, 120.0].into()])?[0]);
 
-    let mistakes = [returns.call(&[100.0.into()]).err(), returns.with("lag", 0).err(), registry::op("addone").err()];
+    let mistakes =
+        [returns.call(&[100.0.into()]).err(), returns.with("lag", 0).err(), registry::op("addone").err()];
     mistakes.iter().flatten().for_each(|error| println!("error: {error}"));
     Ok(())
 }

@@ -46,7 +46,8 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         let (own_inputs, recipe, desk) =
             (self.inputs_of(market)?, self.model.recipe.clone(), Desk::default());
         let mode = Mode::Async(desk.bridge.clone());
-        let recorded = mode.enter(|| self.payoff.record_within(market, recipe.limits.recording))?;
+        let recorded =
+            self.payoff.record_inside(market, recipe.limits.recording, |record| mode.enter(record))?;
         let target = Target::new(Backend::Simd)?.with_precision(self.model.engine.target().precision());
         let words = own_inputs[..recipe.market.len()].to_vec();
         // A thread that waits for a service must not be one of the pool that the rest of the program uses.

@@ -41,7 +41,11 @@ impl Callee {
         };
         // Printed IR identifies a program, so the name tells apart the calls that have the same scalars.
         let Form { lengths, texts } = &args.form;
-        let form: Vec<String> = lengths.iter().map(usize::to_string).chain(texts.iter().map(|text| format!("{text:?}"))).collect();
+        let form: Vec<String> = lengths
+            .iter()
+            .map(usize::to_string)
+            .chain(texts.iter().map(|text| format!("{text:?}")))
+            .collect();
         let form = if form.is_empty() { String::new() } else { format!("[{}]", form.join(", ")) };
         Self {
             op: op.clone(),

@@ -284,7 +284,9 @@ fn with_waste(x: f64) -> f64 {
     let mut waste = x.sqrt();
     let y = x * x;
     waste *= y;
-    if waste > 9.0 { unreachable!() }
+    if waste > 9.0 {
+        unreachable!()
+    }
     y
 }
 

@@ -5,7 +5,7 @@ use aad::prelude::*;
 use aad::registry;
 use aad::smooth::{between, gt, ramp, step};
 
-use crate::{One, applied, Point, assert_close, assert_fails, assert_risk, at, ones, pricers, reference};
+use crate::{One, Point, applied, assert_close, assert_fails, assert_risk, at, ones, pricers, reference};
 
 fn ulps(got: f64, wanted: f64) -> f64 {
     (got - wanted).abs() / (wanted.abs().next_up() - wanted.abs())

@@ -71,7 +71,9 @@ fn second_derivatives_use_the_rule_in_every_order() {
         let seconds = [
             run(tangent(&adjoint, &[true]).unwrap(), &[2.5, 1.0], &[1.0]).sums[1],
             run(reverse(&slope, &[true, false]).unwrap(), &[2.5, 1.0], &[0.0, 1.0]).sums[0],
-            f64::from_word(run(tangent(&slope, &[true, false]).unwrap(), &[2.5, 1.0, 1.0, 0.0], &[]).outputs[3]),
+            f64::from_word(
+                run(tangent(&slope, &[true, false]).unwrap(), &[2.5, 1.0, 1.0, 0.0], &[]).outputs[3],
+            ),
         ];
         // (x y)'' = (2 + x) y, where y = 2.
         assert_eq!(seconds, [9.0; 3]);

@@ -66,7 +66,9 @@ impl Op {
         let bounded = generics.type_params_mut().find(|element| !element.bounds.is_empty());
         match (bounded, &op.element) {
             (Some(element), _) => element.bounds.push(parse_quote!(#bound)),
-            (None, Some(element)) => generics.make_where_clause().predicates.push(parse_quote!(#element: #bound)),
+            (None, Some(element)) => {
+                generics.make_where_clause().predicates.push(parse_quote!(#element: #bound))
+            }
             (None, None) => {}
         }
         Ok(op)

@@ -2,8 +2,8 @@
 //!
 //! A generated op has `__forwardN(function, guarded, arguments..)`, which gives its result and a closure. That
 //! takes the result's seed, adds to an adjoint for each argument, and gives the sum of its exponents.
-//! Callers use the same pair, so nothing is
-//! taped. Whether a callee has one is known only to rustc, so `__GENERATED` says whether they all do.
+//! Callers use the same pair, so nothing is taped. Whether a callee has one is known only to rustc, so
+//! `__GENERATED` says whether they all do.
 
 mod expressions;
 mod inert;
@@ -195,13 +195,13 @@ fn generated(op: &Op, generics: &Generics) -> Option<(TokenStream, Verdict)> {
     {
         return None;
     }
-    let Sweeps { forward, reverse, are_usable, verdict } =
-        match (&op.options.primitive, &op.options.pullback) {
-            (Some(prim), _) => of_primitive(op, prim),
-            (None, Some(rule)) if op.element.is_none() => of_pullback(op, rule),
-            _ if op.options.is_native || op.options.has_derivative_rule() => return None,
-            _ => statements::sweeps(op, &shapes)?,
-        };
+    let Sweeps { forward, reverse, are_usable, verdict } = match (&op.options.primitive, &op.options.pullback)
+    {
+        (Some(prim), _) => of_primitive(op, prim),
+        (None, Some(rule)) if op.element.is_none() => of_pullback(op, rule),
+        _ if op.options.is_native || op.options.has_derivative_rule() => return None,
+        _ => statements::sweeps(op, &shapes)?,
+    };
 
     let (rt, name, bounds) = (runtime(Span::call_site()), op.name(), &generics.where_clause);
     let (parameters, names, output, turbofish) =

@@ -125,7 +125,9 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
     Some(Sweeps {
         forward: quote!(use #rt::{NotAnOp as _, OpaqueKind as _}; #(#constants)* #forward let #result = #value;),
         reverse: quote!(#seeded #backwards),
-        verdict: body.transparency.verdict(matches!(Numeric::of(&op.interface.output, op.element.as_ref()), Some(Numeric::Real))),
+        verdict: body
+            .transparency
+            .verdict(matches!(Numeric::of(&op.interface.output, op.element.as_ref()), Some(Numeric::Real))),
         are_usable: quote!({ use #rt::NotAnOp as _; #(#constants)* true #(&& #conditions)* }),
     })
 }
