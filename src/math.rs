@@ -2,11 +2,11 @@
 //!
 //! | Function | Error, as a plain function or on a path |
 //! |---|---|
-//! | [`erf`], [`erfc`], [`norm_pdf`], [`norm_cdf`], [`sigmoid`] | 8 ulp, in the tails too, until they underflow |
-//! | [`inv_norm_cdf`] | 8 ulp |
-//! | [`softplus`] | 8 ulp, and up to `-x / width` more below 0, from rounding that quotient |
-//! | [`relu`] | none |
-//! | [`interpolate`] | 4 ulp of the greater of the two values that it lies between, and none at a knot |
+//! | [`erf()`], [`erfc()`], [`norm_pdf()`], [`norm_cdf()`], [`sigmoid()`] | 8 ulp, in the tails too, until they underflow |
+//! | [`inv_norm_cdf()`] | 8 ulp |
+//! | [`softplus()`] | 8 ulp, and up to `-x / width` more below 0, from rounding that quotient |
+//! | [`relu()`] | none |
+//! | [`interpolate()`] | 4 ulp of the greater of the two values that it lies between, and none at a knot |
 
 use aad_core::special;
 

@@ -5,10 +5,10 @@
 //!
 //! | Function | Stands for | Differs from that by at most, at a distance `d` from the nearest edge |
 //! |---|---|---|
-//! | [`ramp`] | `x.max(0.0)` | `width * exp(-d / width)`, and never more than `width * ln(2)` |
-//! | [`step`] | 1 if `x > 0`, else 0 | `exp(-d / width)`, and never more than a half |
-//! | [`gt`] | 1 if `a > b`, else 0 | the same |
-//! | [`between`] | 1 if `low < x && x < high`, else 0 | `2 * exp(-d / width)` |
+//! | [`ramp()`] | `x.max(0.0)` | `width * exp(-d / width)`, and never more than `width * ln(2)` |
+//! | [`step()`] | 1 if `x > 0`, else 0 | `exp(-d / width)`, and never more than a half |
+//! | [`gt()`] | 1 if `a > b`, else 0 | the same |
+//! | [`between()`] | 1 if `low < x && x < high`, else 0 | `2 * exp(-d / width)` |
 
 use crate::custom_op;
 use crate::math::{sigmoid, unit_softplus};
@@ -27,7 +27,7 @@ pub fn ramp(x: f64, #[attr(check = width > 0.0)] width: f64) -> f64 {
     width * unit_softplus(x / width)
 }
 
-/// The slope of [`ramp`], which rises from 0 to 1.
+/// The slope of [`ramp()`], which rises from 0 to 1.
 #[custom_op(__needs_module)]
 #[inline]
 pub fn step(x: f64, #[attr(check = width > 0.0)] width: f64) -> f64 {
