@@ -1,6 +1,7 @@
 //! Custom ops on the device: composed ones, and the legs of native ones.
 
 use aad::ErrorKind;
+use aad::ops::Batch;
 use aad::prelude::*;
 
 use crate::has_device;
@@ -37,6 +38,29 @@ fn composed_ops_and_legs_match_the_cpu() {
         let pricers = [on_gpu(with_ops::PAYOFF, &market()).unwrap(), on_cpu(with_ops::PAYOFF, &market())];
         let [got, want] = pricers.map(|pricer| numbers(&[pricer.run(&market(), Run::paths(500)).unwrap()]));
         assert_agree(&got, &want);
+    }
+}
+
+#[custom_op(batch = squares)]
+fn square(x: f64) -> f64 {
+    x * x
+}
+
+fn squares(x: Batch<f64>, out: &mut [f64]) {
+    out.iter_mut().enumerate().for_each(|(path, out)| *out = square(x.get(path)));
+}
+
+#[payoff]
+fn with_batch(m: &Market, rng: &mut Rng) -> f64 {
+    square(m.spot + rng.normal())
+}
+
+#[test]
+fn an_op_with_a_batch_rule_runs_its_body() {
+    if has_device() {
+        let run = Run::draws(&Draws::new(&[1.0, 3.0], 1).unwrap());
+        let risk = on_gpu(with_batch::PAYOFF, &market()).unwrap().run(&market(), run).unwrap();
+        assert_eq!((risk.value.mean, risk.greeks.spot.mean), (10.0, 6.0));
     }
 }
 
