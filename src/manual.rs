@@ -10,5 +10,7 @@ mod inputs {}
 mod running {}
 #[doc = include_str!("../docs/jumps.md")]
 mod jumps {}
+#[doc = include_str!("../docs/custom-ops.md")]
+mod custom_ops {}
 #[doc = include_str!("../docs/long-runs.md")]
 mod long_runs {}

@@ -102,7 +102,11 @@ impl Task for Independent {
     #[inline(always)]
     fn run<L: Lanes, const N: usize>(self, tails: &mut Tails, out: &mut [Group]) {
         let vectors = out.len() / self.slots * Group::LANES / L::WIDTH;
-        if N * L::WIDTH <= Group::LANES || vectors.is_multiple_of(N) {
+        // The constant test comes alone, so that the other widths are not even compiled.
+        if const { N * L::WIDTH <= Group::LANES } {
+            return fill_with::<L, N>(self, tails, out);
+        }
+        if vectors.is_multiple_of(N) {
             fill_with::<L, N>(self, tails, out);
         } else if vectors.is_multiple_of(2) {
             fill_with::<L, 2>(self, tails, out);

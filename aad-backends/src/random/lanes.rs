@@ -83,7 +83,8 @@ macro_rules! lanewise {
         #[inline(always)]
         fn $method(self, $($arg: $ty),*) -> Self {
             let $this = self;
-            Self(each!($k < 2, $value))
+            // Not a loop: thousands of them, once inlined, would take the compiler ten seconds to unroll.
+            Self([{ let $k = 0; $value }, { let $k = 1; $value }])
         }
     )+};
 }
