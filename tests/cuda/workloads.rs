@@ -18,8 +18,8 @@ fn double_precision_matches_the_reference() {
     check(Precision::F64, |_| 1e-12);
 }
 
-/// Heston's variance comes near 0, where the slope of its square root magnifies rounding.
+/// docs/accuracy.md explains the tolerances, which are those of every back end.
 #[test]
 fn single_precision_matches_the_reference() {
-    check(Precision::F32, |name| if name == "heston" { 1e-3 } else { 1e-4 });
+    check(Precision::F32, |name| if matches!(name, "heston" | "localvol") { 1e-3 } else { 1e-5 });
 }
