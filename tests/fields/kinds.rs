@@ -144,6 +144,7 @@ fn bad_data_is_an_error_that_names_it() {
     let pricer = Pricer::new(trade::PAYOFF, &market()).unwrap();
     let error = |market| pricer.run(&market, Run::paths(1)).unwrap_err();
     assert_says(&error(Trade { strike: f64::NAN, ..market() }), "`strike` is NaN");
+    assert_says(&error(Trade { terms: (usize::MAX - 1, false), ..market() }), "`terms.0` is too large");
     assert_says(&error(Trade { terms: (2, true), ..market() }), "the len is 2 but the index is 2");
 }
 
@@ -175,9 +176,8 @@ fn keyed(m: &Keyed) -> f64 {
     if m.side == m.other_side { sum } else { sum * f64::from(m.other_side as i32) }
 }
 
-#[test]
-fn maps_are_read_by_any_kind_of_key() {
-    let market = |other_side| Keyed {
+fn maps(other_side: Side) -> Keyed {
+    Keyed {
         by_side: [(Side::Call, 1.0), (Side::Put, 2.0)].into(),
         by_year: [(2030, 3.0), (2031, 4.0)].into(),
         by_name: [("a".into(), 5.0), ("b".into(), 6.0)].into(),
@@ -185,8 +185,25 @@ fn maps_are_read_by_any_kind_of_key() {
         side: Side::Call,
         other_side,
         weights: [("b".into(), 0.5)].into(),
-    };
-    let pricer = verified(keyed::PAYOFF, &[market(Side::Call), market(Side::Put)]);
-    let risk = pricer.run(&market(Side::Put), Run::paths(1)).unwrap();
+    }
+}
+
+#[test]
+fn maps_are_read_by_any_kind_of_key() {
+    let pricer = verified(keyed::PAYOFF, &[maps(Side::Call), maps(Side::Put)]);
+    let risk = pricer.run(&maps(Side::Put), Run::paths(1)).unwrap();
     assert_eq!((risk.greeks.by_side[&Side::Put].mean, risk.greeks.by_name["b"].mean), (-2.0, -12.5));
+}
+
+#[payoff]
+fn keyed_by_data(m: &Keyed) -> f64 {
+    m.by_side[&m.other_side]
+}
+
+#[test]
+fn a_key_that_may_change_between_runs_is_refused() {
+    assert_eq!(
+        Pricer::new(keyed_by_data::PAYOFF, &maps(Side::Put)).unwrap_err().kind(),
+        ErrorKind::Unsupported
+    );
 }

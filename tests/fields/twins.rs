@@ -197,3 +197,17 @@ fn plain_code_runs_on_shape_and_is_refused_an_input() {
     let error = Pricer::new(hides_an_input::PAYOFF, &market).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
 }
+
+#[derive(Inputs, Clone, PartialEq)]
+struct Curve(Vec<f64>);
+
+#[payoff]
+fn compared_whole(m: &Curve) -> f64 {
+    if *m == Curve(vec![1.0]) { 1.0 } else { 0.0 }
+}
+
+#[test]
+fn a_trait_that_may_be_written_by_hand_never_freezes_an_input() {
+    let error = Pricer::new(compared_whole::PAYOFF, &Curve(vec![1.0])).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+}
