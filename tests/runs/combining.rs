@@ -141,3 +141,22 @@ fn a_ladder_is_a_run_at_each_value() {
         "rung at which `spot` is inf",
     );
 }
+
+#[payoff]
+fn signs(m: &Market, rng: &mut Rng) -> [f64; 3] {
+    let z = rng.normal();
+    [0.0 * z, m.spot.copysign(z), (z - 1.0).max(0.0)]
+}
+
+#[test]
+fn the_two_zeros_are_one_value_and_any_other_difference_counts() {
+    let pricer = Pricer::new(signs::PAYOFF, &MARKET).unwrap();
+    // The one path that differs falls in a whole group of eight, and then among the rest.
+    for paths in [64, 67] {
+        let mut normals = vec![-1.0; paths];
+        normals[paths - 1] = 2.0;
+        let risks = pricer.run(&MARKET, Run::draws(&Draws::new(&normals, 1).unwrap()).value_only()).unwrap();
+        let never_varied = risks.map(|risk| risk.warnings().concat().contains("the same value"));
+        assert_eq!(never_varied, [true, false, false], "{paths} paths");
+    }
+}

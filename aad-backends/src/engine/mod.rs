@@ -21,7 +21,6 @@ mod source;
 mod threads;
 mod totals;
 mod tree;
-mod wide;
 mod worker;
 
 use std::sync::OnceLock;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use aad_core::{Estimate, Site};
 
 use super::batches::{BatchSums, Batches, Dealing};
-use super::{Fault, Forest, Simulation, Totals, wide};
+use super::{Fault, Forest, Simulation, Totals};
 use crate::isa::Isa;
 use crate::{EpilogueRun, Group};
 
@@ -152,8 +152,7 @@ impl Estimator<'_> {
                 }
             }
         }
-        let (value, gradient) = wide::on(
-            self.isa,
+        let (value, gradient) = self.isa.compile(
             #[inline(always)]
             || estimates(&self.batches, &sums, number),
         )?;

@@ -25,6 +25,16 @@ enum Seen {
 }
 
 impl Seen {
+    /// There is at least one value.
+    #[inline(always)]
+    fn among(values: &[f64]) -> Self {
+        let first = values[0];
+        let differing_bits = values.iter().fold(0, |any, value| any | (value.to_bits() ^ first.to_bits()));
+        // The two zeros are one value, though their top bits differ.
+        if differing_bits << u32::from(first == 0.0) == 0 { Self::Only(first) } else { Self::Several }
+    }
+
+    #[inline(always)]
     fn and(self, other: Self) -> Self {
         match (self, other) {
             (Self::None, seen) | (seen, Self::None) => seen,
@@ -88,8 +98,11 @@ impl Totals {
                 add(&mut lanes, &group.0);
             }
             sum.0 = lanes;
-            if rest > 0 || *seen != Seen::Several {
-                add_rest(sum, seen, &cast_slice(row)[..paths]);
+            if rest > 0 {
+                add_rest(sum, &row[whole].0[..rest]);
+            }
+            if !matches!(seen, Seen::Several) {
+                *seen = seen.and(Seen::among(&cast_slice(row)[..paths]));
             }
         }
     }
@@ -162,11 +175,10 @@ impl Totals {
     }
 }
 
-/// Adds the values that fill no group, and notes whether all of them are the same.
-fn add_rest(sum: &mut Group, seen: &mut Seen, values: &[f64]) {
-    add(&mut sum.0, values.as_chunks::<{ Group::LANES }>().1);
-    let same = values.iter().fold(true, |same, &value| same & (value == values[0]));
-    *seen = seen.and(if same { Seen::Only(values[0]) } else { Seen::Several });
+/// Adds the values that fill no group. Only a run's last block has any, so it is kept out of the hot loop.
+#[cold]
+fn add_rest(sum: &mut Group, values: &[f64]) {
+    add(&mut sum.0, values);
 }
 
 #[inline(always)]

@@ -11,7 +11,6 @@ use super::Fault;
 use super::device::Request;
 use super::source::Feed;
 use super::totals::Totals;
-use super::wide;
 use crate::isa::Isa;
 use crate::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
 
@@ -148,8 +147,7 @@ impl Worker<'_> {
         for first in paths.clone().step_by(lanes) {
             self.block(first, (paths.end - first).min(lanes as u64) as usize, &mut totals)?;
         }
-        match wide::on(
-            runner.isa,
+        match runner.isa.compile(
             #[inline(always)]
             || totals.first_not_finite(),
         ) {
@@ -159,8 +157,7 @@ impl Worker<'_> {
     }
 
     pub fn merge(&mut self, mut left: Totals, mut right: Totals) -> Totals {
-        wide::on(
-            self.pass.runner.isa,
+        self.pass.runner.isa.compile(
             #[inline(always)]
             || left.take_from(&mut right),
         );
@@ -187,8 +184,7 @@ impl Worker<'_> {
         // The forward sweep adds to no sum, so any sweep's will do.
         run(Sweep::Forward, tape, totals.adjoints_mut(0))?;
         let (rows, groups) = (compiled.outputs(tape), compiled.groups());
-        wide::on(
-            runner.isa,
+        runner.isa.compile(
             #[inline(always)]
             || totals.add_values(rows, groups, paths),
         );
