@@ -51,7 +51,7 @@ fn run_on(world: &SimpleCommunicator, setup: Result<Setup<'_>, Error>) -> Result
     let setup = setup.map_err(tell_all)?;
     let targets = setup.run.watch.targets(&setup.model.names, setup.run.greeks).map_err(tell_all)?;
     let started = setup.start().map_err(tell_all)?;
-    let mut origin = setup.origin();
+    let mut origin = started.origin();
     origin.settings = format!("paths({}).{}{targets}", setup.run.paths, origin.settings);
     started.run_with(&Ranks { world, origin })
 }

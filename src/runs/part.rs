@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Range;
 
-use aad_backends::engine::{CHUNK, Digest};
+use aad_backends::engine::{CHUNK, Digest, Simulation};
 
-use super::setup::{Results, Setup, Sums};
+use super::setup::{Results, Setup, Started, Sums};
 use super::waves::Alone;
 use crate::run::refuse;
 use crate::{Error, Inputs, Output, Pricer, Run};
@@ -89,19 +89,24 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     }
 }
 
-impl Setup<'_> {
+impl Started<'_> {
     pub(super) fn origin(&self) -> Origin {
-        let target = self.model.engine.target();
-        let engines = std::iter::once(&self.model.engine).chain(self.rows.iter().map(|&(engine, _)| engine));
-        let inputs = std::iter::once(&self.inputs).chain(self.rows.iter().map(|(_, inputs)| inputs));
+        let Setup { model, inputs, rows, run, .. } = self.setup;
+        let target = model.engine.target();
+        let engines = std::iter::once(&model.engine).chain(rows.iter().map(|&(engine, _)| engine));
+        let inputs = std::iter::once(inputs).chain(rows.iter().map(|(_, inputs)| inputs));
+        // A program has only the name of a draw-free op, and these are what the op made of the inputs.
+        let uniforms = self.simulations.iter().flat_map(Simulation::uniforms);
         Origin {
             backend: format!("{:?} {} {:?}", target.backend(), target.isa().name(), target.precision()),
             program: Digest::default().words(engines.map(|engine| engine.digest().0)),
-            market: Digest::default().words(inputs.flatten().copied()),
-            settings: self.run.describe(),
+            market: Digest::default().words(inputs.flatten().chain(uniforms).copied()),
+            settings: run.describe(),
         }
     }
+}
 
+impl Setup<'_> {
     fn part(&self, paths: Range<u64>) -> Result<Part, Error> {
         if paths.start > paths.end || paths.end > self.run.paths {
             let cause = format!("paths {paths:?} are no range of the run's 0..{}", self.run.paths);
@@ -121,11 +126,12 @@ impl Setup<'_> {
             if self.run.watch.is_idle() { started.sum(paths)? } else { started.in_waves(paths, &Alone)?.0 };
         // A Greek that is not finite shows only in the outcomes.
         started.peek(&sums)?;
-        Ok(Part { origin: self.origin(), sums })
+        Ok(Part { origin: started.origin(), sums })
     }
 
     fn merge(&self, mut parts: Vec<Part>) -> Result<Results, Error> {
-        let (started, origin) = (self.start()?, self.origin());
+        let started = self.start()?;
+        let origin = started.origin();
         parts.sort_by_key(|part| part.paths().start);
         let mut sums = started.sum(0..0)?;
         for part in parts {
@@ -187,7 +193,8 @@ impl Origin {
             return refuse(format!("{subject} is from another payoff"), fix);
         }
         if self.market != other.market {
-            let fix = "use the same inputs and data, to the last bit, for the whole run";
+            let fix = "use the same inputs and data, to the last bit, for the whole run; if they are the same, a \
+                       custom op or the system's math library gives other results on them";
             return refuse(format!("{subject} is from another market"), fix);
         }
         Ok(())

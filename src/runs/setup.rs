@@ -28,7 +28,7 @@ pub(crate) struct Setup<'a> {
 /// A run whose draw-free work is done.
 pub(super) struct Started<'a> {
     pub setup: &'a Setup<'a>,
-    simulations: Vec<Simulation<'a>>,
+    pub simulations: Vec<Simulation<'a>>,
 }
 
 /// Each simulation's sums over one range of paths.
@@ -137,8 +137,9 @@ impl Started<'_> {
         self.simulations[0].peek(&sums.0[0]).map_err(|failure| self.setup.explain(failure))
     }
 
-    pub fn finish(&self, sums: Sums, stop: Option<Stop>) -> Result<Results, Error> {
-        let all = self.simulations.iter().zip(sums.0).map(|(simulation, forest)| simulation.finish(forest));
+    pub fn finish(&self, mut sums: Sums, stop: Option<Stop>) -> Result<Results, Error> {
+        let all =
+            self.simulations.iter().zip(&mut sums.0).map(|(simulation, forest)| simulation.finish(forest));
         let all = all.collect::<Result<_, _>>().map_err(|failure| self.setup.explain(failure))?;
         Ok(self.setup.results(all, stop))
     }

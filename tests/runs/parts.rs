@@ -113,6 +113,41 @@ fn a_payoff_is_known_by_its_constants_and_not_by_its_lines() {
     assert_refused(merge([nearly_linear::PAYOFF, nearer_linear::PAYOFF]), InvalidRun, "another payoff");
 }
 
+/// Two versions of one payoff, as before and after a change to an op that it calls on the market alone.
+macro_rules! version {
+    ($module:ident, $spread:literal) => {
+        mod $module {
+            use super::*;
+
+            #[custom_op(native, pullback = unchanged)]
+            fn marked_up(vol: f64) -> f64 {
+                vol + $spread
+            }
+
+            #[differentiable]
+            fn unchanged(_vol: f64, _output: f64, seed: f64) -> (f64,) {
+                (seed,)
+            }
+
+            #[payoff]
+            pub fn shocked(m: &Market, rng: &mut Rng) -> f64 {
+                m.spot + marked_up(m.vol) * rng.normal()
+            }
+        }
+    };
+}
+version!(before, 0.01);
+version!(after, 0.02);
+
+#[test]
+fn a_part_from_before_a_change_to_a_draw_free_op_is_refused() {
+    let [old, new] =
+        [before::shocked::PAYOFF, after::shocked::PAYOFF].map(|f| Pricer::new(f, &MARKET).unwrap());
+    let part = old.run_part(&MARKET, Run::paths(9), 0..9).unwrap();
+    assert!(old.merge(&MARKET, Run::paths(9), [part.clone()]).is_ok());
+    assert_refused(new.merge(&MARKET, Run::paths(9), [part]), InvalidRun, "a custom op");
+}
+
 #[test]
 fn a_part_names_its_own_lowest_failing_path() {
     let (pricer, run) = (Pricer::new(rarely_nan::PAYOFF, &MARKET).unwrap(), Run::paths(1 << 30));

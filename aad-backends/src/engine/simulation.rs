@@ -59,6 +59,11 @@ impl<'a> Simulation<'a> {
         self.threads.count()
     }
 
+    /// The draw-free values that its paths read.
+    pub fn uniforms(&self) -> &[Word] {
+        &self.uniforms
+    }
+
     /// Runs all of the job's paths.
     ///
     /// # Errors
@@ -70,7 +75,11 @@ impl<'a> Simulation<'a> {
             Executor::Cpu(_) => Subtree::columns(paths.end),
             Executor::Device(..) => Subtree::covering(&paths),
         };
-        self.finish(self.sum_as(paths, subtrees)?)
+        let mut forest = self.sum_as(paths, subtrees)?;
+        let outcomes = self.finish(&mut forest);
+        // Only this run's own totals are kept: those of merged parts would pile up, with no run to take them.
+        self.executor.recycle(forest.into_totals());
+        outcomes
     }
 
     /// Runs a range of the job's paths, which starts where a chunk does unless it is empty.
@@ -105,14 +114,13 @@ impl<'a> Simulation<'a> {
         self.outcomes(forest).map_err(|fault| self.locate(&forest.paths(), fault.into()))
     }
 
-    /// The outcomes over a forest's paths.
+    /// The outcomes over a forest's paths, which take its kept values.
     ///
     /// # Errors
     /// Those of [`peek`](Self::peek).
-    pub fn finish(&self, mut forest: Forest) -> Result<Vec<Outcome>, Failure> {
-        let mut outcomes = self.peek(&forest)?;
+    pub fn finish(&self, forest: &mut Forest) -> Result<Vec<Outcome>, Failure> {
+        let mut outcomes = self.peek(forest)?;
         self.attach_values(&mut outcomes, std::mem::take(&mut forest.values));
-        self.executor.recycle(forest.into_totals());
         Ok(outcomes)
     }
 
