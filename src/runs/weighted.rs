@@ -9,6 +9,24 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// [`run`](Self::run) takes a reverse sweep for each output, and this takes one in all. The weights are
     /// constants: they have no Greeks, and may differ from run to run. A target error applies to the sum.
     ///
+    /// ```
+    /// use aad::prelude::*;
+    ///
+    /// #[derive(Inputs)]
+    /// struct Market { rate: f64 }
+    ///
+    /// #[payoff]
+    /// fn growth(m: &Market) -> [f64; 2] {
+    ///     [1.0 + m.rate, (1.0 + m.rate) * (1.0 + m.rate)]
+    /// }
+    ///
+    /// let market = Market { rate: 0.5 };
+    /// let pricer = Pricer::new(growth::PAYOFF, &market)?;
+    /// let (each, total) = pricer.run_weighted(&market, &[10.0, 100.0], Run::paths(1))?;
+    /// assert_eq!((each[1].mean, total.value.mean, total.greeks.rate.mean), (2.25, 240.0, 310.0));
+    /// # Ok::<(), aad::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// There is not one finite weight for each output, or those of [`run`](Self::run).
     pub fn run_weighted(

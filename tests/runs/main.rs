@@ -1,5 +1,7 @@
 //! Variance reduction, weighted runs, long runs, parts, exports and limits.
 
+#[path = "../support/caps.rs"]
+mod caps;
 mod combining;
 mod export;
 mod limits;
