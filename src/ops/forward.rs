@@ -9,7 +9,7 @@ use aad_core::passes;
 use crate::jumps::Options;
 use crate::model::{Model, Recipe};
 use crate::runs::Results;
-use crate::{Error, ErrorKind, Estimate, Inputs, Jump, Output, Pricer, Risk, Run, table};
+use crate::{Error, ErrorKind, Estimate, Inputs, Jump, Output, Pricer, Risk, Run, Stop, table};
 
 /// A payoff compiled for directional derivatives, from [`Pricer::forward`].
 pub struct Forward<'a, M, O = f64> {
@@ -127,13 +127,29 @@ impl<M: Inputs> Directional<M> {
     pub fn jumps(&self) -> &[Jump] {
         self.risk.jumps()
     }
+
+    /// What the table prints under itself, as [`Risk::warnings`] gives it.
+    pub fn warnings(&self) -> Vec<String> {
+        // A risk with no Greeks leaves its jumps out.
+        self.risk.warnings().into_iter().chain(self.jumps().iter().map(Jump::to_string)).collect()
+    }
+
+    /// How many paths were run, as [`Risk::paths`] counts them.
+    pub fn paths(&self) -> u64 {
+        self.risk.paths()
+    }
+
+    /// Why the run ended before its last path, if it did.
+    pub fn stopped(&self) -> Option<Stop> {
+        self.risk.stopped()
+    }
 }
 
 impl<M: Inputs> fmt::Display for Directional<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rows = [("value", self.value), ("derivative", self.derivative)];
         table::write(f, rows.into_iter().map(|(name, row)| (name.to_owned(), row)))?;
-        self.jumps().iter().try_for_each(|jump| write!(f, "\nwarning: {jump}"))
+        self.warnings().iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
     }
 }
 
@@ -143,7 +159,7 @@ impl<M: Inputs> fmt::Debug for Directional<M> {
         fields
             .field("value", &self.value)
             .field("derivative", &self.derivative)
-            .field("jumps", &self.jumps())
+            .field("warnings", &self.warnings())
             .finish()
     }
 }

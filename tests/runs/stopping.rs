@@ -103,3 +103,15 @@ fn a_bar_ends_full() {
     ASIAN.run(&MARKET, Run::paths(5_000).progress_bar(&bar)).unwrap();
     assert_eq!((bar.position(), bar.length()), (5_000, Some(5_000)));
 }
+
+#[test]
+fn a_forward_run_that_stops_early_says_so() {
+    let (forward, spot) = (ASIAN.forward().unwrap(), [1.0, 0.0, 0.0, 0.0]);
+    let along = |run| forward.run(&MARKET, &spot, run).unwrap().remove(0);
+    let cut = along(cancelled_after(Run::paths(ENDLESS), 1_000));
+    assert_eq!(cut.stopped(), Some(Stop::Cancelled));
+    assert!(cut.to_string().contains("warning: the run stopped before its last path"), "{cut}");
+
+    let whole = along(Run::paths(cut.paths()));
+    assert_eq!((whole.derivative, whole.warnings()), (cut.derivative, Vec::new()));
+}
