@@ -167,6 +167,7 @@ fn each_mode_uses_its_own_rule() {
     let forward = pricer.forward().unwrap();
     let outputs = forward.run(&market, &[1.0, 10.0], ones()).unwrap();
     assert_eq!(outputs.iter().map(|output| output.derivative.mean).collect::<Vec<_>>(), [3.0, 57.0]);
+    assert!(outputs[0].paths() == 3 && outputs[0].to_string().contains("every path gave the same value"));
     assert_fails(forward.run(&market, &[1.0], ones()), &["2 inputs", "1 entries"]);
     assert_fails(forward.run(&market, &[1.0, f64::NAN], ones()), &["NaN for `y`"]);
 }
