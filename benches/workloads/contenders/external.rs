@@ -5,10 +5,14 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use crate::harness::Result;
+
+/// After a pause, Dr.Jit takes about five short runs to regain its speed.
+const WARM_UP: Duration = Duration::from_millis(40);
 
 pub struct External {
     child: Child,
@@ -25,7 +29,16 @@ impl External {
         Ok((external, first))
     }
 
+    /// The best of its runs after it wakes.
     pub fn time(&mut self) -> Result<f64> {
+        let (start, mut best) = (Instant::now(), self.time_once()?);
+        while start.elapsed() < WARM_UP {
+            best = best.min(self.time_once()?);
+        }
+        Ok(best)
+    }
+
+    fn time_once(&mut self) -> Result<f64> {
         writeln!(self.child.stdin.as_mut().expect("its input is piped"))?;
         Ok(self.line()?.trim().parse()?)
     }
