@@ -124,7 +124,7 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
             limits,
         };
         let mode = if target.backend() == Backend::Cuda { Mode::Unbatched } else { Mode::Sync };
-        let model = recipe.build(&mode.enter(|| payoff.record_within(market, limits.recording))?, target)?;
+        let model = recipe.build(&payoff.record_inside(market, limits.recording, |record| mode.enter(record))?, target)?;
         if checked {
             check::recording(&model, &inputs, &plain_on(payoff, market), "")?;
         }

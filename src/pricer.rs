@@ -169,6 +169,6 @@ impl<M, O> fmt::Debug for Pricer<M, O> {
 }
 
 /// The plain function at one market.
-pub(crate) fn plain_on<M, O: Output>(payoff: Payoff<M, O>, market: &M) -> impl Fn(&mut Rng<'_>) -> Vec<f64> {
+pub(crate) fn plain_on<M, O: Output>(payoff: Payoff<M, O>, market: &M) -> impl Fn(&mut Rng) -> Vec<f64> {
     move |rng| payoff.call(market, rng).values().to_vec()
 }

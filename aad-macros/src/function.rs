@@ -8,11 +8,9 @@ use std::collections::HashMap;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{
-    Attribute, Block, Error, FnArg, Generics, ItemFn, Result, ReturnType, Safety, Signature, Type,
-    TypeParamBound, WherePredicate, parse_quote,
-};
+use syn::{Attribute, Block, Error, FnArg, ItemFn, Result, ReturnType, Safety, Signature, Type};
 
+use crate::arities;
 use crate::body::{self, code};
 use crate::gate::gated;
 use crate::names::{library, private, without_helper_attributes};
@@ -43,38 +41,9 @@ pub fn twin(types: &Types, signature: &Signature, block: &Block) -> Result<Twin>
     }
     let types = types.within(signature, block);
     let mut sig = types.twin_signature(signature);
-    require_merging(&mut sig.generics);
     let gate = if types.has_parameters() { None } else { gated(signature, block, types.plain_self()) };
     let body = body::translate(&types, &mut sig, block, gate.as_ref());
     Ok(Twin { sig, body })
-}
-
-/// Lets generic code choose between values of a parameter that stands for a number.
-fn require_merging(generics: &mut Generics) {
-    let rt = private(Span::call_site());
-    let numbers = generics.type_params().filter(|parameter| {
-        let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-        let more = predicates.filter_map(|predicate| match predicate {
-            WherePredicate::Type(bounded)
-                if parameter.ident == bounded.bounded_ty.to_token_stream().to_string() =>
-            {
-                Some(&bounded.bounds)
-            }
-            _ => None,
-        });
-        let traits: Vec<_> = (parameter.bounds.iter().chain(more.flatten()))
-            .filter_map(|bound| {
-                if let TypeParamBound::Trait(bound) = bound { bound.path.segments.last() } else { None }
-            })
-            .collect();
-        let has = |names: &[&str]| traits.iter().any(|last| names.iter().any(|name| last.ident == name));
-        has(&["Copy", "Clone"]) && has(&["PartialOrd", "Add", "Sub", "Mul"])
-    });
-    let predicates: Vec<WherePredicate> =
-        numbers.map(|number| &number.ident).map(|name| parse_quote!(#name: #rt::Merge)).collect();
-    if !predicates.is_empty() {
-        generics.make_where_clause().predicates.extend(predicates);
-    }
 }
 
 /// Keeps lints away from generated code. The plain function gets them all.
@@ -103,11 +72,15 @@ pub fn conditions(attributes: &[Attribute]) -> TokenStream {
 pub fn callee(function: &ItemFn, call: TokenStream) -> TokenStream {
     let (rt, quiet) = (private(Span::call_site()), quiet());
     let (visibility, name) = (&function.vis, &function.sig.ident);
+    let is_generic = function.sig.generics.params.len() > function.sig.generics.lifetimes().count()
+        || body::names_in(function.sig.inputs.to_token_stream()).iter().any(|name| name == "impl");
+    let stand_in = is_generic.then(|| quote!(__itself));
+    arities::define_function(name);
     let unused = function.sig.inputs.iter().map(|_| quote!(#rt::Unused));
     quote! {
         #[doc(hidden)]
         #quiet
-        #visibility enum #name { __plain(#(#unused),*) }
+        #visibility enum #name { __plain(#(#unused),*), #stand_in }
 
         #quiet
         impl #name {

@@ -10,6 +10,7 @@ use syn::{
     parse_quote,
 };
 
+use crate::arities;
 use crate::body::{code, keeps_its_name};
 use crate::function::{self, Twin, as_written, conditions, quiet};
 use crate::gate::receiver_type;
@@ -18,8 +19,8 @@ use crate::types::Types;
 
 /// The traits that a type's twin has whenever the type does, or has no use for.
 #[rustfmt::skip]
-const MIRRORED: [&str; 22] = [
-    "Clone", "Copy", "Debug", "Display", "Default", "PartialEq", "Eq", "PartialOrd", "Ord", "Hash", "Error", "Drop",
+const MIRRORED: [&str; 21] = [
+    "Clone", "Copy", "Debug", "Display", "Default", "PartialEq", "Eq", "PartialOrd", "Ord", "Hash", "Error",
     "Send", "Sync", "Deref", "DerefMut", "Borrow", "FromStr", "TryFrom", "LowerExp", "Serialize", "Deserialize",
 ];
 
@@ -45,6 +46,9 @@ pub fn definition(mut item: ItemTrait) -> Result<TokenStream> {
                     },
                 };
                 let (conditions, mut sig) = (conditions(&method.attrs), renamed(sig));
+                if method.sig.output.to_token_stream().to_string() == "-> Self" {
+                    arities::define_returning_self(&item.ident, &method.sig.ident);
+                }
                 // A method may take or give an unsized `Self` only as long as it has no body.
                 if method.default.is_none() && moves_self(&sig) {
                     sig.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized));
@@ -70,8 +74,25 @@ pub fn implementation(item: ItemImpl) -> Result<TokenStream> {
     let name =
         item.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| last.ident.to_string());
     let types = Types::default().with(&item.generics).inside(&item.self_ty);
+    if let Type::Path(ty) = &*item.self_ty
+        && name.as_deref().is_none_or(|name| !MIRRORED.contains(&name) && !is_operator(name, &item))
+    {
+        for member in &item.items {
+            if let (ImplItem::Fn(method), Some(last)) = (member, ty.path.segments.last()) {
+                arities::define_member(&last.ident, &method.sig.ident);
+            }
+        }
+    }
     let code = match name.as_deref() {
         None => inherent(&item, &types)?,
+        Some("Drop") => {
+            let cause =
+                "a payoff cannot run `Drop`, because its values are copied between the arms of a branch";
+            return Err(syn::Error::new(
+                item.impl_token.span,
+                format!("{cause}\nhelp: call a method for this instead"),
+            ));
+        }
         Some(name) if MIRRORED.contains(&name) => as_written(item.into_token_stream()),
         Some(name) if is_operator(name, &item) => operator(&item, &types)?,
         Some(_) => own_trait(item, &types)?,
@@ -211,7 +232,11 @@ fn own_trait(mut item: ItemImpl, types: &Types) -> Result<TokenStream> {
                 let (conditions, sig) = (conditions(&method.attrs), renamed(sig));
                 twins.push(quote!(#conditions #quiet #sig #body));
                 if !keeps_its_name(&method.sig.ident) {
-                    let (sig, body) = (in_terms_of_self(&method.sig, &plain_ty), stub(&method.sig));
+                    let (mut sig, body) = (in_terms_of_self(&method.sig, &plain_ty), stub(&method.sig));
+                    let implemented = item.trait_.as_ref().and_then(|(path, _)| path.segments.last());
+                    if implemented.is_some_and(|last| arities::returns_self(&last.ident, &sig.ident)) {
+                        sig.output = parse_quote!(-> Self);
+                    }
                     copies.push(quote!(#conditions #sig #body));
                 }
             }

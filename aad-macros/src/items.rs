@@ -1,7 +1,7 @@
 //! `#[differentiable]` on each kind of item.
 
 use proc_macro2::{Span, TokenStream};
-use quote::ToTokens;
+use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Item, Result, parse_quote};
 
@@ -37,7 +37,23 @@ pub fn differentiable(item: Item) -> Result<TokenStream> {
 
 fn data_type(item: syn::DeriveInput) -> Result<TokenStream> {
     arities::define(&item.ident, &item.generics);
-    data::differentiable(item)
+    let (name, generics) = (item.ident.clone(), item.generics.clone());
+    let mut code = data::differentiable(item)?;
+    // Through a borrow, a `Drop` could change the result, and the twin has none.
+    if generics.lifetimes().next().is_some() {
+        let (parameters, arguments, bounds) = generics.split_for_impl();
+        let quiet = function::quiet();
+        code.extend(quote_spanned! {name.span()=>
+            #quiet
+            const _: () = {
+                trait DifferentiableTypesCannotImplementDrop {}
+                #[allow(drop_bounds)]
+                impl<T: Drop> DifferentiableTypesCannotImplementDrop for T {}
+                impl #parameters DifferentiableTypesCannotImplementDrop for #name #arguments #bounds {}
+            };
+        });
+    }
+    Ok(code)
 }
 
 /// An item inside a differentiable module or function, with the attribute if it needs one.

@@ -13,9 +13,9 @@ mod items;
 mod names;
 mod types;
 
-use proc_macro::TokenStream;
+use proc_macro::{Delimiter, Group, Span, TokenStream, TokenTree};
 use syn::spanned::Spanned;
-use syn::{DeriveInput, Error, Item, parse_macro_input};
+use syn::{DeriveInput, Error, Expr, Item, parse_macro_input};
 
 /// Marks a function as an entry point that a `Pricer` can compile.
 ///
@@ -27,6 +27,7 @@ use syn::{DeriveInput, Error, Item, parse_macro_input};
 /// is smoothed. `docs/writing-payoffs.md` lists what works and what is refused.
 #[proc_macro_attribute]
 pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
+    let item = with_visible_groups(item);
     let expanded = without_options(options).and_then(|()| match syn::parse(item.clone())? {
         Item::Fn(function) => function::payoff(&function),
         other => Err(Error::new(
@@ -44,13 +45,32 @@ pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
 /// generic.
 #[proc_macro_attribute]
 pub fn differentiable(options: TokenStream, item: TokenStream) -> TokenStream {
+    let item = with_visible_groups(item);
     let expanded = without_options(options).and_then(|()| items::differentiable(syn::parse(item.clone())?));
     or_original(expanded, item)
 }
 
-/// Defines a new operation, with its adjoint.
+/// Defines a new operation. The function stays as it is, payoffs can call it, the registry finds it by name, and it
+/// gains `name::adjoint(inputs.., attributes.., seed)` and `name::try_adjoint`.
+///
+/// A parameter marked `#[attr]`, or `#[attr(default = 0.05, check = width > 0.0)]`, is an attribute and gets no adjoint.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `pullback = f` | `fn(inputs.., attributes.., output, seed) -> (an adjoint for each input,)` |
+/// | `pushforward = f` | `fn(inputs.., attributes.., a tangent for each input) -> (output, tangent)` |
+/// | `batch = f` | `fn(inputs as Batch<T>.., attributes.., out: &mut [T])` |
+/// | `async_pullback`, `async_pushforward`, `async_batch` | Rules for a block of paths, which `run_async` awaits |
+/// | `native` | The body is called and not traced, so it may be any Rust |
+/// | `f32 = f`, `cuda = "1 / tan(x)"`, `cuda_f32 = ".."` | A native op's other legs |
+/// | `types(f32, f64, i32, i64)` | The choices for a generic op's type parameter |
+/// | `outputs(a, b)`, `shape = f`, `alias = "name"` | Its outputs' names, their shapes, and a second name |
+/// | `traced_adjoint` | Takes the adjoint from the recorded graph, and generates none |
+///
+/// An op with a sync rule also has `name::check_rules`. `docs/custom-ops.md` has a recipe for each kind.
 #[proc_macro_attribute]
 pub fn custom_op(options: TokenStream, item: TokenStream) -> TokenStream {
+    let (options, item) = (with_visible_groups(options), with_visible_groups(item));
     let original = item.clone();
     or_original(custom_op::expand(options.into(), item.into()), original)
 }
@@ -80,6 +100,30 @@ fn or_original(expanded: syn::Result<proc_macro2::TokenStream>, original: TokenS
         },
         Into::into,
     )
+}
+
+/// Puts parentheses around each `$x:expr` that needs them. rustc ignores the invisible ones in a macro's output,
+/// so `2.0 * $x` would change its meaning.
+fn with_visible_groups(tokens: TokenStream) -> TokenStream {
+    let visible = tokens.into_iter().map(|token| {
+        let TokenTree::Group(group) = token else { return token };
+        let inner = with_visible_groups(group.stream());
+        let is_open = group.delimiter() == Delimiter::None
+            && matches!(
+                syn::parse(inner.clone()),
+                Ok(Expr::Binary(_)
+                    | Expr::Unary(_)
+                    | Expr::Cast(_)
+                    | Expr::Range(_)
+                    | Expr::Reference(_)
+                    | Expr::Closure(_))
+            );
+        let mut rebuilt = Group::new(if is_open { Delimiter::Parenthesis } else { group.delimiter() }, inner);
+        // A span of the macro's keeps lints about needless parentheses quiet.
+        rebuilt.set_span(if is_open { Span::call_site().located_at(group.span()) } else { group.span() });
+        rebuilt.into()
+    });
+    visible.collect()
 }
 
 fn without_options(options: TokenStream) -> syn::Result<()> {

@@ -19,9 +19,9 @@ pub const INTEGERS: [&str; 12] =
 
 /// The types of std that are their own twins, apart from what they hold.
 #[rustfmt::skip]
-const CONTAINERS: [&str; 14] = [
+const CONTAINERS: [&str; 15] = [
     "Vec", "VecDeque", "Box", "Rc", "Arc", "Cell", "RefCell", "PhantomData", "Iter", "IterMut", "IntoIter",
-    "Windows", "Chunks", "ChunksExact",
+    "Windows", "Chunks", "ChunksExact", "Reverse",
 ];
 
 /// Maps types where some generic parameters are in scope.
@@ -189,9 +189,7 @@ impl Types {
             ("f64", []) => quote_spanned!(span=> #rt::Real),
             ("bool", []) => quote_spanned!(span=> #rt::Mask),
             (name, []) if INTEGERS.contains(&name) => quote_spanned!(span=> #rt::Int<#ty>),
-            ("Rng", [] | [GenericArgument::Lifetime(_)]) => {
-                quote_spanned!(span=> #rt::TracedRng<#(#twins),*>)
-            }
+
             ("Option", [item]) if is_std => quote_spanned!(span=> #rt::Opt<#item>),
             ("Result", [ok, error]) if is_std => quote_spanned!(span=> #rt::Outcome<#ok, #error>),
             ("Range" | "RangeInclusive" | "RangeFrom", [item]) if is_std => {

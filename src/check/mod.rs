@@ -18,7 +18,7 @@ use crate::model::Model;
 use crate::{Draws, Error, ErrorKind, Precision, Rng, Run};
 
 /// The plain function at one market.
-pub(crate) type Plain<'a> = dyn Fn(&mut Rng<'_>) -> Vec<f64> + 'a;
+pub(crate) type Plain<'a> = dyn Fn(&mut Rng) -> Vec<f64> + 'a;
 
 /// What the draws of each path that checks a recording are multiplied by. Wide ones reach rare branches.
 const SPREADS: [f64; 4] = [1.0, 1.0, 2.0, 3.0];
@@ -134,7 +134,7 @@ fn replay(plain: &Plain<'_>, draws: &[f64], outputs: usize) -> Result<Vec<f64>, 
     Ok(values)
 }
 
-fn call(plain: &Plain<'_>, rng: &mut Rng<'_>) -> Result<Vec<f64>, String> {
+fn call(plain: &Plain<'_>, rng: &mut Rng) -> Result<Vec<f64>, String> {
     catch_unwind(AssertUnwindSafe(|| plain(rng))).map_err(|payload| {
         format!("the plain function panics ({}) where the compiled payoff does not", panic_text(&*payload))
     })

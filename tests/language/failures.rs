@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use aad::ErrorKind;
+#[allow(unused_imports, reason = "a function below hides one of these")]
+use aad::math::*;
 use aad::prelude::*;
 
 use crate::harness::{Small, check, refusal, small};
@@ -25,6 +27,18 @@ macro_rules! refused {
             assert_explains(&refusal(case::PAYOFF), $words);
         }
     )+};
+}
+
+fn sigmoid(x: f64) -> f64 {
+    0.5 + 0.25 * x
+}
+
+fn counter() -> impl FnMut() -> f64 {
+    let mut count = 0.0;
+    move || {
+        count += 1.0;
+        count
+    }
 }
 
 fn cube(x: f64) -> f64 {
@@ -87,6 +101,30 @@ refused! {
         let z = rng.normal();
         let above: Vec<_> = m.v.iter().filter(|&&x| x > z).collect(); // here
         above.len() as f64
+    }
+
+    fn taking_from_an_endless_filter(m, rng) -> "the number of items" {
+        std::iter::repeat_with(|| rng.normal()).filter(|&z| z > m.y).take(1).sum() // here
+    }
+
+    fn changing_an_atomic_on_some_paths(m, rng) -> "may change a value" {
+        let count = AtomicU32::new(0);
+        if rng.normal() > m.x {
+            count.fetch_add(1, Ordering::Relaxed); // here
+        }
+        f64::from(count.into_inner())
+    }
+
+    fn calling_a_plain_closure_on_some_paths(m, rng) -> "may change a value" {
+        let mut next = counter();
+        if rng.normal() > m.x {
+            next(); // here
+        }
+        m.y * next()
+    }
+
+    fn a_plain_function_that_hides_an_import(m, rng) -> "hides the imported" {
+        sigmoid(m.x * rng.normal()) // here
     }
 
     fn advancing_an_iterator_on_some_paths(m, rng) -> "advances an iterator" {

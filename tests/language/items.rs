@@ -114,14 +114,14 @@ impl Index<(usize, usize)> for Table<'_> {
 }
 
 #[differentiable]
-struct Walk<'a, 'b> {
+struct Walk<'a> {
     level: f64,
     left: usize,
-    rng: &'a mut Rng<'b>,
+    rng: &'a mut Rng,
 }
 
 #[differentiable]
-impl Iterator for Walk<'_, '_> {
+impl Iterator for Walk<'_> {
     type Item = f64;
 
     fn next(&mut self) -> Option<f64> {
@@ -138,13 +138,13 @@ trait Positive {
 
 #[differentiable]
 impl Positive for f64 {
-    fn positive_part(self) -> Self {
+    fn positive_part(self) -> f64 {
         if self > 0.0 { self } else { 0.0 }
     }
 }
 
 #[differentiable]
-fn larger<T: PartialOrd + Copy>(a: T, b: T) -> T {
+fn larger<T: PartialOrd>(a: T, b: T) -> T {
     if a > b { a } else { b }
 }
 
@@ -306,7 +306,7 @@ fn forward(model: &impl Model, rng: &mut Rng) -> f64 {
 #[payoff]
 fn under_lognormal(trade: &Barrier<Lognormal>, rng: &mut Rng) -> f64 {
     let cheaper = Barrier::new(trade.model.clone(), 0.9 * trade.strike);
-    trade.price(rng) + cheaper.price(rng) + <Lognormal as Model>::spot(&trade.model.start())
+    trade.price(rng) + cheaper.price(rng) + Lognormal::spot(&trade.model.start())
 }
 
 #[payoff]

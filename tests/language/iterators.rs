@@ -55,6 +55,18 @@ cases! {
         inside as f64 * m.y + gains + logs + early + late
     }
 
+    fn each_path_counts_its_own_items(m, rng) {
+        let path: Vec<f64> = walk(&m.v, rng).collect();
+        let gains = || path.iter().copied().filter(|&s| s > 0.0);
+        let first: f64 = gains().take(1).sum();
+        let middle: f64 = gains().skip(1).take(2).sum();
+        let k = (3.0 * rng.uniform()) as usize;
+        let split = path.iter().take(k).sum::<f64>() - path.iter().skip(k).map(|s| s * s).sum::<f64>();
+        let fixed = path.iter().skip(1).take(3).rev().zip(1..).map(|(s, k)| s * f64::from(k)).sum::<f64>();
+        let run: f64 = std::iter::repeat_with(|| m.x + rng.normal()).take_while(|&s| s > 0.0).take(3).sum();
+        first + middle + gains().nth(1).unwrap_or(m.y) + path.iter().nth(k).unwrap() + split + fixed + run
+    }
+
     fn searches(m, rng) {
         let path: Vec<f64> = walk(&m.v, rng).collect();
         if path.iter().any(|&s| s < -3.0) || path.iter().all(|s| *s > 0.0) {

@@ -2,6 +2,7 @@
 #![allow(
     clippy::filter_map_bool_then,
     clippy::infinite_iter,
+    clippy::iter_nth,
     clippy::manual_swap,
     clippy::needless_range_loop,
     clippy::neg_cmp_op_on_partial_ord,

@@ -7,7 +7,7 @@ use aad::prelude::*;
 
 use crate::harness::check;
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Date(i32);
 
 impl Date {
@@ -17,6 +17,14 @@ impl Date {
 
     fn is_weekend(self) -> bool {
         self.0 % 7 >= 5
+    }
+}
+
+impl std::ops::Sub for Date {
+    type Output = i32;
+
+    fn sub(self, earlier: Self) -> i32 {
+        self.0 - earlier.0
     }
 }
 
@@ -108,7 +116,7 @@ fn on_a_schedule(t: &Trade, rng: &mut Rng) -> f64 {
     let (mut s, mut sum) = (t.spot, 0.0);
     let mut previous = Date::from_days(0);
     for (k, &date) in t.schedule.dates.iter().enumerate() {
-        if date.is_weekend() || t.expiry.is_some_and(|expiry| date > expiry) {
+        if date.is_weekend() || date - previous < 2 || t.expiry.is_some_and(|expiry| date > expiry) {
             continue;
         }
         s *= (t.basis.fraction(previous, date).sqrt() * rng.normal()).exp();
@@ -132,6 +140,10 @@ fn on_a_schedule(t: &Trade, rng: &mut Rng) -> f64 {
     if *lag > 1 && sum > weights[0] {
         sum += capped(2.0, None) / t.schedule.count() as f64;
     }
+    let mut dates = [t.schedule.dates.clone(), vec![previous.max(t.schedule.dates[0])]].concat();
+    dates.sort();
+    dates.dedup();
+    sum *= dates.len() as f64;
     let scale =
         total(&t.schedule.weights) + total(&t.times[1..]) + grid(t.schedule.len() + t.schedule.lag)[1];
     t.side.sign() * sum * scale * PI / days + factorial(3) as f64

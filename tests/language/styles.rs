@@ -7,7 +7,9 @@ use std::iter::zip;
 use aad::math::{interpolate, norm_cdf};
 use aad::prelude::*;
 
-use crate::harness::{Small, cases};
+use crate::harness::{Small, cases, check, small};
+
+type Basis = fn(f64) -> f64;
 
 const COUPONS: &[(f64, f64)] = &[(0.5, 0.02), (1.0, 1.02)];
 
@@ -129,6 +131,52 @@ cases! {
         survived.unwrap_or_else(|sum| sum) + logs.map_or(0.0, |logs| logs[1]) + roots.unwrap_or(m.x) + last_high
     }
 
+    fn aliases_and_reversed_keys(m, rng) {
+        let basis: [Basis; 3] = [|_| 1.0, |x| x, f64::exp];
+        let (mut ranked, z) = (Vec::new(), rng.normal());
+        while ranked.len() < basis.len() {
+            let value = basis[ranked.len()](m.x * z);
+            ranked.push(((4.0 * value) as i64, value));
+        }
+        ranked.sort_by_key(|entry| std::cmp::Reverse(entry.0));
+        ranked[0].1
+    }
+
+    fn textbook_names_and_disabled_arms(m, rng) {
+        #[allow(non_snake_case)]
+        fn N(x: f64) -> f64 {
+            norm_cdf(x)
+        }
+        let z = rng.normal();
+        let (Ok(k) | Err(k)) = [-1.0, 0.0, 1.0_f64].binary_search_by(|knot| knot.total_cmp(&z));
+        let mut total = match k {
+            #[cfg(any())]
+            1 => 9.0,
+            _ => N(m.v[k]),
+        };
+        if z > 0.0 {
+            let mut dates = m.v.iter().enumerate().peekable();
+            while let Some((_, cash)) = dates.next_if(|(k, _)| *k < 2) {
+                total += cash;
+            }
+            let mut rest = m.v.iter();
+            total += rest.next().unwrap() * rest.sum::<f64>();
+        }
+        total
+    }
+
+    fn zip_draws_as_often_as_stds(m, rng) {
+        let mut total: f64 = std::iter::repeat_with(|| rng.normal()).zip(&m.v).map(|(z, x)| z * x).sum();
+        for (z, x) in std::iter::repeat_with(|| rng.normal()).zip(&m.v) {
+            total += z * x;
+        }
+        for (z, x) in (0..9).map(|_| rng.normal()).zip(&m.v) {
+            total += z * x;
+        }
+        let back = m.v.iter().zip(0..3).rev().fold(0.0, |sum, (x, k)| 0.5 * sum + x * f64::from(k));
+        total * rng.normal() + back
+    }
+
     fn more_of_slices(m, rng) {
         let mut window = m.v.repeat(2);
         if rng.normal() > 0.0 {
@@ -166,4 +214,23 @@ cases! {
         println!("stopped at {t:.2}");
         t * m.y
     }
+}
+
+macro_rules! scaling {
+    ($factor:expr) => {
+        #[payoff]
+        fn scaled(m: &Small) -> f64 {
+            let factor = $factor;
+            2.0 * $factor * m.x + factor
+        }
+    };
+}
+
+scaling!(0.25 + 0.5);
+
+#[test]
+fn an_expression_from_a_macro_stays_whole() {
+    let market = Small { x: 3.0, ..small()[0].clone() };
+    assert_eq!(scaled(&market), 5.25);
+    check(scaled::PAYOFF, &[market]);
 }

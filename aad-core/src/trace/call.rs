@@ -5,12 +5,13 @@
 //! hands them to a closure, written at the call, that lowers them, calls the plain function and lifts the
 //! result. For an annotated callee that closure is given [`Absent`] arguments, and never runs.
 
+use std::any::type_name;
 use std::iter::Map;
 use std::marker::PhantomData;
 use std::panic::RefUnwindSafe;
 
 use super::recorder::refuse;
-use super::{Lift, Lower, Merge, Merger, Opt, Value, here};
+use super::{Frame, Lift, Lower, Merge, Merger, Opt, Owner, Value, frames, here};
 
 /// A type that holds no traced value, so that its own methods can be called.
 ///
@@ -69,12 +70,15 @@ impl<A> Value<Pending<A>> {
     #[track_caller]
     pub fn finish<R>(mut self, plain: impl FnOnce(A) -> R) -> R {
         here();
+        refuse_effects::<A>(false);
         plain(self.take().0)
     }
 
     /// Calls the plain method.
     #[track_caller]
     pub fn finish_on<I, R>(self, _ignore: I, plain: impl FnOnce(A) -> R) -> R {
+        here();
+        refuse_effects::<A>(type_name::<R>() == "()");
         self.finish(plain)
     }
 
@@ -82,7 +86,21 @@ impl<A> Value<Pending<A>> {
     #[track_caller]
     pub fn finish_with<F, I, R>(mut self, function: F, _ignore: I, plain: impl FnOnce(F, A) -> R) -> R {
         here();
+        refuse_effects::<A>(false);
         plain(function, self.take().0)
+    }
+}
+
+/// Plain code runs once, for all paths. So under a condition, it must not change anything through a `&`.
+fn refuse_effects<Arguments>(is_only_for_effect: bool) {
+    let is_shared_state =
+        ["Atomic", "Mutex", "RwLock"].iter().any(|name| type_name::<Arguments>().contains(name));
+    if is_only_for_effect || is_shared_state {
+        frames::require_all(
+            frames::live(),
+            "code that is not `#[differentiable]` may change a value",
+            "keep the state in ordinary variables or a `#[differentiable]` type, or make the call before the condition",
+        );
     }
 }
 
@@ -200,6 +218,43 @@ impl<T> SettleOther<T> for Value<T> {
     }
 }
 
+/// Refuses a function that is not the one which `Callee` was declared beside. Those two have one path.
+#[track_caller]
+pub fn require_own_twin<Callee, Function>(_: Function) {
+    if !type_name::<Function>()
+        .strip_prefix(type_name::<Callee>())
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
+    {
+        here();
+        refuse(
+            format!(
+                "`{}` has no attribute, and hides the imported `{}`",
+                type_name::<Function>(),
+                type_name::<Callee>()
+            ),
+            "put `#[differentiable]` on it, and import the others by name and not with `*`",
+        );
+    }
+}
+
+/// Watches the call of a closure that may change what it captures.
+pub struct Calling(Owner);
+
+impl Calling {
+    /// Starts to watch.
+    pub fn start() -> Self {
+        Self(Frame::block().owner())
+    }
+
+    /// Passes on the call's result. A closure that opened no frame came from plain code.
+    #[track_caller]
+    pub fn done<R>(self, result: R) -> R {
+        here();
+        refuse_effects::<()>(Frame::block().owner().follows(self.0));
+        result
+    }
+}
+
 /// Picks the twin when an annotated function is used as a value.
 pub struct Annotated;
 
@@ -221,7 +276,7 @@ impl<A> Standard<A> {
     #[track_caller]
     pub fn check<P: CalledLikeStd<A>>(self, _: P) {
         here();
-        if !std::any::type_name::<P>().starts_with("core::") {
+        if !type_name::<P>().starts_with("core::") {
             refuse(
                 "this function has the name of one of std's",
                 "put `#[differentiable]` on it, or rename it",
@@ -328,7 +383,10 @@ pub mod callees {
 
     macro_rules! callees {
         ([$($taken:ident)*] $name:ident $($next:ident $rest:ident)*) => {
-            pub enum $name {}
+            #[allow(non_camel_case_types)]
+            pub enum $name {
+                __itself,
+            }
 
             impl $name {
                 pub const __KIND: Unannotated = Unannotated;

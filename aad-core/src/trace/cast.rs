@@ -187,3 +187,40 @@ pub trait TryIntoMethod: Sized {
 
 impl<T> TryIntoMethod for &[T] {}
 impl<T> TryIntoMethod for Vec<T> {}
+
+/// The twins of numbers. A type that rustc has not settled yet is taken to be one.
+pub trait Traced {}
+
+impl Traced for Real {}
+impl<T> Traced for Int<T> {}
+
+impl<T: Traced> Value<T> {
+    /// The result of a subtraction, as a twin.
+    pub fn difference(mut self) -> T {
+        self.take()
+    }
+}
+
+/// The second choice for [`Value::difference`].
+pub trait PlainDifference<T: Lift> {
+    /// A plain operator gave a number.
+    fn difference(self) -> T::Twin;
+}
+
+impl<T: Number + Lift> PlainDifference<T> for Value<T> {
+    fn difference(self) -> T::Twin {
+        self.get().lift()
+    }
+}
+
+/// The last choice for [`Value::difference`].
+pub trait OtherDifference<T> {
+    /// Anything else stays as it is.
+    fn difference(&mut self) -> T;
+}
+
+impl<T> OtherDifference<T> for Value<T> {
+    fn difference(&mut self) -> T {
+        self.take()
+    }
+}

@@ -64,6 +64,8 @@ pub struct Loop {
     site: Site,
     max_iter: Option<usize>,
     growth: Option<Growth>,
+    /// Whether it is the twin of `fold`, or of a method that std writes with it.
+    pub(super) is_fold: bool,
     /// How many iterations were opened, and how many of those ran their body under a `max_iter`.
     opened: usize,
     iterations: usize,
@@ -83,6 +85,7 @@ impl Loop {
             site,
             max_iter: None,
             growth: None,
+            is_fold: false,
             opened: 0,
             iterations: 0,
             masked_iterations: 0,
@@ -131,7 +134,8 @@ impl Loop {
         if !frames::masks().is_empty() && type_name::<I>().contains("&mut ") {
             iter::refuse_shared();
         }
-        let (present, item) = iter::pull(self.max_iter.is_some(), || items.next())?;
+        let (present, item) =
+            iter::pull(self.max_iter.is_some(), || frames::stepping(!self.is_fold, || items.next()))?;
         recorder::at(self.site);
         self.count(items.size_hint());
         if items.size_hint().1.is_none() {

@@ -26,6 +26,11 @@ impl Owner {
     /// A value that no later code can see.
     pub const TEMPORARY: Self = Self(u64::MAX);
 
+    /// Whether no frame was opened between the two.
+    pub(super) fn follows(self, earlier: Self) -> bool {
+        self.0 == earlier.0 + 1
+    }
+
     /// The owner that is safe for a write to the places of both.
     pub fn older(self, other: Self) -> Self {
         Self(self.0.min(other.0))
@@ -67,6 +72,8 @@ pub(super) struct Frames {
     calls: usize,
     /// Whether closure calls go unmarked for now.
     unmarked: bool,
+    /// Whether the innermost request for an item is one that std makes with `next`, and not within a fold.
+    stepping: bool,
     pub ambient: Ambient,
     /// How many tests had a known result, which is how a loop can come to an end by itself.
     pub known_tests: u64,
@@ -80,6 +87,7 @@ impl Frames {
             masked: Vec::new(),
             calls: 0,
             unmarked: false,
+            stepping: false,
             ambient: Ambient::FRESH,
             known_tests: 0,
         }
@@ -285,6 +293,17 @@ pub(super) fn unmarked<R>(search: impl FnOnce() -> R) -> R {
     let found = search();
     recorder::with(|recorder| recorder.frames.unmarked = outer);
     found
+}
+
+pub(super) fn is_stepping() -> bool {
+    recorder::with(|recorder| recorder.frames.stepping)
+}
+
+pub(super) fn stepping<R>(is_stepping: bool, request: impl FnOnce() -> R) -> R {
+    let outer = recorder::with(|recorder| std::mem::replace(&mut recorder.frames.stepping, is_stepping));
+    let item = request();
+    recorder::with(|recorder| recorder.frames.stepping = outer);
+    item
 }
 
 pub(super) fn ambient<R>(action: impl FnOnce(&mut Ambient) -> R) -> R {

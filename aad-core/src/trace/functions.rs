@@ -48,8 +48,7 @@ pub fn repeat_n<T: Clone>(item: T, count: Int<usize>) -> std::iter::RepeatN<T> {
     std::iter::repeat_n(item, size(count))
 }
 
-pub type Zipped<A, B> =
-    std::iter::Zip<Dense<<A as IntoIterator>::IntoIter>, Dense<<B as IntoIterator>::IntoIter>>;
+pub type Zipped<A, B> = super::iter::Zip<<A as IntoIterator>::IntoIter, <B as IntoIterator>::IntoIter>;
 
 pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zipped<A, B> {
     a.into_iter().aad_zip(b)

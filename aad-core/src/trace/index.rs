@@ -7,7 +7,7 @@ use std::cell::{Ref, RefMut};
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::arena::keep;
 use super::int::{bounds, constant, equal, less};
@@ -80,6 +80,18 @@ macro_rules! pointers {
 }
 
 pointers!(&S, Rc<S>, Arc<S>, Ref<'_, S>; &mut S, Box<S>, RefMut<'_, S>);
+
+impl<S: Sequence> Sequence for LazyLock<S> {
+    type Item = S::Item;
+
+    fn count(&self) -> usize {
+        S::count(self)
+    }
+
+    fn at(&self, position: usize) -> &S::Item {
+        S::at(self, position)
+    }
+}
 
 /// Where an index points, once the paths on which it is out of range are trapped.
 #[derive(Clone, Copy)]

@@ -256,7 +256,29 @@ pub trait LowerRng<'a>: Sized {
     }
 }
 
-impl<'a> LowerRng<'a> for Value<&'a mut TracedRng<'_>> {}
+impl<'a> LowerRng<'a> for Value<&'a mut TracedRng> {}
+
+/// Has no implementation; it carries the error for a `&mut` to a twin that is given to plain code.
+#[diagnostic::on_unimplemented(
+    message = "a function that changes a payoff's variable must be differentiable",
+    label = "this has no twin, and is given a `&mut`",
+    note = "put `#[differentiable]` on the function, or on the `impl` block of the method"
+)]
+pub trait WritesInPlainCode {}
+
+/// The choice for [`Value::lower`] on a `&mut` to a twin.
+pub trait LowerUnique<'a>: Sized {
+    /// Does not compile.
+    fn lower<T>(self) -> T
+    where
+        &'a (): WritesInPlainCode,
+    {
+        unreachable!("the bound never holds")
+    }
+}
+
+impl<'a, T: Lower> LowerUnique<'a> for Value<&'a mut T> {}
+impl<'a, T: Lower> LowerUnique<'a> for Value<&'a mut [T]> {}
 
 /// Stands in a twin for a field marked `#[aad(skip)]`.
 pub struct Skipped<T: ?Sized>(PhantomData<fn() -> Box<T>>);
@@ -338,10 +360,10 @@ macro_rules! lower_scalar {
 
 lower_scalar!([] Real => f64, [] Mask => bool, [T: Integer] Int<T> => T);
 
-impl<'a> Lift for Rng<'a> {
-    type Twin = TracedRng<'a>;
+impl Lift for Rng {
+    type Twin = TracedRng;
 
-    fn lift(&self) -> TracedRng<'a> {
+    fn lift(&self) -> TracedRng {
         not_lifted()
     }
 }
@@ -408,6 +430,15 @@ macro_rules! tuple {
 
             fn lift(&self) -> Self::Twin {
                 ($(self.$position.lift(),)+)
+            }
+        }
+
+        // For an alias of a function pointer. A plain function behind one has no twin to point to.
+        impl<$($item: Lift,)+ R: Lift> Lift for fn($($item),+) -> R {
+            type Twin = fn($($item::Twin),+) -> R::Twin;
+
+            fn lift(&self) -> Self::Twin {
+                |$(_: $item::Twin),+| not_lifted()
             }
         }
 

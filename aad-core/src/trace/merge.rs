@@ -5,6 +5,7 @@
 //! choice really differs between paths.
 
 use std::any::type_name;
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use super::arena::keep;
 use super::recorder::{self, refuse};
 use super::scalar::{Raw, VARIES};
-use super::{Int, Integer, Mask, Real};
+use super::{Int, Integer, Mask, Real, generic};
 
 /// Which of several values each path takes.
 #[derive(Clone, Copy)]
@@ -100,8 +101,10 @@ impl<T: Merge> Merger<T> {
 impl<T: Clone + PartialEq> Merger<T> {
     /// Accepts only values that are all the same.
     pub fn if_equal() -> Self {
-        Self(|_, values| {
-            if values.iter().all(|value| *value == values[0]) {
+        Self(|choice, values| {
+            if let Some(merged) = generic::merge(choice, values) {
+                merged
+            } else if values.iter().all(|value| *value == values[0]) {
                 values[0].clone()
             } else {
                 unmergeable::<T>()
@@ -112,7 +115,7 @@ impl<T: Clone + PartialEq> Merger<T> {
 
 impl<T> Merger<T> {
     pub(super) fn refusing() -> Self {
-        Self(|_, _| unmergeable::<T>())
+        Self(|choice, values| generic::merge(choice, values).unwrap_or_else(|| unmergeable::<T>()))
     }
 
     pub(super) fn merge(self, choice: Choice, values: &[&T]) -> T {
@@ -166,13 +169,18 @@ impl<T> Merger<T> {
 }
 
 pub(super) fn unmergeable<T: ?Sized>() -> ! {
+    let help = if type_name::<T>().contains("&mut ") {
+        "find the element's index, as with `position`, and assign to `v[i]`; or write to each place in its own arm"
+    } else {
+        "put `#[differentiable]` on the type if it is your own struct or enum; otherwise choose between the \
+         numbers that come out of it, not between closures, iterators, cells or strings"
+    };
     refuse(
         format!(
             "a condition or an index that {VARIES} chooses between values of type `{}`",
             user_type::<T>()
         ),
-        "put `#[differentiable]` on the type if it is your own struct or enum; otherwise choose between the \
-         numbers that come out of it, not between closures, iterators, strings or `&mut` references",
+        help,
     )
 }
 
@@ -271,6 +279,12 @@ macro_rules! merge_pointers {
 }
 
 merge_pointers!(&T => keep, Box<T> => Box::new, Rc<T> => Rc::new, Arc<T> => Arc::new);
+
+impl<T: Merge> Merge for Reverse<T> {
+    fn merge(choice: Choice, values: &[&Self]) -> Self {
+        Self(choice.part(values, Merger::of(), |reversed| &reversed.0))
+    }
+}
 
 macro_rules! merge_tuple {
     ($($item:ident $position:tt),+) => {

@@ -20,6 +20,7 @@ mod decide;
 mod foreign;
 mod frames;
 pub mod functions;
+mod generic;
 mod index;
 mod int;
 mod int_methods;
@@ -51,7 +52,10 @@ mod vectors;
 pub(crate) use arrays::map_in_order;
 pub(crate) use macros::{for_each_tuple, not_plain, operator, unary_operator};
 
-pub use call::{Absent, Annotated, Deferred, Pending, Plain, Signed, Unannotated, Unused, callees};
+pub use call::{
+    Absent, Annotated, Calling, Deferred, Pending, Plain, Signed, Unannotated, Unused, callees,
+    require_own_twin,
+};
 pub use cast::cast;
 pub use compound::*;
 pub use control::{Join, Late, Loop};
@@ -86,16 +90,16 @@ pub use vectors::DequeMethods;
 /// The traits that every twin imports: the methods that it may call, and the fallbacks of the probes.
 pub mod methods {
     pub use super::call::{FinishAnnotated as _, LiftNoItems as _, SettleOther as _, SettleUnmergeable as _};
-    pub use super::cast::{CastOther as _, TryIntoMethod as _};
+    pub use super::cast::{CastOther as _, OtherDifference as _, PlainDifference as _, TryIntoMethod as _};
     pub use super::index::{
         Borrow as _, SlotOther as _, SlotUnmergeable as _, ViewLifted as _, ViewOther as _, ViewPlain as _,
     };
     pub use super::iter::{Adaptors as _, Consumers as _, ExactSizeMethods as _, PeekableMethods as _};
     pub use super::lift::{
         LiftContainer as _, LiftOther as _, LowerOther as _, LowerRng as _, LowerShared as _,
-        RestoreCopy as _, RestoreOther as _, TwinCopy as _, TwinOther as _,
+        LowerUnique as _, RestoreCopy as _, RestoreOther as _, TwinCopy as _, TwinOther as _,
     };
-    pub use super::order::TupleOrder as _;
+    pub use super::order::{PlainOrder as _, TupleOrder as _};
     pub use super::probe::{
         Hold as _, HoldUnique as _, MergerIfEqual as _, MergerOther as _, OwnerOther as _, Pass as _,
     };

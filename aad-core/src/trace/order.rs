@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use super::frames::under;
 use super::{
-    Choice, Enum, Lift, Lower, Mask, Merge, Merger, Mixed, Opt, Value, Variants, here, le, lt, settled,
+    Choice, Enum, Lift, Lower, Mask, Merge, Merger, Mixed, Opt, Plain, Value, Variants, here, le, lt, settled,
 };
 
 /// An `Ordering` that may differ between paths.
@@ -145,6 +145,23 @@ impl PartialEq for Order {
         self.lower() == other.lower()
     }
 }
+
+/// The methods of `Ord`, on dates and other values that have no twin.
+pub trait PlainOrder: Ord + Plain + Sized {
+    fn aad_max(self, other: Self) -> Self {
+        self.max(other)
+    }
+
+    fn aad_min(self, other: Self) -> Self {
+        self.min(other)
+    }
+
+    fn aad_clamp(self, low: Self, high: Self) -> Self {
+        self.clamp(low, high)
+    }
+}
+
+impl<T: Ord + Plain> PlainOrder for T {}
 
 /// Tuples are ordered by their first items that differ.
 pub trait TupleOrder: PartialOrd + Sized {

@@ -60,7 +60,7 @@ impl Results for Vec<f64> {
     }
 }
 
-type Twin<M> = fn(&M, &mut Source, &mut TracedRng<'_>) -> Vec<Real>;
+type Twin<M> = fn(&M, &mut Source, &mut TracedRng) -> Vec<Real>;
 
 /// A function that can be compiled. `#[payoff] fn f` makes one, named `f::PAYOFF`.
 ///
@@ -68,14 +68,14 @@ type Twin<M> = fn(&M, &mut Source, &mut TracedRng<'_>) -> Vec<Real>;
 pub struct Payoff<M, O = f64> {
     name: &'static str,
     site: Site,
-    plain: fn(&M, &mut Rng<'_>) -> O,
+    plain: fn(&M, &mut Rng) -> O,
     twin: Twin<M>,
 }
 
 impl<M, O> Payoff<M, O> {
     #[doc(hidden)]
     #[track_caller]
-    pub const fn new(name: &'static str, plain: fn(&M, &mut Rng<'_>) -> O, twin: Twin<M>) -> Self {
+    pub const fn new(name: &'static str, plain: fn(&M, &mut Rng) -> O, twin: Twin<M>) -> Self {
         Self { name, site: Location::caller(), plain, twin }
     }
 
@@ -87,7 +87,7 @@ impl<M, O> Payoff<M, O> {
 
     /// Calls the plain function. A formula takes no draws.
     #[doc(hidden)]
-    pub fn call(&self, market: &M, rng: &mut Rng<'_>) -> O {
+    pub fn call(&self, market: &M, rng: &mut Rng) -> O {
         (self.plain)(market, rng)
     }
 }
@@ -97,16 +97,10 @@ impl<M: Field, O> Payoff<M, O> {
     /// output for each result.
     #[doc(hidden)]
     pub fn record(&self, market: &M) -> Result<Graph, Error> {
-        self.record_within(market, Limits::default())
+        self.record_inside(market, Limits::default(), |record| record())
     }
 
-    /// The same, under other limits than the default ones.
-    #[doc(hidden)]
-    pub fn record_within(&self, market: &M, limits: Limits) -> Result<Graph, Error> {
-        self.record_inside(market, limits, |record| record())
-    }
-
-    /// The same. Deep recursion is recorded on another thread, so `enter` sets up whichever thread records.
+    /// The same, under these limits. Deep recursion is recorded on another thread, so `enter` sets up whichever thread records.
     #[doc(hidden)]
     pub fn record_inside(
         &self,

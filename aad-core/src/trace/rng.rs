@@ -1,7 +1,5 @@
 //! The source of a path's randomness, for the plain function and for its twin.
 
-use std::marker::PhantomData;
-
 use super::{Real, frames, recorder};
 use crate::ir::Prim;
 use crate::special::norm_cdf;
@@ -10,15 +8,16 @@ use crate::special::norm_cdf;
 ///
 /// A pricer supplies them. To call a payoff as an ordinary function, make one with [`Rng::from_draws`].
 #[derive(Debug)]
-pub struct Rng<'a> {
-    draws: &'a [f64],
+pub struct Rng {
+    // Owned, so that the type has no lifetime to spell out in a user's structs and signatures.
+    draws: Box<[f64]>,
     taken: usize,
 }
 
-impl<'a> Rng<'a> {
+impl Rng {
     /// Hands out these standard normals in order.
-    pub fn from_draws(draws: &'a [f64]) -> Self {
-        Self { draws, taken: 0 }
+    pub fn from_draws(draws: &[f64]) -> Self {
+        Self { draws: draws.into(), taken: 0 }
     }
 
     /// The next standard normal.
@@ -58,11 +57,11 @@ impl<'a> Rng<'a> {
 
 /// The twin of [`Rng`]. Each draw takes the next slot, and notes which paths use it.
 #[derive(Default)]
-pub struct TracedRng<'a>(PhantomData<&'a ()>);
+pub struct TracedRng(());
 
-super::not_plain!(['a] TracedRng<'a>);
+super::not_plain!([] TracedRng);
 
-impl TracedRng<'_> {
+impl TracedRng {
     /// The twin of [`Rng::normal`].
     #[track_caller]
     pub fn aad_normal(&mut self) -> Real {

@@ -8,7 +8,7 @@ use std::ops::RangeBounds;
 use super::call::{defer, deferred};
 use super::iter::Dense;
 use super::slices::size;
-use super::{Int, Mask, Opt, frames, here, lent};
+use super::{Int, Mask, Opt, frames, here, lent, ne};
 
 const KEEP_THE_LENGTH: &str = "keep the length the same on every path: make it in full beforehand and assign \
                                to `v[i]`, or keep a running sum or count instead";
@@ -54,6 +54,7 @@ methods!(VecMethods for Vec<T>, |items| {
     fn aad_extend_from_slice(more: &[T]) where T: Clone = items.extend_from_slice(more);
     fn aad_drain(range: impl RangeBounds<usize>) -> std::vec::Drain<'_, T> = items.drain(range);
     fn aad_retain(keeps: impl FnMut(&T) -> Mask) = retain(items, keeps);
+    fn aad_dedup() where T: PartialEq = items.dedup_by(|a, b| !is_kept(ne(a, b)));
     fn aad_append(other: &mut Vec<T>) = {
         // Only the receiver's owner is known, and `other` may be older.
         frames::require_all(frames::live(), "this changes a length", KEEP_THE_LENGTH);
@@ -72,13 +73,14 @@ methods!(VecMethods for Vec<T>, |items| {
 );
 
 fn retain<T>(items: &mut Vec<T>, mut keeps: impl FnMut(&T) -> Mask) {
-    items.retain(|item| {
-        let kept = keeps(item);
-        if !kept.is_false() {
-            frames::require_all(kept, "this changes a length", KEEP_THE_LENGTH);
-        }
-        kept.is_true()
-    });
+    items.retain(|item| is_kept(keeps(item)));
+}
+
+fn is_kept(kept: Mask) -> bool {
+    if !kept.is_false() {
+        frames::require_all(kept, "this changes a length", KEEP_THE_LENGTH);
+    }
+    kept.is_true()
 }
 
 methods!(DequeMethods for VecDeque<T>, |items| {

@@ -192,6 +192,7 @@ impl Body {
             for pattern in alternatives(pattern) {
                 let mut tests = vec![Test::Pattern(&pattern, &subject)];
                 tests.extend(guard.map(Test::Condition));
+                branch.arms.extend(crate::function::conditions(&arm.attrs));
                 self.arm(&mut branch, &tests, |body| match &functions {
                     Some(functions) => nth(functions, position),
                     None => body.value(&arm.body),

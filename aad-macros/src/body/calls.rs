@@ -75,9 +75,12 @@ impl Body {
             Callee::Free => either(
                 &path.path,
                 code!(span, rt => #rt::callees::Plain0),
-                quote_spanned!(span=>
-                    use #path as __plain;
-                    __Callee::__KIND.value(__Callee::__call, __plain)
+                checked(
+                    &path.path,
+                    quote_spanned!(span=> {
+                        use #path as __plain;
+                        __Callee::__KIND.value(__Callee::__call, __plain)
+                    }),
                 ),
             ),
         }
@@ -90,13 +93,19 @@ impl Body {
                 let (callee, args) =
                     (self.place(other, super::places::Access::Either), self.values(&call.args));
                 let span = call.paren_token.span.join();
-                let code = quote_spanned!(span=> (#callee)(#(#args),*));
+                let mut code = quote_spanned!(span=> (#callee)(#(#args),*));
+                if self.as_variable(other).is_some_and(|variable| variable.probe.is_some()) {
+                    code = code!(span, rt => #rt::Calling::start().done(#code));
+                }
                 return self.lending(syntax::borrowed_mutably(&call.args), code, span);
             }
         };
         let name = syntax::last_name(&path.path);
         let (span, args) = (name.span(), self.values(&call.args));
-        if syntax::is_capitalised(name) {
+        let is_function = (syntax::is_symbol(name) || arities::is_function(name))
+            && !arities::is_defined(name)
+            && !syntax::is_variant(&path.path);
+        if syntax::is_capitalised(name) && !is_function {
             return self.construct(&path.path, &args);
         }
         if syntax::parent_name(&path.path).is_some_and(|parent| KEYED.iter().any(|known| parent == known)) {
@@ -147,6 +156,9 @@ impl Body {
             let twin = std_variant(name);
             return quote_spanned!(name.span()=> #twin(#(#args),*));
         }
+        if name == "Reverse" && !arities::is_defined(name) {
+            return quote_spanned!(name.span()=> #path(#(#args),*));
+        }
         let (twin, members) = (self.literal_constructor(path), (0..args.len()).map(syn::Index::from));
         quote_spanned!(name.span()=> (#twin { #(#members: #args),* }))
     }
@@ -174,6 +186,7 @@ impl Body {
         let is_number = parent == "f64" || parent == "bool" || INTEGERS.contains(&&*parent);
         let owner = || self.types.twin_path(&syntax::parent(&path.path));
         match (&*parent, &*name.to_string()) {
+            ("", "drop") if arities::is_function(name) => Callee::Free,
             ("", "drop") | ("mem", "drop") | ("" | "hint", "black_box") => {
                 Callee::Twin(path.to_token_stream())
             }
@@ -195,7 +208,10 @@ impl Body {
             }
             _ if parent.starts_with(char::is_uppercase) || is_number => {
                 let first = &path.path.segments[0];
-                let is_exact = is_number || self.types.is_parameter(&first.ident) || name == "from";
+                let is_exact = is_number
+                    || self.types.is_parameter(&first.ident)
+                    || name == "from"
+                    || arities::has_member(&Ident::new(&parent, span), name);
                 if is_exact || path.path.segments.iter().any(|segment| !segment.arguments.is_none()) {
                     let owner = owner();
                     Callee::Twin(quote_spanned!(span=> <#owner>::#member #turbofish))
@@ -243,6 +259,17 @@ fn either(path: &Path, fallback: TokenStream, code: TokenStream) -> TokenStream 
     }))
 }
 
+/// `code`, once it is known that the twin is this function's. A function with no attribute that hides a glob
+/// import leaves the imported twin in sight. A generic function's type cannot be inferred here, so a variant
+/// stands in for it.
+fn checked(path: &Path, code: TokenStream) -> TokenStream {
+    code!(syntax::last_name(path).span(), rt =>
+        use #path as __itself;
+        { use __Callee::*; #rt::require_own_twin::<__Callee, _>(__itself); }
+        #code
+    )
+}
+
 /// The stand-in for a callee that has no twin.
 fn plain_callee(count: usize, span: Span) -> TokenStream {
     let name = format_ident!("Plain{}", count.min(MOST_ARGUMENTS), span = span);
@@ -251,7 +278,8 @@ fn plain_callee(count: usize, span: Span) -> TokenStream {
 
 fn free_call(path: &Path, args: &[TokenStream]) -> TokenStream {
     let span = syntax::last_name(path).span();
-    let twin = either(path, plain_callee(args.len(), span), quote_spanned!(span=> __Callee::__call));
+    let twin =
+        either(path, plain_callee(args.len(), span), checked(path, quote_spanned!(span=> __Callee::__call)));
     let call = quote_spanned!(span=> #twin(#(#args),*));
     if args.len() > MOST_ARGUMENTS {
         return call;

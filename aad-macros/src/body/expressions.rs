@@ -21,8 +21,20 @@ impl Body {
         }
     }
 
+    /// An argument, or an item of an array or a tuple.
+    pub(super) fn item(&mut self, expr: &Expr) -> TokenStream {
+        match syntax::attributes(expr).iter().find(|attribute| attribute.path().is_ident("cfg")) {
+            Some(condition) => self.refuse(
+                condition.path().span(),
+                "`cfg` cannot be used here in a payoff",
+                "put it on a `let`",
+            ),
+            None => self.value(expr),
+        }
+    }
+
     pub(super) fn values<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<TokenStream> {
-        exprs.into_iter().map(|expr| self.value(expr)).collect()
+        exprs.into_iter().map(|expr| self.item(expr)).collect()
     }
 
     /// The value of an expression, where a variable is taken to be `Copy`.
@@ -114,7 +126,15 @@ impl Body {
             _ if op.to_token_stream().to_string().ends_with('=') => return self.compound_assignment(binary),
             _ => {
                 let (left, right) = (self.operand(&binary.left), self.operand(&binary.right));
-                return quote_spanned!(span=> (#left #op #right));
+                let result = quote_spanned!(span=> (#left #op #right));
+                // Two dates have no twins, but the number of days between them has.
+                let may_be_dates = matches!(op, BinOp::Sub(_))
+                    && [&binary.left, &binary.right].iter().all(|side| syntax::is_place(side));
+                return if may_be_dates {
+                    code!(span, rt => #rt::Value::of(#result).difference())
+                } else {
+                    result
+                };
             }
         };
         let (mut left, right) = (self.shared(&binary.left), self.shared(&binary.right));
@@ -168,7 +188,10 @@ impl Body {
 
     fn struct_literal(&mut self, literal: &ExprStruct) -> TokenStream {
         let path = self.literal_constructor(&literal.path);
-        let members = literal.fields.iter().map(|field| &field.member);
+        let members = literal.fields.iter().map(|field| {
+            let (conditions, member) = (crate::function::conditions(&field.attrs), &field.member);
+            quote!(#conditions #member)
+        });
         let values = self.values(literal.fields.iter().map(|field| &field.expr));
         let rest = literal.rest.as_ref().map(|rest| {
             let rest = match syntax::is_simple_place(rest) {

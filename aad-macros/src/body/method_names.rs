@@ -44,10 +44,10 @@ pub(super) const CONSUMING: Names = Names(
 
 /// Methods that write to their receiver.
 pub(super) const WRITING: Names = Names(
-    "push pop insert remove swap_remove clear truncate split_off resize extend extend_from_slice drain retain \
+    "push pop insert remove swap_remove clear truncate split_off resize extend extend_from_slice drain retain dedup \
      append reserve push_back push_front pop_back pop_front take replace get_or_insert get_or_insert_with swap \
      reverse rotate_left rotate_right fill copy_from_slice clone_from_slice sort sort_by sort_by_key sort_unstable \
-     sort_unstable_by sort_unstable_by_key set by_ref peek first_mut last_mut get_mut chunks_mut chunks_exact_mut \
+     sort_unstable_by sort_unstable_by_key set by_ref peek next_if first_mut last_mut get_mut chunks_mut chunks_exact_mut \
      split_at_mut split_first_mut split_last_mut copy_within",
 );
 
@@ -61,7 +61,8 @@ pub(super) const QUERYING: Names = Names("count sum product max min find positio
 /// Functions and methods whose result holds what it was made from, and is no reference.
 pub(super) const ADAPTING: Names = Names(
     "map filter filter_map inspect take_while map_while skip_while scan enumerate flatten flat_map zip step_by \
-     peekable skip take rev chain cycle fuse copied cloned repeat_with from_fn successors",
+     peekable skip take rev chain cycle fuse copied cloned iter iter_mut into_iter windows chunks chunks_exact \
+     repeat_with from_fn successors",
 );
 
 /// Methods whose twin waits to be told how to merge its values.

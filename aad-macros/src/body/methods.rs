@@ -25,7 +25,7 @@ impl Body {
                 Expr::Range(range) if name == "drain" || name == "copy_within" || is_slicing => {
                     self.plain_range(range)
                 }
-                _ => self.value(arg),
+                _ => self.item(arg),
             })
             .collect();
         let turbofish = call.turbofish.as_ref().map(|list| self.types.twin_list(list));
@@ -61,7 +61,14 @@ impl Body {
         let (name, receiver) = (&call.method, syntax::bare(&call.receiver));
         let root = syntax::root(receiver);
         let is_constant = matches!(root, Expr::Path(_)) && self.as_variable(root).is_none();
-        if name == "into_iter" {
+        if READING.has(name)
+            && !keeps_its_name(name)
+            && self.as_variable(receiver).is_some_and(|variable| variable.is_vector)
+        {
+            // While its items have no type, the `Vec` itself would be taken for a plain value.
+            let vector = self.place(receiver, Access::Shared);
+            quote_spanned!(name.span()=> #vector.as_slice())
+        } else if name == "into_iter" {
             self.value(receiver)
         } else if NUMERIC.has(name) || READING.has(name) || self.is_query(call) {
             self.shared(receiver)
@@ -147,7 +154,7 @@ fn refusal(name: &Ident) -> Option<(&'static str, &'static str)> {
             "would start threads inside one path",
             "use the serial iterator: the pricer already spreads paths over threads",
         ),
-        "dedup" | "dedup_by" | "dedup_by_key" => (
+        "dedup_by" | "dedup_by_key" => (
             "gives a length that may differ between paths",
             "keep every item, and skip the repeats with an `if`",
         ),

@@ -58,6 +58,7 @@ pub(super) struct Variable {
     /// Whether it is plainly a `Vec` or an iterator, and no reference to one. Nothing is asked about its type,
     /// which may hold a closure or items that rustc has not settled yet.
     pub is_own: bool,
+    pub is_vector: bool,
     /// Whether it is plainly a shared reference.
     pub is_shared: bool,
     /// Whether rustc may not know its type yet.
@@ -165,6 +166,7 @@ impl Body {
             probe,
             is_late: false,
             is_own: false,
+            is_vector: false,
             is_shared: false,
             is_untyped,
         });

@@ -7,7 +7,8 @@ use syn::{Attribute, Block, Expr, ExprClosure, Local, Pat, ReturnType, Stmt, Typ
 
 use super::method_names::ADAPTING;
 use super::scopes::Kind;
-use super::{Body, code, options, syntax};
+use super::{Body, code, forms, options, syntax};
+use crate::function::conditions;
 
 impl Body {
     pub(super) fn block(&mut self, block: &Block) -> TokenStream {
@@ -38,13 +39,7 @@ impl Body {
     }
 
     fn expression_statement(&mut self, expr: &Expr) -> TokenStream {
-        let attributes = syn::parse::Parser::parse2(
-            |input: syn::parse::ParseStream<'_>| {
-                Ok((input.call(Attribute::parse_outer)?, input.parse::<TokenStream>()?))
-            },
-            expr.to_token_stream(),
-        );
-        let attributes = attributes.map(|(attributes, _)| attributes).unwrap_or_default();
+        let attributes = syntax::attributes(expr);
         if !matches!(expr, Expr::If(_) | Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_)) {
             self.refuse_options(&attributes);
         }
@@ -67,6 +62,9 @@ impl Body {
             Some(attributes) => attributes.extend(local.attrs.iter().cloned()),
             None => self.refuse_options(&local.attrs),
         }
+        if forms::alternatives(untyped(&local.pat)).len() > 1 {
+            return self.local(&as_match(local, init));
+        }
         if let Some((_, otherwise)) = &init.diverge {
             return self.let_else(&local.pat, &value, otherwise, span);
         }
@@ -81,13 +79,30 @@ impl Body {
         };
         let (conditions, pattern) = (conditions(&local.attrs), self.irrefutable(&local.pat));
         let declared = self.declare_typed(&local.pat, None);
-        if let (true, Some(variable)) = (is_name, self.variables.last_mut()) {
-            variable.is_own = makes_own(&value) && !is_reference(&local.pat);
-            variable.is_shared |= matches!(&value, Expr::Reference(borrow) if borrow.mutability.is_none());
-            variable.is_untyped |= !matches!(local.pat, Pat::Type(_)) && takes_any_type(&value);
-        }
+        self.describe(&local.pat, &value);
         let conditions_again = (!declared.is_empty()).then_some(&conditions);
         quote_spanned!(span=> #conditions let #pattern = #code; #conditions_again #declared)
+    }
+
+    /// Notes what a value's syntax shows about the variables that were just declared with it.
+    fn describe(&mut self, pattern: &Pat, value: &Expr) {
+        let name = match (untyped(pattern), syntax::bare(value)) {
+            (Pat::Tuple(names), Expr::Tuple(values)) if names.elems.len() == values.elems.len() => {
+                return names
+                    .elems
+                    .iter()
+                    .zip(&values.elems)
+                    .for_each(|(name, value)| self.describe(name, value));
+            }
+            (Pat::Ident(name), _) if name.by_ref.is_none() => &name.ident,
+            _ => return,
+        };
+        if let Some(variable) = self.variables.iter_mut().rfind(|variable| variable.name == *name) {
+            variable.is_own = makes_own(value) && !is_reference(pattern);
+            variable.is_vector = makes_vector(value);
+            variable.is_shared |= matches!(value, Expr::Reference(borrow) if borrow.mutability.is_none());
+            variable.is_untyped |= !matches!(pattern, Pat::Type(_)) && takes_any_type(value);
+        }
     }
 
     /// A `let` without a value.
@@ -140,13 +155,18 @@ impl Body {
     }
 }
 
-/// The `#[cfg(..)]` attributes among these.
-fn conditions(attributes: &[Attribute]) -> TokenStream {
-    attributes
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("cfg"))
-        .map(ToTokens::to_token_stream)
-        .collect()
+/// A `let` whose pattern has alternatives, as a `let` of a `match`.
+fn as_match(local: &Local, init: &syn::LocalInit) -> Local {
+    let (pattern, value, bindings) =
+        (untyped(&local.pat), &init.expr, syntax::refutable_bindings(&local.pat));
+    let names: Vec<_> = bindings.iter().map(|binding| &binding.ident).collect();
+    let marks = bindings.iter().map(|binding| binding.mutability.filter(|_| binding.by_ref.is_none()));
+    let otherwise = init.diverge.iter().map(|(_, otherwise)| otherwise);
+    let statement = syn::parse_quote_spanned! {local.let_token.span=>
+        let (#(#marks #names,)*) = match #value { #pattern => (#(#names,)*), #(_ => #otherwise)* };
+    };
+    let Stmt::Local(local) = statement else { unreachable!("it starts with `let`") };
+    local
 }
 
 fn untyped(pattern: &Pat) -> &Pat {
@@ -155,6 +175,16 @@ fn untyped(pattern: &Pat) -> &Pat {
 
 fn is_reference(pattern: &Pat) -> bool {
     matches!(pattern, Pat::Type(typed) if matches!(*typed.ty, Type::Reference(_)))
+}
+
+fn makes_vector(value: &Expr) -> bool {
+    match syntax::bare(value) {
+        Expr::Macro(call) => syntax::last_name(&call.mac.path) == "vec",
+        Expr::Call(call) => matches!(&*call.func, Expr::Path(callee)
+            if syntax::parent_name(&callee.path).is_some_and(|ty| ty == "Vec")
+                && ["new", "with_capacity"].iter().any(|name| syntax::last_name(&callee.path) == name)),
+        _ => false,
+    }
 }
 
 fn makes_own(value: &Expr) -> bool {

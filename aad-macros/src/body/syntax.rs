@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::parse::{ParseStream, Parser};
 use syn::visit::{self, Visit};
-use syn::{Block, Expr, Pat, PatIdent, Path, Stmt, UnOp};
+use syn::{Attribute, Block, Expr, Pat, PatIdent, Path, Stmt, UnOp};
 
 /// The macros that never return.
 pub(super) const PANICS: [&str; 4] = ["panic", "unreachable", "todo", "unimplemented"];
@@ -24,6 +25,13 @@ pub(super) fn as_name(expr: &Expr) -> Option<&Ident> {
         Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
         _ => None,
     }
+}
+
+/// The attributes in front of an expression.
+pub(super) fn attributes(expr: &Expr) -> Vec<Attribute> {
+    let leading =
+        |input: ParseStream<'_>| Ok((input.call(Attribute::parse_outer)?, input.parse::<TokenStream>()?));
+    leading.parse2(expr.to_token_stream()).map(|(attributes, _)| attributes).unwrap_or_default()
 }
 
 pub(super) fn only_expression(block: &Block) -> Option<&Expr> {
@@ -161,7 +169,7 @@ pub(super) fn field_bindings(pattern: &Pat) -> Vec<PatIdent> {
 }
 
 /// Whether a name is written as mathematics writes a variable, like `K` or `S0`.
-fn is_symbol(name: &Ident) -> bool {
+pub(super) fn is_symbol(name: &Ident) -> bool {
     name.to_string().chars().skip(1).all(|c| c.is_ascii_digit())
 }
 

@@ -19,7 +19,7 @@ fn unsupported(m: &Market) -> f64 {
     let rounded = m.spot as f32;
     let first = unsafe { *m.vols.get_unchecked(0) };
     let mut vols = m.vols.clone();
-    vols.dedup();
+    vols.dedup_by_key(|vol| *vol > 0.2);
     vols.select_nth_unstable_by(1, f64::total_cmp);
     let _cache = std::collections::HashMap::<u32, f64>::new();
     variance + bits as f64 + f64::from(rounded) + first
@@ -48,8 +48,8 @@ fn options(m: &Market) -> f64 {
 #[payoff]
 fn patterns(m: &Market) -> f64 {
     let found = m.vols.binary_search_by(|vol| vol.total_cmp(&m.spot));
-    let (Ok(k @ 1..) | Err(k)) = found else { return 0.0 };
-    m.vols[k]
+    let _sizes = [1.0, #[cfg(test)] 2.0];
+    if let Ok(k @ 1..) | Err(k) = found { m.vols[k] } else { 0.0 }
 }
 
 #[differentiable]

@@ -15,6 +15,17 @@ fn plain_helper_draws(m: &Market, rng: &mut Rng) -> f64 {
     step(m.spot, rng)
 }
 
+fn double(s: &mut f64) {
+    *s *= 2.0;
+}
+
+#[payoff]
+fn plain_helper_writes(m: &Market) -> f64 {
+    let mut s = m.spot;
+    double(&mut s);
+    s
+}
+
 #[payoff]
 fn unknown_method(m: &Market) -> f64 {
     m.vols.rsplit(|&vol| vol < 0.0).count() as f64

@@ -1,13 +1,14 @@
 //! The methods that make one iterator from another.
 #![allow(missing_docs, reason = "each method is the twin of the one that std has under its name")]
 
-use std::iter::{Peekable, Skip, StepBy, Take, Zip};
+use std::iter::{Peekable, StepBy};
 
 use super::super::frames::{self, Owner, under};
-use super::super::int::bounds;
 use super::super::slices::size;
 use super::super::{Int, Mask, Opt, here, limits};
+use super::counting::{Skip, Take};
 use super::stages::{Enumerate, Filter, FilterMap, Inspect, Map, Scan, SkipWhile, Staged, While};
+use super::zip::Zip;
 use super::{offer, pull, refuse_masked, refuse_shared};
 
 type Flatten<I> = Flat<I, <<I as Iterator>::Item as IntoIterator>::IntoIter>;
@@ -69,8 +70,8 @@ pub trait Adaptors: Iterator + Sized {
         self.aad_map(change).aad_flatten()
     }
 
-    fn aad_zip<B: IntoIterator>(self, other: B) -> Zip<Dense<Self>, Dense<B::IntoIter>> {
-        Dense(self, 0).zip(Dense::new(other))
+    fn aad_zip<B: IntoIterator>(self, other: B) -> Zip<Self, B::IntoIter> {
+        Zip(Dense::new(self), Dense::new(other))
     }
 
     #[track_caller]
@@ -82,22 +83,12 @@ pub trait Adaptors: Iterator + Sized {
         Dense(self, 0).peekable()
     }
 
-    #[track_caller]
-    fn aad_take(self, count: Int<usize>) -> Window<Take<Counted<Self>>> {
-        here();
-        let most = count.known().unwrap_or_else(|| usize::try_from(bounds(count.live()).high).unwrap_or(0));
-        Window { items: Counted(self, None).take(most), edge: count, keeps_before: true, position: 0 }
+    fn aad_take(self, count: Int<usize>) -> Take<Self> {
+        Take::new(self, count)
     }
 
-    #[track_caller]
-    fn aad_skip(self, count: Int<usize>) -> Window<Skip<Dense<Self>>> {
-        here();
-        Window {
-            items: Dense(self, 0).skip(count.known().unwrap_or(0)),
-            edge: count,
-            keeps_before: false,
-            position: 0,
-        }
+    fn aad_skip(self, count: Int<usize>) -> Skip<Self> {
+        Skip::new(self, count)
     }
 
     fn aad_by_ref(&mut self) -> ByRef<'_, Self> {
@@ -119,6 +110,7 @@ impl<I: ExactSizeIterator> ExactSizeMethods for I {}
 
 pub trait PeekableMethods<T> {
     fn aad_peek(&mut self) -> Opt<&T>;
+    fn aad_next_if(&mut self, test: impl FnOnce(&T) -> Mask) -> Opt<T>;
 }
 
 impl<I: Iterator> PeekableMethods<I::Item> for Peekable<I> {
@@ -132,11 +124,20 @@ impl<I: Iterator> PeekableMethods<I::Item> for Peekable<I> {
         frames::note_known_test();
         self.peek().into()
     }
+
+    #[track_caller]
+    fn aad_next_if(&mut self, test: impl FnOnce(&I::Item) -> Mask) -> Opt<I::Item> {
+        match self.aad_peek().aad_is_some_and(test).known() {
+            Some(true) => self.next().into(),
+            Some(false) => Opt::NONE,
+            None => refuse_shared(),
+        }
+    }
 }
 
 /// An iterator whose items must exist on every path, with the number that it has given.
 #[derive(Clone)]
-pub struct Dense<I>(I, usize);
+pub struct Dense<I>(pub(super) I, usize);
 
 impl<I: Iterator> Dense<I> {
     pub(in crate::trace) fn new(items: impl IntoIterator<IntoIter = I>) -> Self {
@@ -151,66 +152,6 @@ impl<I: Iterator> Dense<I> {
         self.1 += 1;
         limits::check_iteration(self.1, self.0.size_hint().1);
         if present.is_true() { Some(item) } else { refuse_masked() }
-    }
-}
-
-/// The input of `take`. Its items may be masked as long as each mask implies the one before, as after
-/// `take_while`, since then a position is the same on every path that has the item.
-#[derive(Clone)]
-pub struct Counted<I>(I, Option<Mask>);
-
-impl<I: Iterator> Counted<I> {
-    fn advance(&mut self, next: fn(&mut I) -> Option<I::Item>) -> Option<I::Item> {
-        let (present, item) = pull(true, || next(&mut self.0))?;
-        if self.1.replace(present).is_some_and(|earlier| earlier.and(present).0 != present.0) {
-            refuse_masked();
-        }
-        offer(present);
-        Some(item)
-    }
-}
-
-/// `take` or `skip`. If the count is not known, the items near the edge are masked.
-#[derive(Clone)]
-pub struct Window<I> {
-    items: I,
-    edge: Int<usize>,
-    keeps_before: bool,
-    position: usize,
-}
-
-impl<I: Iterator> Iterator for Window<I> {
-    type Item = I::Item;
-
-    fn next(&mut self) -> Option<I::Item> {
-        if self.edge.known().is_some() {
-            return self.items.next();
-        }
-        let before = Int::new(self.position).is_below(self.edge);
-        self.position += 1;
-        // An item past the end of `take` is never made, but one that is skipped is.
-        let (made, kept) = if self.keeps_before { (before, before) } else { (Mask::TRUE, !before) };
-        let (present, item) = under(made, || pull(false, || self.items.next()))??;
-        offer(present.and(kept));
-        Some(item)
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        let (least, most) = self.items.size_hint();
-        // An endless source has only the count's bounds, which may be those of its type.
-        if self.edge.known().is_some() { (least, most) } else { (0, most.filter(|&most| most < 1 << 20)) }
-    }
-}
-
-impl<I: DoubleEndedIterator> DoubleEndedIterator for Window<I> {
-    fn next_back(&mut self) -> Option<I::Item> {
-        if self.edge.known().is_some() { self.items.next_back() } else { refuse_masked() }
-    }
-}
-
-impl<I: ExactSizeIterator> ExactSizeIterator for Window<I> {
-    fn len(&self) -> usize {
-        if self.edge.known().is_some() { self.items.len() } else { refuse_masked() }
     }
 }
 
@@ -253,7 +194,7 @@ macro_rules! wrappers {
     )+};
 }
 
-wrappers!(Dense<I>, Counted<I>, ByRef<'_, I>);
+wrappers!(Dense<I>, ByRef<'_, I>);
 
 /// The items of each inner iterator, on the paths that have that iterator.
 #[derive(Clone)]

@@ -6,13 +6,14 @@ use std::iter::{Product, Sum};
 use super::super::call::{defer, deferred};
 use super::super::frames::{self, Frame, Owner, Writing};
 use super::super::outcome::Fallible;
-use super::super::slices::size;
+
 use super::super::{Int, Loop, Mask, Merge, Merger, Opt, Order, here, le, leave, lt, recorder};
 use super::{Adaptors, Dense, refuse_shared};
 
 /// Runs `step` on each item, with the mask of the paths that have it.
 fn drive<I: Iterator>(mut items: I, mut step: impl FnMut(Mask, I::Item)) {
     let mut looping = Loop::open();
+    looping.is_fold = true;
     while let Some((_iteration, item)) = looping.next_of(&mut items) {
         step(frames::since(looping.owner()), item);
     }
@@ -316,7 +317,7 @@ pub trait Consumers: Iterator + Sized {
     }
 
     fn aad_nth(&mut self, skipped: Int<usize>) -> deferred!(Self::Item => Opt<Self::Item>) {
-        defer(move |merger| search(&mut Dense::new(self.aad_by_ref()).skip(size(skipped)), merger, Opt::some))
+        defer(move |merger| search(&mut self.aad_by_ref().aad_skip(skipped), merger, Opt::some))
     }
 }
 

@@ -8,11 +8,14 @@
 
 mod adaptors;
 mod consumers;
+mod counting;
 mod stages;
+mod zip;
 
 pub use adaptors::{Adaptors, Dense, ExactSizeMethods, PeekableMethods, from_fn, successors};
 pub use consumers::Consumers;
 pub(super) use consumers::{accumulate, first_failure};
+pub use zip::Zip;
 
 use super::recorder::refuse;
 use super::scalar::VARIES;
@@ -52,8 +55,8 @@ pub fn yielded<T>(item: Opt<T>) -> Option<T> {
 pub(super) fn refuse_masked() -> ! {
     refuse(
         format!("the number of items here {VARIES}, so they cannot be collected or taken by position"),
-        "put `zip`, `enumerate` and `skip` before `filter`, and end with `sum`, `count`, `fold`, `find` or a \
-         `for`; or `map` each item to a value that has no effect, such as 0.0",
+        "end with `sum`, `count`, `fold`, `find` or a `for`, or write a loop with an `if`; or, in place of \
+         `filter`, `map` each unwanted item to a value that has no effect, such as 0.0",
     )
 }
 
