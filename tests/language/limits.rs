@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use aad::prelude::*;
 
+use crate::caps::under_caps;
 use crate::harness::{Small, assert_close, small};
 
 #[payoff]
@@ -39,18 +40,23 @@ fn collects_for_ever(m: &Small) -> f64 {
 
 #[test]
 fn an_endless_loop_is_refused() {
-    for payoff in [forgets_to_count::PAYOFF, sums_for_ever::PAYOFF, collects_for_ever::PAYOFF] {
-        let error = Pricer::builder(payoff).max_iterations(1_000).build(&small()[0]).unwrap_err().to_string();
-        assert!(error.contains("1000 iterations") && error.contains(".max_iterations(n)"), "{error}");
-    }
+    under_caps(2_048, 60, || {
+        for payoff in [forgets_to_count::PAYOFF, sums_for_ever::PAYOFF, collects_for_ever::PAYOFF] {
+            let error =
+                Pricer::builder(payoff).max_iterations(1_000).build(&small()[0]).unwrap_err().to_string();
+            assert!(error.contains("1000 iterations") && error.contains(".max_iterations(n)"), "{error}");
+        }
+    });
 }
 
 #[test]
 fn the_limit_on_nodes_can_be_set() {
-    let market = Small { n: 1_000, ..small()[0].clone() };
-    let error = Pricer::builder(counts::PAYOFF).max_nodes(1_500).build(&market).unwrap_err().to_string();
-    assert!(error.contains("1500 nodes") && error.contains(".max_nodes(n)"), "{error}");
-    assert!(Pricer::builder(counts::PAYOFF).max_nodes(2_500).build(&market).is_ok());
+    under_caps(2_048, 60, || {
+        let market = Small { n: 1_000, ..small()[0].clone() };
+        let error = Pricer::builder(counts::PAYOFF).max_nodes(1_500).build(&market).unwrap_err().to_string();
+        assert!(error.contains("1500 nodes") && error.contains(".max_nodes(n)"), "{error}");
+        assert!(Pricer::builder(counts::PAYOFF).max_nodes(2_500).build(&market).is_ok());
+    });
 }
 
 #[payoff]
@@ -73,11 +79,14 @@ fn note_iteration() {
 
 #[test]
 fn a_loop_that_is_far_too_long_is_refused_early() {
-    let market = Small { n: 100_000, ..small()[0].clone() };
-    let error = Pricer::builder(nested::PAYOFF).max_nodes(1_000_000).build(&market).unwrap_err().to_string();
-    assert!(error.contains(".max_nodes(n)"), "{error}");
-    // Reaching the limit would take 5,000.
-    assert!(ITERATIONS.load(Ordering::Relaxed) < 100);
+    under_caps(2_048, 60, || {
+        let market = Small { n: 100_000, ..small()[0].clone() };
+        let error =
+            Pricer::builder(nested::PAYOFF).max_nodes(1_000_000).build(&market).unwrap_err().to_string();
+        assert!(error.contains(".max_nodes(n)"), "{error}");
+        // Reaching the limit would take 5,000.
+        assert!(ITERATIONS.load(Ordering::Relaxed) < 100);
+    });
 }
 
 #[differentiable]
@@ -102,16 +111,21 @@ fn climbs(m: &Small, rng: &mut Rng) -> f64 {
 
 #[test]
 fn recursion_goes_as_deep_as_its_limit() {
-    let market = Small { n: 3_000, ..small()[0].clone() };
-    let error = Pricer::new(deep::PAYOFF, &market).unwrap_err().to_string();
-    assert!(error.contains("2000 calls") && error.contains(".max_depth(n)"), "{error}");
-    let pricer = Pricer::builder(deep::PAYOFF).max_depth(4_000).build(&market).unwrap();
-    let delta = pricer.run(&market, Run::paths(1)).unwrap().greeks.x.mean;
-    assert_close(delta, 3.0 * (1.0 + 1e-3 * market.x).powi(2_999), 1e-11, "the slope");
+    under_caps(2_048, 60, || {
+        let market = Small { n: 3_000, ..small()[0].clone() };
+        let error = Pricer::new(deep::PAYOFF, &market).unwrap_err().to_string();
+        assert!(error.contains("2000 calls") && error.contains(".max_depth(n)"), "{error}");
+        let pricer = Pricer::builder(deep::PAYOFF).max_depth(4_000).build(&market).unwrap();
+        let delta = pricer.run(&market, Run::paths(1)).unwrap().greeks.x.mean;
+        assert_close(delta, 3.0 * (1.0 + 1e-3 * market.x).powi(2_999), 1e-11, "the slope");
+    });
 }
 
 #[test]
 fn a_recursion_whose_end_varies_is_refused() {
-    let error = Pricer::builder(climbs::PAYOFF).max_depth(300).build(&small()[0]).unwrap_err().to_string();
-    assert!(error.contains("limits.rs") && error.contains("#[aad(max_iter = N)]"), "{error}");
+    under_caps(2_048, 60, || {
+        let error =
+            Pricer::builder(climbs::PAYOFF).max_depth(300).build(&small()[0]).unwrap_err().to_string();
+        assert!(error.contains("limits.rs") && error.contains("#[aad(max_iter = N)]"), "{error}");
+    });
 }

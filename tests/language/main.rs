@@ -10,6 +10,8 @@
     reason = "payoffs are written in many styles on purpose"
 )]
 
+#[path = "../support/caps.rs"]
+mod caps;
 mod collections;
 mod control;
 mod failures;
