@@ -64,6 +64,25 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
 
     /// The draws with which [`Rng::from_draws`] replays one path of a run in the plain function.
     ///
+    /// ```
+    /// use aad::prelude::*;
+    ///
+    /// #[derive(Inputs)]
+    /// struct Market { spot: f64 }
+    ///
+    /// #[payoff]
+    /// fn shocked(m: &Market, rng: &mut Rng) -> f64 {
+    ///     m.spot + rng.normal()
+    /// }
+    ///
+    /// let market = Market { spot: 100.0 };
+    /// let pricer = Pricer::new(shocked::PAYOFF, &market)?;
+    /// let run = Run::draws(&Draws::new(&[-1.0, 2.0], pricer.draws_per_path())?);
+    /// let draws = pricer.draws_of(&market, &run, 1)?;
+    /// assert_eq!(shocked(&market, &mut Rng::from_draws(&draws)), 102.0);
+    /// # Ok::<(), aad::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// The market or the settings cannot be used, or the run has no such path.
     pub fn draws_of(&self, market: &M, run: &Run, path: u64) -> Result<Vec<f64>, Error> {
