@@ -119,7 +119,9 @@ impl FormulaCache {
     ) -> Result<(O, Greeks<M>), Error> {
         let (words, differentiable) = (checked_words(market)?, market.to_vec().len());
         let reverse = || {
-            let graph = passes::simplify(&Mode::Unbatched.enter(|| formula.record(market))?);
+            let graph = passes::simplify(
+                &formula.record_inside(market, Default::default(), |record| Mode::Unbatched.enter(record))?,
+            );
             let active: Vec<bool> = (0..words.len()).map(|k| k < differentiable).collect();
             Ok((Shape::of(market), passes::reverse(&graph, &active)?))
         };
