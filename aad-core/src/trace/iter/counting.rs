@@ -106,7 +106,7 @@ impl<I: ExactSizeIterator + DoubleEndedIterator> DoubleEndedIterator for Take<I>
         let len = self.len();
         let beyond = self.items.len() - len;
         (len > 0).then(|| {
-            self.seen = self.seen + Int::new(1);
+            self.seen = counted(self.seen, Mask::TRUE);
             self.items.nth_back(beyond)
         })?
     }
