@@ -124,7 +124,8 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
             limits,
         };
         let mode = if target.backend() == Backend::Cuda { Mode::Unbatched } else { Mode::Sync };
-        let model = recipe.build(&payoff.record_inside(market, limits.recording, |record| mode.enter(record))?, target)?;
+        let model = recipe
+            .build(&payoff.record_inside(market, limits.recording, |record| mode.enter(record))?, target)?;
         if checked {
             check::recording(&model, &inputs, &plain_on(payoff, market), "")?;
         }

@@ -80,6 +80,7 @@ impl Analysis {
         }
         if !rows.is_empty() {
             let (jumps, graph) = Stage::new(&pilot, &findings, Style::SECOND_ORDER, Outputs::Blended);
+            let jumps = jumps.for_rows(&rows);
             let pilot = Arc::new(Pilot::new(&slopes(&graph, &rows)?, analysis.names.len()));
             let findings = pilot.survey(&along_every_row(&rows, market, &jumps.widths(market)?));
             let (kinks, graph) = Stage::new(&pilot, &findings, Style::KINKS, Outputs::Blended);
@@ -91,7 +92,8 @@ impl Analysis {
 
     /// Whether no market can have anything to report, nor any ramps.
     pub fn is_trivial(&self) -> bool {
-        !self.has_edges && self.second.is_none()
+        let is_scanned = self.marked.signature().draws > 0 && self.marked.len() <= Pilot::MOST_SCANNED;
+        !self.has_edges && !is_scanned && self.second.is_none()
     }
 
     pub(super) fn pilot(&self) -> &Arc<Pilot> {

@@ -39,6 +39,9 @@ pub enum JumpKind {
     Unsmoothable,
     /// It is part of a search, such as a bisection, whose result has no derivative of its own.
     Search,
+    /// Arithmetic makes the payoff jump here, or rise so steeply that hardly a path lies on the slope, as in
+    /// `x / x.abs()` or a very tight call spread. There is no comparison to smooth.
+    Cliff,
 }
 
 impl fmt::Display for Jump {
@@ -69,6 +72,10 @@ impl fmt::Display for Jump {
                 format!("{what} jumps here in a way that cannot be smoothed, so {greeks} are wrong"),
                 "make both arms finite on both sides of the boundary, write the step with `aad::smooth`, or \
                  bump these inputs",
+            ),
+            JumpKind::Cliff => (
+                format!("{what} jumps here, or is too steep for the paths to sample, so {greeks} are wrong"),
+                "write the step as an `if` and build the pricer with `.smooth_jumps()`, or make it wider",
             ),
             JumpKind::Search => (
                 format!("no derivative passes through this comparison or rounding, so {greeks} are wrong"),

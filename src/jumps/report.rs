@@ -1,10 +1,11 @@
 //! Works out the jumps of one run, when they are first asked for.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use aad_backends::pilot::{Finding, Pilot, Verdict};
+use aad_backends::pilot::{Finding, Leap, Pilot, Verdict};
 use aad_core::ir::Word;
-use aad_core::jumps::Step;
+use aad_core::jumps::{Step, inputs_behind};
 
 use super::analysis::{Parts, SecondOrder, along_every_row};
 use super::stage::Stage;
@@ -53,8 +54,10 @@ impl<M: Inputs> Risk<M> {
             for (jump, _) in context.found.get_or_init(|| context.find()).iter().filter(|found| has(&found.1))
             {
                 let place = |jump: &Jump| (jump.file, jump.line, jump.column);
-                if jumps.iter().all(|known| place(known) != place(jump)) {
-                    jumps.push(jump.clone());
+                match jumps.iter_mut().find(|known| place(known) == place(jump)) {
+                    Some(known) if known.order == jump.order => known.inputs = context.union(known, jump),
+                    Some(_) => {}
+                    None => jumps.push(jump.clone()),
                 }
             }
             jumps
@@ -81,6 +84,12 @@ impl Context {
         (!analysis.is_trivial()).then(context)
     }
 
+    /// The inputs of either jump, in the market's order.
+    fn union(&self, a: &Jump, b: &Jump) -> Vec<String> {
+        let either: HashSet<&String> = a.inputs.iter().chain(&b.inputs).collect();
+        self.analysis.names.iter().filter(|name| either.contains(name)).cloned().collect()
+    }
+
     /// The gravest come first, and those of first order before those of second.
     fn find(&self) -> Vec<(Jump, Vec<bool>)> {
         let mut inputs = self.inputs.clone();
@@ -95,6 +104,7 @@ impl Context {
         let findings = pilot.survey(market);
         let remedy = self.analysis.first.as_ref().map(|stage| Remedy::new(stage, &findings, market, first));
         let mut found = self.list(pilot, &findings, remedy, 1);
+        found.extend(self.cliffs(pilot, market, 1));
         if let Some(SecondOrder { rows, jumps, kinks }) = &self.analysis.second {
             found.extend(self.list(
                 pilot,
@@ -106,9 +116,29 @@ impl Context {
             let findings = kinks.pilot.survey(&inputs);
             let remedy = Remedy::new(kinks, &findings, &inputs, of_kinks);
             found.extend(self.list(&kinks.pilot, &findings, Some(remedy), 2));
+            found.extend(self.cliffs(&kinks.pilot, &inputs, 2));
         }
         found.sort_by_key(|(jump, _)| (jump.kind == JumpKind::Undecided, jump.order));
         found
+    }
+
+    /// The jumps that belong to no comparison, and that some input moves.
+    fn cliffs(&self, pilot: &Pilot, inputs: &[Word], order: u8) -> Vec<(Jump, Vec<bool>)> {
+        let graph = pilot.graph();
+        let entry = |Leap { node, output }| {
+            let inputs = self.named(inputs_behind(graph, [node]));
+            let site = graph.site(node);
+            let (file, line, column) = (site.file(), site.line(), site.column());
+            let jump = Jump { file, line, column, kind: JumpKind::Cliff, inputs, order, was_tried: false };
+            let outputs = (0..graph.signature().outputs as usize).map(|index| index == output);
+            (!jump.inputs.is_empty()).then(|| (jump, outputs.collect()))
+        };
+        pilot.leaps(inputs).into_iter().filter_map(entry).collect()
+    }
+
+    /// The names of those inputs that have Greeks.
+    fn named(&self, inputs: Vec<usize>) -> Vec<String> {
+        inputs.into_iter().filter_map(|input| self.analysis.names.get(input).cloned()).collect()
     }
 
     fn list(
@@ -131,8 +161,7 @@ impl Context {
                 (Verdict::Jump, None) if matches!(group.step, Step::Opaque(_)) => JumpKind::Unsmoothable,
                 (Verdict::Jump, None) => JumpKind::Jump,
             };
-            let name = |input: usize| self.analysis.names.get(input).cloned();
-            let inputs = edges.inputs_of(graph, index).into_iter().filter_map(name).collect();
+            let inputs = self.named(edges.inputs_of(graph, index));
             let (file, line, column) = (group.site.file(), group.site.line(), group.site.column());
             let reached = edges.outputs_of(graph, index).into_iter().zip(&finding.continuous);
             let jump = Jump { file, line, column, kind, inputs, order, was_tried: remedy.is_some() };

@@ -1,9 +1,10 @@
 //! One use of the smoothing pass: which edges of a graph it chose, and what that needs at each market.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use aad_backends::pilot::{Bandwidth, Finding, Pilot, Verdict};
-use aad_core::ir::{Graph, Scalar, Word};
+use aad_core::ir::{Graph, Op, Scalar, Word};
 use aad_core::jumps::{Edge, Kernel, Outputs, Step, smooth};
 
 use crate::Error;
@@ -29,6 +30,8 @@ pub(super) struct Stage {
     /// For each ramp, its place among the edges.
     ramps: Vec<usize>,
     style: Style,
+    /// For each node, whether only first derivatives pass through it. It may be empty.
+    first_order: Vec<bool>,
 }
 
 impl Stage {
@@ -39,7 +42,23 @@ impl Stage {
             .map(|(group, finding)| needs_ramps(finding.verdict) && !matches!(group.step, Step::Opaque(_)))
             .collect();
         let smoothed = smooth(pilot.graph(), pilot.edges(), &chosen, style.0, outputs);
-        (Self { pilot: pilot.clone(), chosen, ramps: smoothed.ramps, style }, smoothed.graph)
+        (
+            Self { pilot: pilot.clone(), chosen, ramps: smoothed.ramps, style, first_order: Vec::new() },
+            smoothed.graph,
+        )
+    }
+
+    /// Keeps the wide ramps for what these rows' inputs reach. No other edge is differentiated twice, and a
+    /// narrow ramp there has far less bias.
+    pub fn for_rows(self, rows: &[usize]) -> Self {
+        let graph = self.pilot.graph();
+        let rows: HashSet<usize> = rows.iter().copied().collect();
+        let mut first_order = Vec::with_capacity(graph.len());
+        for id in graph.ids() {
+            let is_row = matches!(graph.op(id), Op::Input(input) if rows.contains(&(input as usize)));
+            first_order.push(!is_row && graph.args(id).iter().all(|arg| first_order[arg.index()]));
+        }
+        Self { first_order, ..self }
     }
 
     /// The edge of each ramp.
@@ -54,7 +73,11 @@ impl Stage {
 
     /// Those inputs, given the ones that the graph had.
     pub fn widths(&self, inputs: &[Word]) -> Result<Vec<Word>, Error> {
-        let ends = self.pilot.widths(inputs, &self.ramps, self.style.1)?;
+        let share = |edge: &Edge| match self.first_order.get(edge.node.index()) {
+            Some(true) => Style::FIRST_ORDER.1,
+            _ => self.style.1,
+        };
+        let ends = self.pilot.widths(inputs, &self.ramps, share)?;
         Ok(ends.into_iter().flatten().map(f64::to_word).collect())
     }
 
@@ -63,7 +86,7 @@ impl Stage {
         if findings.iter().all(|finding| finding.verdict != Verdict::Jump) {
             return vec![false; findings.len()];
         }
-        let Self { pilot, chosen, ramps, style } = self;
+        let Self { pilot, chosen, ramps, style, .. } = self;
         let blended = smooth(pilot.graph(), pilot.edges(), chosen, style.0, Outputs::Blended).graph;
         let reach = |edge: usize| {
             let ramp = ramps.binary_search(&edge).ok()?;

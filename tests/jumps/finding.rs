@@ -124,6 +124,15 @@ fn kinks_along_a_path_are_quiet_and_are_not_smoothed() {
     }
 }
 
+#[test]
+fn the_root_of_a_variance_is_steep_but_quiet() {
+    for (dates, vol) in
+        [4, 12, 30].into_iter().flat_map(|dates| [0.05, 0.1, 0.15, 0.3].map(|vol| (dates, vol)))
+    {
+        assert_jumps(pathwise(heston_with_a_branch::PAYOFF, &Market { dates, vol, ..MARKET }).jumps(), &[]);
+    }
+}
+
 #[payoff]
 fn gap_option(m: &Market, rng: &mut Rng) -> f64 {
     let s = terminal(m, rng);

@@ -1,6 +1,8 @@
 //! Finding jumps, smoothing them, and second derivatives.
 
+mod cliffs;
 mod contracts;
+mod crowding;
 mod examples;
 mod finding;
 mod ops;

@@ -6,9 +6,11 @@
 
 mod crossing;
 mod machine;
+mod neighbours;
 mod relevance;
 mod repair;
 mod sample;
+mod scan;
 mod search;
 mod survey;
 mod widths;
@@ -17,6 +19,7 @@ use aad_core::ir::{Graph, Word};
 use aad_core::jumps::{Edges, untangle};
 
 use self::machine::{LANES, Machine, Slots};
+pub use self::scan::Leap;
 pub use self::survey::{Finding, Verdict};
 pub use self::widths::Bandwidth;
 

@@ -18,6 +18,8 @@ const SPREADS: [f64; 3] = [1.0, 2.5, 6.0];
 const MOST_COPIES: usize = 256;
 /// How many lines a group gets at least, if the budget allows.
 const LINES: usize = 16;
+/// A small graph gets up to this many, which find a jump that is a kink on all but a few paths.
+const MOST_LINES: usize = 256;
 /// How many paths are tried for each line that is wanted.
 const TRIES_PER_LINE: usize = 8;
 /// A gap below this share of the payoff's standard deviation is no jump.
@@ -132,7 +134,8 @@ impl<'a> Round<'a> {
 
     fn judge(&self, open: &[usize], findings: &mut [Finding]) {
         let share = (self.pilot.affordable(LANES, usize::MAX) / 8).max(LANES) / open.len();
-        let wanted = |group: usize| self.pilot.edges.groups[group].edges.len().max(LINES).min(share.max(2));
+        let least = (share / 16).clamp(LINES, MOST_LINES);
+        let wanted = |group: usize| self.pilot.edges.groups[group].edges.len().max(least).min(share.max(2));
         let candidates =
             open.iter().flat_map(|&group| self.candidates(group, TRIES_PER_LINE * wanted(group)));
         let mut mattering = vec![Vec::new(); findings.len()];
@@ -175,8 +178,10 @@ impl<'a> Round<'a> {
         let crossed: Vec<_> = spaced(&crossed.iter().collect::<Vec<_>>(), count.div_ceil(4));
         let mut lines = Vec::new();
         for &(place, positions, paths) in &crossed {
+            let mut ascending = paths.clone();
+            ascending.sort_by(|&a, &b| positions[a].total_cmp(&positions[b]));
             for (rank, &from) in paths.iter().take(count.div_ceil(crossed.len())).enumerate() {
-                let to = partner(step, positions, paths, from, rank);
+                let to = partner(step, positions, &ascending, from, rank);
                 let ends = [from, to].map(|path| self.sample.draws[path].clone());
                 let (edge, positions) = (self.pilot.edges.all[*place], [positions[from], positions[to]]);
                 lines.push((Line { place: *place, edge, ends, positions }, from));
@@ -202,14 +207,14 @@ impl<'a> Round<'a> {
 }
 
 /// A path well beyond the step that is nearest to `from`, so that the line crosses it close to its start.
-fn partner(step: Step, positions: &[f64], paths: &[usize], from: usize, rank: usize) -> usize {
+fn partner(step: Step, positions: &[f64], ascending: &[usize], from: usize, rank: usize) -> usize {
     let level = step.level(positions[from]);
-    let mut beyond: Vec<usize> =
-        paths.iter().copied().filter(|&p| step.level(positions[p]) != level).collect();
-    let direction =
-        if step.level(positions[from] - 2.0 * step.gap(positions[from])) > level { -1.0 } else { 1.0 };
-    beyond.sort_by(|&a, &b| (direction * positions[a]).total_cmp(&(direction * positions[b])));
-    beyond[rank % beyond.len().div_ceil(4)]
+    let below = &ascending[..ascending.partition_point(|&path| step.level(positions[path]) < level)];
+    let above = &ascending[ascending.partition_point(|&path| step.level(positions[path]) <= level)..];
+    let rank = rank % (below.len() + above.len()).div_ceil(4);
+    let mut beyond = below.iter().chain(above);
+    let goes_up = step.level(positions[from] - 2.0 * step.gap(positions[from])) > level;
+    *if goes_up { beyond.nth_back(rank) } else { beyond.nth(rank) }.expect("some path is on another level")
 }
 
 /// At most `count` items, from the first to the last. Early ones are favoured, as more paths are still alive.

@@ -1,7 +1,7 @@
 //! Chooses where each ramp starts and ends, from how the pilot's paths lie around its step.
 
 use aad_core::ir::{Scalar, Word};
-use aad_core::jumps::{Role, Step};
+use aad_core::jumps::{Edge, Role, Step};
 use aad_core::{Error, ErrorKind};
 use rustc_hash::FxHashMap;
 
@@ -13,8 +13,13 @@ use super::{Pilot, deviation};
 const SHARE_OF_A_STEP: f64 = 0.25;
 /// Two copies whose positions differ by less than this share of their spread are not two dates.
 const SAME_DATE: f64 = 0.02;
-/// The standard deviation of the draws of the last block, which looks for values that paths pile up on.
+/// The standard deviation of the draws of a further block, which looks for values that paths pile up on.
 const WIDE: f64 = 3.0;
+/// That of the last block, which looks for the ends of each position's range.
+const WIDEST: f64 = 8.0;
+/// A ramp is sized as if the nearer end were at least this many standard deviations away. So a ramp holds a small
+/// part of the paths of a rare event, as it does of a common one.
+const NEAREST_END: f64 = 0.5;
 
 /// A ramp's half-width, as a share of the standard deviation of its position.
 #[derive(Clone, Copy, Debug)]
@@ -25,12 +30,17 @@ impl Pilot {
     ///
     /// # Errors
     /// A width that the user gave differs between paths, or is negative or not finite.
-    pub fn widths(&self, inputs: &[Word], ramps: &[usize], share: Bandwidth) -> Result<Vec<[f64; 2]>, Error> {
+    pub fn widths(
+        &self,
+        inputs: &[Word],
+        ramps: &[usize],
+        share: impl Fn(&Edge) -> Bandwidth,
+    ) -> Result<Vec<[f64; 2]>, Error> {
         if ramps.is_empty() {
             return Ok(Vec::new());
         }
         let ordinary = self.affordable(2 * LANES, 8 * LANES);
-        let draws = [self.draws(ordinary, 1.0), self.draws(LANES, WIDE)].concat();
+        let draws = [self.draws(ordinary, 1.0), self.draws(LANES, WIDE), self.draws(LANES, WIDEST)].concat();
         let mut is_given = vec![false; self.graph.len()];
         ramps
             .iter()
@@ -44,11 +54,28 @@ impl Pilot {
         });
 
         let mut latest: Vec<Option<&[f64]>> = vec![None; self.edges.groups.len()];
-        let mut ends = Vec::with_capacity(ramps.len());
-        for (edge, positions) in ramps.iter().map(|&edge| &self.edges.all[edge]).zip(&sample.positions) {
-            let mut gaps: Vec<f64> = positions.iter().map(|&position| edge.step.gap(position)).collect();
-            gaps.retain(|gap| gap.is_finite());
+        let edges = || ramps.iter().map(|&edge| &self.edges.all[edge]).zip(&sample.positions);
+        let half = |(edge, positions): (&Edge, _)| {
+            let positions: &[f64] = Vec::as_slice(positions);
             let earlier = latest[edge.group].replace(positions);
+            if edge.width.is_some() || edge.role == Role::Stepwise {
+                return 0.0;
+            }
+            let share = share(edge);
+            let half = half_width(edge.step, &positions[..ordinary + LANES], earlier, ordinary, share);
+            if has_two_sides(edge.step) {
+                half.min(share.0 * room(positions, ordinary) / NEAREST_END)
+            } else {
+                half
+            }
+        };
+        let mut halves: Vec<f64> = edges().map(half).collect();
+        self.separate(inputs, ramps, (&sample, ordinary), &mut halves);
+
+        let mut ends = Vec::with_capacity(ramps.len());
+        for ((edge, positions), half) in edges().zip(halves) {
+            let gaps = positions[..ordinary + LANES].iter().map(|&position| edge.step.gap(position));
+            let gaps: Vec<f64> = gaps.filter(|gap| gap.is_finite()).collect();
             ends.push(match edge.width {
                 Some(id) => {
                     let site = self.graph.site(edge.node);
@@ -56,10 +83,7 @@ impl Pilot {
                     [-width, width]
                 }
                 None if edge.role == Role::Stepwise => between_values(edge.step, &gaps),
-                None => {
-                    let half = half_width(edge.step, positions, earlier, ordinary, share);
-                    clear_of_piles(edge.step, gaps, half)
-                }
+                None => clear_of_piles(edge.step, gaps, half),
             });
         }
         Ok(ends)
@@ -91,11 +115,28 @@ fn half_width(step: Step, all: &[f64], earlier: Option<&[f64]>, ordinary: usize,
     }
     // A heavy tail inflates the deviation. No ramp may hold many more paths than it would of a normal.
     let mut distances: Vec<f64> = positions.iter().map(|gap| gap.abs()).filter(|&gap| gap > 0.0).collect();
+    distances.sort_unstable_by(f64::total_cmp);
+    // A value that many paths share counts once, or the tolerance in `x.max(0.0) > 1e-9` would set the width.
+    distances.dedup();
     let most = ((0.03 + 1.2 * share.0) * ordinary as f64) as usize;
-    if most < distances.len() {
-        half = half.min(*distances.select_nth_unstable_by(most, f64::total_cmp).1);
-    }
+    half = distances.get(most).map_or(half, |&distance| half.min(distance));
     if half.is_finite() { half } else { 0.0 }
+}
+
+/// Whether it is one step, which paths cross.
+pub(super) fn has_two_sides(step: Step) -> bool {
+    matches!(step, Step::Single(_)) && !step.is_equality()
+}
+
+/// How far the step is from the nearer end of the positions' range. In `uniform < 0.001` a ramp of the usual
+/// width would lie mostly where no path can be. An end that paths pile up on is left to [`clear_of_piles`].
+fn room(positions: &[f64], ordinary: usize) -> f64 {
+    let finite = || positions.iter().copied().filter(|position| position.is_finite());
+    let is_pile = |end: f64| {
+        end == 0.0 || (positions[..ordinary].contains(&end) && finite().filter(|&at| at == end).count() > 1)
+    };
+    let ends = [finite().reduce(f64::min), finite().reduce(f64::max)].into_iter().flatten();
+    ends.filter(|&end| !is_pile(end)).map(f64::abs).fold(f64::INFINITY, f64::min)
 }
 
 fn is_above(step: Step, gap: f64) -> bool {

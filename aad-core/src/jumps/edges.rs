@@ -159,15 +159,15 @@ impl Edges {
 
     /// The inputs that move a group's positions by slopes, ascending.
     pub fn inputs_of(&self, graph: &Graph, group: usize) -> Vec<usize> {
+        inputs_behind(graph, self.groups[group].edges.iter().map(|&edge| self.all[edge].node))
+    }
+
+    /// For each node, whether an edge of the `chosen` groups depends on it.
+    pub(super) fn upstream_of(&self, graph: &Graph, chosen: &[bool]) -> Vec<bool> {
         let mut found = vec![false; graph.len()];
-        for &edge in &self.groups[group].edges {
-            operands(graph, self.all[edge].node).iter().for_each(|arg| found[arg.index()] = true);
-        }
-        spread_upstream(graph, &mut found, slopes);
-        let input = |id| if let Op::Input(index) = graph.op(id) { Some(index as usize) } else { None };
-        let mut inputs: Vec<usize> = graph.ids().filter(|id| found[id.index()]).filter_map(input).collect();
-        inputs.sort_unstable();
-        inputs
+        self.all.iter().for_each(|edge| found[edge.node.index()] = chosen[edge.group]);
+        spread_upstream(graph, &mut found, feeds);
+        found
     }
 
     /// For each output, whether a group reaches it.
@@ -183,6 +183,17 @@ impl Edges {
         }
         outputs
     }
+}
+
+/// The inputs that move the operands of these nodes by slopes, ascending.
+pub fn inputs_behind(graph: &Graph, nodes: impl IntoIterator<Item = ValueId>) -> Vec<usize> {
+    let mut found = vec![false; graph.len()];
+    nodes.into_iter().flat_map(|node| operands(graph, node)).for_each(|arg| found[arg.index()] = true);
+    spread_upstream(graph, &mut found, slopes);
+    let input = |id| if let Op::Input(index) = graph.op(id) { Some(index as usize) } else { None };
+    let mut inputs: Vec<usize> = graph.ids().filter(|id| found[id.index()]).filter_map(input).collect();
+    inputs.sort_unstable();
+    inputs
 }
 
 fn step_at(graph: &Graph, id: ValueId) -> Option<Step> {

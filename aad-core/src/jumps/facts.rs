@@ -46,6 +46,18 @@ impl Facts {
         self.imply_within(graph, mask, value, LOGIC_DEPTH)
     }
 
+    /// What a value is where the facts hold, by way of the choices at its top that they decide.
+    pub fn resolve(&self, graph: &Graph, mut id: ValueId) -> ValueId {
+        for _ in 0..MOST_FACTS {
+            id = match (graph.op(id), graph.args(id)) {
+                (Op::Prim(Prim::Select), &[mask, yes, _]) if self.imply(graph, mask, true) => yes,
+                (Op::Prim(Prim::Select), &[mask, _, no]) if self.imply(graph, mask, false) => no,
+                _ => break,
+            };
+        }
+        id
+    }
+
     fn imply_within(&self, graph: &Graph, mask: ValueId, value: bool, depth: u32) -> bool {
         if let Some(stated) = self.stated(mask) {
             return stated == value;

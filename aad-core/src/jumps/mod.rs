@@ -14,7 +14,7 @@ mod step;
 mod untangle;
 
 pub use blend::Kernel;
-pub use edges::{Edge, Edges, Group, Role, feeds, has_edges};
+pub use edges::{Edge, Edges, Group, Role, feeds, has_edges, inputs_behind};
 pub use marks::{Mark, without_marks};
 pub use slopes::slopes;
 pub use smooth::{Outputs, Smoothed, smooth};
@@ -22,4 +22,4 @@ pub use step::Step;
 pub use untangle::untangle;
 
 /// The site of the nodes that smoothing adds. Their comparisons are no edges.
-const RAMP: crate::Site = std::panic::Location::caller();
+pub const RAMP: crate::Site = std::panic::Location::caller();

@@ -37,6 +37,7 @@ pub fn smooth(graph: &Graph, edges: &Edges, chosen: &[bool], kernel: Kernel, out
         soft: vec![None; graph.len()],
         ladders: FxHashMap::default(),
         rounded: vec![false; graph.len()],
+        compared: edges.upstream_of(graph, chosen),
     };
     let mut ramps = Vec::new();
     let mut pending = edges.all.iter().enumerate().peekable();
@@ -78,6 +79,8 @@ struct Pass {
     ladders: FxHashMap<ValueId, Ladder>,
     /// The roundings that have a ramp.
     rounded: Vec<bool>,
+    /// The nodes that a chosen edge depends on.
+    compared: Vec<bool>,
 }
 
 impl Pass {
@@ -125,7 +128,8 @@ impl Pass {
         };
     }
 
-    /// If a node is a blended choice of reals, puts it on a ladder and gives that ladder's foot.
+    /// If a node is a blended choice of reals, puts it on a ladder and gives what it replaces: that ladder's
+    /// foot, as it is where the choice holds.
     fn foot(&mut self, graph: &Graph, id: ValueId) -> Option<ValueId> {
         let (Op::Prim(Prim::Select), Type::Real, &[mask, _, no]) =
             (graph.op(id), graph.ty(id), graph.args(id))
@@ -146,7 +150,9 @@ impl Pass {
         });
         let ladder = higher.unwrap_or(Ladder { foot: no, guard: None });
         self.ladders.insert(id, ladder);
-        Some(ladder.foot)
+        // A state that a later ramp compares is left to lag, since a full swing there makes that ramp noisy.
+        let resolved = || Facts::given(graph, mask, true).resolve(graph, ladder.foot);
+        Some(if self.compared[id.index()] { ladder.foot } else { resolved() })
     }
 
     fn ramp(&mut self, rewrite: &mut Rewrite<'_>, edge: &Edge) {

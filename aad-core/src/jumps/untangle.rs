@@ -49,8 +49,39 @@ fn untangled(ir: &mut Builder, prim: Prim, args: &[ValueId], site: crate::Site) 
             Some(ir.at(site).select(mask, yes, no))
         }
         (Prim::Eq, &[a, b]) => wins(ir, a, b).or_else(|| wins(ir, b, a)),
+        (Prim::IntLt, &[a, b]) => total_order(ir.at(site), a, b),
         _ => None,
     }
+}
+
+/// `total_cmp`'s comparison of bits, as one of reals wherever the two agree. That gives it a position.
+fn total_order(ir: &mut Builder, a: ValueId, b: ValueId) -> Option<ValueId> {
+    let reals = [a, b].map(|key| real_of_key(ir.graph(), key));
+    if reals == [None, None] {
+        return None;
+    }
+    let mut real = |key, real: Option<ValueId>| {
+        real.or_else(|| {
+            let key = ir.graph().as_const(key)? as i64;
+            Some(ir.real(f64::from_bits(if key < 0 { key ^ i64::MAX } else { key } as u64)))
+        })
+    };
+    let (x, y) = (real(a, reals[0])?, real(b, reals[1])?);
+    let [less, greater] = [[x, y], [y, x]].map(|pair| ir.apply(Prim::Lt, &pair));
+    let (differ, by_bits) = (ir.apply(Prim::Or, &[less, greater]), ir.apply(Prim::IntLt, &[a, b]));
+    let [differ, by_bits] = [differ, by_bits].map(|mask| Mark::Exact.put_on(ir, mask));
+    Some(ir.select(differ, less, by_bits))
+}
+
+/// The real that an integer is the key of, in the total order: its bits, with the negative ones reversed.
+fn real_of_key(graph: &Graph, key: ValueId) -> Option<ValueId> {
+    let args = |id, prim| (graph.op(id) == Op::Prim(prim)).then(|| graph.args(id));
+    let &[sign, reversed, bits] = args(key, Prim::Select)? else { return None };
+    let is_int = |id, value: i64| graph.as_const(id) == Some(value as u64);
+    let is_sign = matches!(*args(sign, Prim::IntLt)?, [of, zero] if of == bits && is_int(zero, 0));
+    let flips = args(reversed, Prim::BitXor)?;
+    let is_reversed = flips.contains(&bits) && flips.iter().any(|&arg| is_int(arg, i64::MAX));
+    (is_sign && is_reversed).then_some(args(bits, Prim::ToBits)?[0])
 }
 
 /// A value that equals `id` wherever `mask` is `value`.

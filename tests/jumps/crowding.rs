@@ -1,0 +1,134 @@
+//! Ramps that have little room: rare defaults, close dates and narrow corridors.
+
+use aad::prelude::*;
+
+use crate::support::*;
+
+/// With few draws on a path, Sobol points leave little but the bias.
+fn run(payoff: Contract, market: &Market) -> Risk<Market> {
+    let pricer = Pricer::builder(payoff).smooth_jumps().second_order(&["spot"]).build(market).unwrap();
+    let risk = pricer.run(market, Run::paths(1 << 19).sobol()).unwrap();
+    assert_jumps(risk.jumps(), &[]);
+    risk
+}
+
+#[track_caller]
+fn assert_slopes(risk: &Risk<Market>, price: impl Fn(&Market) -> f64, market: &Market, inputs: &[&str]) {
+    for input in inputs {
+        let want = slope(&price, market, input);
+        assert_near(input, greek(risk, input), want, 0.005, 3.0);
+        assert_sharp(input, greek(risk, input), want, 0.03);
+    }
+}
+
+#[payoff]
+fn defaults_this_month(m: &Market, rng: &mut Rng) -> f64 {
+    if rng.uniform() < m.rate / 12.0 { m.spot } else { 0.0 }
+}
+
+#[test]
+fn a_ramp_stays_inside_the_range_of_what_it_compares() {
+    let risk = run(defaults_this_month::PAYOFF, &MARKET);
+    assert_slopes(&risk, |m| m.spot * m.rate / 12.0, &MARKET, &["spot", "rate"]);
+}
+
+#[payoff]
+fn protection(m: &Market, rng: &mut Rng) -> f64 {
+    let default_time = -rng.uniform().ln() / m.rate;
+    let mut value = 0.0;
+    for quarter in 1..=m.dates {
+        if default_time > 0.25 * quarter as f64 {
+            value -= m.rebate;
+        } else {
+            value += m.spot;
+            break;
+        }
+    }
+    value
+}
+
+#[test]
+fn one_default_time_is_compared_with_many_dates() {
+    let price = |m: &Market| {
+        let survival = |quarter: usize| (-0.25 * m.rate * quarter as f64).exp();
+        m.spot * (1.0 - survival(m.dates)) - m.rebate * (1..=m.dates).map(survival).sum::<f64>()
+    };
+    for rate in [0.02, 0.5] {
+        let market = Market { rate, rebate: 1.0, dates: 8, ..MARKET };
+        assert_slopes(&run(protection::PAYOFF, &market), price, &market, &["spot", "rate", "rebate"]);
+    }
+}
+
+#[payoff]
+fn corridor(m: &Market, rng: &mut Rng) -> f64 {
+    let s = terminal(m, rng);
+    if s > m.strike && s < m.barrier { m.rebate } else { 0.0 }
+}
+
+#[payoff]
+fn two_digitals(m: &Market, rng: &mut Rng) -> f64 {
+    let s = terminal(m, rng);
+    (if s > m.strike { m.rebate } else { 0.0 }) - if s > m.barrier { m.rebate } else { 0.0 }
+}
+
+#[test]
+fn ramps_overlap_only_where_their_effects_add_up() {
+    let market = Market { barrier: 100.25, rebate: 1.0, ..MARKET };
+    let price = |m: &Market| m.rebate * (above(m, m.strike) - above(m, m.barrier));
+    let [nested, added] = [corridor::PAYOFF, two_digitals::PAYOFF].map(|payoff| run(payoff, &market));
+    for risk in [&nested, &added] {
+        assert_slopes(risk, price, &market, &["rebate", "strike", "barrier"]);
+    }
+    assert!(nested.widths()[0].above < 0.126 && added.widths()[0].above > 0.5);
+}
+
+#[payoff]
+fn digital_in_total_order(m: &Market, rng: &mut Rng) -> f64 {
+    if (terminal(m, rng) - m.strike).total_cmp(&-5.0).is_gt() { 1.0 } else { 0.0 }
+}
+
+#[payoff]
+fn larger_in_total_order(m: &Market, rng: &mut Rng) -> f64 {
+    let mut both = [terminal(m, rng), m.strike];
+    both.sort_by(|a, b| a.total_cmp(b));
+    (-m.rate).exp() * both[1]
+}
+
+#[test]
+fn total_cmp_is_smoothed_as_other_comparisons_are() {
+    let risk = run(digital_in_total_order::PAYOFF, &MARKET);
+    assert_slopes(&risk, |m| above(m, m.strike - 5.0), &MARKET, &["spot", "strike"]);
+    let gamma = run(larger_in_total_order::PAYOFF, &MARKET).second("spot", "spot").unwrap();
+    let delta = |m: &Market| (-m.rate).exp() * asset_above(m, m.strike) / m.spot;
+    assert_near("gamma", gamma, slope(delta, &MARKET, "spot"), 0.005, 0.0);
+}
+
+#[payoff]
+fn above_a_tolerance(m: &Market, rng: &mut Rng) -> f64 {
+    if (terminal(m, rng) - m.strike).max(0.0) > 1e-9 { 1.0 } else { 0.0 }
+}
+
+#[test]
+fn a_tolerance_does_not_set_the_width() {
+    let risk = run(above_a_tolerance::PAYOFF, &MARKET);
+    assert_slopes(&risk, |m| above(m, m.strike), &MARKET, &["spot", "strike"]);
+}
+
+#[payoff]
+fn call_after_a_crash(m: &Market, rng: &mut Rng) -> f64 {
+    let kept = if rng.uniform() < m.rebate { 0.5 } else { 1.0 };
+    (-m.rate).exp() * (kept * terminal(m, rng) - m.strike).max(0.0)
+}
+
+#[test]
+fn a_jump_that_no_row_moves_keeps_a_narrow_ramp_at_second_order() {
+    let market = Market { rebate: 0.5, ..MARKET };
+    let delta = |m: &Market| {
+        let [whole, crashed] = [1.0, 0.5].map(|kept| kept * asset_above(m, m.strike / kept) / m.spot);
+        (-m.rate).exp() * (whole + m.rebate * (crashed - whole))
+    };
+    let risk = run(call_after_a_crash::PAYOFF, &market);
+    for input in ["spot", "rebate"] {
+        assert_near(input, risk.second("spot", input).unwrap(), slope(delta, &market, input), 0.015, 3.0);
+    }
+}
