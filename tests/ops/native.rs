@@ -73,6 +73,32 @@ fn cot_of_1_is_right_in_both_precisions_and_is_one_call() {
     assert!(graph.matches("call cot").count() == 1 && !graph.contains("tan "), "{ir}");
 }
 
+/// Its legs differ, so that a result shows which one ran.
+#[custom_op(native, f32 = bits_of_single, cuda = "64", cuda_f32 = "32")]
+fn bits(_x: f64) -> f64 {
+    64.0
+}
+
+fn bits_of_single(_x: f32) -> f32 {
+    32.0
+}
+
+#[payoff]
+fn bits_on_a_path(m: &Point, rng: &mut Rng) -> f64 {
+    m.x * bits(rng.normal())
+}
+
+#[test]
+fn each_precision_runs_its_own_leg() {
+    for backend in Backend::available() {
+        for (precision, want) in [(Precision::F64, 64.0), (Precision::F32, 32.0)] {
+            let builder = Pricer::builder(bits_on_a_path::PAYOFF).backend(backend).precision(precision);
+            let risk = builder.build(&at(1.0, 0.0)).unwrap().run(&at(1.0, 0.0), ones()).unwrap();
+            assert_eq!(risk.value.mean, want, "{backend:?}");
+        }
+    }
+}
+
 #[test]
 fn a_sweep_measures_the_error_in_ulps() {
     let (op, exact) = (registry::unary("cot").unwrap(), |x: f64| x.cos() / x.sin());
