@@ -229,7 +229,7 @@ impl Body<'_> {
             // std starts a sum from -0.0.
             "sum" => (real().map(|ty| quote!(: #ty))?, quote!(-0.0), quote!(#total += #term;)),
             "product" => (real().map(|ty| quote!(: #ty))?, quote!(1.0), quote!(#total *= #term;)),
-            "fold" if *pattern == item => {
+            "fold" if !matches!(&*call.receiver, Expr::MethodCall(map) if map.method == "map") => {
                 let (Some(start), Some(Expr::Closure(closure))) = (call.args.first(), call.args.get(1))
                 else {
                     return None;
