@@ -1,4 +1,4 @@
-//! Keeps a loop's carried values and its sums in registers from the first instance of a run to the last.
+//! Keeps a loop's carried values, its sums and its unchanging rows in registers from the first instance of a run to the last.
 //!
 //! A trip through memory adds ten cycles to every link of a chain, which is as long as a short instance takes.
 
@@ -57,6 +57,17 @@ impl Pins {
                     chosen.pins.insert(location, Pin { register, writes_through: false });
                     chosen.sums.push((register, location));
                 }
+            }
+        }
+        // No instance stores a row that it loads, so one that all of them load never changes.
+        for instr in &template.instrs {
+            let Instr::Load(row @ Address { space: Space::Tape, place: Place::Fixed(_) }) = *instr else {
+                continue;
+            };
+            let Some(spare) = free.len().checked_sub(layout.vector_count()) else { break };
+            for (vector, register) in free.drain(spare..).enumerate() {
+                chosen.pins.insert(layout.locate(row, vector), Pin { register, writes_through: false });
+                chosen.loads.push((register, layout.locate(row, vector)));
             }
         }
         chosen
