@@ -155,7 +155,8 @@ fn difference(model: &Model, got: &[f64], want: &[f64], rounding: &Rounding) -> 
 fn mismatch(cause: String) -> Error {
     Error::new(ErrorKind::Mismatch, cause).help(
         "a payoff must depend on its market and its draws alone: look for a call that reads a clock, a \
-         counter, a global or its own random numbers, and move that into the market. If there is none, \
-         this is a bug in aad-compiler. `.unchecked()` makes `build` skip this check",
+         counter, a global or its own random numbers, and move that into the market. Look too for a \
+         hand-written `Clone`, or a method that hides a differentiable trait's, with no \
+         `#[differentiable]`. If there is none, this is a bug in aad-compiler. `.unchecked()` makes `build` skip this check",
     )
 }
