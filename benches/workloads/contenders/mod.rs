@@ -5,5 +5,6 @@ pub mod annotated;
 pub mod contracts;
 pub mod external;
 pub mod plain;
+pub mod prologue;
 pub mod tape;
 pub mod workload;

@@ -5,6 +5,7 @@ use std::hint::black_box;
 use aad::{Estimate, Inputs, Payoff, Pricer, Run};
 use aad_backends::Target;
 
+use super::prologue::Prologue;
 use super::{annotated, plain, tape};
 use crate::harness::Result;
 use crate::harness::answer::Answer;
@@ -26,6 +27,7 @@ pub trait Workload {
     fn taped(&self, draws: &[f64], paths_per_tape: usize) -> Answer;
     /// What `Pricer::new` does, on this target.
     fn compile(&self, target: Target) -> Result<Box<dyn Compiled>>;
+    fn prologue(&self, target: Target) -> Result<Prologue>;
 }
 
 /// A pricer with its market.
@@ -142,6 +144,10 @@ impl<P: 'static, M: Inputs + 'static> Workload for Forms<P, M> {
         let pricer =
             Pricer::builder(self.payoff).target(target).precision(target.precision()).build(&market)?;
         Ok(Box::new((pricer, market)))
+    }
+
+    fn prologue(&self, target: Target) -> Result<Prologue> {
+        Prologue::new(self.payoff, &(self.market)(self.steps), target)
     }
 }
 

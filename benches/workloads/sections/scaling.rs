@@ -95,9 +95,10 @@ pub fn small_runs(options: &Options, report: &mut Report) -> Result<()> {
     const LONG: usize = 8192;
     let columns = columns(options.workloads(), |workload| {
         let pricer = checked(workload, auto()?)?;
-        let (short, long) = (alone(SHORT), alone(LONG));
+        let (short, long, prologue) = (alone(SHORT), alone(LONG), workload.prologue(auto()?)?);
         let mut race = Race::on_one_core(options)?;
         race.enter("short", 1, || pricer.run(&short));
+        race.enter("prologue", 1, || prologue.run());
         race.enter("share", LONG / SHORT, || pricer.run(&long));
         race.run()
     })?;
@@ -105,9 +106,11 @@ pub fn small_runs(options: &Options, report: &mut Report) -> Result<()> {
     let mut table = Table::new("32 paths of generated draws, µs", &columns);
     table.row("As a run of their own", |times| micros(times, "short"));
     table.row("Their share of a long run", |times| micros(times, "share"));
-    table.row("The run, less twice that share", |times| {
-        Some(micros(times, "short")? - 2.0 * micros(times, "share")?)
-    });
+    table.row("The draw-free work, forward and backward", |times| micros(times, "prologue"));
+    let excess = |times: &Times| {
+        Some(micros(times, "short")? - 2.0 * micros(times, "share")? - micros(times, "prologue")?)
+    };
+    table.row_with_goals("The run, less that work and twice the share", excess, |_| Some(Goal::AtMost(10.0)));
     report.table(table);
     Ok(())
 }
