@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::ThreadId;
 
 use aad_core::ir::Word;
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -41,10 +42,12 @@ pub(super) struct Worker<'a> {
 }
 
 struct Workspace {
+    /// The thread that used it last, in whose cache it is.
+    user: ThreadId,
     tape: Tape,
     feed: Feed,
     seeded: Seeded,
-    /// Cleared totals, at hand without a lock.
+    /// Cleared totals, at hand without a lock and in this thread's cache. A task leaves one for each level of its tree.
     spare: Vec<Totals>,
 }
 
@@ -98,14 +101,18 @@ impl Runner {
         }
     }
 
-    fn cleared_totals(&self, sweeps: usize) -> Totals {
-        let idle = lock(&self.idle_totals).pop();
+    fn cleared_totals(&self, spare: Option<Totals>, sweeps: usize) -> Totals {
+        let idle = spare.or_else(|| lock(&self.idle_totals).pop());
         idle.unwrap_or_default().reshaped(self.outputs(), sweeps, self.compiled.program().sizes.sums)
     }
 
     fn workspace(&self) -> Workspace {
-        let idle = lock(&self.idle_workspaces).pop();
-        idle.unwrap_or_else(|| Workspace {
+        let (user, mut all_idle) = (std::thread::current().id(), lock(&self.idle_workspaces));
+        let own = all_idle.iter().rposition(|workspace| workspace.user == user);
+        let idle = own.map(|own| all_idle.swap_remove(own)).or_else(|| all_idle.pop());
+        drop(all_idle);
+        idle.map(|workspace| Workspace { user, ..workspace }).unwrap_or_else(|| Workspace {
+            user,
             tape: self.compiled.tape(),
             feed: Feed::new(self.isa, self.slots(), self.compiled.lanes()),
             seeded: Seeded::Unknown,
@@ -131,7 +138,6 @@ impl Pass<'_> {
         if let Seeded::Weights { .. } = workspace.seeded {
             workspace.seeded = Seeded::Unknown;
         }
-        lock(&runner.idle_totals).append(&mut workspace.spare);
         lock(&runner.idle_workspaces).push(workspace);
         result
     }
@@ -141,8 +147,7 @@ impl Worker<'_> {
     /// The totals of the leading paths of one chunk.
     pub fn chunk(&mut self, paths: Range<u64>) -> Result<Totals, Fault> {
         let runner = self.pass.runner;
-        let mut totals =
-            self.workspace.spare.pop().unwrap_or_else(|| runner.cleared_totals(self.pass.sweeps));
+        let mut totals = runner.cleared_totals(self.workspace.spare.pop(), self.pass.sweeps);
         let lanes = runner.compiled.lanes();
         for first in paths.clone().step_by(lanes) {
             self.block(first, (paths.end - first).min(lanes as u64) as usize, &mut totals)?;

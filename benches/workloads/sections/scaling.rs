@@ -18,7 +18,7 @@ fn alone(paths: usize) -> Run {
 }
 
 pub fn threads(options: &Options, report: &mut Report) -> Result<()> {
-    const PATHS: usize = 65_536;
+    const PATHS: usize = 262_144;
     if machine::cores() < 2 {
         report.paragraph("Not timed: this machine has one core.");
         return Ok(());
@@ -32,7 +32,7 @@ pub fn threads(options: &Options, report: &mut Report) -> Result<()> {
         race.enter("two", PATHS, || pricer.run(&two));
         race.run()
     })?;
-    let mut table = Table::new("65,536 paths of generated draws", &columns);
+    let mut table = Table::new("262,144 paths of generated draws", &columns);
     table.row("One thread, ns per path", |times| Some(times.of("one")? * 1e9));
     let speed_up = |times: &Times| times.ratio("one", "two");
     table.row_with_goals("Speed-up from two threads", speed_up, |_| Some(Goal::AtLeast(1.8)));
