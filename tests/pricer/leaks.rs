@@ -29,7 +29,9 @@ fn assert_flat(warm_up: impl FnOnce(), work: impl FnOnce()) {
 fn dropped_pricers_give_everything_back() {
     alone(|| {
         let churn = |pricers| {
-            for backend in Backend::available().into_iter().cycle().take(pricers) {
+            // Cranelift takes ten times as long over a build, and a leak of its code shows in the mappings at once.
+            let turns = |backend| vec![backend; if backend == Backend::Cranelift { 1 } else { 10 }];
+            for backend in Backend::available().into_iter().flat_map(turns).cycle().take(pricers) {
                 let pricer =
                     Pricer::builder(scaled_draw::PAYOFF).backend(backend).unchecked().build(&One { x: 1.0 });
                 pricer.unwrap().run(&One { x: 1.0 }, Run::paths(9)).unwrap();

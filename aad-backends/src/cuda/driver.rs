@@ -71,9 +71,9 @@ struct Workspace {
 }
 
 /// Sole use of the device, with its context current on this thread.
-pub(super) struct Session(MutexGuard<'static, State>);
+pub(super) struct Turn(MutexGuard<'static, State>);
 
-/// Loaded kernels. Dropping it takes a session, so it must not be dropped during one.
+/// Loaded kernels. Dropping it takes a turn, so it must not be dropped during one.
 pub(super) struct Module(Handle<sys::CUmodule>);
 
 impl Gpu {
@@ -124,7 +124,7 @@ fn load_library() -> Result<(), String> {
     }
 }
 
-impl Session {
+impl Turn {
     /// Waits for the device. The thread's own context, if it has one, is current again afterwards.
     pub fn start() -> Result<Self, Error> {
         let gpu = Gpu::find().map_err(super::unavailable)?;
@@ -250,22 +250,22 @@ impl Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for Turn {
     fn drop(&mut self) {
         let mut popped = null_mut();
-        // SAFETY: `start` pushed a context on this thread, which a session cannot leave since it holds a lock.
+        // SAFETY: `start` pushed a context on this thread, which a turn cannot leave since it holds a lock.
         _ = unsafe { sys::cuCtxPopCurrent_v2(&raw mut popped) };
     }
 }
 
 impl Module {
     pub fn load(image: &super::nvrtc::Image) -> Result<Self, Error> {
-        let (mut session, mut module) = (Session::start()?, null_mut());
+        let (mut turn, mut module) = (Turn::start()?, null_mut());
         // SAFETY: only NVRTC makes an image, which is a whole cubin or else PTX that ends in a 0.
         check("cuModuleLoadData", unsafe {
             sys::cuModuleLoadData(&raw mut module, image.bytes().as_ptr().cast())
         })?;
-        session.0.modules += 1;
+        turn.0.modules += 1;
         Ok(Self(Handle(module)))
     }
 }
@@ -273,15 +273,15 @@ impl Module {
 impl Drop for Module {
     // A driver that fails here has failed a call before, or has nobody left to tell.
     fn drop(&mut self) {
-        let Ok(mut session) = Session::start() else { return };
+        let Ok(mut turn) = Turn::start() else { return };
         // SAFETY: the module is loaded and is never used again, and its kernels are waited for.
         unsafe {
             _ = sys::cuCtxSynchronize();
             _ = sys::cuModuleUnload(self.0.0);
         }
-        session.0.modules -= 1;
-        if session.0.modules == 0 {
-            _ = session.free_workspace();
+        turn.0.modules -= 1;
+        if turn.0.modules == 0 {
+            _ = turn.free_workspace();
         }
     }
 }
