@@ -67,7 +67,7 @@ impl Bridge {
     }
 
     /// Turns the normals of eight paths into their increments.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub(super) fn apply<L: Lanes>(&self, slots: &mut [Group]) {
         for factor in 0..self.factors {
             let slots = &mut slots[factor..];

@@ -85,7 +85,7 @@ impl Generator {
 }
 
 impl Task for Mirror {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn run<L: Lanes, const N: usize>(self, _: &mut Tails, out: &mut [Group]) {
         // From the last group back, so that none is overwritten before it is read.
         for group in (0..out.len() / self.slots).rev() {
@@ -99,7 +99,7 @@ impl Task for Mirror {
 }
 
 impl Task for Independent {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn run<L: Lanes, const N: usize>(self, tails: &mut Tails, out: &mut [Group]) {
         let vectors = out.len() / self.slots * Group::LANES / L::WIDTH;
         // The constant test comes alone, so that the other widths are not even compiled.
@@ -117,7 +117,7 @@ impl Task for Independent {
 }
 
 /// Works on `N` vectors in step, whose paths must divide those of `out`.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn fill_with<L: Lanes, const N: usize>(task: Independent, tails: &mut Tails, out: &mut [Group]) {
     let Independent { keys, first_path, slots } = task;
     let groups = out.len() / slots;
@@ -146,13 +146,13 @@ fn fill_with<L: Lanes, const N: usize>(task: Independent, tails: &mut Tails, out
     tails.redo::<L>(noted, out);
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn path_numbers<L: Lanes>(first: u64) -> L {
     L::load(&each!(lane < Group::LANES, f64::from_bits(first.wrapping_add(lane as u64))))
 }
 
 /// Writes the central normals for these bits, and notes the lanes that lie in a tail.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 pub(super) fn write_centres<L: Lanes, const N: usize>(
     bits: [L; N],
     places: [usize; N],

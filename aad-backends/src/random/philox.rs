@@ -23,7 +23,7 @@ impl Keys {
 
     /// Encrypts `N` independent vectors of counters, in step so that their latencies overlap. The four words
     /// of each result come as two: words 0 and 1, then 2 and 3, with the earlier one in the high half.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn encrypt<L: Lanes, const N: usize>(&self, mut words: [[L; 4]; N]) -> [[L; N]; 2] {
         // These are not pinned, so that what the caller's loop does not change in them can leave that loop.
         unrolled!(for k in [0 1 2] { words = each!(n < N, round(words[n], self.0[k])); });
@@ -36,7 +36,7 @@ impl Keys {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn round<L: Lanes>([a, b, c, d]: [L; 4], key: [u64; 2]) -> [L; 4] {
     let from_a = a.widening_mul(L::from_bits(MULTIPLIERS[0]));
     let from_c = c.widening_mul(L::from_bits(MULTIPLIERS[1]));
@@ -48,14 +48,14 @@ fn round<L: Lanes>([a, b, c, d]: [L; 4], key: [u64; 2]) -> [L; 4] {
     ]
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn pinned_round<L: Lanes>(words: [L; 4], key: [u64; 2]) -> [L; 4] {
     let [a, b, c, d] = round(words, key);
     [a.pinned(), b.pinned(), c.pinned(), d.pinned()]
 }
 
 /// Mixes into the product's high half where it lies, which leaves two output words joined at no cost.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn last_half_round<L: Lanes>(word: L, multiplier: u64, other: L, key: u64) -> L {
     word.widening_mul(L::from_bits(multiplier)).xor(other.shift_left(32)).xor(L::from_bits(key << 32))
 }

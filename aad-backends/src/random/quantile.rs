@@ -62,13 +62,13 @@ const MINUS_TWO_ATANH: [f64; 10] = {
 };
 
 /// The offset of the uniform `(k + 1/2) / 2^52`, for the low 52 bits `k`. It is never 0 or a half in size.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 pub(super) fn offset<L: Lanes>(bits: L) -> L {
     one_to_two(bits).sub(L::real(1.5)).add(L::real(f64::EPSILON / 2.0))
 }
 
 /// The normals of the offsets, and for each vector the lanes that need [`tail`] instead.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 pub(super) fn centre<L: Lanes, const N: usize>(offsets: [L; N]) -> ([L; N], [u8; N]) {
     let x = each!(n < N, offsets[n].mul_add(offsets[n], L::real(-EDGE_SQUARED)));
     let quotients = ratio(&CENTRE_ABOVE, &CENTRE_BELOW, x);
@@ -79,7 +79,7 @@ pub(super) fn centre<L: Lanes, const N: usize>(offsets: [L; N]) -> ([L; N], [u8;
 }
 
 /// The normals of offsets that are at least 0.425 in size.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 pub(super) fn tail<L: Lanes, const N: usize>(offsets: [L; N]) -> [L; N] {
     let squares = minus_ln(each!(n < N, L::real(0.5).sub(offsets[n].abs())));
     let depths = each!(n < N, squares[n].sqrt());
@@ -100,7 +100,7 @@ pub(super) fn tail<L: Lanes, const N: usize>(offsets: [L; N]) -> [L; N] {
 }
 
 /// `-ln p` for a normal positive `p` well below 1, where an absolute error of 1e-16 is all that is needed.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn minus_ln<L: Lanes, const N: usize>(p: [L; N]) -> [L; N] {
     // The exponent field, put in the fraction of 2^52, reads as a whole number.
     let (carrier, root) = ((1_u64 << 52) as f64, L::real(SQRT_2));
@@ -115,12 +115,12 @@ fn minus_ln<L: Lanes, const N: usize>(p: [L; N]) -> [L; N] {
 }
 
 /// The real in `[1, 2)` with these fraction bits.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn one_to_two<L: Lanes>(bits: L) -> L {
     bits.and(L::from_bits(FRACTION_BITS)).or(L::real(1.0))
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn ratio<L: Lanes, const N: usize, const TERMS: usize>(
     above: &[f64; TERMS],
     below: &[f64; TERMS],
@@ -136,7 +136,7 @@ fn ratio<L: Lanes, const N: usize, const TERMS: usize>(
     each!(n < N, top[n].div(bottom[n]))
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn horner_step<L: Lanes, const N: usize>(sums: [L; N], x: [L; N], term: f64) -> [L; N] {
     each!(n < N, sums[n].mul_add(x[n], L::real(term)).pinned())
 }

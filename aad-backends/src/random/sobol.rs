@@ -90,13 +90,13 @@ impl Sobol {
         self.slots
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn row(&self, level: usize, half: usize) -> &[u64] {
         cast_slice(&self.table[(level * 2 + half) * self.slots..][..self.slots])
     }
 
     /// Writes the digits of whole groups of paths, which lie in one chunk.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn write_points(&self, first_path: u64, out: &mut [u64]) {
         let (chunk, within) = (first_path / MAX_LANES as u64, first_path % MAX_LANES as u64);
         let first = (chunk / 2 * MAX_LANES as u64 + within) / Group::LANES as u64;
@@ -179,7 +179,7 @@ pub(super) struct Points<'a> {
 }
 
 impl Task for Points<'_> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn run<L: Lanes, const N: usize>(self, tails: &mut Tails, out: &mut [Group]) {
         self.sobol.write_points(self.first_path, cast_slice_mut(out));
         let numbers: &mut [f64] = cast_slice_mut(out);
@@ -194,7 +194,7 @@ impl Task for Points<'_> {
 }
 
 /// Replaces digits by their normals, and gives the new count of vectors that wait in `tails`.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn to_normals<L: Lanes, const N: usize>(
     places: std::ops::Range<usize>,
     tails: &mut Tails,

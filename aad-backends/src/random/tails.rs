@@ -42,7 +42,7 @@ impl Tails {
     pub const CAPACITY: usize = 64;
 
     /// Adds a vector after the first `count`, if it has any `lanes`.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn note<L: Lanes>(&mut self, count: &mut usize, offsets: L, lanes: u8, place: usize) {
         offsets.store(&mut self.offsets[*count].0);
         self.notes[*count] = Note { place, vector: *count as u8, lanes };
@@ -50,7 +50,7 @@ impl Tails {
     }
 
     /// Writes the normals for the first `count` vectors' lanes.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn redo<L: Lanes>(&mut self, count: usize, out: &mut [f64]) {
         let (singles, step) = (self.split(count), IN_STEP * L::WIDTH);
         // Stale numbers as padding could take the slow path for the far tail.
