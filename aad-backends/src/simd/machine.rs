@@ -11,7 +11,7 @@ use aad_core::precision::spread;
 
 use super::code::{Base, Code, Op, Operand, with_binary_codes};
 use super::loops::{Loop, Row};
-use super::vector::{BUNDLE, Vector, apply, hide};
+use super::vector::{BUNDLE, Vector, apply};
 use crate::Group;
 
 /// What a stage runs on.
@@ -210,9 +210,10 @@ impl<V: Vector, const N: usize> Cursor<'_, V, N> {
         // SAFETY: as the caller ensures.
         let row = unsafe { self.place(Self::ROW) };
         // Otherwise each vector is addressed by a base and an index, which x86 issues as two operations.
+        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
         let mut address = row.expose_provenance();
         #[cfg(target_arch = "x86_64")]
-        hide!(address, reg);
+        super::vector::hide!(address, reg);
         std::ptr::with_exposed_provenance_mut(address)
     }
 

@@ -95,6 +95,7 @@ macro_rules! hide {
         }
     };
 }
+#[cfg(target_arch = "x86_64")]
 pub(super) use hide;
 
 /// Whether code that enables no instruction set has fused multiply-adds.
@@ -134,6 +135,7 @@ impl<L: Lane> Vector for Portable<L> {
     type Lane = L;
 
     #[inline(always)]
+    #[cfg_attr(target_arch = "aarch64", allow(asm_sub_register))]
     fn pinned(mut self) -> Self {
         #[cfg(target_arch = "x86_64")]
         hide!(self.0, xmm_reg);
