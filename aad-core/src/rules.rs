@@ -6,6 +6,7 @@
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
 
 use crate::ir::{Algebra, Prim};
+use crate::special::{CUBIC, OVERSHOOT, Ramp};
 
 /// How a change in one operand reaches the result.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +19,8 @@ pub enum Slope<V> {
     MinusOne,
     /// Times this partial derivative.
     Times(V),
+    /// Times this factor. Where that is 0 nothing passes, not even a NaN.
+    Gated(V),
     /// As it is where the mask holds. Elsewhere nothing passes, not even a NaN.
     Where(V),
     /// Times the factor where the mask holds. Elsewhere nothing passes.
@@ -34,6 +37,10 @@ impl<V: Copy> Slope<V> {
             Self::One => return Some(seed),
             Self::MinusOne => return Some(ir.neg(seed)),
             Self::Times(partial) => return Some(ir.chain(seed, partial)),
+            Self::Gated(factor) => {
+                let gated = ir.apply(Prim::Gate, &[seed, factor]);
+                return Some(ir.chain(gated, factor));
+            }
             Self::Where(mask) => (seed, mask),
             Self::TimesWhere { factor, mask } => (ir.chain(seed, factor), mask),
         };
@@ -61,8 +68,9 @@ pub fn slope<A: Algebra>(
         Sub | Neg => return Slope::MinusOne,
         Fma if operand == 2 => return Slope::One,
         // For `chain` this gives the tangent `chain(ds, p) + chain(dp, s)`, which keeps second derivatives
-        // at a zero seed. The mask is what lets that seed drop a `dp` that is not finite.
-        Chain if !first => return Slope::TimesWhere { factor: a, mask: ir.with_real(Ne, a, 0.0) },
+        // at a zero seed. The gate is what lets that seed drop a `dp` that is not finite.
+        Chain if !first => return Slope::Gated(a),
+        Gate if first => return Slope::Where(ir.with_real(Ne, b, 0.0)),
         Mul | Fma | Chain => other,
         Div if first => ir.real_with(Div, 1.0, b),
         // Not through b * b, which can overflow, nor through y, which a reverse sweep would have to store.
@@ -128,10 +136,12 @@ pub fn slope<A: Algebra>(
             ir.mul(y, complement)
         }
         Softplus => ir.apply(Sigmoid, &[a]),
+        Cubic => return ramp_slope(ir, CUBIC, a),
+        Overshoot => return ramp_slope(ir, OVERSHOOT, a),
 
-        Copysign | Floor | Ceil | Trunc | Round | RoundEven | Lt | Le | Eq | Ne | And | Or | Xor | Not
-        | IntAdd | IntSub | IntMul | IntDiv | IntRem | IntMax | IntMin | IntLt | IntEq | BitAnd | BitOr
-        | BitXor | Shl | Shr | ToReal | ToInt | ToBits | FromBits => return Slope::Zero,
+        Gate | Copysign | Floor | Ceil | Trunc | Round | RoundEven | Lt | Le | Eq | Ne | And | Or | Xor
+        | Not | IntAdd | IntSub | IntMul | IntDiv | IntRem | IntMax | IntMin | IntLt | IntEq | BitAnd
+        | BitOr | BitXor | Shl | Shr | ToReal | ToInt | ToBits | FromBits => return Slope::Zero,
     };
     Slope::Times(partial)
 }
@@ -254,6 +264,16 @@ fn winner_takes_all<A: Algebra>(ir: &mut A, this: A::Value, other: A::Value, y: 
     let tie = ir.apply(Prim::Eq, &[this, other]);
     let (half, whole) = (ir.real(0.5), ir.real(1.0));
     Slope::TimesWhere { factor: ir.select(tie, half, whole), mask: ir.apply(Prim::Eq, &[this, y]) }
+}
+
+#[inline(always)]
+fn ramp_slope<A: Algebra>(ir: &mut A, Ramp { linear, cubic }: Ramp, a: A::Value) -> Slope<A::Value> {
+    let square = ir.mul(a, a);
+    let bend = ir.with_real(Prim::Chain, square, 3.0 * cubic);
+    Slope::TimesWhere {
+        factor: ir.with_real(Prim::Add, bend, linear),
+        mask: ir.with_real(Prim::Lt, square, 1.0),
+    }
 }
 
 /// A slope of 1 with the sign of `sign`, except where `a` is 0.

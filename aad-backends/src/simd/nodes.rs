@@ -175,6 +175,12 @@ impl Nodes<'_> {
             (Max, &[a, b]) if is_number(b) => self.prim(AtLeast, &[b, a]),
             (Min, &[a, b]) if is_number(b) => self.prim(AtMost, &[b, a]),
             (Select, &[mask, yes, no]) if self.bits(no) == Some(0) => self.prim(BitAnd, &[mask, yes]),
+            (Gate, &[seed, by]) => {
+                let zero = self.constant(Type::Real, 0);
+                let is_open = self.prim(Ne, &[by, zero]);
+                self.uses[is_open] = 1;
+                self.prim(BitAnd, &[is_open, seed])
+            }
             (Select, _) => self.push(Kind::Select, args),
             (Sqrt, _) => self.push(Kind::Unary(Code::Sqrt), args),
             (Exp, _) => self.push(Kind::Unary(Code::Exp), args),

@@ -40,6 +40,7 @@ fn spellings(prim: Prim) -> (&'static str, &'static str) {
         Round => ("round", "f64::round"),
         RoundEven => ("rint", "f64::round_ties_even"),
         Chain => both("chain"),
+        Gate => ("$1 == 0 ? (Real)0 : $0", "if $1 == 0.0 { 0.0 } else { $0 }"),
 
         Exp => ("exp", "f64::exp"),
         Exp2 => ("exp2", "f64::exp2"),
@@ -69,7 +70,7 @@ fn spellings(prim: Prim) -> (&'static str, &'static str) {
         NormPdf => both("norm_pdf"),
         NormCdf => both("norm_cdf"),
         InvNormCdf => both("inv_norm_cdf"),
-        Sigmoid | Softplus => unreachable!("`outline` expands these"),
+        Sigmoid | Softplus | Cubic | Overshoot => unreachable!("`outline` expands these"),
 
         Lt | IntLt => both("$0 < $1"),
         Le => both("$0 <= $1"),

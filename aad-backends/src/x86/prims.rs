@@ -8,6 +8,7 @@ use super::code::{Action, Class};
 use super::opcode::Opcode;
 use super::select::{Selector, Wide};
 use crate::Group;
+use crate::kernel::Guards;
 
 /// The predicates of `vcmppd`. Only "not equal" holds for a NaN.
 const EQUAL: u8 = 0x00;
@@ -46,6 +47,7 @@ impl Algebra for Selector<'_> {
                 let partial = self.partial(a, Some(b)).unwrap_or(b);
                 self.mul(a, partial)
             }
+            Gate if self.guards == Guards::Optional => a,
             Neg => self.with_int(BitXor, a, i64::MIN),
             Abs => self.with_int(BitAnd, a, i64::MAX),
             Copysign => {

@@ -36,6 +36,7 @@ impl Builder {
             (Abs, &[a]) => self.operands_of(Neg, a).map(|[inner]| self.apply(Abs, &[inner])),
             (Add | Sub | Mul | Div, &[a, b]) => self.fold_arithmetic(prim, a, b),
             (Chain, &[seed, partial]) => self.fold_chain(seed, partial),
+            (Gate, &[seed, by]) => self.fold_gate(seed, by),
             (And | Or | Xor, &[a, b]) => self.fold_logic(prim, a, b),
             (Select, &[mask, yes, no]) => self.fold_select(mask, yes, no),
             (IntAdd | IntSub | IntMul | IntDiv, &[a, b]) => self.fold_int_arithmetic(prim, a, b),
@@ -88,6 +89,15 @@ impl Builder {
             (None, None) => return None,
         };
         Some(self.neg(positive))
+    }
+
+    /// The sign is dropped here as it is from the `chain` that follows, so that both keep one operand.
+    fn fold_gate(&mut self, seed: ValueId, by: ValueId) -> Option<ValueId> {
+        match (self.constant_as::<f64>(seed).map(f64::to_bits), self.constant_as::<f64>(by)) {
+            (Some(0), _) => Some(seed),
+            (_, Some(by)) => Some(if by == 0.0 { self.real(0.0) } else { seed }),
+            _ => self.operands_of(Prim::Neg, by).map(|[by]| self.apply(Prim::Gate, &[seed, by])),
+        }
     }
 
     fn fold_logic(&mut self, prim: Prim, a: ValueId, b: ValueId) -> Option<ValueId> {

@@ -88,6 +88,9 @@ primitives! {
     /// The chain rule's product: a zero seed contributes nothing, whatever the partial holds. A back end
     /// may fuse it with a sum.
     Chain "chain" (seed: f64, partial: f64) -> f64 = if seed == 0.0 { 0.0 } else { seed * partial };
+    /// The guard for the other factor of a `chain`. It stands only as the seed of a `chain` whose partial is
+    /// `by`, so a sweep that skips guards may take it for `seed`.
+    Gate "gate" (seed: f64, by: f64) -> f64 = if by == 0.0 { 0.0 } else { seed };
 
     Exp "exp" (a: f64) -> f64 = a.exp();
     Exp2 "exp2" (a: f64) -> f64 = a.exp2();
@@ -119,6 +122,10 @@ primitives! {
     InvNormCdf "inv_norm_cdf" (a: f64) -> f64 = special::inv_norm_cdf(a);
     Sigmoid "sigmoid" (a: f64) -> f64 = special::sigmoid(a);
     Softplus "softplus" (a: f64) -> f64 = special::softplus(a);
+    /// A ramp with no slope at either end.
+    Cubic "cubic" (a: f64) -> f64 = special::CUBIC.at(a);
+    /// A ramp that overshoots a little at both ends.
+    Overshoot "overshoot" (a: f64) -> f64 = special::OVERSHOOT.at(a);
 
     Lt "lt" (a: f64, b: f64) -> bool = a < b;
     Le "le" (a: f64, b: f64) -> bool = a <= b;

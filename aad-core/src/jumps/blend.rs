@@ -8,6 +8,12 @@ use smallvec::SmallVec;
 
 use crate::ir::{Algebra, Builder, Op, Prim, Type, ValueId};
 
+/// A cubic ramp is narrowed by half this share, so that no rounding, even in single precision, puts its ends on it.
+/// Many paths may lie exactly there.
+const MARGIN: f64 = 1.0 / 32768.0;
+/// The steepness of a cubic ramp that has no width. Single precision can hold it.
+const SHEER: f64 = 1e36;
+
 /// The shape of a ramp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kernel {
@@ -28,6 +34,9 @@ pub(super) enum Soft {
     Weight(ValueId),
     /// An integer plus a real. Keeping them apart keeps large integers exact.
     Between { base: ValueId, offset: ValueId },
+    /// An integer that is a real `share` of the way from `base` to `other`, which equals it off the ramp.
+    /// Working on both ends is cheaper than finding them again for each operation.
+    Either { base: ValueId, other: ValueId, share: ValueId },
 }
 
 pub(super) struct Blender<'a> {
@@ -36,20 +45,35 @@ pub(super) struct Blender<'a> {
 }
 
 impl Blender<'_> {
-    /// The weight at a share `t` of the way up a ramp.
-    pub fn shape(&mut self, t: ValueId) -> ValueId {
-        let (ir, kernel) = (&mut *self.ir, self.kernel);
-        // Both are `t * (a + t * (b + t * c))`.
-        let [a, b, c] = match kernel {
-            Kernel::Linear => return t,
-            Kernel::Cubic => [0.0, 3.0, -2.0],
-            Kernel::Overshooting => [-1.5, 7.5, -5.0],
+    /// The weight at a gap, on a ramp from the gap `low` to `high`. A straight ramp runs on beyond them. A cubic
+    /// one is exactly 0 and 1 from there on, and 0 at a NaN; with no width it has no slope, and `ties_go_up` says
+    /// what it is at 0.
+    pub fn climb(&mut self, gap: ValueId, [low, high]: [ValueId; 2], ties_go_up: bool) -> ValueId {
+        let ir = &mut *self.ir;
+        let span = ir.sub(high, low);
+        let has_span = ir.real_with(Prim::Lt, 0.0, span);
+        let or_else = |ir: &mut Builder, value, otherwise: f64| {
+            let otherwise = ir.real(otherwise);
+            ir.select(has_span, value, otherwise)
         };
-        let inner = ir.with_real(Prim::Mul, t, c);
-        let inner = ir.with_real(Prim::Add, inner, b);
-        let outer = ir.mul(inner, t);
-        let outer = ir.with_real(Prim::Add, outer, a);
-        ir.mul(outer, t)
+        if self.kernel == Kernel::Linear {
+            let slope = ir.real_with(Prim::Div, 1.0, span);
+            let (slope, climbed) = (or_else(ir, slope, 0.0), ir.sub(gap, low));
+            return ir.mul(climbed, slope);
+        }
+        let (scale, ends) = (ir.real_with(Prim::Div, 2.0 + MARGIN, span), ir.add(low, high));
+        let (scale, middle) = (or_else(ir, scale, SHEER), ir.with_real(Prim::Mul, ends, 0.5));
+        let middle = or_else(ir, middle, if ties_go_up { -2.0 } else { 2.0 } / SHEER);
+        let centred = ir.sub(gap, middle);
+        let scaled = ir.mul(centred, scale);
+        self.cubic(scaled)
+    }
+
+    /// The weight on a ramp from -1 to 1.
+    fn cubic(&mut self, x: ValueId) -> ValueId {
+        let prim = if self.kernel == Kernel::Cubic { Prim::Cubic } else { Prim::Overshoot };
+        let height = self.ir.apply(prim, &[x]);
+        self.ir.with_real(Prim::Add, height, 0.5)
     }
 
     /// A mask as a real.
@@ -60,20 +84,75 @@ impl Blender<'_> {
                 self.ir.select(mask, one, zero)
             }
             Soft::Weight(weight) => weight,
-            Soft::Between { .. } => panic!("an integer is no mask"),
+            Soft::Between { .. } | Soft::Either { .. } => panic!("an integer is no mask"),
         }
     }
 
     /// The nearest thing of the original's type. A mask holds wherever it has any weight.
     pub fn harden(&mut self, value: Soft) -> ValueId {
         match value {
-            Soft::Hard(value) | Soft::Between { base: value, .. } => value,
+            Soft::Hard(value) | Soft::Between { base: value, .. } | Soft::Either { base: value, .. } => value,
             Soft::Weight(weight) => self.ir.with_real(Prim::Ne, weight, 0.0),
         }
     }
 
     /// A primitive or a gather, of which some operand is not hard.
     pub fn apply(&mut self, op: Op, args: &[Soft]) -> Soft {
+        if let Some(result) = self.at_both_ends(op, args) {
+            return result;
+        }
+        let between = |&arg: &Soft| match arg {
+            Soft::Either { .. } => {
+                let (base, offset) = self.parts(arg);
+                Soft::Between { base, offset }
+            }
+            _ => arg,
+        };
+        let args: SmallVec<[Soft; 3]> = args.iter().map(between).collect();
+        self.on_weights_and_offsets(op, &args)
+    }
+
+    /// The result, if the only operands that are not hard lie between two integers on one ramp.
+    fn at_both_ends(&mut self, op: Op, args: &[Soft]) -> Option<Soft> {
+        let mut shared = None;
+        let ends = |arg: &Soft| match *arg {
+            Soft::Hard(value) => Some((value, value)),
+            Soft::Either { base, other, share } if *shared.get_or_insert(share) == share => {
+                Some((base, other))
+            }
+            _ => None,
+        };
+        let (bases, others): (Vec<_>, Vec<_>) = args.iter().map(ends).collect::<Option<_>>()?;
+        let share = shared?;
+        let (base, other) = (self.ir.node(op, &bases), self.ir.node(op, &others));
+        Some(match self.ir.graph().ty(base) {
+            _ if base == other => Soft::Hard(base),
+            Type::Int => Soft::Either { base, other, share },
+            Type::Mask => {
+                let ends = [base, other].map(|mask| self.weight(Soft::Hard(mask)));
+                Soft::Weight(self.towards(ends, share, true))
+            }
+            Type::Real => Soft::Hard(self.towards([base, other], share, op == Op::Prim(Prim::ToReal))),
+        })
+    }
+
+    /// A share of the way from one real to another, or the first if they are not both finite.
+    fn towards(&mut self, [base, other]: [ValueId; 2], share: ValueId, are_finite: bool) -> ValueId {
+        let mut fall = self.ir.sub(base, other);
+        if !are_finite {
+            let (is_finite, zero) = (self.is_finite(fall), self.ir.real(0.0));
+            fall = self.ir.select(is_finite, fall, zero);
+        }
+        let fallen = self.ir.mul(share, fall);
+        self.ir.sub(base, fallen)
+    }
+
+    fn is_finite(&mut self, real: ValueId) -> ValueId {
+        let size = self.ir.apply(Prim::Abs, &[real]);
+        self.ir.with_real(Prim::Lt, size, f64::INFINITY)
+    }
+
+    fn on_weights_and_offsets(&mut self, op: Op, args: &[Soft]) -> Soft {
         use Prim::*;
         match (op, args) {
             (Op::Prim(Not), &[a]) => Soft::Weight(self.complement(a)),
@@ -121,13 +200,17 @@ impl Blender<'_> {
     /// `yes` at a weight of 1, `no` at 0, and `no + weight * (yes - from)` in between. An arm that is not
     /// finite cannot be blended, and the choice then stays abrupt.
     pub fn mix(&mut self, weight: ValueId, [yes, no, from]: [ValueId; 3]) -> ValueId {
-        let ir = &mut *self.ir;
-        let (rise, leans) = (ir.sub(yes, from), ir.real_with(Prim::Le, 0.5, weight));
+        let [one, zero] = [1.0, 0.0].map(|value| self.ir.real(value));
+        if [yes, no, from] == [one, zero, zero] {
+            return weight;
+        }
+        let rise = self.ir.sub(yes, from);
+        let (is_finite, ir) = (self.is_finite(rise), &mut *self.ir);
+        let leans = ir.real_with(Prim::Le, 0.5, weight);
         let (started, unfinished) =
             (ir.with_real(Prim::Ne, weight, 0.0), ir.with_real(Prim::Ne, weight, 1.0));
-        let (partial, size) = (ir.and(started, unfinished), ir.apply(Prim::Abs, &[rise]));
-        let is_finite = ir.with_real(Prim::Lt, size, f64::INFINITY);
-        let (blends, zero) = (ir.and(partial, is_finite), ir.real(0.0));
+        let partial = ir.and(started, unfinished);
+        let blends = ir.and(partial, is_finite);
         // Cleared before the product, so that the reverse sweep meets no NaN either.
         let rise = ir.select(blends, rise, zero);
         let share = ir.mul(weight, rise);
@@ -146,7 +229,7 @@ impl Blender<'_> {
         let ty = match yes {
             Soft::Hard(yes) => self.ir.graph().ty(yes),
             Soft::Weight(_) => Type::Mask,
-            Soft::Between { .. } => Type::Int,
+            Soft::Between { .. } | Soft::Either { .. } => Type::Int,
         };
         match ty {
             Type::Real => {
@@ -185,13 +268,23 @@ impl Blender<'_> {
             args[place] = Soft::Hard(integer);
             self.apply(op, &args)
         });
-        let weight = if self.kernel == Kernel::Cubic { self.shape(fraction) } else { fraction };
+        let mut weight = fraction;
+        if self.kernel == Kernel::Cubic {
+            let twice = self.ir.add(fraction, fraction);
+            let centred = self.ir.with_real(Prim::Sub, twice, 1.0);
+            weight = self.cubic(centred);
+        }
         self.choose(Soft::Weight(weight), above, below)
     }
 
     fn parts(&mut self, integer: Soft) -> (ValueId, ValueId) {
         match integer {
             Soft::Between { base, offset } => (base, offset),
+            Soft::Either { base, other, share } => {
+                let distance = self.ir.apply(Prim::IntSub, &[other, base]);
+                let distance = self.ir.apply(Prim::ToReal, &[distance]);
+                (base, self.ir.mul(share, distance))
+            }
             // Adding -0.0 folds away.
             other => (self.harden(other), self.ir.real(-0.0)),
         }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::blend::{Blender, Kernel, Soft};
 use super::facts::Facts;
 use super::{Edge, Edges, Mark, RAMP, Role, Step};
-use crate::ir::{Algebra, Graph, Op, Prim, Type, ValueId};
+use crate::ir::{Algebra, Builder, Graph, Op, Prim, Type, ValueId};
 use crate::passes::rewrite::Rewrite;
 use crate::passes::simplify;
 
@@ -36,7 +36,7 @@ pub fn smooth(graph: &Graph, edges: &Edges, chosen: &[bool], kernel: Kernel, out
         kernel,
         soft: vec![None; graph.len()],
         ladders: FxHashMap::default(),
-        rounded: vec![false; graph.len()],
+        roundings: FxHashMap::default(),
         compared: edges.upstream_of(graph, chosen),
     };
     let mut ramps = Vec::new();
@@ -48,7 +48,9 @@ pub fn smooth(graph: &Graph, edges: &Edges, chosen: &[bool], kernel: Kernel, out
             (Op::Output(_), _) => pass.output(rewrite, id, outputs),
             (op, _) if op.is_effect() && outputs == Outputs::Blended => {}
             (op, _) if op.is_effect() => rewrite.copy(id),
-            (Op::Prim(Prim::ToInt), _) if pass.rounded[graph.args(id)[0].index()] => pass.cast(rewrite, id),
+            (Op::Prim(Prim::ToInt), _) if pass.roundings.contains_key(&graph.args(id)[0]) => {
+                pass.cast(rewrite, id);
+            }
             (_, Some((place, edge))) if chosen[edge.group] || pass.follows(graph, edge) => {
                 ramps.push(place);
                 pass.ramp(rewrite, edge);
@@ -71,14 +73,32 @@ struct Ladder {
     guard: Option<ValueId>,
 }
 
+/// A rounding on its ramp.
+#[derive(Clone, Copy)]
+struct Rounding {
+    /// Its result, with no ramp.
+    abrupt: ValueId,
+    /// What an integer gains across the step: 1 or -1 on the ramp, and 0 off it.
+    gain: ValueId,
+    /// The weight of that other side.
+    share: ValueId,
+}
+
+impl Rounding {
+    /// The blend of the integer that `abrupt` is, or is cast to.
+    fn around(self, ir: &mut Builder, base: ValueId) -> Soft {
+        Soft::Either { base, other: ir.apply(Prim::IntAdd, &[base, self.gain]), share: self.share }
+    }
+}
+
 struct Pass {
     kernel: Kernel,
     /// `None` where it is the exact value.
     soft: Vec<Option<Soft>>,
     /// The ladder that each blended choice of reals is the top of.
     ladders: FxHashMap<ValueId, Ladder>,
-    /// The roundings that have a ramp.
-    rounded: Vec<bool>,
+    /// The roundings that have a ramp, and a real for a result.
+    roundings: FxHashMap<ValueId, Rounding>,
     /// The nodes that a chosen edge depends on.
     compared: Vec<bool>,
 }
@@ -168,6 +188,17 @@ impl Pass {
         let nearest = matches!(step, Step::Stairs(_)).then(|| step.nearest(ir, position));
         let gap = nearest.map_or(position, |nearest| ir.sub(position, nearest));
         let (low, high) = (ir.new_input(Type::Real), ir.new_input(Type::Real));
+        if self.kernel != Kernel::Linear
+            && edge.role != Role::Stepwise
+            && let Step::Single(prim @ (Prim::Lt | Prim::Le)) = step
+        {
+            // A cubic needs no test of where the gap is. Equal infinities have a NaN for one, which is false.
+            let (differ, zero) = (ir.apply(Prim::Ne, &blended), ir.real(0.0));
+            let gap = if prim == Prim::Le { ir.select(differ, gap, zero) } else { gap };
+            let weight = Blender { ir, kernel: self.kernel }.climb(gap, [low, high], step.ties_go_up());
+            self.soft[node.index()] = Some(Soft::Weight(weight));
+            return;
+        }
         let (past_low, short_of_high) = (ir.apply(Prim::Lt, &[low, gap]), ir.apply(Prim::Lt, &[gap, high]));
         let mut inside = ir.and(past_low, short_of_high);
         if edge.role == Role::Stepwise {
@@ -176,13 +207,8 @@ impl Pass {
             let is_carried = ir.apply(Prim::Ne, &[position, exact]);
             inside = ir.and(inside, is_carried);
         }
-        let (span, zero) = (ir.sub(high, low), ir.real(0.0));
-        let (has_span, slope) = (ir.real_with(Prim::Lt, 0.0, span), ir.real_with(Prim::Div, 1.0, span));
-        let (slope, climbed) = (ir.select(has_span, slope, zero), ir.sub(gap, low));
-        let share = ir.mul(climbed, slope);
-        let weight = Blender { ir, kernel: self.kernel }.shape(share);
+        let weight = Blender { ir, kernel: self.kernel }.climb(gap, [low, high], step.ties_go_up());
 
-        self.rounded[node.index()] = nearest.is_some() && op != Op::Prim(Prim::Rem);
         self.soft[node.index()] = Some(match (graph.ty(node), nearest) {
             (Type::Mask, _) => {
                 let abrupt = Blender { ir, kernel: self.kernel }.weight(Soft::Hard(abrupt));
@@ -195,29 +221,35 @@ impl Pass {
                 Soft::Hard(ir.select(inside, signed, abrupt))
             }
             (ty, Some(nearest)) => {
-                let below = ir.with_real(Prim::Sub, nearest, 1.0);
-                let level = ir.add(below, weight);
-                let real = step.at_level(ir, blended, level);
-                if ty == Type::Real {
-                    Soft::Hard(ir.select(inside, real, abrupt))
+                let above = ir.real_with(Prim::Le, 0.0, gap);
+                let (rises, rest) =
+                    (step.rises_across(ir, blended[0], above), ir.real_with(Prim::Sub, 1.0, weight));
+                let ([up, down, level], zero) = ([1, -1, 0].map(|gain| ir.int(gain)), ir.real(0.0));
+                let (gain, share) = (ir.select(rises, up, down), ir.select(above, rest, weight));
+                let rounding = Rounding {
+                    abrupt,
+                    gain: ir.select(inside, gain, level),
+                    share: ir.select(inside, share, zero),
+                };
+                if ty == Type::Int {
+                    rounding.around(ir, abrupt)
                 } else {
-                    let whole = ir.apply(Prim::ToReal, &[abrupt]);
-                    let offset = ir.sub(real, whole);
-                    Soft::Between { base: abrupt, offset: ir.select(inside, offset, zero) }
+                    self.roundings.extend((op != Op::Prim(Prim::Rem)).then_some((node, rounding)));
+                    let below = ir.with_real(Prim::Sub, nearest, 1.0);
+                    let level = ir.add(below, weight);
+                    let real = step.at_level(ir, blended, level);
+                    Soft::Hard(ir.select(inside, real, abrupt))
                 }
             }
         });
     }
 
-    /// The cast in `x.floor() as usize`, which keeps the fraction that the rounding's ramp has made.
+    /// The cast in `x.floor() as usize`, which keeps the rounding's ramp.
     fn cast(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
         rewrite.copy(id);
-        let real = self.real(rewrite, rewrite.old.args(id)[0]);
-        let ir = rewrite.new.at(RAMP);
-        let (base, whole) = (ir.apply(Prim::ToInt, &[real]), ir.apply(Prim::Trunc, &[real]));
-        let (fraction, zero) = (ir.sub(real, whole), ir.real(0.0));
-        let is_number = ir.apply(Prim::Eq, &[fraction, fraction]);
-        self.soft[id.index()] = Some(Soft::Between { base, offset: ir.select(is_number, fraction, zero) });
+        let (rounding, ir) = (self.roundings[&rewrite.old.args(id)[0]], rewrite.new.at(RAMP));
+        let base = ir.apply(Prim::ToInt, &[rounding.abrupt]);
+        self.soft[id.index()] = Some(rounding.around(ir, base));
     }
 
     fn output(&self, rewrite: &mut Rewrite<'_>, id: ValueId, outputs: Outputs) {

@@ -83,6 +83,19 @@ impl Step {
         }
     }
 
+    /// Whether a rounding of `a` gives more across the nearest step, for a position that is `above` it or not.
+    pub(super) fn rises_across<A: Algebra>(self, ir: &mut A, a: A::Value, above: A::Value) -> A::Value {
+        let below = ir.not(above);
+        match self {
+            Self::Stairs(Prim::Floor) => below,
+            Self::Stairs(Prim::Ceil) => above,
+            _ => {
+                let is_positive = ir.real_with(Prim::Lt, 0.0, a);
+                ir.apply(Prim::Xor, &[above, is_positive])
+            }
+        }
+    }
+
     /// The position on one path. An opaque step's result stands in for it.
     #[inline]
     pub fn position_on(self, operands: [Word; 2], result: Word) -> f64 {

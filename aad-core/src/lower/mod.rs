@@ -39,6 +39,10 @@ pub fn expand<M: Machine>(m: &mut M, prim: Prim, args: &[M::Value]) -> Option<M:
         Prim::Erfc => normal::erfc(m, x),
         Prim::NormCdf => normal::norm_cdf(m, x),
         Prim::NormPdf => normal::norm_pdf(m, x),
+        Prim::Gate => {
+            let (is_open, zero) = (m.with_real(Prim::Ne, args[1], 0.0), m.real(0.0));
+            m.select(is_open, x, zero)
+        }
         // Adding a whole half would round the greatest value below a half up.
         Prim::Round => {
             let nearly_half = m.real_with(Prim::Copysign, 0.5 - 0.25 / m.format().units(), x);

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::rewrite::Rewrite;
 use super::without_rules;
 use crate::ir::{Algebra, Argument, Builder, Function, Graph, Op, Prim, Type, ValueId, Word};
+use crate::special::{CUBIC, OVERSHOOT, Ramp};
 
 /// Turns each primitive that `is_inline` refuses into a call that computes it lane by lane with std, and the
 /// traps into one last output: a mask of the paths where any fires. Running such a path through the original
@@ -28,6 +29,11 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
         Op::Prim(prim @ (Prim::Sigmoid | Prim::Softplus)) => {
             let x = rewrite.value(graph.args(id)[0]);
             let value = logistic(&mut rewrite.new, prim, x);
+            rewrite.set(id, value);
+        }
+        Op::Prim(prim @ (Prim::Cubic | Prim::Overshoot)) => {
+            let x = rewrite.value(graph.args(id)[0]);
+            let value = ramp(&mut rewrite.new, if prim == Prim::Cubic { CUBIC } else { OVERSHOOT }, x);
             rewrite.set(id, value);
         }
         Op::Prim(prim) if !is_inline(prim) => {
@@ -67,6 +73,16 @@ fn logistic(ir: &mut Builder, prim: Prim, x: ValueId) -> ValueId {
     let (log, correction) = (ir.apply(Prim::Ln, &[sum]), ir.mul(lost, slope));
     let (excess, positive_part) = (ir.add(log, correction), ir.with_real(Prim::Max, x, 0.0));
     ir.add(positive_part, excess)
+}
+
+/// [`Ramp::at`]. The `chain` lets a back end fuse the product with the sum.
+fn ramp(ir: &mut Builder, Ramp { linear, cubic }: Ramp, x: ValueId) -> ValueId {
+    let raised = ir.with_real(Prim::Max, x, -1.0);
+    let x = ir.with_real(Prim::Min, raised, 1.0);
+    let square = ir.mul(x, x);
+    let bend = ir.with_real(Prim::Chain, square, cubic);
+    let factor = ir.with_real(Prim::Add, bend, linear);
+    ir.mul(x, factor)
 }
 
 struct EachLane {

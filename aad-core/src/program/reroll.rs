@@ -62,13 +62,15 @@ fn roll(graph: &Graph, layout: &Layout, stops: &[usize]) -> (Program, Vec<usize>
 
 /// Whether a NaN from any `chain` in these pieces either reaches a sum or is dropped as its 0 would be.
 fn may_skip_guards(graph: &Graph, pieces: &[Piece]) -> bool {
-    use Prim::{Add, Chain, Mul, Neg, Select, Sub};
+    use Prim::{Add, Chain, Gate, Mul, Neg, Select, Sub};
+    let is_finite = |id| graph.as_const(id).is_some_and(|bits| f64::from_bits(bits).is_finite());
     let mut tainted = vec![false; graph.len()];
     pieces.iter().flatten().all(|&id| {
-        let reads_chain = graph.args(id).iter().any(|arg| tainted[arg.index()]);
-        tainted[id.index()] = reads_chain || graph.op(id) == Op::Prim(Chain);
-        let keeps_nan = matches!(graph.op(id), Op::Prim(Add | Sub | Neg | Mul | Chain | Select));
-        !reads_chain || keeps_nan || matches!(graph.op(id), Op::Accumulate(_) | Op::Scatter(_))
+        let (op, args) = (graph.op(id), graph.args(id));
+        let reads_chain = args.iter().any(|arg| tainted[arg.index()]);
+        tainted[id.index()] = reads_chain || (matches!(op, Op::Prim(Chain | Gate)) && !is_finite(args[1]));
+        let keeps_nan = matches!(op, Op::Prim(Add | Sub | Neg | Mul | Chain | Gate | Select));
+        !reads_chain || keeps_nan || matches!(op, Op::Accumulate(_) | Op::Scatter(_))
     })
 }
 
