@@ -1,5 +1,12 @@
 //! Functions that payoffs need and `f64` lacks. Each is an ordinary function too, and has an `adjoint`.
 //!
+//! `name::adjoint(arguments.., seed)` gives the value and a tuple with each input's adjoint, and `name::try_adjoint`
+//! gives an error where that would panic:
+//!
+//! ```
+//! assert_eq!(aad::math::sigmoid::adjoint(0.0, 2.0), (0.5, (0.5,)));
+//! ```
+//!
 //! | Function | Error, as a plain function or on a path |
 //! |---|---|
 //! | [`erf()`], [`erfc()`], [`norm_pdf()`], [`norm_cdf()`], [`sigmoid()`] | 8 ulp, in the tails too, until they underflow |

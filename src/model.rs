@@ -24,7 +24,7 @@ pub(crate) struct Model {
     pub ramps: Ramps,
     smoothed: Option<Graph>,
     /// It gives a row of the Hessian.
-    second: Option<Engine>,
+    pub second: Option<Engine>,
 }
 
 /// What makes a model of a recording.

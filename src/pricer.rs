@@ -169,10 +169,12 @@ impl<M, O> Pricer<M, O> {
         self.model.slots()
     }
 
-    /// The simplified graph and then the program that runs on each block of paths, as text for people to
+    /// The simplified graph and then each program that runs on a block of paths, as text for people to
     /// read. Its form may change between versions.
     pub fn ir(&self) -> String {
-        format!("{}\n{}", self.model.graph, self.model.engine.program())
+        let Model { graph, engine, second, .. } = &self.model;
+        let row = second.as_ref().map(|second| format!("\nfor each second-order row, {}", second.program()));
+        format!("{graph}\n{}{}", engine.program(), row.unwrap_or_default())
     }
 }
 

@@ -4,6 +4,8 @@ pub use aad_core::inputs::*;
 pub use aad_core::trace::*;
 pub use aad_core::{inputs, ir, ops as core_ops, rules, special, trace};
 
-pub use crate::ops::private as ops;
+pub mod ops {
+    pub use crate::ops::private::*;
+}
 /// A macro for a twin to import under a function's name. Any would do.
 pub use core::stringify as nothing;

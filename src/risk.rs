@@ -85,6 +85,14 @@ impl<M: Inputs> Risk<M> {
             .collect()
     }
 
+    /// Each line of the table: its kind, its name and its estimate.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = (&'static str, String, Estimate)> {
+        let greeks = self.names.iter().zip(&self.outcome.gradient);
+        let greeks = greeks.map(|(name, &greek)| ("greek", format!("d/d {name}"), greek));
+        let seconds = self.seconds().map(|([a, b], second)| ("second", format!("d2/d {a} d {b}"), second));
+        std::iter::once(("value", "value".to_owned(), self.value)).chain(greeks).chain(seconds)
+    }
+
     fn greek(&self, index: usize) -> Estimate {
         self.outcome.gradient.get(index).copied().unwrap_or_else(not_computed)
     }
@@ -117,12 +125,7 @@ impl<M: Inputs> fmt::Debug for Risk<M> {
 
 impl<M: Inputs> fmt::Display for Risk<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let greeks =
-            self.names.iter().map(|name| format!("d/d {name}")).zip(self.outcome.gradient.iter().copied());
-        let seconds = self.hessian.distinct().map(|(row, column, estimate)| {
-            (format!("d2/d {} d {}", self.names[row], self.names[column]), estimate)
-        });
-        table::write(f, std::iter::once(("value".to_owned(), self.value)).chain(greeks).chain(seconds))?;
+        table::write(f, self.lines().map(|(_, name, estimate)| (name, estimate)))?;
         self.warnings().iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
     }
 }

@@ -1,4 +1,5 @@
-//! Smooth stand-ins for kinks and jumps. Each is an ordinary function too, and has an `adjoint`.
+//! Smooth stand-ins for kinks and jumps. Each is an ordinary function too, and has an `adjoint` as those of
+//! [`math`](crate::math) do.
 //!
 //! They change the payoff, by an amount that the width sets. To keep the value exact and smooth only the Greeks,
 //! see [`smooth_jumps`](crate::PricerBuilder::smooth_jumps). Each panics if its width is not positive.

@@ -1,7 +1,7 @@
 //! The safe face of a kernel: it hands out the memory for a block of paths, and checks it before each sweep.
 
 use aad_core::ir::Word;
-use aad_core::program::{Program, Space};
+use aad_core::program::{Program, Quick, Space};
 
 use crate::Group;
 use crate::kernel::{Guards, Kernel, MAX_LANES, Memory, UNIFORM_PADDING};
@@ -53,6 +53,9 @@ pub struct Block<'a> {
 pub enum Sweep {
     /// Computes the outputs.
     Forward,
+    /// [`Sweep::Forward`], with tangents carried as [`Sweep::QuickReverse`] carries seeds. A NaN in an output or a
+    /// sum means that both sweeps must be made again with their guards.
+    QuickForward,
     /// Carries the seeds back to the sums. After one forward sweep it may run any number of times.
     Reverse,
     /// [`Sweep::Reverse`], but faster: it does not test for zero seeds. It leaves the same bits in the sums,
@@ -181,12 +184,15 @@ impl Compiled {
             scratch,
         };
         let mut sweeper = Sweeper { kernel, memory, call_words };
-        match sweep {
-            Sweep::Forward => sweeper.forward().map(|taken| *shortcut = taken),
-            Sweep::QuickReverse if self.program().may_skip_guards => {
-                sweeper.reverse(*shortcut, Guards::Optional)
+        let guards = match (sweep, self.program().quick) {
+            (Sweep::QuickForward, Quick::Both) | (Sweep::QuickReverse, Quick::Reverse | Quick::Both) => {
+                Guards::Optional
             }
-            Sweep::Reverse | Sweep::QuickReverse => sweeper.reverse(*shortcut, Guards::On),
+            _ => Guards::On,
+        };
+        match sweep {
+            Sweep::Forward | Sweep::QuickForward => sweeper.forward(guards).map(|taken| *shortcut = taken),
+            Sweep::Reverse | Sweep::QuickReverse => sweeper.reverse(*shortcut, guards),
         }
     }
 }

@@ -63,7 +63,8 @@ impl Single {
         let mut space = block.tape.single.take().expect("the tape was made for this program");
         let mut buffer = std::mem::take(&mut space.draws);
         let slots = self.narrow.program().sizes.draws;
-        if rounded.is_none() && sweep == Sweep::Forward {
+        let is_forward = matches!(sweep, Sweep::Forward | Sweep::QuickForward);
+        if rounded.is_none() && is_forward {
             buffer.resize(slots * self.narrow.groups(), Group::default());
             self.isa.compile(
                 #[inline(always)]
@@ -71,9 +72,11 @@ impl Single {
             );
         }
         let draws = rounded.map_or((&buffer[..], slots), |rounded| (rounded, block.draw_stride));
-        let result = match sweep {
-            Sweep::Forward => self.forward(block, draws, &mut space),
-            Sweep::Reverse | Sweep::QuickReverse => self.reverse(sweep, block, draws, &mut space),
+        // The forward sweep keeps its guards, or their NaN would send a sound block to double precision.
+        let result = if is_forward {
+            self.forward(block, draws, &mut space)
+        } else {
+            self.reverse(sweep, block, draws, &mut space)
         };
         space.draws = buffer;
         block.tape.single = Some(space);

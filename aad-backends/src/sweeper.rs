@@ -18,18 +18,18 @@ pub(crate) struct Sweeper<'a> {
 
 impl Sweeper<'_> {
     /// Gives the shortcut that it took, if any.
-    pub fn forward(&mut self) -> Result<Option<usize>, CallFailed> {
+    pub fn forward(&mut self, guards: Guards) -> Result<Option<usize>, CallFailed> {
         let (program, groups) = (self.kernel.program(), self.kernel.groups());
         let mut next = 0;
         for (number, shortcut) in program.shortcuts.iter().enumerate() {
-            self.stages(next..shortcut.before, Guards::On)?;
+            self.stages(next..shortcut.before, guards)?;
             next = shortcut.before;
             let mask: &[Word] = cast_slice(&self.memory.tape[shortcut.row as usize * groups..][..groups]);
             if mask.iter().all(|&lane| lane == shortcut.when.to_word()) {
                 return self.cross(&shortcut.forward).map(|()| Some(number));
             }
         }
-        self.stages(next..program.forward_stages, Guards::On).map(|()| None)
+        self.stages(next..program.forward_stages, guards).map(|()| None)
     }
 
     pub fn reverse(&mut self, shortcut: Option<usize>, guards: Guards) -> Result<(), CallFailed> {

@@ -8,6 +8,7 @@ pub mod eval;
 pub mod inputs;
 pub mod ir;
 pub mod jumps;
+mod lock;
 pub mod lower;
 pub mod ops;
 pub mod passes;
@@ -21,4 +22,5 @@ pub mod trace;
 
 pub use error::{Error, ErrorKind};
 pub use estimate::Estimate;
+pub use lock::lock;
 pub use site::Site;

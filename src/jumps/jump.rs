@@ -8,7 +8,7 @@ const MOST_NAMES: usize = 8;
 /// A comparison or a rounding whose effect some Greeks leave out, from [`Risk::jumps`](crate::Risk::jumps).
 ///
 /// It prints as the warning under the table: the line, the Greeks and the fix.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Jump {
     /// Its source file.

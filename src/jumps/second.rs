@@ -58,13 +58,10 @@ impl<M: Inputs> Risk<M> {
         self.hessian.entry(place(first)?, place(second)?)
     }
 
-    /// Each entry of each row, with the names of its row and its column.
-    pub(crate) fn second_rows(&self) -> Vec<(String, String, Estimate)> {
-        let entry = |row: usize, column: usize| {
-            Some((self.names[row].clone(), self.names[column].clone(), self.hessian.entry(row, column)?))
-        };
-        let rows = self.hessian.0.iter().map(|&(row, _)| row);
-        rows.flat_map(|row| (0..self.names.len()).filter_map(move |column| entry(row, column))).collect()
+    /// Each distinct second derivative, with the names of its row and its column.
+    pub(crate) fn seconds(&self) -> impl Iterator<Item = ([&str; 2], Estimate)> {
+        let name = |input: usize| self.names[input].as_str();
+        self.hessian.distinct().map(move |(row, column, estimate)| ([name(row), name(column)], estimate))
     }
 }
 
@@ -76,7 +73,7 @@ impl Hessian {
     }
 
     /// Each distinct entry, with its row and its column.
-    pub fn distinct(&self) -> impl Iterator<Item = (usize, usize, Estimate)> {
+    fn distinct(&self) -> impl Iterator<Item = (usize, usize, Estimate)> {
         self.0.iter().enumerate().flat_map(move |(place, (row, estimates))| {
             let is_new = move |column: &usize| self.0[..place].iter().all(|(earlier, _)| earlier != column);
             (0..estimates.len()).filter(is_new).map(move |column| (*row, column, estimates[column]))

@@ -1,8 +1,9 @@
 //! The widths of the ramps: taken afresh for each market, reported, and pinned on request.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use aad_core::ir::{Scalar, Word};
+use aad_core::lock;
 
 use super::Analysis;
 use crate::{Error, ErrorKind, Inputs, Output, Pricer, Risk};
@@ -83,7 +84,7 @@ impl Ramps {
             inputs.extend(pinned);
             return Ok(());
         }
-        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let latest = || lock(&self.latest);
         let known = latest().clone().filter(|known| known.starts_with(inputs));
         match known {
             Some(known) => inputs.extend(&known[inputs.len()..]),

@@ -8,10 +8,11 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
+use aad_core::lock;
 use aad_core::trace::panic_text;
 
 use super::batch::Lanes;
-use super::definition::{Answer, Awaited, Rows, lock};
+use super::definition::{Answer, Awaited, Rows};
 use crate::{Error, ErrorKind};
 
 const STOPPED: &str = "the async run has stopped";

@@ -4,12 +4,12 @@ use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use aad_core::Site;
 use aad_core::ir::Word;
 use aad_core::trace::custom::Slot;
 use aad_core::trace::panic_text;
+use aad_core::{Site, lock};
 
 use super::batch::Lanes;
 use super::packed::{Packed, Reader};
@@ -115,7 +115,7 @@ impl Definition {
         T::add_ports(name, &mut ports);
         let defaults = default.map_or_else(Vec::new, |default| Value::unpack(&ports, &default));
         ports.iter_mut().zip(defaults).for_each(|(port, default)| port.default = Some(default));
-        ports[0].check = check;
+        ports[0].check = check.map(str::to_owned);
         self.signature.attributes.extend(ports);
     }
 
@@ -202,9 +202,4 @@ pub(crate) fn apply<L: Copy>(code: &Code<L>, args: &Packed<L>) -> Packed<L> {
     let mut results = Packed::default();
     code(&mut args.reader(), &mut results);
     results
-}
-
-/// No lock here is held while the user's code runs, so what it guards is whole even after a panic.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -16,8 +16,7 @@ pub(crate) mod interpolation;
 pub(crate) mod mode;
 mod op;
 pub(crate) mod packed;
-#[doc(hidden)]
-pub mod private;
+pub(crate) mod private;
 mod record;
 mod reversed;
 mod rules;

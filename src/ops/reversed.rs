@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 use aad_core::eval::{Evaluation, Path, evaluate};
 use aad_core::inputs::{self, Shape};
 use aad_core::ir::{Graph, Type, Word};
+use aad_core::lock;
 use aad_core::passes;
 use aad_core::trace::custom::{self, Slot};
 
-use super::definition::{Definition, Role, lock};
+use super::definition::{Definition, Role};
 use super::mode::Mode;
 use super::packed::{Form, Packed};
 use super::record::{Layout, record};

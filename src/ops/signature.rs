@@ -32,7 +32,7 @@ pub struct Port {
     /// An attribute's default.
     pub default: Option<Value>,
     /// An attribute's check, as it was written.
-    pub check: Option<&'static str>,
+    pub check: Option<String>,
     pub(crate) extent: Extent,
 }
 
@@ -165,7 +165,7 @@ impl fmt::Display for Signature {
             write!(f, "; {}", list(&self.attributes))?;
         }
         write!(f, ") -> ({})", list(&self.outputs))?;
-        let checks: Vec<&str> = self.attributes.iter().filter_map(|port| port.check).collect();
+        let checks: Vec<&str> = self.attributes.iter().filter_map(|port| port.check.as_deref()).collect();
         if checks.is_empty() { Ok(()) } else { write!(f, " where {}", checks.join(", ")) }
     }
 }

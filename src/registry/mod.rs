@@ -21,9 +21,11 @@ pub(crate) mod listed;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use aad_core::lock;
+
 pub use self::define::{OpBuilder, define};
 use self::listed::{AAD_CUSTOM_OPS, Listed};
-use crate::ops::definition::{Definition, lock};
+use crate::ops::definition::Definition;
 pub use crate::ops::{BinaryOp, NaryOp, Op, UnaryOp};
 use crate::{Error, ErrorKind, Real};
 

@@ -17,13 +17,7 @@ impl<M: Inputs> Risk<M> {
             write!(csv, "{kind},{},{mean},{error},{}\r\n", quoted(name), self.paths())
                 .expect("a string takes any text");
         };
-        row("value", "value".to_owned(), Some(self.value));
-        for (name, &greek) in self.names.iter().zip(&self.outcome.gradient) {
-            row("greek", format!("d/d {name}"), Some(greek));
-        }
-        for (first, second, estimate) in self.second_rows() {
-            row("second", format!("d2/d {first} d {second}"), Some(estimate));
-        }
+        self.lines().for_each(|(kind, name, estimate)| row(kind, name, Some(estimate)));
         self.warnings().iter().for_each(|warning| row("warning", format!("warning: {warning}"), None));
         // Without the mark, Excel reads UTF-8 in the machine's old code page.
         if csv.is_ascii() { csv } else { format!("\u{feff}{csv}") }
@@ -49,12 +43,16 @@ mod record {
 
     use crate::{Estimate, Inputs, Risk, Stop};
 
+    /// A new field keeps it, and any other change takes the next.
+    const FORMAT: u32 = 1;
+
     #[derive(Serialize)]
     #[serde(rename = "Risk")]
     struct Record<'a> {
+        aad_risk_format: u32,
         value: Numbers,
         greeks: Vec<Greek<'a>>,
-        second: Vec<Second>,
+        second: Vec<Second<'a>>,
         paths: u64,
         stopped: Option<&'static str>,
         warnings: Vec<String>,
@@ -74,8 +72,8 @@ mod record {
     }
 
     #[derive(Serialize)]
-    struct Second {
-        names: [String; 2],
+    struct Second<'a> {
+        names: [&'a str; 2],
         mean: f64,
         std_error: Option<f64>,
     }
@@ -84,18 +82,20 @@ mod record {
         Some(estimate.std_error).filter(|error| !error.is_nan())
     }
 
-    /// A record of `value`, `greeks`, `second`, `paths`, `stopped` and `warnings`. An error of NaN is `None`.
+    /// A record of `aad_risk_format`, `value`, `greeks`, `second`, `paths`, `stopped` and `warnings`. An error of NaN
+    /// is `None`.
     impl<M: Inputs> Serialize for Risk<M> {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
             let greeks = self.names.iter().zip(&self.outcome.gradient);
-            let second = self.second_rows().into_iter();
             let record = Record {
+                aad_risk_format: FORMAT,
                 value: Numbers { mean: self.value.mean, std_error: error_of(self.value) },
                 greeks: greeks
                     .map(|(name, &e)| Greek { name, mean: e.mean, std_error: error_of(e) })
                     .collect(),
-                second: second
-                    .map(|(a, b, e)| Second { names: [a, b], mean: e.mean, std_error: error_of(e) })
+                second: self
+                    .seconds()
+                    .map(|(names, e)| Second { names, mean: e.mean, std_error: error_of(e) })
                     .collect(),
                 paths: self.paths(),
                 stopped: self.stopped().map(Stop::name),

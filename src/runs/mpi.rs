@@ -91,7 +91,7 @@ impl Team for Ranks<'_> {
 
     fn join(&self, share: Result<Wave, Error>) -> Result<Wave, Error> {
         let own = share.map(|Wave { sums, interruption, next }| Share {
-            part: Part { origin: self.origin.clone(), sums },
+            part: Part { origin: self.origin.clone(), sums, estimates: Vec::new() },
             cancelled: interruption == Some(Stop::Cancelled),
             late: interruption == Some(Stop::Deadline),
             next,

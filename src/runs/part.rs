@@ -9,20 +9,25 @@ use aad_backends::engine::{CHUNK, Digest, Simulation};
 use super::setup::{Results, Setup, Started, Sums};
 use super::waves::Alone;
 use crate::run::refuse;
-use crate::{Error, Inputs, Output, Pricer, Run};
+use crate::{Error, Estimate, Inputs, Output, Pricer, Risk, Run};
 
 /// The sums over a range of a run's paths, from [`Pricer::run_part`], for [`Pricer::merge`].
 ///
-/// With the `serde` feature it can be saved in any format, and merged by another process.
+/// With the `serde` feature it can be saved in any format, and merged by another process. Every later version
+/// of this crate opens it and gives its [`estimates`](Self::estimates), but merges it only if it compiles the
+/// payoff to the same program.
 #[derive(Clone)]
 pub struct Part {
     pub(super) origin: Origin,
     pub(super) sums: Sums,
+    pub(super) estimates: Vec<Vec<(String, Estimate)>>,
 }
 
 /// What parts must share to belong to one run.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Origin {
+    /// Of this crate. It need not be shared, but it explains a difference.
+    pub version: String,
     pub backend: String,
     pub program: Digest,
     pub market: Digest,
@@ -33,6 +38,12 @@ impl Part {
     /// The paths that it has summed.
     pub fn paths(&self) -> Range<u64> {
         self.sums.paths()
+    }
+
+    /// For each output, the lines of its table over these paths alone, such as `value` and `d/d spot`. A part
+    /// with no paths has none.
+    pub fn estimates(&self) -> &[Vec<(String, Estimate)>] {
+        &self.estimates
     }
 }
 
@@ -71,7 +82,9 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// # Errors
     /// The range is not inside the run, the run has a target error, or those of [`run`](Self::run).
     pub fn run_part(&self, market: &M, run: Run, paths: Range<u64>) -> Result<Part, Error> {
-        self.setup(market, &run, None)?.part(paths)
+        let (part, results) = self.setup(market, &run, None)?.part(paths)?;
+        let table = |risk: Risk<M>| risk.lines().map(|(_, name, estimate)| (name, estimate)).collect();
+        Ok(Part { estimates: self.risks(market, results, None).map(table).collect(), ..part })
     }
 
     /// What [`run`](Self::run) gives, to the last bit, from parts in any order that cover the run's paths.
@@ -98,6 +111,7 @@ impl Started<'_> {
         // A program has only the name of a draw-free op, and these are what the op made of the inputs.
         let uniforms = self.simulations.iter().flat_map(Simulation::uniforms);
         Origin {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
             backend: format!("{:?} {} {:?}", target.backend(), target.isa().name(), target.precision()),
             program: Digest::default().words(engines.map(|engine| engine.digest().0)),
             market: Digest::default().words(inputs.flatten().chain(uniforms).copied()),
@@ -107,7 +121,8 @@ impl Started<'_> {
 }
 
 impl Setup<'_> {
-    fn part(&self, paths: Range<u64>) -> Result<Part, Error> {
+    /// A part that still lacks its estimates, and the results that they come from.
+    fn part(&self, paths: Range<u64>) -> Result<(Part, Results), Error> {
         if paths.start > paths.end || paths.end > self.run.paths {
             let cause = format!("paths {paths:?} are no range of the run's 0..{}", self.run.paths);
             return refuse(
@@ -124,9 +139,8 @@ impl Setup<'_> {
         let paths = edge(paths.start)..edge(paths.end);
         let sums =
             if self.run.watch.is_idle() { started.sum(paths)? } else { started.in_waves(paths, &Alone)?.0 };
-        // A Greek that is not finite shows only in the outcomes.
-        started.peek(&sums)?;
-        Ok(Part { origin: started.origin(), sums })
+        let results = started.results_so_far(&sums)?;
+        Ok((Part { origin: started.origin(), sums, estimates: Vec::new() }, results))
     }
 
     fn merge(&self, mut parts: Vec<Part>) -> Result<Results, Error> {
@@ -186,6 +200,16 @@ impl Origin {
             let cause =
                 format!("{subject} ran with `{}`, and this run has `{}`", other.settings, self.settings);
             return refuse(cause, "use the same settings for the whole run");
+        }
+        if self.version != other.version && (self.program, self.market) != (other.program, other.market) {
+            let (theirs, ours) = (&other.version, &self.version);
+            let cause = format!(
+                "{subject} is from version {theirs} of aad-compiler, and version {ours} compiles another program or has another market"
+            );
+            return refuse(
+                cause,
+                format!("merge it with version {theirs}, or read its own results with `estimates()`"),
+            );
         }
         if self.program != other.program {
             let fix =

@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::part::{Origin, Part};
 use super::setup::Sums;
+use crate::Estimate;
 
 const FORMAT: u32 = 1;
 const DIGITS: usize = 16;
@@ -21,6 +22,7 @@ struct Saved {
     /// It is first in name too, so that formats that sort their keys meet it before anything that may change.
     #[serde(deserialize_with = "known_format")]
     aad_part_format: u32,
+    version: String,
     backend: String,
     program: String,
     market: String,
@@ -28,6 +30,9 @@ struct Saved {
     start: u64,
     end: u64,
     sums: Vec<String>,
+    /// For each output, each line's name and then its mean and its error. Unlike the sums, they mean the same to
+    /// every version.
+    estimates: Vec<Vec<[String; 2]>>,
     checksum: String,
 }
 
@@ -43,8 +48,10 @@ fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Er
 
 impl Saved {
     fn checksum(&self) -> String {
-        let texts =
-            [&self.backend, &self.program, &self.market, &self.settings].into_iter().chain(&self.sums);
+        let texts = [&self.version, &self.backend, &self.program, &self.market, &self.settings]
+            .into_iter()
+            .chain(&self.sums);
+        let texts = texts.chain(self.estimates.iter().flatten().flatten());
         let numbers = Digest::default().words([self.aad_part_format.into(), self.start, self.end]);
         to_hex(&[texts.fold(numbers, |digest, text| digest.words([text.len() as u64]).text(text)).0])
     }
@@ -57,18 +64,27 @@ impl Saved {
         let forest = |text: &String| Forest::from_words(self.start..self.end, &from_hex(text)?);
         let sums = Sums(self.sums.iter().map(forest).collect::<Option<_>>()?);
         let (program, market) = (digest(&self.program)?, digest(&self.market)?);
+        let table = |lines: Vec<_>| lines.into_iter().map(read_line).collect();
         Some(Part {
-            origin: Origin { backend: self.backend, program, market, settings: self.settings },
+            origin: Origin {
+                version: self.version,
+                backend: self.backend,
+                program,
+                market,
+                settings: self.settings,
+            },
             sums,
+            estimates: self.estimates.into_iter().map(table).collect::<Option<_>>()?,
         })
     }
 }
 
 impl Serialize for Part {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Origin { backend, program, market, settings } = self.origin.clone();
+        let Origin { version, backend, program, market, settings } = self.origin.clone();
         let saved = Saved {
             aad_part_format: FORMAT,
+            version,
             backend,
             program: to_hex(&[program.0]),
             market: to_hex(&[market.0]),
@@ -76,6 +92,7 @@ impl Serialize for Part {
             start: self.paths().start,
             end: self.paths().end,
             sums: self.sums.0.iter().map(|forest| to_hex(&forest.to_words())).collect(),
+            estimates: self.estimates.iter().map(|lines| lines.iter().map(write_line).collect()).collect(),
             checksum: String::new(),
         };
         Saved { checksum: saved.checksum(), ..saved }.serialize(serializer)
@@ -89,6 +106,15 @@ impl<'de> Deserialize<'de> for Part {
         let damaged = "it is damaged, for its contents do not match its checksum; run its paths again";
         saved.open().ok_or_else(|| unreadable(damaged.to_owned()))
     }
+}
+
+fn write_line((name, estimate): &(String, Estimate)) -> [String; 2] {
+    [name.clone(), to_hex(&[estimate.mean, estimate.std_error].map(f64::to_bits))]
+}
+
+fn read_line([name, numbers]: [String; 2]) -> Option<(String, Estimate)> {
+    let [mean, std_error] = <[u64; 2]>::try_from(from_hex(&numbers)?).ok()?.map(f64::from_bits);
+    Some((name, Estimate::new(mean, std_error)))
 }
 
 fn to_hex(words: &[u64]) -> String {

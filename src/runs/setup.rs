@@ -70,7 +70,7 @@ impl<'a> Setup<'a> {
     pub fn run(&self) -> Result<Results, Error> {
         let started = self.start()?;
         if self.run.watch.is_idle() {
-            let all = started.simulations.iter().map(Simulation::run).collect::<Result<_, _>>();
+            let all = Simulation::run_each(&started.simulations);
             return Ok(self.results(all.map_err(|failure| self.explain(failure))?, None));
         }
         started.run_with(&Alone)
@@ -125,8 +125,9 @@ impl Started<'_> {
 
     /// The range starts where a chunk does, unless it is empty.
     pub fn sum(&self, paths: Range<u64>) -> Result<Sums, Error> {
-        let forests = self.simulations.iter().map(|simulation| simulation.sum(paths.clone()));
-        forests.collect::<Result<_, _>>().map(Sums).map_err(|failure| self.setup.explain(failure))
+        Simulation::sum_each(&self.simulations, paths)
+            .map(Sums)
+            .map_err(|failure| self.setup.explain(failure))
     }
 
     /// The value and the gradient of each output over these paths alone, if there are any.
@@ -135,6 +136,15 @@ impl Started<'_> {
             return Ok(Vec::new());
         }
         self.simulations[0].peek(&sums.0[0]).map_err(|failure| self.setup.explain(failure))
+    }
+
+    /// [`peek`](Self::peek) with the rows of second derivatives too.
+    pub fn results_so_far(&self, sums: &Sums) -> Result<Results, Error> {
+        let peek = |(simulation, forest): (&Simulation<'_>, &Forest)| {
+            if forest.paths().is_empty() { Ok(Vec::new()) } else { simulation.peek(forest) }
+        };
+        let all = self.simulations.iter().zip(&sums.0).map(peek).collect::<Result<_, _>>();
+        Ok(self.setup.results(all.map_err(|failure| self.setup.explain(failure))?, None))
     }
 
     pub fn finish(&self, mut sums: Sums, stop: Option<Stop>) -> Result<Results, Error> {

@@ -11,7 +11,7 @@ use crate::run::refuse;
 use crate::{Error, Run};
 
 /// How far a run has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Progress {
     /// How many paths have been run.

@@ -38,6 +38,17 @@ fn several_outputs_second_derivatives_and_formulas_merge_too() {
 }
 
 #[test]
+fn a_part_has_the_table_of_its_own_paths() {
+    let pricer = Pricer::builder(asians::PAYOFF).second_order(&["spot"]).build(&MARKET).unwrap();
+    let part = |paths| pricer.run_part(&MARKET, Run::paths(3_000), paths).unwrap();
+    let (first, [_, short]) = (part(0..512), pricer.run(&MARKET, Run::paths(512)).unwrap());
+    let line = |name: &str| first.estimates()[1].iter().find(|line| line.0 == name).map(|line| line.1);
+    assert_eq!([line("value"), line("d/d vol")], [Some(short.value), Some(short.greeks.vol)]);
+    assert_eq!(line("d2/d spot d vol").unwrap(), short.second("spot", "vol").unwrap());
+    assert!(part(512..512).estimates().is_empty());
+}
+
+#[test]
 fn a_finished_run_can_be_extended() {
     for (short, long) in samplings(1_024).into_iter().zip(samplings(5_000)) {
         let parts =

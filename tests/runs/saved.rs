@@ -30,6 +30,13 @@ fn a_stored_file_of_each_format_opens() {
     for file in STORED {
         let part: Part = serde_json::from_str(file).unwrap();
         assert_eq!(part.paths(), 256..520);
+        let pricer = Pricer::new(linear::PAYOFF, &MARKET).unwrap();
+        let fresh = pricer.run_part(&MARKET, Run::paths(520), 256..520).unwrap();
+        assert_eq!((part.estimates().len(), part.estimates()[0].len()), (1, fresh.estimates()[0].len()));
+        for ((name, stored), (wanted_name, wanted)) in part.estimates()[0].iter().zip(&fresh.estimates()[0]) {
+            let distance = (stored.mean - wanted.mean).abs() + (stored.std_error - wanted.std_error).abs();
+            assert!(name == wanted_name && distance < 1e-12, "{name}: {stored:?} for {wanted:?}");
+        }
         assert_refused(ASIAN.merge(&MARKET, Run::paths(520), [part]), aad::ErrorKind::InvalidRun, "ran on");
     }
     let newest: Value = serde_json::from_str(STORED[STORED.len() - 1]).unwrap();
@@ -37,6 +44,21 @@ fn a_stored_file_of_each_format_opens() {
         serde_json::to_value(serde_json::from_value::<Part>(newest.clone()).unwrap()).unwrap(),
         newest
     );
+}
+
+#[test]
+fn the_newest_stored_file_merges_on_its_own_kind_of_cpu() {
+    let pricer = Pricer::builder(linear::PAYOFF).backend(Backend::Interpreter).build(&MARKET).unwrap();
+    let run = Run::paths(520).keep_paths();
+    let first = pricer.run_part(&MARKET, run.clone(), 0..256).unwrap();
+    let stored: Value = serde_json::from_str(STORED[STORED.len() - 1]).unwrap();
+    let is_same_cpu = stored["backend"] == json!(first)["backend"];
+    let merged = pricer.merge(&MARKET, run.clone(), [first, serde_json::from_value(stored).unwrap()]);
+    if is_same_cpu {
+        assert_eq!(bits(&merged.unwrap()), bits(&pricer.run(&MARKET, run).unwrap()));
+    } else {
+        assert_refused(merged, aad::ErrorKind::InvalidRun, "ran on");
+    }
 }
 
 #[test]

@@ -85,18 +85,14 @@ fn compile(
     isa: Isa,
     precision: Precision,
 ) -> Result<(Vec<[Routine; 2]>, Code), String> {
-    let mut is_reverse = vec![false; program.templates.len()];
-    for run in program.reverse().flat_map(|stage| program.runs(stage)) {
-        is_reverse[run.template as usize] = true;
-    }
     let mut host = Host::new(isa, precision)?;
     let unit = host.unit();
     let mut ids = Vec::new();
-    for (template, is_reverse) in program.templates.iter().zip(is_reverse) {
+    for (template, is_quick) in program.templates.iter().zip(program.quick_templates()) {
         let mut define =
             |guards| host.define(|function| routine::build(function, template, groups, unit, guards));
         let guarded = define(Guards::On)?;
-        let has_quick_form = is_reverse && program.may_skip_guards && has_chain(template);
+        let has_quick_form = is_quick && has_chain(template);
         ids.push([guarded, if has_quick_form { define(Guards::Optional)? } else { guarded }]);
     }
     let (code, addresses) = host.finish(ids.as_flattened())?;

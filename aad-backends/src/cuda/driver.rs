@@ -6,9 +6,9 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use aad_core::{Error, ErrorKind};
+use aad_core::{Error, ErrorKind, lock};
 use bytemuck::Pod;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
@@ -129,7 +129,7 @@ impl Turn {
     pub fn start() -> Result<Self, Error> {
         let gpu = Gpu::find().map_err(super::unavailable)?;
         // The state is whole between any two driver calls, so a panic elsewhere leaves it usable.
-        let mut state = STATE.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = lock(&STATE);
         let context = match state.context {
             Some(Handle(context)) => context,
             None => {

@@ -3,9 +3,9 @@
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use aad_core::{Error, ErrorKind};
+use aad_core::{Error, ErrorKind, lock};
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 
@@ -115,7 +115,7 @@ fn list_architectures() -> Result<Vec<c_int>, NvrtcError> {
 /// There is no NVRTC, or it refuses the text. If an op's leg is at fault, the error names the op.
 pub fn compile(source: &CudaSource, architecture: Architecture) -> Result<Arc<Image>, Error> {
     supported().map_err(super::unavailable)?;
-    let images = || IMAGES.lock().unwrap_or_else(PoisonError::into_inner);
+    let images = || lock(&IMAGES);
     let is_same = |image: &Arc<Image>| image.architecture == architecture && image.text == source.text;
     let known = images().iter().find(|image| is_same(image)).cloned();
     let image = match known {

@@ -4,8 +4,8 @@ use aad_core::Error;
 use aad_core::ir::Word;
 use aad_core::program::Program;
 
+use super::runner::Runner;
 use super::threads::Threads;
-use super::worker::Runner;
 use super::{Failure, Kept, Source, Subtree, Totals, tree};
 use crate::Target;
 
@@ -67,7 +67,7 @@ impl Executor {
 
     pub fn program(&self) -> &Program {
         match self {
-            Self::Cpu(runner) => runner.compiled().program(),
+            Self::Cpu(runner) => runner.compiled.program(),
             Self::Device(program, _) => program,
         }
     }
@@ -79,7 +79,7 @@ impl Executor {
         threads: &Threads,
     ) -> Result<Vec<Totals>, Failure> {
         match self {
-            Self::Cpu(runner) => Ok(tree::sum(&runner.pass(request), subtrees, threads)?),
+            Self::Cpu(runner) => Ok(tree::sum(&[runner.pass(*request)], subtrees, threads)?.remove(0)),
             Self::Device(_, device) => device.sum(request, subtrees),
         }
     }

@@ -16,9 +16,12 @@ mod forest;
 mod kept;
 mod locate;
 mod outcomes;
+mod runner;
+mod seeds;
 mod simulation;
 mod source;
 mod threads;
+mod together;
 mod totals;
 mod tree;
 mod worker;
@@ -153,8 +156,7 @@ impl Engine {
     /// How many bytes each thread's tape and draws take in a run with Greeks. A device sizes its own.
     pub fn tape_bytes(&self) -> u64 {
         let Executor::Cpu(runner) = &self.risk else { return 0 };
-        let sizes = self.program().sizes;
-        (sizes.rows + sizes.draws) as u64 * (runner.compiled().lanes() * size_of::<f64>()) as u64
+        (runner.tape_bytes() + self.program().sizes.draws * runner.compiled.lanes() * size_of::<f64>()) as u64
     }
 
     /// How many bytes the columns' sums, and the batches made of them, take in a run of this many reverse sweeps.

@@ -26,7 +26,7 @@ pub struct Simulation<'a> {
     pub(super) job: Job<'a>,
     pub(super) extras: Extras<'a>,
     uniforms: Vec<Word>,
-    threads: Threads,
+    pub(super) threads: Threads,
 }
 
 impl<'a> Simulation<'a> {
@@ -75,7 +75,11 @@ impl<'a> Simulation<'a> {
             Executor::Cpu(_) => Subtree::columns(paths.end),
             Executor::Device(..) => Subtree::covering(&paths),
         };
-        let mut forest = self.sum_as(paths, subtrees)?;
+        self.conclude(self.sum_as(paths, subtrees)?)
+    }
+
+    /// The outcomes over a forest that this run has summed.
+    pub(super) fn conclude(&self, mut forest: Forest) -> Result<Vec<Outcome>, Failure> {
         let outcomes = self.finish(&mut forest);
         // Only this run's own totals are kept: those of merged parts would pile up, with no run to take them.
         self.executor.recycle(forest.into_totals());
@@ -98,12 +102,16 @@ impl<'a> Simulation<'a> {
     }
 
     fn sum_as(&self, paths: Range<u64>, subtrees: Vec<Subtree>) -> Result<Forest, Failure> {
-        let kept = self.extras.keep_paths.then(|| Kept::new(&paths, self.outputs()));
-        let kept = kept.transpose().map_err(Failure::Other)?;
+        let kept = self.room_for(&paths)?;
         let mut forest =
             self.add_up(&paths, subtrees, kept.as_ref()).map_err(|seen| self.locate(&paths, seen))?;
         forest.values = kept.map(Kept::into_values).unwrap_or_default();
         Ok(forest)
+    }
+
+    /// What keeps these paths' values, if the job asks for them.
+    pub(super) fn room_for(&self, paths: &Range<u64>) -> Result<Option<Kept>, Failure> {
+        self.extras.keep_paths.then(|| Kept::new(paths, self.outputs())).transpose().map_err(Failure::Other)
     }
 
     /// The outcomes over a forest's paths, without their kept values.
@@ -147,7 +155,7 @@ impl<'a> Simulation<'a> {
         Ok(Forest::new(paths.clone(), subtrees.into_iter().zip(totals).collect()))
     }
 
-    fn request<'b>(&'b self, paths: u64, kept: Option<&'b Kept>) -> Request<'b> {
+    pub(super) fn request<'b>(&'b self, paths: u64, kept: Option<&'b Kept>) -> Request<'b> {
         Request {
             uniforms: &self.uniforms,
             source: self.job.source,

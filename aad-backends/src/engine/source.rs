@@ -54,26 +54,31 @@ impl<'a> Source<'a> {
 pub(super) struct Feed {
     generator: Generator,
     slots: usize,
-    lanes: usize,
     /// Empty until it is needed, which on supplied draws may be never.
     block: Vec<Group>,
 }
 
 impl Feed {
-    pub fn new(isa: Isa, slots: usize, lanes: usize) -> Self {
-        Self { generator: Generator::new(isa), slots, lanes, block: Vec::new() }
+    pub fn new(isa: Isa, slots: usize) -> Self {
+        Self { generator: Generator::new(isa), slots, block: Vec::new() }
     }
 
-    /// The draws of a block that has `paths` real paths from `first` on, and their stride. The other lanes
+    /// The draws of a block of `lanes` that has `paths` real paths from `first` on, and their stride. The other lanes
     /// repeat the last real one.
-    pub fn block<'a>(&'a mut self, source: Source<'a>, first: u64, paths: usize) -> (&'a [Group], usize) {
+    pub fn block<'a>(
+        &'a mut self,
+        source: Source<'a>,
+        first: u64,
+        paths: usize,
+        lanes: usize,
+    ) -> (&'a [Group], usize) {
         let (slots, groups) = (self.slots, paths.div_ceil(Group::LANES));
-        if let Some(draws) = source.in_place(first, paths, self.lanes) {
+        if let Some(draws) = source.in_place(first, paths, lanes) {
             return (draws.groups_from(first), draws.per_path());
         }
-        self.block.resize(self.lanes / Group::LANES * slots, Group::default());
+        self.block.resize(lanes / Group::LANES * slots, Group::default());
         source.fill(&mut self.generator, first, slots, &mut self.block[..groups * slots]);
-        if paths < self.lanes {
+        if paths < lanes {
             crate::random::repeat_last_path(&mut self.block, slots, paths);
         }
         (&self.block, slots)

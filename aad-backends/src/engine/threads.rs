@@ -3,11 +3,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use aad_core::{Error, ErrorKind};
+use aad_core::{Error, ErrorKind, lock};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::CHUNK;
-use super::worker::lock;
 
 /// How many pools are kept.
 const KEPT_POOLS: usize = 4;

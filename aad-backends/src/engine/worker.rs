@@ -1,180 +1,151 @@
-//! Runs chunks of paths on one thread, in memory that is kept from run to run.
+//! Runs chunks of paths on one thread, for one pass or for several that share their draws.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::ThreadId;
 
 use aad_core::ir::Word;
-use bytemuck::{cast_slice, cast_slice_mut};
+use aad_core::program::Quick;
+use bytemuck::cast_slice;
+use smallvec::SmallVec;
 
-use super::Fault;
-use super::device::Request;
+use super::runner::{Memory, Pass, Workspace};
 use super::source::Feed;
 use super::totals::Totals;
-use crate::isa::Isa;
-use crate::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
+use super::{CHUNK, Fault};
+use crate::{Block, CallFailed, Group, Sweep, Tape};
 
-/// A compiled program, with the memory that its runs have finished with.
-pub(super) struct Runner {
-    compiled: Compiled,
-    isa: Isa,
-    /// Set once the quick reverse sweep has made a NaN, since a payoff that did so once will do so again.
-    needs_guards: AtomicBool,
-    idle_workspaces: Mutex<Vec<Workspace>>,
-    /// All cleared.
-    idle_totals: Mutex<Vec<Totals>>,
+/// One item for each of the passes that run together.
+pub(super) type Each<T> = SmallVec<[T; 2]>;
+
+/// Passes over the same paths, on one thread.
+pub(super) struct Crew<'a> {
+    feed: &'a mut Feed,
+    workers: Each<Worker<'a>>,
 }
 
-/// A runner at work on one request.
-pub(super) struct Pass<'a> {
-    pub runner: &'a Runner,
-    pub request: &'a Request<'a>,
-    uniforms: Uniforms,
-    sweeps: usize,
-}
-
-/// A pass on one thread.
-pub(super) struct Worker<'a> {
+/// One of them.
+struct Worker<'a> {
     pass: &'a Pass<'a>,
-    workspace: &'a mut Workspace,
-    reverse: Sweep,
+    memory: &'a mut Memory,
+    is_quick: bool,
 }
 
-struct Workspace {
-    /// The thread that used it last, in whose cache it is.
-    user: ThreadId,
-    tape: Tape,
-    feed: Feed,
-    seeded: Seeded,
-    /// Cleared totals, at hand without a lock and in this thread's cache. A task leaves one for each level of its tree.
-    spare: Vec<Totals>,
+/// Gives the totals that `work` makes with a crew. It is called again if a quick sweep falls short.
+pub(super) fn with_crew(
+    passes: &[Pass<'_>],
+    work: impl Fn(&mut Crew<'_>) -> Result<Each<Totals>, Fault>,
+) -> Result<Each<Totals>, Fault> {
+    let mut workspaces: Each<Workspace> = passes.iter().map(|pass| pass.runner.take_workspace()).collect();
+    let result = Crew::new(passes, &mut workspaces).finish(work);
+    passes.iter().zip(workspaces).for_each(|(pass, workspace)| pass.runner.put_back(workspace));
+    result
 }
 
-/// What the seeds on a tape are. Only the leading `lanes` of any seed are not 0.
-#[derive(Clone, Copy, PartialEq)]
-enum Seeded {
-    /// One output's seed is 1, and the others are 0.
-    Output {
-        output: usize,
-        lanes: usize,
-    },
-    /// The weights of one sweep of the current request.
-    Weights {
-        sweep: usize,
-        lanes: usize,
-    },
-    Unknown,
-}
-
-impl Runner {
-    pub fn new(compiled: Compiled, isa: Isa) -> Self {
-        let (idle_workspaces, idle_totals) = Default::default();
-        Self { compiled, isa, needs_guards: AtomicBool::new(false), idle_workspaces, idle_totals }
+impl<'a> Crew<'a> {
+    fn new(passes: &'a [Pass<'a>], workspaces: &'a mut [Workspace]) -> Self {
+        let mut first_feed = None;
+        let worker = |(pass, Workspace { feed, memory, .. }): (&'a Pass<'a>, &'a mut Workspace)| {
+            first_feed.get_or_insert(feed);
+            Worker { pass, memory, is_quick: !pass.runner.needs_guards() }
+        };
+        let workers = passes.iter().zip(workspaces).map(worker).collect();
+        Self { feed: first_feed.expect("there is a pass"), workers }
     }
 
-    pub fn compiled(&self) -> &Compiled {
-        &self.compiled
-    }
-
-    /// How many draws a path has.
-    fn slots(&self) -> usize {
-        self.compiled.program().sizes.draws
-    }
-
-    /// How many outputs the payoff has. The program has one more, for the paths that trap.
-    fn outputs(&self) -> usize {
-        self.compiled.program().sizes.outputs - 1
-    }
-
-    pub fn pass<'a>(&'a self, request: &'a Request<'a>) -> Pass<'a> {
-        let (uniforms, sweeps) =
-            (self.compiled.uniforms(request.uniforms), request.sweeps(self.compiled.program()));
-        Pass { runner: self, request, uniforms, sweeps }
-    }
-
-    /// Keeps totals that are no longer needed for later use.
-    pub fn recycle(&self, used: impl IntoIterator<Item = Totals>) {
-        for mut totals in used {
-            totals.clear();
-            lock(&self.idle_totals).push(totals);
+    fn finish(
+        mut self,
+        work: impl Fn(&mut Self) -> Result<Each<Totals>, Fault>,
+    ) -> Result<Each<Totals>, Fault> {
+        loop {
+            let (result, mut must_repeat) = (work(&mut self), false);
+            for (number, worker) in self.workers.iter_mut().enumerate() {
+                if worker.fell_short(result.as_ref().map(|all| &all[number])) {
+                    worker.pass.runner.insist_on_guards();
+                    (worker.is_quick, must_repeat) = (false, true);
+                }
+            }
+            if !must_repeat {
+                return result;
+            }
+            for (worker, totals) in self.workers.iter().zip(result.into_iter().flatten()) {
+                worker.pass.runner.recycle([totals]);
+            }
         }
     }
 
-    fn cleared_totals(&self, spare: Option<Totals>, sweeps: usize) -> Totals {
-        let idle = spare.or_else(|| lock(&self.idle_totals).pop());
-        idle.unwrap_or_default().reshaped(self.outputs(), sweeps, self.compiled.program().sizes.sums)
+    /// The totals of the leading paths of one chunk.
+    pub fn chunk(&mut self, paths: Range<u64>) -> Result<Each<Totals>, Fault> {
+        let mut all: Each<Totals> = self.workers.iter_mut().map(Worker::cleared_totals).collect();
+        let source = self.workers[0].pass.request.source;
+        // Several take turns a chunk at a time, so that each finds its tape in the cache for most of its blocks.
+        let lanes = if let [only] = &self.workers[..] { only.lanes() } else { CHUNK as usize };
+        for (first, paths) in blocks(paths, lanes) {
+            let (draws, stride) = self.feed.block(source, first, paths, lanes);
+            for (worker, totals) in self.workers.iter_mut().zip(&mut all) {
+                for (start, paths) in blocks(first..first + paths as u64, worker.lanes()) {
+                    let draws = &draws[(start - first) as usize / Group::LANES * stride..];
+                    worker.block(start, paths, (draws, stride), totals)?;
+                }
+            }
+        }
+        self.workers.iter().zip(&all).try_for_each(|(worker, totals)| worker.check(totals))?;
+        Ok(all)
     }
 
-    fn workspace(&self) -> Workspace {
-        let (user, mut all_idle) = (std::thread::current().id(), lock(&self.idle_workspaces));
-        let own = all_idle.iter().rposition(|workspace| workspace.user == user);
-        let idle = own.map(|own| all_idle.swap_remove(own)).or_else(|| all_idle.pop());
-        drop(all_idle);
-        idle.map(|workspace| Workspace { user, ..workspace }).unwrap_or_else(|| Workspace {
-            user,
-            tape: self.compiled.tape(),
-            feed: Feed::new(self.isa, self.slots(), self.compiled.lanes()),
-            seeded: Seeded::Unknown,
-            spare: Vec::new(),
-        })
+    pub fn merge(&mut self, mut left: Each<Totals>, right: Each<Totals>) -> Each<Totals> {
+        for ((worker, left), mut right) in self.workers.iter_mut().zip(&mut left).zip(right) {
+            worker.pass.runner.isa.compile(
+                #[inline(always)]
+                || left.take_from(&mut right),
+            );
+            worker.memory.spare.push(right);
+        }
+        left
     }
 }
 
-impl Pass<'_> {
-    /// Gives the totals that `work` makes with a worker. It is called again if the quick sweep falls short.
-    pub fn sum(&self, work: impl Fn(&mut Worker<'_>) -> Result<Totals, Fault>) -> Result<Totals, Fault> {
-        let runner = self.runner;
-        let mut workspace = runner.workspace();
-        let reverse = if runner.needs_guards.load(Relaxed) { Sweep::Reverse } else { Sweep::QuickReverse };
-        let mut worker = Worker { pass: self, workspace: &mut workspace, reverse };
-        let mut result = work(&mut worker);
-        if reverse == Sweep::QuickReverse && result.as_ref().is_ok_and(Totals::has_nan) {
-            runner.needs_guards.store(true, Relaxed);
-            runner.recycle(result);
-            worker.reverse = Sweep::Reverse;
-            result = work(&mut worker);
-        }
-        if let Seeded::Weights { .. } = workspace.seeded {
-            workspace.seeded = Seeded::Unknown;
-        }
-        lock(&runner.idle_workspaces).push(workspace);
-        result
-    }
+/// The first path of each block, and how many real ones it has.
+fn blocks(paths: Range<u64>, lanes: usize) -> impl Iterator<Item = (u64, usize)> {
+    paths.clone().step_by(lanes).map(move |first| (first, (paths.end - first).min(lanes as u64) as usize))
 }
 
 impl Worker<'_> {
-    /// The totals of the leading paths of one chunk.
-    pub fn chunk(&mut self, paths: Range<u64>) -> Result<Totals, Fault> {
-        let runner = self.pass.runner;
-        let mut totals = runner.cleared_totals(self.workspace.spare.pop(), self.pass.sweeps);
-        let lanes = runner.compiled.lanes();
-        for first in paths.clone().step_by(lanes) {
-            self.block(first, (paths.end - first).min(lanes as u64) as usize, &mut totals)?;
-        }
-        match runner.isa.compile(
+    fn lanes(&self) -> usize {
+        self.pass.runner.compiled.lanes()
+    }
+
+    fn cleared_totals(&mut self) -> Totals {
+        self.pass.runner.cleared_totals(self.memory.spare.pop(), self.pass.sweeps)
+    }
+
+    /// Whether guards that it skipped may be the cause of a NaN in what it gave.
+    fn fell_short(&self, result: Result<&Totals, &Fault>) -> bool {
+        let outputs_may_suffer = self.pass.runner.compiled.program().quick == Quick::Both;
+        let is_suspect = |fault: &Fault| outputs_may_suffer && matches!(fault, Fault::NotFinite { .. });
+        self.is_quick && result.map_or_else(is_suspect, Totals::has_nan)
+    }
+
+    fn check(&self, totals: &Totals) -> Result<(), Fault> {
+        let output = self.pass.runner.isa.compile(
             #[inline(always)]
             || totals.first_not_finite(),
-        ) {
-            Some(output) => Err(Fault::NotFinite { output, input: None }),
-            None => Ok(totals),
-        }
-    }
-
-    pub fn merge(&mut self, mut left: Totals, mut right: Totals) -> Totals {
-        self.pass.runner.isa.compile(
-            #[inline(always)]
-            || left.take_from(&mut right),
         );
-        self.workspace.spare.push(right);
-        left
+        output.map_or(Ok(()), |output| Err(Fault::NotFinite { output, input: None }))
     }
 
-    fn block(&mut self, first: u64, paths: usize, totals: &mut Totals) -> Result<(), Fault> {
+    fn block(
+        &mut self,
+        first: u64,
+        paths: usize,
+        (draws, draw_stride): (&[Group], usize),
+        totals: &mut Totals,
+    ) -> Result<(), Fault> {
         let Pass { runner, request, uniforms, sweeps } = self.pass;
-        let Workspace { tape, feed, seeded, .. } = self.workspace;
+        let Memory { tape, seeded, .. } = self.memory;
         let (compiled, outputs) = (&runner.compiled, runner.outputs());
-        let (draws, draw_stride) = feed.block(request.source, first, paths);
+        let (forward, reverse) = match self.is_quick {
+            true => (Sweep::QuickForward, Sweep::QuickReverse),
+            false => (Sweep::Forward, Sweep::Reverse),
+        };
         let run = |sweep, tape: &mut Tape, sums: &mut [_]| {
             let rounded =
                 || Some(request.source.in_place(first, paths, compiled.lanes())?.rounded_from(first));
@@ -187,7 +158,7 @@ impl Worker<'_> {
         };
 
         // The forward sweep adds to no sum, so any sweep's will do.
-        run(Sweep::Forward, tape, totals.adjoints_mut(0))?;
+        run(forward, tape, totals.adjoints_mut(0))?;
         let (rows, groups) = (compiled.outputs(tape), compiled.groups());
         runner.isa.compile(
             #[inline(always)]
@@ -203,48 +174,9 @@ impl Worker<'_> {
                 None => seeded.set_output(compiled, tape, sweep, paths),
                 Some(weights) => seeded.set_weights(compiled, tape, weights, sweep, paths),
             }
-            run(self.reverse, tape, totals.adjoints_mut(sweep))?;
+            run(reverse, tape, totals.adjoints_mut(sweep))?;
         }
         let traps: &[Word] = &cast_slice(compiled.output(tape, outputs))[..paths];
         if traps.iter().fold(0, |any, trap| any | trap) == 0 { Ok(()) } else { Err(Fault::Panic(None)) }
     }
-}
-
-impl Seeded {
-    fn set_output(&mut self, compiled: &Compiled, tape: &mut Tape, output: usize, lanes: usize) {
-        match std::mem::replace(self, Self::Output { output, lanes }) {
-            before if before == *self => return,
-            Self::Output { output, .. } => set_seed(compiled, tape, output, 0.0, 0),
-            _ => (0..compiled.program().sizes.seeds).for_each(|seed| set_seed(compiled, tape, seed, 0.0, 0)),
-        }
-        set_seed(compiled, tape, output, 1.0, lanes);
-    }
-
-    fn set_weights(
-        &mut self,
-        compiled: &Compiled,
-        tape: &mut Tape,
-        weights: &[f64],
-        sweep: usize,
-        lanes: usize,
-    ) {
-        if std::mem::replace(self, Self::Weights { sweep, lanes }) != *self {
-            let seeds = compiled.program().sizes.seeds;
-            for (seed, &weight) in weights[sweep * seeds..][..seeds].iter().enumerate() {
-                set_seed(compiled, tape, seed, weight, lanes);
-            }
-        }
-    }
-}
-
-/// Sets a seed on the leading lanes, and to 0 on the padding.
-fn set_seed(compiled: &Compiled, tape: &mut Tape, seed: usize, value: f64, lanes: usize) {
-    let (real, padding) = cast_slice_mut(compiled.seed(tape, seed)).split_at_mut(lanes);
-    real.fill(value);
-    padding.fill(0.0);
-}
-
-/// A list of idle things is whole whenever its lock is free, even after a panic.
-pub(super) fn lock<T>(idle: &Mutex<Vec<T>>) -> MutexGuard<'_, Vec<T>> {
-    idle.lock().unwrap_or_else(PoisonError::into_inner)
 }

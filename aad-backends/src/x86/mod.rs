@@ -145,11 +145,7 @@ struct Generator {
 impl Generator {
     /// Generates every template. Gives the position of each one's loop with guards and without.
     fn templates(&mut self, program: &Program) -> Vec<[usize; 2]> {
-        let mut is_quick = vec![false; program.templates.len()];
-        for run in program.reverse().flat_map(|stage| program.runs(stage)) {
-            is_quick[run.template as usize] = program.may_skip_guards;
-        }
-        let carried = program.carried();
+        let (is_quick, carried) = (program.quick_templates(), program.carried());
         let versions =
             program.templates.iter().zip(is_quick).zip(&carried).map(|((template, is_quick), carried)| {
                 let guarded = self.template(template, carried, Guards::On);

@@ -3,6 +3,8 @@
 //! The core reorders only within a short window, so a burst of divisions or a long chain leaves ports idle.
 //! This simulates it cycle by cycle. The first vector of the block goes as far as it can, and later ones fill
 //! its stalls. That staggers the vectors, and keeps no more of them in registers than the ports need.
+//!
+//! A body that is one long chain runs its vectors abreast instead, and spills what it must.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -18,6 +20,9 @@ const PORTS: u32 = 2;
 const LIVE_VALUES: [isize; 2] = [16, 7];
 /// How many ready operations are looked at for one that needs no further register.
 const LOOK_AHEAD: usize = 24;
+
+/// With more operations than this for each vector, the core's window does not reach from one vector to the next.
+const WINDOW: usize = 128;
 
 /// Cycles until the result is ready, and cycles for which the divider is busy.
 fn timing(action: Action, vectors: Vectors) -> (u32, u32) {
@@ -36,10 +41,26 @@ fn timing(action: Action, vectors: Vectors) -> (u32, u32) {
 
 pub(super) fn schedule(body: &mut Body, vectors: Vectors) {
     // A stable sort keeps each definition ahead of its uses: a step reads its own vector or an earlier one.
+    if is_long_chain(body, vectors) {
+        // AVX2 has half the registers.
+        let abreast = if vectors.width == Width::Bits512 { 4 } else { 2 };
+        return body.steps.sort_by_key(|step| step.vector / abreast);
+    }
     body.steps.sort_by_key(|step| step.vector);
     let mut simulation = Simulation::new(body, vectors);
     let order: Vec<usize> = std::iter::from_fn(|| simulation.next()).collect();
     body.steps = order.into_iter().map(|position| body.steps[position].clone()).collect();
+}
+
+/// Whether a vector alone would run less than one operation in a cycle, for longer than the core looks ahead.
+fn is_long_chain(body: &Body, vectors: Vectors) -> bool {
+    let mut ready_at = vec![0; body.values.len()];
+    for Step { op, result, .. } in &body.steps {
+        let start = op.reads().map(|value| ready_at[value as usize]).max().unwrap_or(0);
+        result.iter().for_each(|&result| ready_at[result as usize] = start + timing(op.action, vectors).0);
+    }
+    let length = body.steps.iter().filter(|step| step.vector == 0).count();
+    length > WINDOW && ready_at.into_iter().any(|cycles| cycles as usize > length)
 }
 
 struct Simulation<'a> {

@@ -91,12 +91,18 @@ impl Builder {
         Some(self.neg(positive))
     }
 
-    /// The sign is dropped here as it is from the `chain` that follows, so that both keep one operand.
+    /// Signs move outwards, as they do from the `chain` that follows.
     fn fold_gate(&mut self, seed: ValueId, by: ValueId) -> Option<ValueId> {
         match (self.constant_as::<f64>(seed).map(f64::to_bits), self.constant_as::<f64>(by)) {
             (Some(0), _) => Some(seed),
             (_, Some(by)) => Some(if by == 0.0 { self.real(0.0) } else { seed }),
-            _ => self.operands_of(Prim::Neg, by).map(|[by]| self.apply(Prim::Gate, &[seed, by])),
+            _ => match (self.operands_of(Prim::Neg, seed), self.operands_of(Prim::Neg, by)) {
+                (Some([seed]), _) => {
+                    let positive = self.apply(Prim::Gate, &[seed, by]);
+                    Some(self.neg(positive))
+                }
+                (None, by) => by.map(|[by]| self.apply(Prim::Gate, &[seed, by])),
+            },
         }
     }
 
@@ -127,12 +133,28 @@ impl Builder {
         if self.graph().ty(yes) == Type::Mask {
             return Some(self.select_masks(mask, yes, no));
         }
+        if let Some(negated) = self.negated_share(mask, yes, no) {
+            return Some(negated);
+        }
         let same_mask = |arm| self.operands_of::<3>(Prim::Select, arm).filter(|inner| inner[0] == mask);
         match (same_mask(yes), same_mask(no)) {
             (Some([_, yes, _]), _) => Some(self.select(mask, yes, no)),
             (None, Some([_, _, no])) => Some(self.select(mask, yes, no)),
             (None, None) => None,
         }
+    }
+
+    /// An adjoint's sign moves out of a choice between it and zero, as it does out of a `chain`.
+    fn negated_share(&mut self, mask: ValueId, yes: ValueId, no: ValueId) -> Option<ValueId> {
+        let is_zero = |arm| self.graph().as_const(arm) == Some(0);
+        let positive = |arm| self.operands_of(Prim::Neg, arm).filter(|_| self.graph().is_adjoint(arm));
+        let [yes, no] = match (positive(yes), positive(no)) {
+            (Some([yes]), _) if is_zero(no) => [yes, no],
+            (_, Some([no])) if is_zero(yes) => [yes, no],
+            _ => return None,
+        };
+        let share = self.select(mask, yes, no);
+        Some(self.neg(share))
     }
 
     /// Back ends choose between masks with logic alone.

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::grids::grids;
 use super::{Mark, RAMP, Step};
 use crate::Site;
 use crate::ir::{Graph, Op, Prim, Scalar, Type, ValueId};
@@ -130,6 +131,8 @@ impl Edges {
         let moved = downstream(graph, has_greek, slopes);
         let mut reaches: Vec<bool> = graph.ids().map(|id| matches!(graph.op(id), Op::Output(_))).collect();
         spread_upstream(graph, &mut reaches, feeds);
+        // An interpolation that is continuous at every market needs no trial, which a flat table would leave undecided.
+        grids(graph).iter().flat_map(|grid| &grid.nodes).for_each(|(id, _)| reaches[id.index()] = false);
         let widths = given_widths(graph);
 
         let mut edges = Self::default();

@@ -7,6 +7,8 @@
 mod blend;
 mod edges;
 mod facts;
+mod grids;
+mod kinks;
 mod marks;
 mod slopes;
 mod smooth;

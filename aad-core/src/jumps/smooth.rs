@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::blend::{Blender, Kernel, Soft};
+use super::blend::{Blender, Kernel, Soft, frozen};
 use super::facts::Facts;
 use super::{Edge, Edges, Mark, RAMP, Role, Step};
 use crate::ir::{Algebra, Builder, Graph, Op, Prim, Type, ValueId};
@@ -259,11 +259,8 @@ impl Pass {
         let value = if outputs == Outputs::Blended || exact == blended {
             blended
         } else {
-            // No derivative passes through bits, so this is `exact - 0` with the slopes of `blended`.
-            let [exact, frozen] = [exact, blended].map(|real| {
-                let bits = ir.apply(Prim::ToBits, &[real]);
-                ir.apply(Prim::FromBits, &[bits])
-            });
+            // This is `exact - 0` with the slopes of `blended`.
+            let [exact, frozen] = [exact, blended].map(|real| frozen(ir, real));
             let nothing = ir.sub(frozen, blended);
             ir.sub(exact, nothing)
         };

@@ -6,7 +6,7 @@
 use crate::ir::{Graph, Op, Prim};
 
 /// The longest chain of operations that is run again. It also bounds the reverse pass's recursion.
-const MAX_DEPTH: u8 = 8;
+const MAX_DEPTH: u8 = 32;
 
 /// For each node, whether the reverse of its segment computes it again.
 pub(super) fn recomputed_nodes(graph: &Graph) -> Vec<bool> {
@@ -33,11 +33,12 @@ fn crosses_segments(graph: &Graph) -> Vec<bool> {
     crosses
 }
 
-/// Whether it takes about one vector instruction.
+/// Whether it takes a few vector instructions at most. A frozen value, which comes from bits, is stored, since the
+/// sweep needs nothing else of what made it.
 fn is_cheap(prim: Prim) -> bool {
     use Prim::*;
     matches!(prim, Add | Sub | Mul | Neg | Abs | Copysign | Max | Min | AtLeast | AtMost | Chain | Gate)
-        || matches!(prim, Floor | Ceil | Trunc | RoundEven | ToReal | ToBits | FromBits)
+        || matches!(prim, Floor | Ceil | Trunc | RoundEven | ToReal | ToBits | Cubic | Overshoot)
         || matches!(prim, Lt | Le | Eq | Ne | And | Or | Xor | Not | Select)
         || matches!(prim, IntAdd | IntSub | IntMax | IntMin | IntLt | IntEq | BitAnd | BitOr | BitXor)
 }

@@ -3,13 +3,12 @@
 //! Invariant: a missing tangent is zero. Formulas are in `rules`.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::activity::{active_nodes, no_rule};
 use super::rewrite::Rewrite;
 use super::{custom, simplify};
 use crate::Error;
-use crate::ir::{Algebra, Builder, Graph, Op, Prim, Signature, Span, Type, ValueId};
+use crate::ir::{Algebra, Graph, Op, Prim, Signature, Span, Type, ValueId};
 use crate::rules::{self, Slope};
 
 /// The graph with twice the inputs, outputs and sums: the second half of each is the tangent of the first.
@@ -18,17 +17,29 @@ use crate::rules::{self, Slope};
 /// # Errors
 /// A derivative must pass through a call.
 pub fn tangent(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
-    tangent_with(graph, active_inputs, |_, _, _| None)
+    struct Usual;
+    impl Spelling for Usual {}
+    tangent_with(graph, active_inputs, &mut Usual)
 }
 
-/// Another way to write a primitive's tangent, given its operands and theirs, or `None` to take the usual one.
-pub(crate) type Spelling = fn(&mut Builder, Prim, &[(ValueId, Option<ValueId>)]) -> Option<ValueId>;
+/// Another way to write some nodes and their tangents.
+pub(crate) trait Spelling {
+    /// Adds a node's value to the new graph.
+    fn copy(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
+        rewrite.copy(id);
+    }
+
+    /// A node's tangent, given those of the nodes before it and its own usual one.
+    fn tangent(&mut self, _: &mut Rewrite<'_>, id: ValueId, tangents: &[Option<ValueId>]) -> Option<ValueId> {
+        tangents[id.index()]
+    }
+}
 
 /// [`tangent`], with some of the tangents written the caller's way.
 pub(crate) fn tangent_with(
     graph: &Graph,
     active_inputs: &[bool],
-    spelling: Spelling,
+    spelling: &mut dyn Spelling,
 ) -> Result<Graph, Error> {
     let old = graph.signature();
     let mut signature = Signature { outputs: 2 * old.outputs, sums: 2 * old.sums, ..old.clone() };
@@ -36,16 +47,16 @@ pub(crate) fn tangent_with(
     let active = active_nodes(graph, active_inputs);
     let wanted = wanted_tangents(graph, &active)?;
 
-    let mut tangents = Tangents { of: vec![None; graph.len()], spelling };
+    let mut tangents = Tangents(vec![None; graph.len()]);
     let mut rewrite = Rewrite::new(graph, signature);
     let mut from_rules = FxHashMap::<ValueId, Vec<Option<ValueId>>>::default();
     let mut failure = None;
     rewrite.each(|rewrite, id| {
-        rewrite.copy(id);
+        spelling.copy(rewrite, id);
         if !wanted[id.index()] || failure.is_some() {
             return;
         }
-        tangents.of[id.index()] = match graph.op(id) {
+        tangents.0[id.index()] = match graph.op(id) {
             Op::Custom(_) => match tangents.through_rule(rewrite, id, &active) {
                 Ok(results) => from_rules.entry(id).or_insert(results)[0],
                 Err(error) => return failure = Some(error),
@@ -53,6 +64,7 @@ pub(crate) fn tangent_with(
             Op::Extra(index) => from_rules[&graph.args(id)[0]][index as usize],
             _ => tangents.push_forward(rewrite, id),
         };
+        tangents.0[id.index()] = spelling.tangent(rewrite, id, &tangents.0);
     });
     failure.map_or_else(|| Ok(simplify(&rewrite.new.finish())), Err)
 }
@@ -78,10 +90,7 @@ fn wanted_tangents(graph: &Graph, active: &[bool]) -> Result<Vec<bool>, Error> {
     blocked.map_or(Ok(wanted), |id| Err(no_rule(graph, id)))
 }
 
-struct Tangents {
-    of: Vec<Option<ValueId>>,
-    spelling: Spelling,
-}
+struct Tangents(Vec<Option<ValueId>>);
 
 impl Tangents {
     fn push_forward(&self, rewrite: &mut Rewrite<'_>, id: ValueId) -> Option<ValueId> {
@@ -104,7 +113,7 @@ impl Tangents {
         let mut args = rewrite.args(id);
         for position in differentiated {
             args[position] =
-                self.of[graph.args(id)[position].index()].unwrap_or_else(|| rewrite.new.real(0.0));
+                self.0[graph.args(id)[position].index()].unwrap_or_else(|| rewrite.new.real(0.0));
         }
         if op.is_effect() {
             rewrite.new.effect(op, &args);
@@ -122,7 +131,7 @@ impl Tangents {
         let graph = rewrite.old;
         let node = graph.custom(id).expect("the node is custom");
         custom::active_inputs(graph, id, active)?;
-        let tangents: Vec<_> = node.inputs.iter().map(|input| self.of[input.index()]).collect();
+        let tangents: Vec<_> = node.inputs.iter().map(|input| self.0[input.index()]).collect();
         let args = graph.sources(id).iter().map(|&arg| rewrite.value(arg)).collect();
         let call = custom::Use { rule: node.rule, live: rewrite.value(node.live), args };
         let first = rewrite.value(id);
@@ -133,17 +142,14 @@ impl Tangents {
     fn through_prim(&self, rewrite: &mut Rewrite<'_>, id: ValueId, prim: Prim) -> Option<ValueId> {
         let (graph, args, result) = (rewrite.old, rewrite.args(id), rewrite.value(id));
         let (ir, old_args) = (&mut rewrite.new, graph.args(id));
-        let pairs: SmallVec<[_; 3]> =
-            args.iter().zip(old_args).map(|(&arg, old)| (arg, self.of[old.index()])).collect();
-        if let Some(tangent) = (self.spelling)(ir, prim, &pairs) {
-            return Some(tangent);
-        }
-        if let (Prim::Select, &[(mask, _), (_, Some(yes)), (_, Some(no))]) = (prim, &pairs[..]) {
-            return Some(ir.select(mask, yes, no));
+        if let (Prim::Select, &[_, yes, no]) = (prim, old_args)
+            && let (Some(yes), Some(no)) = (self.0[yes.index()], self.0[no.index()])
+        {
+            return Some(ir.select(args[0], yes, no));
         }
         let mut total = None;
         for (operand, &arg) in old_args.iter().enumerate() {
-            let Some(tangent) = self.of[arg.index()] else { continue };
+            let Some(tangent) = self.0[arg.index()] else { continue };
             let (tangent, slope) = (self.slope_through(graph, prim, arg, result))
                 .unwrap_or_else(|| (tangent, rules::slope(ir, prim, &args, result, operand)));
             if let Some(share) = slope.carry(ir, tangent) {
@@ -163,6 +169,6 @@ impl Tangents {
     ) -> Option<(ValueId, Slope<ValueId>)> {
         let Op::Prim(inner) = graph.op(arg) else { return None };
         let slope = rules::slope_through(prim, inner, result).filter(|_| graph.varies(arg))?;
-        Some((self.of[graph.args(arg)[0].index()]?, slope))
+        Some((self.0[graph.args(arg)[0].index()]?, slope))
     }
 }

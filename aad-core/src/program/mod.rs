@@ -10,6 +10,7 @@
 
 mod carried;
 mod fuse;
+mod guards;
 mod halves;
 mod narrow;
 mod print;
@@ -24,6 +25,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use carried::Carried;
+pub use guards::Quick;
 pub use narrow::{Narrowed, Types};
 pub use reroll::reroll;
 pub use template::{Address, Instr, Local, Place, Space, Template, Term};
@@ -49,9 +51,8 @@ pub struct Program {
     pub constants: Vec<Word>,
     /// How much of each space it uses.
     pub sizes: Sizes,
-    /// Whether the reverse stages may first be tried with each `chain` as a plain product. That changes a
-    /// result only by making a NaN, and if this is true every such NaN reaches a sum.
-    pub may_skip_guards: bool,
+    /// The sweeps that may first be tried with each `chain` as a plain product.
+    pub quick: Quick,
 }
 
 /// How much of each space a program uses.
@@ -141,6 +142,18 @@ impl Program {
     /// The stages that read the seeds.
     pub fn reverse(&self) -> Range<usize> {
         self.forward_stages..self.forward_stages + self.reverse_stages
+    }
+
+    /// For each template, whether it is in a sweep that may skip guards.
+    pub fn quick_templates(&self) -> Vec<bool> {
+        let stages = match self.quick {
+            Quick::Neither => 0..0,
+            Quick::Reverse => self.reverse(),
+            Quick::Both => 0..self.reverse().end,
+        };
+        let mut is_quick = vec![false; self.templates.len()];
+        stages.flat_map(|stage| self.runs(stage)).for_each(|run| is_quick[run.template as usize] = true);
+        is_quick
     }
 
     /// The runs of a stage; a call has none.

@@ -9,8 +9,8 @@ use super::fuse::fuse;
 use super::rows::{Layout, Piece, lay_out};
 use super::shortcut::find_exits;
 use super::splice::add_shortcut;
-use super::{Address, Call, Instr, Local, Place, Program, Run, Sizes, Space, Stage, Template};
-use crate::ir::{Graph, Op, Prim, ValueId, Word};
+use super::{Address, Call, Instr, Local, Place, Program, Quick, Run, Sizes, Space, Stage, Template};
+use crate::ir::{Graph, Op, ValueId, Word};
 
 /// The program of a hoisted body whose traps are flagged.
 pub fn reroll(graph: &Graph) -> Program {
@@ -53,25 +53,14 @@ fn roll(graph: &Graph, layout: &Layout, stops: &[usize]) -> (Program, Vec<usize>
         rows: layout.row_count as usize,
         sums: signature.sums as usize,
     };
-    // A second try would ask a service twice.
-    let is_remote = signature.functions.iter().any(|function| function.is_remote());
-    let may_skip_guards = !is_remote && may_skip_guards(graph, &layout.pieces[layout.forward_pieces..]);
-    let program = Program { forward_stages, reverse_stages, sizes, may_skip_guards, ..Program::default() };
+    let program = Program {
+        forward_stages,
+        reverse_stages,
+        sizes,
+        quick: Quick::of(graph, layout),
+        ..Program::default()
+    };
     (roller.finish(program), stages_before)
-}
-
-/// Whether a NaN from any `chain` in these pieces either reaches a sum or is dropped as its 0 would be.
-fn may_skip_guards(graph: &Graph, pieces: &[Piece]) -> bool {
-    use Prim::{Add, Chain, Gate, Mul, Neg, Select, Sub};
-    let is_finite = |id| graph.as_const(id).is_some_and(|bits| f64::from_bits(bits).is_finite());
-    let mut tainted = vec![false; graph.len()];
-    pieces.iter().flatten().all(|&id| {
-        let (op, args) = (graph.op(id), graph.args(id));
-        let reads_chain = args.iter().any(|arg| tainted[arg.index()]);
-        tainted[id.index()] = reads_chain || (matches!(op, Op::Prim(Chain | Gate)) && !is_finite(args[1]));
-        let keeps_nan = matches!(op, Op::Prim(Add | Sub | Neg | Mul | Chain | Gate | Select));
-        !reads_chain || keeps_nan || matches!(op, Op::Accumulate(_) | Op::Scatter(_))
-    })
 }
 
 /// A template with a column for every address, and the places of all its instances, end to end.
@@ -84,7 +73,7 @@ struct Roller<'a> {
     graph: &'a Graph,
     rows: &'a [Option<u32>],
     shapes: Vec<Shape>,
-    /// The shapes of the current sweep. The sweeps share none, because only one of them may skip guards.
+    /// The shapes of the current sweep. The sweeps share none, because perhaps only one of them may skip guards.
     shape_ids: FxHashMap<Template, u32>,
     /// Each run's `table_start` is still a position in its shape's places.
     stages: Vec<Stage>,

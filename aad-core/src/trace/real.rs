@@ -12,7 +12,7 @@ use crate::ir::{Prim, Type, ValueId};
 
 /// An `f64` that may differ between paths or runs, as a closure that is registered at run time sees it.
 ///
-/// It has the arithmetic operators and the methods of `f64`, and each use is recorded. To branch, compare with
+/// It has the arithmetic operators and most methods of `f64`, and each use is recorded. To branch, compare with
 /// `lt` or `gt` and choose with `select`: `a < b` and `a == b` have no one answer, and make `build` fail. So does
 /// a `Real` that is kept from one recording to the next.
 #[derive(Clone, Copy)]

@@ -1,0 +1,171 @@
+//! Finds interpolations on an even grid: a cast picks a cell, and what is made of it is continuous all the same.
+//!
+//! Continuity is tested at every knot, with made-up numbers for all that the cast does not reach. Only rational
+//! arithmetic is followed, so what holds for those numbers holds at every market.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::RAMP;
+use crate::ir::{Graph, Op, Prim, Scalar, Span, Type, ValueId, Word};
+
+/// A larger grid is left to the general blend.
+const MOST_KNOTS: f64 = 256.0;
+/// How many nodes after the cast the interpolation must end in.
+const REACH: usize = 256;
+/// The two sides of a knot may differ by this share of the largest value, which is rounding.
+const ROUNDING: f64 = 1e-12;
+
+/// One unrolled interpolation.
+pub(super) struct Grid {
+    /// What is rounded down to find the cell.
+    pub position: ValueId,
+    /// The constants that the position is clamped between.
+    pub limits: [f64; 2],
+    /// In the graph's order.
+    pub nodes: Vec<(ValueId, Part)>,
+}
+
+/// What a node is to an interpolation.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    /// A rounding of the position.
+    Cell,
+    /// It jumps at the knots, and only the interpolation reads it.
+    Inner,
+    /// It is continuous, though an operand is not.
+    Result,
+}
+
+/// The interpolations whose cells nothing else reads.
+pub(super) fn grids(graph: &Graph) -> Vec<Grid> {
+    let mut reads = vec![0; graph.len()];
+    graph.ids().flat_map(|id| graph.args(id)).for_each(|arg| reads[arg.index()] += 1);
+    let (mut found, mut tried) = (Vec::new(), FxHashSet::default());
+    for segment in graph.segments() {
+        let mut rest = segment;
+        while let Some(id) = rest.next() {
+            if let Some((position, limits)) = rounded_down(graph, id).filter(|found| tried.insert(found.0)) {
+                let ids = std::iter::once(id).chain(rest.clone().take(REACH));
+                let nodes = Trial::new(graph, position, limits).follow(ids, &reads);
+                found.extend(nodes.map(|nodes| Grid { position, limits, nodes }));
+            }
+        }
+    }
+    found
+}
+
+/// The operand of a node that rounds down a clamped value of the path, and its limits.
+fn rounded_down(graph: &Graph, id: ValueId) -> Option<(ValueId, [f64; 2])> {
+    let Op::Prim(prim @ (Prim::Floor | Prim::Trunc | Prim::ToInt)) = graph.op(id) else { return None };
+    let position = graph.args(id)[0];
+    let (inner, outer) = limit(graph, position)?;
+    let limits = match (outer, limit(graph, inner)?.1) {
+        (Limit::Low(low), Limit::High(high)) | (Limit::High(high), Limit::Low(low)) => [low, high],
+        _ => return None,
+    };
+    let is_usable =
+        (0.0..=MOST_KNOTS).contains(&(limits[1] - limits[0])) && limits[0].abs() < f64::from(i16::MAX);
+    let is_floor = prim == Prim::Floor || limits[0] >= 0.0;
+    (is_usable && is_floor && graph.varies(id) && graph.site(id) != RAMP).then_some((position, limits))
+}
+
+enum Limit {
+    Low(f64),
+    High(f64),
+}
+
+/// What a node limits, and the constant that it limits it to.
+fn limit(graph: &Graph, id: ValueId) -> Option<(ValueId, Limit)> {
+    let (Op::Prim(prim), &[value, limit]) = (graph.op(id), graph.args(id)) else { return None };
+    let limit = f64::from_word(graph.as_const(limit)?);
+    match prim {
+        Prim::Max | Prim::AtLeast => Some((value, Limit::Low(limit))),
+        Prim::Min | Prim::AtMost => Some((value, Limit::High(limit))),
+        _ => None,
+    }
+}
+
+/// A run of what follows a cast, with a pair of lanes at each knot: one in the cell below and one in the cell above.
+struct Trial<'a> {
+    graph: &'a Graph,
+    position: ValueId,
+    knots: Vec<f64>,
+    /// The lanes of each node that jumps.
+    jumping: FxHashMap<ValueId, Vec<Word>>,
+}
+
+impl<'a> Trial<'a> {
+    fn new(graph: &'a Graph, position: ValueId, [low, high]: [f64; 2]) -> Self {
+        let knots = (low.floor() as i32 + 1..=high.floor() as i32).map(f64::from).collect();
+        Self { graph, position, knots, jumping: FxHashMap::default() }
+    }
+
+    /// The nodes of the interpolation, unless something that jumps is read by anything else.
+    fn follow(mut self, ids: impl Iterator<Item = ValueId>, reads: &[usize]) -> Option<Vec<(ValueId, Part)>> {
+        let (mut nodes, mut reads_to_come) = (Vec::new(), 0);
+        for id in ids {
+            let jumping_args =
+                self.graph.args(id).iter().filter(|arg| self.jumping.contains_key(arg)).count();
+            let is_cell = rounded_down(self.graph, id).is_some_and(|(position, _)| position == self.position);
+            if jumping_args == 0 && !is_cell {
+                continue;
+            }
+            let lanes = (0..2 * self.knots.len()).map(|lane| self.compute(id, lane, is_cell));
+            let lanes: Vec<Word> = lanes.collect::<Option<_>>()?;
+            reads_to_come -= jumping_args;
+            if !is_cell && self.graph.ty(id) == Type::Real && is_continuous(&lanes) {
+                nodes.push((id, Part::Result));
+            } else {
+                nodes.push((id, if is_cell { Part::Cell } else { Part::Inner }));
+                reads_to_come += reads[id.index()];
+                self.jumping.insert(id, lanes);
+            }
+        }
+        (reads_to_come == 0 && !self.knots.is_empty()).then_some(nodes)
+    }
+
+    fn compute(&self, id: ValueId, lane: usize, is_cell: bool) -> Option<Word> {
+        use Prim::*;
+        match (self.graph.op(id), self.graph.args(id)) {
+            (Op::Prim(prim), _) if is_cell => {
+                let middle = self.knots[lane / 2] + if lane.is_multiple_of(2) { -0.5 } else { 0.5 };
+                Some(prim.eval([middle.to_word(), 0, 0]))
+            }
+            (Op::Prim(ToInt), &[whole]) if self.graph.args(whole) == [self.position] => {
+                Some(ToInt.eval([self.value(whole, lane)?, 0, 0]))
+            }
+            (Op::Prim(prim @ (Neg | ToReal)), &[a]) => Some(prim.eval([self.value(a, lane)?, 0, 0])),
+            (
+                Op::Prim(prim @ (Add | Sub | Mul | Div | IntAdd | IntSub | IntMul | IntMax | IntMin)),
+                &[a, b],
+            ) => Some(prim.eval([self.value(a, lane)?, self.value(b, lane)?, 0])),
+            (Op::Gather, &[table, index]) => {
+                let entries = self.graph.args(table);
+                let place = Span { first: 0, len: entries.len() as u32 }.at(self.value(index, lane)?);
+                self.value(entries[place], lane)
+            }
+            _ => None,
+        }
+    }
+
+    /// An integer cannot be made up, since a single value would say nothing of the others.
+    fn value(&self, id: ValueId, lane: usize) -> Option<Word> {
+        if let Some(lanes) = self.jumping.get(&id) {
+            return Some(lanes[lane]);
+        }
+        if id == self.position {
+            return Some(self.knots[lane / 2].to_word());
+        }
+        let made_up = || (1.5 + 0.5 * ((id.index() as f64).powi(2) + 0.3).sin()).to_word();
+        self.graph.as_const(id).or_else(|| (self.graph.ty(id) == Type::Real).then(made_up))
+    }
+}
+
+fn is_continuous(lanes: &[Word]) -> bool {
+    let size = lanes.iter().map(|&word| f64::from_word(word).abs()).fold(0.0, f64::max);
+    let agree = |&[below, above]: &[Word; 2]| {
+        (f64::from_word(below) - f64::from_word(above)).abs() <= ROUNDING * size
+    };
+    // A product with 0 counts as jumping. As a result it would get a made-up value, which would hide what follows.
+    size.is_normal() && lanes.as_chunks().0.iter().all(agree)
+}

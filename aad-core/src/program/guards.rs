@@ -1,0 +1,54 @@
+//! Decides which sweeps may first be tried with each `chain` as a plain product.
+//!
+//! That changes a result only by making a NaN. It is safe if every such NaN shows in an output or a sum, or is
+//! dropped as its 0 would be.
+
+use super::rows::{Layout, Piece};
+use crate::ir::{Graph, Op, Prim, ValueId};
+
+/// The sweeps that may skip their guards.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Quick {
+    /// Neither.
+    #[default]
+    Neither,
+    /// The reverse one.
+    Reverse,
+    /// That, and a forward one that carries tangents.
+    Both,
+}
+
+impl Quick {
+    pub(super) fn of(graph: &Graph, layout: &Layout) -> Self {
+        let (forward, reverse) = layout.pieces.split_at(layout.forward_pieces);
+        // A second try would ask a service twice.
+        if graph.signature().functions.iter().any(|function| function.is_remote()) {
+            Self::Neither
+        } else if forward.iter().flatten().any(|&id| has_guard(graph, id)) && keep_nans(graph, &layout.pieces)
+        {
+            Self::Both
+        } else if keep_nans(graph, reverse) {
+            Self::Reverse
+        } else {
+            Self::Neither
+        }
+    }
+}
+
+fn has_guard(graph: &Graph, id: ValueId) -> bool {
+    let is_finite = |partial| graph.as_const(partial).is_some_and(|bits| f64::from_bits(bits).is_finite());
+    matches!(graph.op(id), Op::Prim(Prim::Chain | Prim::Gate)) && !is_finite(graph.args(id)[1])
+}
+
+/// Whether nothing in these pieces could turn a NaN from one of their guards into another number.
+fn keep_nans(graph: &Graph, pieces: &[Piece]) -> bool {
+    use Prim::{Add, Chain, Gate, Mul, Neg, Select, Sub};
+    let mut tainted = vec![false; graph.len()];
+    pieces.iter().flatten().all(|&id| {
+        let is_reached = graph.args(id).iter().any(|arg| tainted[arg.index()]);
+        tainted[id.index()] = is_reached || has_guard(graph, id);
+        !is_reached
+            || matches!(graph.op(id), Op::Prim(Add | Sub | Neg | Mul | Chain | Gate | Select))
+            || matches!(graph.op(id), Op::Output(_) | Op::Accumulate(_) | Op::Scatter(_))
+    })
+}

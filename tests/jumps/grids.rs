@@ -1,0 +1,121 @@
+//! Second derivatives through interpolation on an even grid.
+
+use aad::prelude::*;
+
+use crate::support::*;
+use crate::workloads::{LocalVol, localvol};
+
+const FIRST: f64 = 70.0;
+const SPACING: f64 = 20.0;
+
+#[derive(Inputs, Clone)]
+struct Table {
+    market: Market,
+    levels: [f64; 5],
+    /// For each cell, if it does not take its slope from the levels.
+    slopes: [f64; 4],
+}
+
+const TABLE: Table =
+    Table { market: MARKET, levels: [1.0, 4.0, 2.0, 7.0, 3.0], slopes: [3.0, -2.0, 5.0, -4.0] };
+
+#[differentiable]
+fn position(t: &Table, rng: &mut Rng) -> f64 {
+    ((terminal(&t.market, rng) - FIRST) / SPACING).clamp(0.0, 4.0)
+}
+
+#[payoff]
+fn by_cast(t: &Table, rng: &mut Rng) -> f64 {
+    let x = position(t, rng);
+    let i = (x as usize).min(3);
+    t.levels[i] + (x - i as f64) * (t.levels[i + 1] - t.levels[i])
+}
+
+#[payoff]
+fn by_floor(t: &Table, rng: &mut Rng) -> f64 {
+    let x = position(t, rng);
+    let (i, w) = (x.floor() as usize, x - x.floor());
+    (1.0 - w) * t.levels[i] + w * t.levels[(i + 1).min(4)]
+}
+
+/// It is continuous at `TABLE`, and at few other markets.
+#[payoff]
+fn by_slopes(t: &Table, rng: &mut Rng) -> f64 {
+    let x = position(t, rng);
+    let i = (x as usize).min(3);
+    t.levels[i] + (x - i as f64) * t.slopes[i]
+}
+
+/// The first level, plus a call spread for each cell.
+fn price(t: &Table) -> f64 {
+    let call = |knot: usize| {
+        let strike = FIRST + SPACING * knot as f64;
+        asset_above(&t.market, strike) - strike * above(&t.market, strike)
+    };
+    let spread = |i: usize| (t.levels[i + 1] - t.levels[i]) * (call(i) - call(i + 1)) / SPACING;
+    t.levels[0] + (0..4).map(spread).sum::<f64>()
+}
+
+fn exact(t: &Table, a: &str, b: &str) -> f64 {
+    let corner = |x: f64, y: f64| x * y * price(&bumped(&bumped(t, a, 1e-3 * x), b, 1e-3 * y));
+    (corner(1.0, 1.0) + corner(1.0, -1.0) + corner(-1.0, 1.0) + corner(-1.0, -1.0)) / 4e-6
+}
+
+#[test]
+fn an_interpolation_has_the_second_derivatives_of_its_call_spreads() {
+    let flat = Table { levels: [2.0; 5], ..TABLE };
+    // The last is built where nothing is kinked, and must be right where something is.
+    for (payoff, built_at) in
+        [(by_cast::PAYOFF, &TABLE), (by_floor::PAYOFF, &TABLE), (by_cast::PAYOFF, &flat)]
+    {
+        let rows = ["market.spot", "market.vol"];
+        let pricer = Pricer::builder(payoff).second_order(&rows).build(built_at).unwrap();
+        let risk = pricer.run(&TABLE, Run::paths(1 << 17).sobol()).unwrap();
+        for (a, b) in [(rows[0], rows[0]), (rows[0], rows[1]), (rows[1], rows[1]), (rows[0], "levels[3]")] {
+            assert_near(&format!("{a}, {b}"), risk.second(a, b).unwrap(), exact(&TABLE, a, b), 0.01, 3.0);
+            assert_sharp(b, risk.second(a, b).unwrap(), exact(&TABLE, a, b), 0.02);
+        }
+        assert_jumps(risk.jumps(), &[]);
+    }
+}
+
+#[test]
+fn only_what_is_continuous_at_every_market_keeps_its_value_unblended() {
+    let freezes = |payoff: aad::Payoff<Table, f64>| {
+        let pricer = Pricer::builder(payoff).second_order(&["market.spot"]).build(&TABLE).unwrap();
+        let gamma =
+            pricer.run(&TABLE, Run::paths(1 << 17).sobol()).unwrap().second("market.spot", "market.spot");
+        assert_near("gamma", gamma.unwrap(), exact(&TABLE, "market.spot", "market.spot"), 0.03, 3.0);
+        pricer.ir().contains("from_bits")
+    };
+    assert_eq!([by_cast::PAYOFF, by_floor::PAYOFF, by_slopes::PAYOFF].map(freezes), [true, true, false]);
+}
+
+#[test]
+fn a_rough_local_volatility_has_the_row_of_its_bumped_greeks() {
+    let vols = (0..16).map(|k| [0.1, 0.115, 0.09, 0.11][k % 4]).collect();
+    let market = LocalVol {
+        spot: 71.0,
+        strike: 75.0,
+        barrier: 1e3,
+        vols,
+        spots: 8,
+        times: 2,
+        steps: 6,
+        ..LocalVol::default()
+    };
+    let (pricer, run) = (Pricer::builder(localvol::PAYOFF), Run::paths(1 << 18).sobol());
+    let risk =
+        pricer.clone().second_order(&["spot"]).build(&market).unwrap().run(&market, run.clone()).unwrap();
+    let first = pricer.build(&market).unwrap();
+    let [up, down] =
+        [0.2, -0.2].map(|by| first.run(&bumped(&market, "spot", by), run.clone()).unwrap().batches());
+    for column in ["spot", "strike", "vols[3]", "vols[4]"] {
+        let slope = |(up, down): (&aad::RiskBatch, &aad::RiskBatch)| {
+            (up.greek(column).unwrap() - down.greek(column).unwrap()) / 0.4
+        };
+        let want = Estimate::from_batches(up.iter().zip(&down).map(slope));
+        assert_agree(column, risk.second("spot", column).unwrap(), want, 0.02);
+        assert_sharp(column, want, want.mean, 0.1);
+    }
+}
