@@ -1,11 +1,12 @@
 //! What generated adjoints run on. Every formula comes from the table in `aad_core::rules`.
 //!
 //! An adjoint first runs with plain products. That differs from the guarded chain rule only by making a NaN,
-//! and then it runs again with guards.
+//! and then it runs again with guards. A body whose values show beforehand whether that can happen picks its
+//! reverse sweep [`by_cases`] instead, which spares it the tests and the call.
 #![allow(clippy::needless_range_loop, reason = "an index leaves the optimiser nothing to inline")]
 
 use aad_core::ir::{Algebra, Numbers, Prim, Type, Word};
-use aad_core::rules;
+use aad_core::rules::{self, Slope};
 
 use super::packed::for_each_tuple;
 
@@ -26,6 +27,17 @@ pub fn share<const N: usize>(
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn share_of_powi(guarded: bool, [x, n]: [f64; 2], y: f64, seed: f64) -> f64 {
     Floats { guarded, whole_powers: true }.carry(Prim::Powf, 0, [x, n], y, seed)
+}
+
+/// `scale` times the [`share`] of the operand of `sqrt`. In a clear sweep, the root is not 0.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn share_of_root(guarded: bool, is_clear: bool, [x]: [f64; 1], y: f64, seed: f64, scale: f64) -> f64 {
+    let (operand, root) = (Fraction::whole(x.to_bits()), Fraction::whole(y.to_bits()));
+    if is_clear && let Slope::Times(slope) = rules::slope(&mut AwayFromZero, Prim::Sqrt, &[operand], root, 0)
+    {
+        return seed * (scale * f64::from_bits(slope.numerator)) / slope.denominator.unwrap_or(1.0);
+    }
+    scale * share(guarded, Prim::Sqrt, 0, [x], y, seed)
 }
 
 /// [`share`] for each operand of `clamp`, which is two primitives.
@@ -66,10 +78,73 @@ impl Algebra for Floats {
     fn apply(&mut self, prim: Prim, args: &[Word]) -> Word {
         let real = |k: usize| f64::from_bits(args[k]);
         match prim {
-            Prim::Chain if !self.guarded => (real(0) * real(1)).to_bits(),
+            // Were the product guarded, the optimiser would share some with the plain sweep, and not vectorise that.
+            Prim::Chain => (real(0) * if self.guarded && real(0) == 0.0 { 0.0 } else { real(1) }).to_bits(),
             Prim::Powf if self.whole_powers => real(0).powi(real(1) as i32).to_bits(),
             _ => Numbers.apply(prim, args),
         }
+    }
+}
+
+/// A value whose last division is put off, so that a seed and constants can join its numerator.
+#[derive(Clone, Copy)]
+struct Fraction {
+    numerator: Word,
+    denominator: Option<f64>,
+}
+
+impl Fraction {
+    #[inline(always)]
+    fn whole(numerator: Word) -> Self {
+        Self { numerator, denominator: None }
+    }
+
+    #[inline(always)]
+    fn word(self) -> Word {
+        match self.denominator {
+            Some(denominator) => (f64::from_bits(self.numerator) / denominator).to_bits(),
+            None => self.numerator,
+        }
+    }
+}
+
+/// The algebra in which a rule's tests for its awkward point all fail.
+struct AwayFromZero;
+
+impl Algebra for AwayFromZero {
+    type Value = Fraction;
+
+    #[inline(always)]
+    fn constant(&mut self, _: Type, bits: Word) -> Fraction {
+        Fraction::whole(bits)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn apply(&mut self, prim: Prim, args: &[Fraction]) -> Fraction {
+        let words = [args[0].word(), args[1 % args.len()].word(), args[2 % args.len()].word()];
+        match prim {
+            Prim::Eq | Prim::Ne => self.mask(prim == Prim::Ne),
+            Prim::Select => args[if words[0] != 0 { 1 } else { 2 }],
+            Prim::Div => Fraction { numerator: words[0], denominator: Some(f64::from_bits(words[1])) },
+            _ => Fraction::whole(Numbers.apply(prim, &words)),
+        }
+    }
+}
+
+/// On the bits, since the floating-point units are the busy ones. A NaN may give either answer.
+#[inline(always)]
+pub fn is_above_zero(value: f64) -> bool {
+    value.to_bits().cast_signed() > 0
+}
+
+/// Makes a copy of a reverse sweep for each case. A call in the rare one would cost the other its registers.
+#[inline(always)]
+pub fn by_cases(is_clear: bool, sweep: impl FnOnce(bool)) {
+    if is_clear {
+        sweep(true);
+    } else {
+        std::hint::cold_path();
+        sweep(false);
     }
 }
 

@@ -95,6 +95,11 @@ cases! { without_heap:
     methods([a, b, c]) {
         a.powf(b) + c.sqrt().ln() * a.tanh() + a.mul_add(b, c).clamp(b, 4.0) + (a - b).abs().exp() + c.floor() * b.cbrt()
     }
+    squares([a, b, c]) { -0.5 * a * a + (a - b) * (a - b) * c + b * c * c + 2.0 * (a - c).exp() * (a - c).exp() }
+    roots_of_squares([a, b, c]) {
+        (a * a + 3.0 * b * b + 1.0).sqrt() + (c * (a - b) * (a - b) - (-c - a * a)).sqrt() * (a * b).sqrt()
+    }
+    roots_in_a_quotient([a, b, c]) { c / f64::sqrt(0.5 * a * a + c * b * b + c) }
     branches([a, b, c]) {
         let side = if a > b && c < 1.0 { (a - b).sqrt() } else if a > 1.0 { let a = a * c; a * a } else { 1.0 };
         side * b
@@ -295,6 +300,40 @@ fn a_value_that_is_not_finite_and_does_not_matter_contributes_nothing() {
     let got = without_heap(|| (gumbel::adjoint(800.0, 2.0, 1.0), with_waste::adjoint(-2.0, 1.0)));
     assert_eq!(got, ((0.0, (0.0, 0.0)), (4.0, (-4.0,))));
     assert_eq!(without_heap(|| gumbel::adjoint(0.0, f64::INFINITY, 0.0)).1, (0.0, 0.0));
+}
+
+#[custom_op]
+fn norm(x: f64, y: f64) -> f64 {
+    (x * x + y * y).sqrt() + 2.0 * x
+}
+
+#[custom_op]
+fn capped_norm(x: f64, y: f64) -> f64 {
+    norm(x, y).min(9.0)
+}
+
+#[test]
+fn a_root_of_squares_keeps_the_conventions_alone_and_when_called() {
+    for adjoint in [norm::adjoint, capped_norm::adjoint] {
+        assert_eq!(without_heap(|| adjoint(0.0, 0.0, 1.0)), (0.0, (2.0, 0.0)));
+        assert_eq!(without_heap(|| adjoint(f64::INFINITY, f64::NAN, 0.0)).1, (0.0, 0.0));
+    }
+    assert_eq!(without_heap(|| capped_norm::adjoint(f64::INFINITY, 1.0, 1.0)), (9.0, (0.0, 0.0)));
+}
+
+#[custom_op]
+fn repeated_root(x: f64, #[attr] times: usize) -> f64 {
+    let root = x.sqrt();
+    let mut sum = x;
+    for _ in (0..3).take(times) {
+        sum += root;
+    }
+    sum
+}
+
+#[test]
+fn a_loop_that_does_not_run_contributes_nothing() {
+    assert_eq!(without_heap(|| repeated_root::adjoint(-1.0, 0, 1.0)), (-1.0, (1.0,)));
 }
 
 #[custom_op]

@@ -6,6 +6,7 @@ use syn::{Block, Expr, ExprBinary, ExprCall, ExprIf, ExprMethodCall, Stmt, UnOp}
 
 use super::inert::{arithmetic, assigns};
 use super::numeric::Numeric;
+use super::squares::Scale;
 use super::statements::{Body, Term};
 use crate::custom_op::op::MOST_PARAMETERS;
 use crate::custom_op::{is_importable, local, with_callee};
@@ -164,8 +165,12 @@ impl Body<'_> {
         self.unit()
     }
 
-    fn binary(&mut self, ExprBinary { left, op, right, .. }: &ExprBinary) -> Option<Term> {
+    fn binary(&mut self, binary: &ExprBinary) -> Option<Term> {
+        let ExprBinary { left, op, right, .. } = binary;
         let prim = arithmetic(op)?;
+        if let Some(square) = self.as_square(binary) {
+            return self.square(&square, Scale::Once);
+        }
         if !assigns(op) {
             let operands = [self.term(left)?, self.term(right)?];
             let [a, b] = operands.each_ref().map(|operand| operand.value.clone());
@@ -180,18 +185,24 @@ impl Body<'_> {
         Some(self.assign(&place, &result))
     }
 
-    fn primitive(&mut self, prim: &str, operands: &[Term], value: &TokenStream) -> Term {
+    pub fn primitive(&mut self, prim: &str, operands: &[Term], value: &TokenStream) -> Term {
         self.transparency.apply(prim);
-        if prim == "Exp" {
-            let (rt, exponent, witness) = (self.rt.clone(), &operands[0].value, local("witness"));
-            let exponent = self.save(quote!(#rt::Operand::real(&#exponent)));
-            self.code.reverse.push(quote!(#witness += #exponent;));
-        }
         let (rt, guarded, prim) = (self.rt.clone(), local("guarded"), Ident::new(prim, Span::call_site()));
         self.with_shares(
             operands,
             value,
             |operand, rest| quote!(#rt::share(#guarded, #rt::Prim::#prim, #operand, #rest)),
+        )
+    }
+
+    /// `scale` is what the operand expects of its seed.
+    fn root(&mut self, operand: Term, scale: Scale, value: &TokenStream) -> Term {
+        let (rt, guarded, is_clear) = (self.rt.clone(), local("guarded"), local("is_clear"));
+        let scale = scale.factor();
+        self.with_shares(
+            &[operand],
+            value,
+            |_, rest| quote!(#rt::share_of_root(#guarded, #is_clear, #rest, #scale)),
         )
     }
 
@@ -232,13 +243,21 @@ impl Body<'_> {
         apply: impl FnOnce(&[Ident]) -> TokenStream,
     ) -> Option<Term> {
         let ((prim, count), rt, guarded) = (primitive_of(method)?, self.rt.clone(), local("guarded"));
+        let mut scale = Scale::Once;
         let mut operands = operands
-            .map(|operand| self.term(operand))
+            .map(|operand| {
+                if method == "sqrt" && self.sums_a_square(operand) {
+                    scale = Scale::Twice;
+                    return self.twice_seeded(operand);
+                }
+                self.term(operand)
+            })
             .collect::<Option<Vec<_>>>()
             .filter(|all| all.len() == count)?;
         self.transparency.apply(prim);
         let value = apply(&operands.iter().map(|operand| operand.value.clone()).collect::<Vec<_>>());
-        Some(match &*method.to_string() {
+        let term = match &*method.to_string() {
+            "sqrt" => self.root(operands.remove(0), scale, &value),
             "clamp" => self.with_shares(
                 &operands,
                 &value,
@@ -252,7 +271,12 @@ impl Body<'_> {
                 self.primitive(prim, &operands, &value)
             }
             _ => self.primitive(prim, &operands, &value),
-        })
+        };
+        if method == "exp" || method == "sqrt" {
+            let (is_clear, value) = (local("is_clear"), &term.value);
+            self.code.forward.extend(quote!(#is_clear &= #rt::is_above_zero(#rt::Operand::real(&#value));));
+        }
+        Some(term)
     }
 
     fn call(&mut self, call: &ExprCall) -> Option<Term> {

@@ -34,6 +34,7 @@ impl Body<'_> {
         let open_loops = &self.open_loops;
         self.conditions.push(quote!(1_usize #(.saturating_mul(#open_loops))* <= #rt::MOST_ITERATIONS));
         let (all, count) = (self.fresh("iterations"), self.fresh("count"));
+        let unread = self.transparency.enter_loop();
         let (code, ()) = self.nested(|this| {
             let seed = this.introduce(&pattern, is_active, lengths);
             if let (
@@ -48,6 +49,7 @@ impl Body<'_> {
             this.statements(body).map(drop)
         })?;
         self.open_loops.pop();
+        self.transparency.leave_loop(unread);
 
         let (some, forward, saved, backwards) =
             (quote!(::core::option::Option::Some), &code.forward, code.saved(), code.backwards());

@@ -1,7 +1,7 @@
 //! `name::adjoint`: reverse-mode code where the body allows it, and otherwise the op's recorded graph.
 //!
 //! A generated op has `__forwardN(function, guarded, arguments..)`, which gives its result and a closure. That
-//! takes the result's seed, adds to an adjoint for each argument, and gives the sum of its exponents.
+//! takes the result's seed and adds to an adjoint for each argument.
 //! Callers use the same pair, so nothing is taped. Whether a callee has one is known only to rustc, so
 //! `__GENERATED` says whether they all do.
 
@@ -10,6 +10,7 @@ mod inert;
 mod loops;
 mod numeric;
 mod returns;
+mod squares;
 mod statements;
 mod transparent;
 
@@ -38,6 +39,11 @@ struct Sweeps {
 /// The variable through which a parameter's adjoint is written.
 fn adjoint_of(position: usize) -> Ident {
     local(&format!("adjoint{position}"))
+}
+
+/// The sweeps are fast only once they are one function, in which the table of rules folds away.
+fn inline() -> TokenStream {
+    quote!(#[cfg_attr(not(debug_assertions), inline(always))])
 }
 
 pub fn expand(op: &Op) -> TokenStream {
@@ -106,23 +112,24 @@ fn public(op: &Op, generics: &Generics, verdict: Option<Verdict>) -> TokenStream
         (local("seed"), local("result"), local("adjoints"), op.name().to_string());
     let (inputs, rare) = (op.interface.inputs().map(|input| owned(&input.ty)), local("rare"));
     let both = quote!((#output, (#(#inputs,)*)));
-    let (is_generated, witness) = (verdict.is_some(), local("witness"));
-    let is_doubtful = match verdict {
-        Some(Verdict::Transparent) => quote!(!(#rt::Operand::real(&#result) + #witness).is_finite()),
-        _ => quote!(#rt::has_nan(#adjoints)),
-    };
+    let is_generated = verdict.is_some();
     let tidy = (verdict == Some(Verdict::Opaque)).then(|| quote!(#rt::tidy));
     let sweep = |guarded: bool| quote!(Self::__sweep::<#turbofish>(#guarded, #(#names,)* #seed));
     let (quick, guarded) = (sweep(false), sweep(true));
     // The rare path hands back its scalars one by one. Otherwise both paths would return through memory.
+    let retry = (verdict != Some(Verdict::Transparent)).then(|| {
+        quote! {
+            if #rt::has_nan(#adjoints) {
+                let (_, #rare) = #rt::expect(Self::__careful::<#turbofish>(#(#names,)* #seed));
+                #adjoints = #rt::Gradient::to_adjoint(&#rare);
+            }
+        }
+    });
     let quick = is_generated.then(|| {
         quote! {
             if Self::__GENERATED {
-                let (#result, mut #adjoints, #witness) = #quick;
-                if #is_doubtful {
-                    let (_, #rare) = #rt::expect(Self::__careful::<#turbofish>(#(#names,)* #seed));
-                    #adjoints = #rt::Gradient::to_adjoint(&#rare);
-                }
+                let (#result, mut #adjoints) = #quick;
+                #retry
                 return (#result, #rt::Gradient::from_adjoint(#tidy(#adjoints)));
             }
         }
@@ -130,7 +137,7 @@ fn public(op: &Op, generics: &Generics, verdict: Option<Verdict>) -> TokenStream
     let guarded = is_generated.then(|| {
         quote! {
             if Self::__GENERATED {
-                let (#result, #adjoints, _) = #guarded;
+                let (#result, #adjoints) = #guarded;
                 if !#rt::has_nan(#adjoints) {
                     return ::core::result::Result::Ok((#result, #rt::Gradient::from_adjoint(#rt::tidy(#adjoints))));
                 }
@@ -214,8 +221,7 @@ fn generated(op: &Op, generics: &Generics) -> Option<(TokenStream, Verdict)> {
     let (types, declared) =
         (op.interface.parameters.iter().map(|parameter| &parameter.ty), generics.params.iter());
     let (wanted, wanted_types) = (&adjoints[..inputs], &adjoint_types[..inputs]);
-    let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
-    let witness = local("witness");
+    let inline = inline();
     let items = quote! {
         #[doc(hidden)]
         pub const __GENERATED: bool = #are_usable;
@@ -224,21 +230,17 @@ fn generated(op: &Op, generics: &Generics) -> Option<(TokenStream, Verdict)> {
         #inline
         pub fn #forward_name<#(#declared,)* __F: ::core::ops::FnOnce(#(#types),*) -> #output>(
             _: __F, #guarded: bool, #parameters
-        ) -> (#output, impl ::core::ops::FnOnce(#seed_type, #(&mut #adjoint_types),*) -> f64 + use<#turbofish __F>) #bounds {
+        ) -> (#output, impl ::core::ops::FnOnce(#seed_type, #(&mut #adjoint_types),*) + use<#turbofish __F>) #bounds {
             #forward
-            (#result, #inline move |#seed: #seed_type, #(#adjoints: &mut #adjoint_types),*| {
-                let mut #witness = -0.0_f64;
-                #reverse
-                #witness
-            })
+            (#result, #inline move |#seed: #seed_type, #(#adjoints: &mut #adjoint_types),*| { #reverse })
         }
 
         #inline
-        fn __sweep #generics(#guarded: bool, #parameters #seed: #output) -> (#output, (#(#wanted_types,)*), f64) #bounds {
+        fn __sweep #generics(#guarded: bool, #parameters #seed: #output) -> (#output, (#(#wanted_types,)*)) #bounds {
             let (#result, #back) = Self::#forward_name(#name::<#turbofish>, #guarded, #(#names),*);
             #(let mut #adjoints: #adjoint_types = #rt::Adjoint::ZERO;)*
-            let #witness = #back(#rt::Gradient::to_adjoint(&#seed), #(&mut #adjoints),*);
-            (#result, (#(#wanted,)*), #witness)
+            #back(#rt::Gradient::to_adjoint(&#seed), #(&mut #adjoints),*);
+            (#result, (#(#wanted,)*))
         }
     };
     Some((items, verdict))

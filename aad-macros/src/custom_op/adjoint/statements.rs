@@ -10,8 +10,8 @@ use syn::{Block, Expr, FnArg, Item, Local, Pat, PatIdent, Stmt, parse_quote};
 
 use super::inert::only_looks;
 use super::numeric::Numeric;
-use super::transparent::Transparency;
-use super::{Sweeps, adjoint_of, loops, returns};
+use super::transparent::{Transparency, Verdict};
+use super::{Sweeps, adjoint_of, inline, loops, returns};
 use crate::custom_op::op::Op;
 use crate::custom_op::{local, runtime};
 use crate::names::without_helper_attributes;
@@ -107,7 +107,7 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
         let (name, adjoint) = (parameter.name.clone(), adjoint_of(position));
         let adjoint = shape.has_reals().then(|| quote!((*#adjoint)));
         if let (Numeric::Real, None) = (shape, &parameter.attribute) {
-            body.transparency.write(&adjoint);
+            body.transparency.input(&adjoint);
         }
         body.variables.push(Variable { name, adjoint, lengths: shape.lengths(), limit: None });
     }
@@ -122,12 +122,29 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
 
     let (Body { code, conditions, rt, .. }, value, result) = (&body, &term.value, local("result"));
     let (forward, seeded, backwards) = (&code.forward, term.seeded(local("seed")), code.backwards());
+    let has_one_result =
+        matches!(Numeric::of(&op.interface.output, op.element.as_ref()), Some(Numeric::Real));
+    let verdict = body.transparency.verdict(has_one_result);
+    let (guarded, is_clear, inline) = (local("guarded"), local("is_clear"), inline());
+    let (test, reverse) = if verdict == Verdict::Transparent {
+        (
+            quote!(#is_clear && #rt::Operand::real(&#result).is_finite()),
+            quote!(#rt::by_cases(#is_clear, #inline move |#is_clear: bool| { let #guarded = !#is_clear; #seeded #backwards });),
+        )
+    } else {
+        (quote!(false), quote!(#seeded #backwards))
+    };
     Some(Sweeps {
-        forward: quote!(use #rt::{NotAnOp as _, OpaqueKind as _}; #(#constants)* #forward let #result = #value;),
-        reverse: quote!(#seeded #backwards),
-        verdict: body
-            .transparency
-            .verdict(matches!(Numeric::of(&op.interface.output, op.element.as_ref()), Some(Numeric::Real))),
+        forward: quote! {
+            use #rt::{NotAnOp as _, OpaqueKind as _};
+            #(#constants)*
+            let mut #is_clear = !#guarded;
+            #forward
+            let #result = #value;
+            let #is_clear = #test;
+        },
+        reverse,
+        verdict,
         are_usable: quote!({ use #rt::NotAnOp as _; #(#constants)* true #(&& #conditions)* }),
     })
 }
