@@ -1,4 +1,6 @@
 //! The `adjoint` that `#[custom_op]` generates, against the derivative that a careful person would write.
+//!
+//! Contenders are inlined by force, or the call of a large one would hide the difference.
 
 use std::hint::black_box;
 
@@ -12,6 +14,7 @@ use crate::harness::race::{Race, Times};
 use crate::harness::report::{Goal, Report, Table};
 
 const POINTS: usize = 1000;
+const TERMS: usize = 8;
 
 #[custom_op]
 fn softclamp(x: f64, #[attr(default = 0.05, check = width > 0.0)] width: f64) -> f64 {
@@ -38,10 +41,133 @@ fn bell_by_hand(x: f64, width: f64, seed: f64) -> (f64, f64) {
     (y, -seed * y * x / (width * width))
 }
 
+#[custom_op]
+fn gbm_step(spot: f64, rate: f64, vol: f64, z: f64, #[attr] dt: f64) -> f64 {
+    spot * ((rate - 0.5 * vol * vol) * dt + vol * dt.sqrt() * z).exp()
+}
+
+#[inline(always)]
+fn gbm_step_by_hand(&[spot, rate, vol, z]: &[f64; 4], dt: f64, seed: f64) -> (f64, [f64; 4]) {
+    let root = dt.sqrt();
+    let growth = ((rate - 0.5 * vol * vol) * dt + vol * root * z).exp();
+    let y = spot * growth;
+    let by_exponent = seed * y;
+    (y, [seed * growth, by_exponent * dt, by_exponent * (root * z - vol * dt), by_exponent * (vol * root)])
+}
+
+#[custom_op]
+fn svi(a: f64, b: f64, rho: f64, m: f64, sigma: f64, k: f64) -> f64 {
+    a + b * (rho * (k - m) + ((k - m) * (k - m) + sigma * sigma).sqrt())
+}
+
+/// One division serves both slopes of the root.
+#[inline(always)]
+fn svi_by_hand(&[a, b, rho, m, sigma, k]: &[f64; 6], seed: f64) -> (f64, [f64; 6]) {
+    let shifted = k - m;
+    let root = (shifted * shifted + sigma * sigma).sqrt();
+    let (wing, by_wing) = (rho * shifted + root, seed * b);
+    let over_root = by_wing / root;
+    let by_k = by_wing * rho + over_root * shifted;
+    (a + b * wing, [seed, seed * wing, by_wing * shifted, -by_k, over_root * sigma, by_k])
+}
+
+#[custom_op]
+fn dot(a: &[f64; TERMS], b: &[f64; TERMS]) -> f64 {
+    let mut sum = 0.0;
+    for k in 0..TERMS {
+        sum += a[k] * b[k];
+    }
+    sum
+}
+
+#[inline(always)]
+fn dot_by_hand(a: &[f64; TERMS], b: &[f64; TERMS], seed: f64) -> (f64, ([f64; TERMS], [f64; TERMS])) {
+    let (mut sum, mut by_a, mut by_b) = (0.0, [0.0; TERMS], [0.0; TERMS]);
+    for k in 0..TERMS {
+        sum += a[k] * b[k];
+        (by_a[k], by_b[k]) = (seed * b[k], seed * a[k]);
+    }
+    (sum, (by_a, by_b))
+}
+
+/// Runs either dot product on the two halves of a point.
+#[inline(always)]
+fn on_halves(
+    point: &[f64; 2 * TERMS],
+    op: impl Fn(&[f64; TERMS], &[f64; TERMS]) -> (f64, ([f64; TERMS], [f64; TERMS])),
+) -> (f64, [f64; 2 * TERMS]) {
+    let halves = point.as_chunks().0;
+    let (y, (by_a, by_b)) = op(&halves[0], &halves[1]);
+    let mut both = [0.0; 2 * TERMS];
+    for k in 0..TERMS {
+        (both[k], both[TERMS + k]) = (by_a[k], by_b[k]);
+    }
+    (y, both)
+}
+
 pub fn run(options: &Options, report: &mut Report) -> Result<()> {
     let columns = [
-        ("softclamp", race(options, softclamp::adjoint, softclamp_by_hand)?),
-        ("bell curve", race(options, bell::adjoint, bell_by_hand)?),
+        (
+            "softclamp",
+            race(
+                options,
+                #[inline(always)]
+                |&[x], width, seed| listed(softclamp::adjoint(x, width, seed)),
+                #[inline(always)]
+                |&[x], width, seed| alone(softclamp_by_hand(x, width, seed)),
+            )?,
+        ),
+        (
+            "bell curve",
+            race(
+                options,
+                #[inline(always)]
+                |&[x], width, seed| listed(bell::adjoint(x, width, seed)),
+                #[inline(always)]
+                |&[x], width, seed| alone(bell_by_hand(x, width, seed)),
+            )?,
+        ),
+        (
+            "GBM step",
+            race(
+                options,
+                #[inline(always)]
+                |&[spot, rate, vol, z], dt, seed| listed(gbm_step::adjoint(spot, rate, vol, z, dt, seed)),
+                gbm_step_by_hand,
+            )?,
+        ),
+        (
+            "SVI variance",
+            race(
+                options,
+                #[inline(always)]
+                |&[a, b, rho, m, sigma, k], _, seed| listed(svi::adjoint(a, b, rho, m, sigma, k, seed)),
+                #[inline(always)]
+                |point, _, seed| svi_by_hand(point, seed),
+            )?,
+        ),
+        (
+            "dot product",
+            race(
+                options,
+                #[inline(always)]
+                |point, _, seed| {
+                    on_halves(
+                        point,
+                        #[inline(always)]
+                        |a, b| dot::adjoint(a, b, seed),
+                    )
+                },
+                #[inline(always)]
+                |point, _, seed| {
+                    on_halves(
+                        point,
+                        #[inline(always)]
+                        |a, b| dot_by_hand(a, b, seed),
+                    )
+                },
+            )?,
+        ),
     ];
     let mut table = Table::new("A value and its derivative", &columns);
     table.row("`adjoint`, ns", |times| Some(times.of("generated")? * 1e9));
@@ -52,31 +178,53 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// Both take the input, the width and the seed.
-fn race(
+fn listed<const N: usize>((y, adjoints): (f64, impl Into<[f64; N]>)) -> (f64, [f64; N]) {
+    (y, adjoints.into())
+}
+
+fn alone((y, adjoint): (f64, f64)) -> (f64, [f64; 1]) {
+    (y, [adjoint])
+}
+
+/// Takes the inputs, an attribute and the seed. Gives the value and the inputs' adjoints.
+trait Contender<const N: usize>: Fn(&[f64; N], f64, f64) -> (f64, [f64; N]) + Copy {}
+
+impl<const N: usize, F: Fn(&[f64; N], f64, f64) -> (f64, [f64; N]) + Copy> Contender<N> for F {}
+
+fn race<const N: usize>(
     options: &Options,
-    adjoint: impl Fn(f64, f64, f64) -> (f64, (f64,)),
-    by_hand: impl Fn(f64, f64, f64) -> (f64, f64),
+    generated: impl Contender<N>,
+    by_hand: impl Contender<N>,
 ) -> Result<Times> {
-    let generated = |x, width, seed| {
-        let (y, (dx,)) = adjoint(x, width, seed);
-        (y, dx)
+    // Every input varies, so that no work on one can leave the loop. Only the last is ever negative.
+    let input = |i: usize, k: usize| match N - k {
+        1 => 4.0 * i as f64 / POINTS as f64 - 2.0,
+        _ => 0.1 + (i * (k + 3) % 23) as f64 / 30.0,
     };
-    let points: Vec<f64> = (0..POINTS).map(|i| 4.0 * i as f64 / POINTS as f64 - 2.0).collect();
-    for &x in &points {
+    let points: Vec<[f64; N]> = (0..POINTS).map(|i| std::array::from_fn(|k| input(i, k))).collect();
+    for x in &points {
         let (found, expected) = (generated(x, 0.3, 0.7), by_hand(x, 0.3, 0.7));
-        check_within(&format!("the value at {x}"), found.0, expected.0, 1e-14)?;
-        check_within(&format!("the adjoint at {x}"), found.1, expected.1, 1e-14)?;
+        check_within(&format!("the value at {x:?}"), found.0, expected.0, 1e-14)?;
+        for k in 0..N {
+            check_within(&format!("adjoint {k} at {x:?}"), found.1[k], expected.1[k], 1e-14)?;
+        }
     }
     let mut race = Race::on_one_core(options)?;
     race.enter("generated", POINTS, || Ok(sweep(&points, generated)));
-    race.enter("by hand", POINTS, || Ok(sweep(&points, &by_hand)));
+    race.enter("by hand", POINTS, || Ok(sweep(&points, by_hand)));
     race.run()
 }
 
 #[inline(never)]
-fn sweep(points: &[f64], op: impl Fn(f64, f64, f64) -> (f64, f64)) -> (f64, f64) {
-    let (width, seed) = black_box((0.3, 0.7));
-    let results = black_box(points).iter().map(|&x| op(x, width, seed));
-    results.fold((0.0, 0.0), |sum, (y, dx)| (sum.0 + y, sum.1 + dx))
+fn sweep<const N: usize>(points: &[[f64; N]], op: impl Contender<N>) -> (f64, [f64; N]) {
+    let (attribute, seed) = black_box((0.3, 0.7));
+    let (mut total, mut sums) = (0.0, [0.0; N]);
+    for point in black_box(points) {
+        let (y, adjoints) = op(point, attribute, seed);
+        total += y;
+        for k in 0..N {
+            sums[k] += adjoints[k];
+        }
+    }
+    (total, sums)
 }
