@@ -10,6 +10,9 @@ use aad_core::rules::{self, Slope};
 
 use super::packed::for_each_tuple;
 
+/// Stands for a value that no slope reads, and spoils the adjoint if one does.
+pub const UNREAD: f64 = f64::NAN;
+
 /// The part of `seed` that reaches one operand of `y = prim(args)`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn share<const N: usize>(

@@ -31,6 +31,25 @@ pub fn primitive_of(method: &Ident) -> Option<(&'static str, usize)> {
     METHODS.iter().find(|(name, ..)| method == name).map(|&(_, prim, operands)| (prim, operands))
 }
 
+/// What a primitive's slopes read. A loop stores that for each iteration, where the optimiser cannot prune it.
+#[derive(Clone, Copy)]
+struct Reads {
+    operands: bool,
+    result: bool,
+}
+
+impl Reads {
+    const ALL: Self = Self { operands: true, result: true };
+
+    fn of(prim: &str) -> Self {
+        match prim {
+            "Add" | "Sub" | "Neg" => Self { operands: false, result: false },
+            "Mul" | "Div" => Self { operands: true, result: false },
+            _ => Self::ALL,
+        }
+    }
+}
+
 /// A place in the forward sweep, and its adjoint's in the reverse one.
 struct Place {
     value: TokenStream,
@@ -121,8 +140,9 @@ impl Body<'_> {
                 Some(Place { value: quote!(#value.#member), adjoint: quote!(#adjoint.#member) })
             }
             Expr::Index(index) if self.is_inert(&index.index) && !matches!(*index.index, Expr::Range(_)) => {
-                let (Place { value, adjoint }, index) = (self.place(&index.expr)?, self.save(&index.index));
-                Some(Place { value: quote!(#value[#index]), adjoint: quote!(#adjoint[#index]) })
+                let Place { value, adjoint } = self.place(&index.expr)?;
+                let (forwards, backwards) = self.index(&index.index);
+                Some(Place { value: quote!(#value[#forwards]), adjoint: quote!(#adjoint[#backwards]) })
             }
             Expr::Field(_) | Expr::Index(_) => None,
             other => {
@@ -133,6 +153,18 @@ impl Body<'_> {
                 })
             }
         }
+    }
+
+    /// An index in each sweep. One that the reverse sweep counts out needs no storage and no bounds check.
+    fn index(&mut self, index: &Expr) -> (Ident, Ident) {
+        if let Expr::Path(path) = index
+            && let Some(name) = path.path.get_ident()
+            && let Some(counter) = self.variable(name).and_then(|variable| variable.counter.clone())
+        {
+            return (name.clone(), counter);
+        }
+        let saved = self.save(index);
+        (saved.clone(), saved)
     }
 
     /// An adjoint that can be added to, and that then becomes the term's seed.
@@ -191,6 +223,7 @@ impl Body<'_> {
         self.with_shares(
             operands,
             value,
+            Reads::of(&prim.to_string()),
             |operand, rest| quote!(#rt::share(#guarded, #rt::Prim::#prim, #operand, #rest)),
         )
     }
@@ -202,6 +235,7 @@ impl Body<'_> {
         self.with_shares(
             &[operand],
             value,
+            Reads::ALL,
             |_, rest| quote!(#rt::share_of_root(#guarded, #is_clear, #rest, #scale)),
         )
     }
@@ -211,13 +245,23 @@ impl Body<'_> {
         &mut self,
         operands: &[Term],
         value: &TokenStream,
+        reads: Reads,
         share: impl Fn(usize, &TokenStream) -> TokenStream,
     ) -> Term {
         let rt = self.rt.clone();
-        let mut real = |value: &Ident| self.save(quote!(#rt::Operand::real(&#value)));
-        let reals: Vec<Ident> = operands.iter().map(|operand| real(&operand.value)).collect();
+        let real = |this: &mut Self, value: &Ident, is_read: bool| {
+            let real = quote!(#rt::Operand::real(&#value));
+            if is_read {
+                return this.save(real).into_token_stream();
+            }
+            // Its type must still be a number's.
+            this.bind(real);
+            quote!(#rt::UNREAD)
+        };
+        let reals: Vec<_> =
+            operands.iter().map(|operand| real(self, &operand.value, reads.operands)).collect();
         let (value, seed) = (self.bind(value), self.fresh("seed"));
-        let result = self.save(quote!(#rt::Operand::real(&#value)));
+        let result = real(self, &value, reads.result);
         let rest = quote!([#(#reals),*], #result, #seed);
         self.code
             .reverse
@@ -261,9 +305,10 @@ impl Body<'_> {
             "clamp" => self.with_shares(
                 &operands,
                 &value,
+                Reads::ALL,
                 |k, rest| quote!(#rt::shares_of_clamp(#guarded, #rest)[#k]),
             ),
-            "powi" => self.with_shares(&operands, &value, |k, rest| {
+            "powi" => self.with_shares(&operands, &value, Reads::ALL, |k, rest| {
                 if k == 0 { quote!(#rt::share_of_powi(#guarded, #rest)) } else { quote!(0.0) }
             }),
             "recip" => {
@@ -331,8 +376,8 @@ impl Body<'_> {
         let (code, term) = self.nested(|body| body.statements(block))?;
         let (forward, saved, value) = (&code.forward, code.saved(), &term.value);
         let both = self.bind(quote!({ #forward (#value, #saved) }));
-        let (kept, backwards) = (self.save(quote!(#both.1)), code.backwards());
-        self.code.reverse.push(quote!({ let #saved = #kept; #backwards }));
+        let (kept, pattern, backwards) = (self.save(quote!(#both.1)), code.pattern(), code.backwards());
+        self.code.reverse.push(quote!({ let #pattern = #kept; #backwards }));
         Some(Term { value: self.bind(quote!(#both.0)), seed: term.seed })
     }
 
@@ -360,7 +405,7 @@ impl Body<'_> {
         let seed = arms.iter().any(|(_, term)| term.seed.is_some()).then(|| self.fresh("seed"));
         for ((code, term), field) in arms.iter().zip([1, 2].map(syn::Index::from)) {
             let (kept, saved, seeded, backwards) =
-                (self.save(quote!(#all.#field)), code.saved(), term.seeded(&seed), code.backwards());
+                (self.save(quote!(#all.#field)), code.pattern(), term.seeded(&seed), code.backwards());
             self.code.reverse.push(quote!(if let #some(#saved) = #kept { #seeded #backwards }));
         }
         Some(Term { value: self.bind(quote!(#all.0)), seed })

@@ -38,11 +38,14 @@ impl Body<'_> {
         let (code, ()) = self.nested(|this| {
             let seed = this.introduce(&pattern, is_active, lengths);
             if let (
-                Expr::Range(syn::ExprRange { limits: RangeLimits::HalfOpen(_), .. }),
+                Expr::Range(syn::ExprRange { limits: RangeLimits::HalfOpen(_), start, .. }),
                 syn::Pat::Ident(_),
             ) = (&**expr, &pattern)
             {
-                this.variables.last_mut()?.limit = Some(most.clone());
+                let variable = this.variables.last_mut()?;
+                variable.limit = Some(most.clone());
+                let is_count = variable.adjoint.is_none() && start.to_token_stream().to_string() == "0";
+                variable.counter = is_count.then(|| count.clone());
             }
             let shared = this.share_out(&source, &seed, &count);
             this.code.reverse.push(shared);
@@ -62,10 +65,10 @@ impl Body<'_> {
             }
             #all
         }));
+        let restored = code.pattern();
         self.code.reverse.push(quote! {
-            let mut #all = #kept;
-            for #count in (0..#all.len()).rev() {
-                if let #some(#saved) = #all[#count].take() { #backwards }
+            for #count in (0..#kept.len()).rev() {
+                if let #some(#restored) = #kept[#count].take() { #backwards }
             }
         });
         Some(self.unit())

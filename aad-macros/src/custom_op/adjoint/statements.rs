@@ -40,6 +40,8 @@ pub struct Variable {
     pub lengths: Vec<Expr>,
     /// If it counts a loop, the constant that it stays below.
     pub limit: Option<Expr>,
+    /// If it counts a loop from 0 and never changes, the reverse sweep's counter.
+    pub counter: Option<Ident>,
 }
 
 /// Both sweeps of one block.
@@ -62,7 +64,13 @@ pub struct Term {
 }
 
 impl Code {
-    /// What it saves, as an expression and as a pattern.
+    /// Takes [`Self::saved`] apart.
+    pub fn pattern(&self) -> TokenStream {
+        let saved = &self.saved;
+        quote!((#(mut #saved,)*))
+    }
+
+    /// What it saves.
     pub fn saved(&self) -> TokenStream {
         let saved = &self.saved;
         quote!((#(#saved,)*))
@@ -109,7 +117,7 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
         if let (Numeric::Real, None) = (shape, &parameter.attribute) {
             body.transparency.input(&adjoint);
         }
-        body.variables.push(Variable { name, adjoint, lengths: shape.lengths(), limit: None });
+        body.variables.push(Variable { name, adjoint, lengths: shape.lengths(), limit: None, counter: None });
     }
     for (input, parameter) in op.function.sig.inputs.iter().zip(&op.interface.parameters) {
         let (FnArg::Typed(typed), name) = (input, &parameter.name) else { return None };
@@ -129,7 +137,7 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
     let (test, reverse) = if verdict == Verdict::Transparent {
         (
             quote!(#is_clear && #rt::Operand::real(&#result).is_finite()),
-            quote!(#rt::by_cases(#is_clear, #inline move |#is_clear: bool| { let #guarded = !#is_clear; #seeded #backwards });),
+            quote!(#rt::by_cases(#is_clear, #inline |#is_clear: bool| { let #guarded = !#is_clear; #seeded #backwards });),
         )
     } else {
         (quote!(false), quote!(#seeded #backwards))
@@ -162,7 +170,7 @@ impl Body<'_> {
     /// Evaluates something in the forward sweep.
     pub fn bind(&mut self, value: impl ToTokens) -> Ident {
         let name = self.fresh("value");
-        self.code.forward.extend(quote!(let #name = #value;));
+        self.code.forward.extend(quote!(let mut #name = #value;));
         name
     }
 
@@ -298,6 +306,7 @@ impl Body<'_> {
                     adjoint: adjoint.clone(),
                     lengths,
                     limit: None,
+                    counter: None,
                 });
                 adjoint.unwrap_or_default()
             }
