@@ -62,3 +62,10 @@ pub fn variance(model: &Bachelier, rng: &mut Rng) -> f64 {
     }
     s * s
 }
+
+/// The distance of `(x, height)` from the origin.
+#[custom_op]
+#[must_use]
+pub fn distance(x: f64, #[attr(default = 4.0)] height: f64) -> f64 {
+    x.mul_add(x, height * height).sqrt()
+}
