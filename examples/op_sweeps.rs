@@ -42,9 +42,16 @@ const TO: f64 = 2.8;
 
 type Series<'a> = (&'a str, &'a Sweep, fn(&SweepPoint) -> f64);
 
+/// Rounding errors at neighbouring points are unrelated, so no line joins them.
+enum Marks {
+    Lines,
+    Dots,
+}
+
 fn plot(
     area: &DrawingArea<SVGBackend<'_>, Shift>,
     title: &str,
+    marks: Marks,
     series: [Series<'_>; 2],
 ) -> Result<(), Box<dyn Error>> {
     let heights = || series.iter().flat_map(|(_, sweep, height)| sweep.points.iter().map(height));
@@ -52,19 +59,25 @@ fn plot(
     let mut chart = ChartBuilder::on(area)
         .caption(title, ("sans-serif", 20))
         .margin(12)
-        .x_label_area_size(30)
+        .x_label_area_size(40)
         .y_label_area_size(48)
-        .build_cartesian_2d(FROM..TO, low..1.4 * high)?;
-    chart.configure_mesh().label_style(("sans-serif", 14)).max_light_lines(0).draw()?;
+        .build_cartesian_2d(FROM..TO, low - 0.03 * (high - low)..1.4 * high)?;
+    chart.configure_mesh().x_desc("x").label_style(("sans-serif", 14)).max_light_lines(0).draw()?;
     for ((label, sweep, height), colour) in
         series.into_iter().zip([RGBColor(0, 114, 178), RGBColor(230, 159, 0)])
     {
-        let line = LineSeries::new(
-            sweep.points.iter().map(|point| (point.x, height(point))),
-            colour.stroke_width(2),
-        );
-        let key = move |(x, y)| PathElement::new([(x, y), (x + 20, y)], colour.stroke_width(2));
-        chart.draw_series(line)?.label(label).legend(key);
+        let points = sweep.points.iter().map(|point| (point.x, height(point)));
+        match marks {
+            Marks::Lines => {
+                let key = move |(x, y)| PathElement::new([(x, y), (x + 20, y)], colour.stroke_width(2));
+                chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?.label(label).legend(key)
+            }
+            Marks::Dots => {
+                let key = move |(x, y)| Circle::new((x + 10, y), 3, colour.filled());
+                let dots = points.map(|point| Circle::new(point, 2, colour.filled()));
+                chart.draw_series(dots)?.label(label).legend(key)
+            }
+        };
     }
     let mut legend = chart.configure_series_labels();
     legend
@@ -95,11 +108,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         plot(
             &row[0],
             name,
+            Marks::Lines,
             [("value", &double, |point| point.value), ("slope", &double, |point| point.slope)],
         )?;
         let errors: [Series<'_>; 2] =
             [("f64", &double, |point| point.ulps), ("f32", &single, |point| point.ulps)];
-        plot(&row[1], &format!("{name}: ulps from the reference"), errors)?;
+        plot(&row[1], &format!("{name}: ulps from the reference"), Marks::Dots, errors)?;
     }
     canvas.present()?;
     println!("wrote {file}");
