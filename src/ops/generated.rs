@@ -81,7 +81,7 @@ impl Algebra for Floats {
     fn apply(&mut self, prim: Prim, args: &[Word]) -> Word {
         let real = |k: usize| f64::from_bits(args[k]);
         match prim {
-            // Were the product guarded, the optimiser would share some with the plain sweep, and not vectorise that.
+            // A guard on the product would let the optimiser move it out of the plain sweep's vectors.
             Prim::Chain => (real(0) * if self.guarded && real(0) == 0.0 { 0.0 } else { real(1) }).to_bits(),
             Prim::Powf if self.whole_powers => real(0).powi(real(1) as i32).to_bits(),
             _ => Numbers.apply(prim, args),
