@@ -6,6 +6,7 @@ use syn::{Block, Expr, ExprBinary, ExprCall, ExprIf, ExprMethodCall, Stmt, UnOp}
 
 use super::inert::{arithmetic, assigns};
 use super::numeric::Numeric;
+use super::squares::Scale;
 use super::statements::{Body, Term};
 use crate::custom_op::op::MOST_PARAMETERS;
 use crate::custom_op::{is_importable, local, with_callee};
@@ -28,6 +29,25 @@ const METHODS: [(&str, &str, usize); 37] = [
 /// A method's primitive and its number of operands.
 pub fn primitive_of(method: &Ident) -> Option<(&'static str, usize)> {
     METHODS.iter().find(|(name, ..)| method == name).map(|&(_, prim, operands)| (prim, operands))
+}
+
+/// What a primitive's slopes read. A loop stores that for each iteration, where the optimiser cannot prune it.
+#[derive(Clone, Copy)]
+struct Reads {
+    operands: bool,
+    result: bool,
+}
+
+impl Reads {
+    const ALL: Self = Self { operands: true, result: true };
+
+    fn of(prim: &str) -> Self {
+        match prim {
+            "Add" | "Sub" | "Neg" => Self { operands: false, result: false },
+            "Mul" | "Div" => Self { operands: true, result: false },
+            _ => Self::ALL,
+        }
+    }
 }
 
 /// A place in the forward sweep, and its adjoint's in the reverse one.
@@ -120,8 +140,9 @@ impl Body<'_> {
                 Some(Place { value: quote!(#value.#member), adjoint: quote!(#adjoint.#member) })
             }
             Expr::Index(index) if self.is_inert(&index.index) && !matches!(*index.index, Expr::Range(_)) => {
-                let (Place { value, adjoint }, index) = (self.place(&index.expr)?, self.save(&index.index));
-                Some(Place { value: quote!(#value[#index]), adjoint: quote!(#adjoint[#index]) })
+                let Place { value, adjoint } = self.place(&index.expr)?;
+                let (forwards, backwards) = self.index(&index.index);
+                Some(Place { value: quote!(#value[#forwards]), adjoint: quote!(#adjoint[#backwards]) })
             }
             Expr::Field(_) | Expr::Index(_) => None,
             other => {
@@ -132,6 +153,18 @@ impl Body<'_> {
                 })
             }
         }
+    }
+
+    /// An index in each sweep. One that the reverse sweep counts out needs no storage and no bounds check.
+    fn index(&mut self, index: &Expr) -> (Ident, Ident) {
+        if let Expr::Path(path) = index
+            && let Some(name) = path.path.get_ident()
+            && let Some(counter) = self.variable(name).and_then(|variable| variable.counter.clone())
+        {
+            return (name.clone(), counter);
+        }
+        let saved = self.save(index);
+        (saved.clone(), saved)
     }
 
     /// An adjoint that can be added to, and that then becomes the term's seed.
@@ -164,8 +197,12 @@ impl Body<'_> {
         self.unit()
     }
 
-    fn binary(&mut self, ExprBinary { left, op, right, .. }: &ExprBinary) -> Option<Term> {
+    fn binary(&mut self, binary: &ExprBinary) -> Option<Term> {
+        let ExprBinary { left, op, right, .. } = binary;
         let prim = arithmetic(op)?;
+        if let Some(square) = self.as_square(binary) {
+            return self.square(&square, Scale::Once);
+        }
         if !assigns(op) {
             let operands = [self.term(left)?, self.term(right)?];
             let [a, b] = operands.each_ref().map(|operand| operand.value.clone());
@@ -180,18 +217,26 @@ impl Body<'_> {
         Some(self.assign(&place, &result))
     }
 
-    fn primitive(&mut self, prim: &str, operands: &[Term], value: &TokenStream) -> Term {
+    pub fn primitive(&mut self, prim: &str, operands: &[Term], value: &TokenStream) -> Term {
         self.transparency.apply(prim);
-        if prim == "Exp" {
-            let (rt, exponent, witness) = (self.rt.clone(), &operands[0].value, local("witness"));
-            let exponent = self.save(quote!(#rt::Operand::real(&#exponent)));
-            self.code.reverse.push(quote!(#witness += #exponent;));
-        }
         let (rt, guarded, prim) = (self.rt.clone(), local("guarded"), Ident::new(prim, Span::call_site()));
         self.with_shares(
             operands,
             value,
+            Reads::of(&prim.to_string()),
             |operand, rest| quote!(#rt::share(#guarded, #rt::Prim::#prim, #operand, #rest)),
+        )
+    }
+
+    /// `scale` is what the operand expects of its seed.
+    fn root(&mut self, operand: Term, scale: Scale, value: &TokenStream) -> Term {
+        let (rt, guarded, is_clear) = (self.rt.clone(), local("guarded"), local("is_clear"));
+        let scale = scale.factor();
+        self.with_shares(
+            &[operand],
+            value,
+            Reads::ALL,
+            |_, rest| quote!(#rt::share_of_root(#guarded, #is_clear, #rest, #scale)),
         )
     }
 
@@ -200,13 +245,23 @@ impl Body<'_> {
         &mut self,
         operands: &[Term],
         value: &TokenStream,
+        reads: Reads,
         share: impl Fn(usize, &TokenStream) -> TokenStream,
     ) -> Term {
         let rt = self.rt.clone();
-        let mut real = |value: &Ident| self.save(quote!(#rt::Operand::real(&#value)));
-        let reals: Vec<Ident> = operands.iter().map(|operand| real(&operand.value)).collect();
+        let real = |this: &mut Self, value: &Ident, is_read: bool| {
+            let real = quote!(#rt::Operand::real(&#value));
+            if is_read {
+                return this.save(real).into_token_stream();
+            }
+            // Its type must still be a number's.
+            this.bind(real);
+            quote!(#rt::UNREAD)
+        };
+        let reals: Vec<_> =
+            operands.iter().map(|operand| real(self, &operand.value, reads.operands)).collect();
         let (value, seed) = (self.bind(value), self.fresh("seed"));
-        let result = self.save(quote!(#rt::Operand::real(&#value)));
+        let result = real(self, &value, reads.result);
         let rest = quote!([#(#reals),*], #result, #seed);
         self.code
             .reverse
@@ -232,19 +287,28 @@ impl Body<'_> {
         apply: impl FnOnce(&[Ident]) -> TokenStream,
     ) -> Option<Term> {
         let ((prim, count), rt, guarded) = (primitive_of(method)?, self.rt.clone(), local("guarded"));
+        let mut scale = Scale::Once;
         let mut operands = operands
-            .map(|operand| self.term(operand))
+            .map(|operand| {
+                if method == "sqrt" && self.sums_a_square(operand) {
+                    scale = Scale::Twice;
+                    return self.twice_seeded(operand);
+                }
+                self.term(operand)
+            })
             .collect::<Option<Vec<_>>>()
             .filter(|all| all.len() == count)?;
         self.transparency.apply(prim);
         let value = apply(&operands.iter().map(|operand| operand.value.clone()).collect::<Vec<_>>());
-        Some(match &*method.to_string() {
+        let term = match &*method.to_string() {
+            "sqrt" => self.root(operands.remove(0), scale, &value),
             "clamp" => self.with_shares(
                 &operands,
                 &value,
+                Reads::ALL,
                 |k, rest| quote!(#rt::shares_of_clamp(#guarded, #rest)[#k]),
             ),
-            "powi" => self.with_shares(&operands, &value, |k, rest| {
+            "powi" => self.with_shares(&operands, &value, Reads::ALL, |k, rest| {
                 if k == 0 { quote!(#rt::share_of_powi(#guarded, #rest)) } else { quote!(0.0) }
             }),
             "recip" => {
@@ -252,7 +316,12 @@ impl Body<'_> {
                 self.primitive(prim, &operands, &value)
             }
             _ => self.primitive(prim, &operands, &value),
-        })
+        };
+        if method == "exp" || method == "sqrt" {
+            let (is_clear, value) = (local("is_clear"), &term.value);
+            self.code.forward.extend(quote!(#is_clear &= #rt::is_above_zero(#rt::Operand::real(&#value));));
+        }
+        Some(term)
     }
 
     fn call(&mut self, call: &ExprCall) -> Option<Term> {
@@ -307,8 +376,8 @@ impl Body<'_> {
         let (code, term) = self.nested(|body| body.statements(block))?;
         let (forward, saved, value) = (&code.forward, code.saved(), &term.value);
         let both = self.bind(quote!({ #forward (#value, #saved) }));
-        let (kept, backwards) = (self.save(quote!(#both.1)), code.backwards());
-        self.code.reverse.push(quote!({ let #saved = #kept; #backwards }));
+        let (kept, pattern, backwards) = (self.save(quote!(#both.1)), code.pattern(), code.backwards());
+        self.code.reverse.push(quote!({ let #pattern = #kept; #backwards }));
         Some(Term { value: self.bind(quote!(#both.0)), seed: term.seed })
     }
 
@@ -336,7 +405,7 @@ impl Body<'_> {
         let seed = arms.iter().any(|(_, term)| term.seed.is_some()).then(|| self.fresh("seed"));
         for ((code, term), field) in arms.iter().zip([1, 2].map(syn::Index::from)) {
             let (kept, saved, seeded, backwards) =
-                (self.save(quote!(#all.#field)), code.saved(), term.seeded(&seed), code.backwards());
+                (self.save(quote!(#all.#field)), code.pattern(), term.seeded(&seed), code.backwards());
             self.code.reverse.push(quote!(if let #some(#saved) = #kept { #seeded #backwards }));
         }
         Some(Term { value: self.bind(quote!(#all.0)), seed })

@@ -34,20 +34,25 @@ impl Body<'_> {
         let open_loops = &self.open_loops;
         self.conditions.push(quote!(1_usize #(.saturating_mul(#open_loops))* <= #rt::MOST_ITERATIONS));
         let (all, count) = (self.fresh("iterations"), self.fresh("count"));
+        let unread = self.transparency.enter_loop();
         let (code, ()) = self.nested(|this| {
             let seed = this.introduce(&pattern, is_active, lengths);
             if let (
-                Expr::Range(syn::ExprRange { limits: RangeLimits::HalfOpen(_), .. }),
+                Expr::Range(syn::ExprRange { limits: RangeLimits::HalfOpen(_), start, .. }),
                 syn::Pat::Ident(_),
             ) = (&**expr, &pattern)
             {
-                this.variables.last_mut()?.limit = Some(most.clone());
+                let variable = this.variables.last_mut()?;
+                variable.limit = Some(most.clone());
+                let is_count = variable.adjoint.is_none() && start.to_token_stream().to_string() == "0";
+                variable.counter = is_count.then(|| count.clone());
             }
             let shared = this.share_out(&source, &seed, &count);
             this.code.reverse.push(shared);
             this.statements(body).map(drop)
         })?;
         self.open_loops.pop();
+        self.transparency.leave_loop(unread);
 
         let (some, forward, saved, backwards) =
             (quote!(::core::option::Option::Some), &code.forward, code.saved(), code.backwards());
@@ -60,10 +65,10 @@ impl Body<'_> {
             }
             #all
         }));
+        let restored = code.pattern();
         self.code.reverse.push(quote! {
-            let mut #all = #kept;
-            for #count in (0..#all.len()).rev() {
-                if let #some(#saved) = #all[#count].take() { #backwards }
+            for #count in (0..#kept.len()).rev() {
+                if let #some(#restored) = #kept[#count].take() { #backwards }
             }
         });
         Some(self.unit())
