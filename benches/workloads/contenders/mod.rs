@@ -2,9 +2,12 @@
 
 #[path = "../../../tests/support/workloads.rs"]
 pub mod annotated;
+#[path = "../../../tests/jumps/support.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
 pub mod contracts;
 pub mod external;
 pub mod plain;
 pub mod prologue;
+pub mod strip;
 pub mod tape;
 pub mod workload;

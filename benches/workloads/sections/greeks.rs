@@ -4,7 +4,7 @@ use aad::prelude::*;
 use aad::{Payoff, PricerBuilder};
 
 use crate::contenders::annotated::*;
-use crate::contenders::contracts::{Market, digital, european, known, up_and_out};
+use crate::contenders::contracts::{MARKET, call, digital, reference, up_and_out};
 use crate::harness::Result;
 use crate::harness::answer::{check_estimate, check_within};
 use crate::harness::options::Options;
@@ -16,19 +16,18 @@ const PATHS: usize = 65_536;
 const BIAS: f64 = 0.03;
 
 pub fn run(options: &Options, report: &mut Report) -> Result<()> {
-    let (one_date, weekly) = (Market::with_dates(1), Market::with_dates(52));
-    let digital_delta = known("/digital_call_paying_1/gradient/spot")?;
-    let barrier_greek = known("/up_and_out_call_52_dates/gradient/barrier")?;
+    let digital_delta = reference("digital_call_paying_1", "/gradient/spot");
+    let barrier_greek = reference("up_and_out_call_52_dates", "/gradient/barrier");
     let columns = [
-        ("digital", smoothing(options, digital::PAYOFF, &one_date, "spot", digital_delta)?),
-        ("barrier", smoothing(options, up_and_out::PAYOFF, &weekly, "barrier", barrier_greek)?),
+        ("digital", smoothing(options, digital::PAYOFF, &MARKET, "spot", digital_delta)?),
+        ("barrier", smoothing(options, up_and_out::PAYOFF, &MARKET, "barrier", barrier_greek)?),
         ("autocall", smoothing(options, autocall::PAYOFF, &Autocall::default(), "coupon_barrier", -28.6)?),
     ];
     report.table(table("`.smooth_jumps()`", &columns, 2.0));
 
     let columns = [
-        ("European", hessian_row(options, european::PAYOFF, &one_date, "spot")?),
-        ("barrier", hessian_row(options, up_and_out::PAYOFF, &weekly, "spot")?),
+        ("European", hessian_row(options, call::PAYOFF, &MARKET, "spot")?),
+        ("barrier", hessian_row(options, up_and_out::PAYOFF, &MARKET, "spot")?),
         ("asian", hessian_row(options, asian::PAYOFF, &Asian::default(), "spot")?),
         ("heston", hessian_row(options, heston::PAYOFF, &Heston::default(), "spot")?),
         ("lmm", hessian_row(options, lmm::PAYOFF, &Lmm::default(), "forwards[40]")?),

@@ -3,7 +3,8 @@
 use aad::prelude::*;
 
 use super::{auto, checked, columns};
-use crate::contenders::contracts::{Market, STRIP, strip, strip_total};
+use crate::contenders::contracts::{MARKET, Market};
+use crate::contenders::strip::{STRIP, strip, strip_total};
 use crate::harness::Result;
 use crate::harness::answer::{Answer, ROUNDING, check_within};
 use crate::harness::options::Options;
@@ -50,7 +51,7 @@ pub fn weighted(options: &Options, report: &mut Report) -> Result<()> {
 }
 
 fn race_strip(options: &Options, dates: usize) -> Result<Times> {
-    let (market, weights) = (Market::with_dates(dates), [1.0; STRIP]);
+    let (market, weights) = (Market { dates, ..MARKET }, [1.0; STRIP]);
     let (each, total) = (Pricer::new(strip::PAYOFF, &market)?, Pricer::new(strip_total::PAYOFF, &market)?);
     let expected = Answer::of(&total.run(&market, settings())?);
     let (_, risk) = each.run_weighted(&market, &weights, settings())?;
