@@ -1,6 +1,7 @@
 //! The one table of derivative rules, for reverse mode, forward mode and plain numbers alike.
 //!
 //! A rule gives the slope of a result in one operand, itself made of primitives, so that modes nest.
+//! The macros assume that no slope of a sum reads a value, and none of a product or a quotient its result: see `Reads`.
 //! An infinite slope at exactly zero is taken as 0, and a tie gives half the slope to each side.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};

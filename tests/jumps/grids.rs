@@ -119,3 +119,35 @@ fn a_rough_local_volatility_has_the_row_of_its_bumped_greeks() {
         assert_sharp(column, want, want.mean, 0.1);
     }
 }
+
+#[test]
+fn a_kink_beside_an_interpolation_keeps_its_ramp() {
+    #[payoff]
+    fn capped(t: &Table, rng: &mut Rng) -> [f64; 3] {
+        let x = position(t, rng);
+        let i = (x as usize).min(3);
+        let level = t.levels[i] + (x - i as f64) * (t.levels[i + 1] - t.levels[i]);
+        let y = ((terminal(&t.market, rng) - FIRST) / SPACING).clamp(0.0, 2.0);
+        [level, x.min(3.5), [y, 1.0][(y as usize).min(1)]]
+    }
+    let pricer = Pricer::builder(capped::PAYOFF).second_order(&["market.spot"]).build(&TABLE).unwrap();
+    let risks = pricer.run(&TABLE, Run::paths(1 << 17).sobol()).unwrap();
+    for (risk, cap) in risks[1..].iter().zip([3.5, 1.0]) {
+        let call = |m: &Market, x: f64| {
+            asset_above(m, FIRST + SPACING * x) - (FIRST + SPACING * x) * above(m, FIRST + SPACING * x)
+        };
+        let price = |m: &Market| (call(m, 0.0) - call(m, cap)) / SPACING;
+        let want = slope(|m| slope(price, m, "spot"), &MARKET, "vol");
+        assert_near("vanna", risk.second("market.spot", "market.vol").unwrap(), want, 0.02, 3.0);
+    }
+}
+
+#[test]
+fn a_step_is_found_beside_a_constant_that_dwarfs_any_made_up_number() {
+    #[payoff]
+    fn stairs(t: &Table, rng: &mut Rng) -> f64 {
+        1e17 + t.levels[0] * position(t, rng).floor()
+    }
+    let risk = pathwise(stairs::PAYOFF, &Table { levels: [1e16; 5], ..TABLE });
+    assert_jumps(risk.jumps(), &[(aad::JumpKind::Jump, "floor")]);
+}

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::ThreadId;
 
 use aad_core::lock;
+use aad_core::program::Quick;
 
 use super::device::Request;
 use super::seeds::Seeded;
@@ -68,8 +69,8 @@ impl Runner {
         Pass { runner: self, request, uniforms, sweeps }
     }
 
-    pub fn needs_guards(&self) -> bool {
-        self.needs_guards.load(Relaxed)
+    pub fn may_skip_guards(&self) -> bool {
+        self.compiled.program().quick != Quick::Neither && !self.needs_guards.load(Relaxed)
     }
 
     pub fn insist_on_guards(&self) {

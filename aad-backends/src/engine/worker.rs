@@ -22,7 +22,7 @@ pub(super) struct Crew<'a> {
     workers: Each<Worker<'a>>,
 }
 
-/// One of them.
+/// One pass, on one thread.
 struct Worker<'a> {
     pass: &'a Pass<'a>,
     memory: &'a mut Memory,
@@ -45,7 +45,7 @@ impl<'a> Crew<'a> {
         let mut first_feed = None;
         let worker = |(pass, Workspace { feed, memory, .. }): (&'a Pass<'a>, &'a mut Workspace)| {
             first_feed.get_or_insert(feed);
-            Worker { pass, memory, is_quick: !pass.runner.needs_guards() }
+            Worker { pass, memory, is_quick: pass.runner.may_skip_guards() }
         };
         let workers = passes.iter().zip(workspaces).map(worker).collect();
         Self { feed: first_feed.expect("there is a pass"), workers }

@@ -14,7 +14,7 @@ use super::loops::{Loops, Position};
 use super::{
     Algebra, Function, Graph, IntRange, Op, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word,
 };
-use crate::Site;
+use crate::site::{RAMP, Site};
 
 type Known = FxHashMap<(Op, Type, SmallVec<[ValueId; 4]>), ValueId>;
 
@@ -25,6 +25,8 @@ pub struct Builder {
     is_pinned: bool,
     everywhere: Known,
     in_segment: Known,
+    /// The comparisons and roundings of this segment's ramps. A user's that was shared with one would get no ramp.
+    on_ramps: Known,
     ranges: FxHashMap<ValueId, IntRange>,
     message_ids: FxHashMap<Arc<str>, u32>,
     loops: Loops,
@@ -47,6 +49,7 @@ impl Builder {
             is_pinned: false,
             everywhere: Known::default(),
             in_segment: Known::default(),
+            on_ramps: Known::default(),
             ranges: FxHashMap::default(),
             loops: Loops::default(),
             varying_nodes: 0,
@@ -230,10 +233,12 @@ impl Builder {
 
     fn forget_segment(&mut self) {
         // Clearing costs the capacity, which one large segment would make every later one pay.
-        if self.in_segment.capacity() > 1024 {
-            self.in_segment = Known::default();
+        for known in [&mut self.in_segment, &mut self.on_ramps] {
+            if known.capacity() > 1024 {
+                *known = Known::default();
+            }
+            known.clear();
         }
-        self.in_segment.clear();
     }
 
     fn type_of(&self, op: Op, args: &[ValueId]) -> Type {
@@ -262,7 +267,11 @@ impl Builder {
     fn share(&mut self, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
         let next = ValueId(self.graph.len() as u32);
         let per_path = args.iter().any(|&arg| self.graph.varies(arg));
-        let known = if per_path { &mut self.in_segment } else { &mut self.everywhere };
+        let known = match op {
+            _ if !per_path => &mut self.everywhere,
+            Op::Prim(prim) if prim.has_steps() && self.site == RAMP => &mut self.on_ramps,
+            _ => &mut self.in_segment,
+        };
         let id = *known.entry((op, ty, SmallVec::from_slice(args))).or_insert(next);
         if id == next { self.push(op, ty, args) } else { id }
     }

@@ -159,3 +159,11 @@ primitives! {
     ToBits "to_bits" (a: f64) -> i64 = a.to_bits() as i64;
     FromBits "from_bits" (a: i64) -> f64 = f64::from_bits(a as u64);
 }
+
+impl Prim {
+    /// Whether a small change in a real operand can change its result abruptly.
+    pub const fn has_steps(self) -> bool {
+        use Prim::*;
+        matches!(self, Lt | Le | Eq | Ne | Copysign | Floor | Ceil | Trunc | Round | RoundEven | ToInt | Rem)
+    }
+}

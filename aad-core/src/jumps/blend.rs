@@ -46,8 +46,8 @@ pub(super) struct Blender<'a> {
 
 impl Blender<'_> {
     /// The weight at a gap, on a ramp from the gap `low` to `high`. A straight ramp runs on beyond them. A cubic
-    /// one is exactly 0 and 1 from there on, and 0 at a NaN; with no width it has no slope, and `ties_go_up` says
-    /// what it is at 0.
+    /// one is exactly 0 and 1 from there on, and 0 at a NaN; with no width it climbs within 3e-36 of 0, on the
+    /// side that `ties_go_up` leaves free.
     pub fn climb(&mut self, gap: ValueId, [low, high]: [ValueId; 2], ties_go_up: bool) -> ValueId {
         let ir = &mut *self.ir;
         let span = ir.sub(high, low);

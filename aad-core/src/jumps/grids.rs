@@ -1,19 +1,17 @@
 //! Finds interpolations on an even grid: a cast picks a cell, and what is made of it is continuous all the same.
 //!
-//! Continuity is tested at every knot, with made-up numbers for all that the cast does not reach. Only rational
-//! arithmetic is followed, so what holds for those numbers holds at every market.
+//! Continuity is tested at every knot, with made-up numbers for all that the cast does not reach. The arithmetic is
+//! rational and exact, so what holds for those numbers holds at every market.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::RAMP;
+use super::{RAMP, residue};
 use crate::ir::{Graph, Op, Prim, Scalar, Span, Type, ValueId, Word};
 
 /// A larger grid is left to the general blend.
 const MOST_KNOTS: f64 = 256.0;
 /// How many nodes after the cast the interpolation must end in.
 const REACH: usize = 256;
-/// The two sides of a knot may differ by this share of the largest value, which is rounding.
-const ROUNDING: f64 = 1e-12;
 
 /// One unrolled interpolation.
 pub(super) struct Grid {
@@ -22,12 +20,12 @@ pub(super) struct Grid {
     /// The constants that the position is clamped between.
     pub limits: [f64; 2],
     /// In the graph's order.
-    pub nodes: Vec<(ValueId, Part)>,
+    pub nodes: Vec<(ValueId, Member)>,
 }
 
 /// What a node is to an interpolation.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Part {
+pub(super) enum Member {
     /// A rounding of the position.
     Cell,
     /// It jumps at the knots, and only the interpolation reads it.
@@ -89,24 +87,28 @@ fn limit(graph: &Graph, id: ValueId) -> Option<(ValueId, Limit)> {
 struct Trial<'a> {
     graph: &'a Graph,
     position: ValueId,
-    knots: Vec<f64>,
-    /// The lanes of each node that jumps.
+    knots: Vec<i64>,
+    /// The lanes of each node that jumps. A real is a residue.
     jumping: FxHashMap<ValueId, Vec<Word>>,
 }
 
 impl<'a> Trial<'a> {
     fn new(graph: &'a Graph, position: ValueId, [low, high]: [f64; 2]) -> Self {
-        let knots = (low.floor() as i32 + 1..=high.floor() as i32).map(f64::from).collect();
+        let knots = (low.floor() as i64 + 1..=high.floor() as i64).collect();
         Self { graph, position, knots, jumping: FxHashMap::default() }
     }
 
     /// The nodes of the interpolation, unless something that jumps is read by anything else.
-    fn follow(mut self, ids: impl Iterator<Item = ValueId>, reads: &[usize]) -> Option<Vec<(ValueId, Part)>> {
+    fn follow(
+        mut self,
+        ids: impl Iterator<Item = ValueId>,
+        reads: &[usize],
+    ) -> Option<Vec<(ValueId, Member)>> {
         let (mut nodes, mut reads_to_come) = (Vec::new(), 0);
         for id in ids {
             let jumping_args =
                 self.graph.args(id).iter().filter(|arg| self.jumping.contains_key(arg)).count();
-            let is_cell = rounded_down(self.graph, id).is_some_and(|(position, _)| position == self.position);
+            let is_cell = self.is_cell(id);
             if jumping_args == 0 && !is_cell {
                 continue;
             }
@@ -114,9 +116,9 @@ impl<'a> Trial<'a> {
             let lanes: Vec<Word> = lanes.collect::<Option<_>>()?;
             reads_to_come -= jumping_args;
             if !is_cell && self.graph.ty(id) == Type::Real && is_continuous(&lanes) {
-                nodes.push((id, Part::Result));
+                nodes.push((id, Member::Result));
             } else {
-                nodes.push((id, if is_cell { Part::Cell } else { Part::Inner }));
+                nodes.push((id, if is_cell { Member::Cell } else { Member::Inner }));
                 reads_to_come += reads[id.index()];
                 self.jumping.insert(id, lanes);
             }
@@ -126,46 +128,45 @@ impl<'a> Trial<'a> {
 
     fn compute(&self, id: ValueId, lane: usize, is_cell: bool) -> Option<Word> {
         use Prim::*;
+        let cell = self.knots[lane / 2] - i64::from(lane.is_multiple_of(2));
         match (self.graph.op(id), self.graph.args(id)) {
-            (Op::Prim(prim), _) if is_cell => {
-                let middle = self.knots[lane / 2] + if lane.is_multiple_of(2) { -0.5 } else { 0.5 };
-                Some(prim.eval([middle.to_word(), 0, 0]))
+            (Op::Prim(Floor | Trunc), _) if is_cell => Some(residue::of_int(cell)),
+            (Op::Prim(ToInt), &[of]) if is_cell || self.is_cell(of) => Some(cell.to_word()),
+            (Op::Prim(ToReal), &[a]) => Some(residue::of_int(i64::from_word(self.value(a, lane)?))),
+            (Op::Prim(prim @ (IntAdd | IntSub | IntMul | IntMax | IntMin)), &[a, b]) => {
+                Some(prim.eval([self.value(a, lane)?, self.value(b, lane)?, 0]))
             }
-            (Op::Prim(ToInt), &[whole]) if self.graph.args(whole) == [self.position] => {
-                Some(ToInt.eval([self.value(whole, lane)?, 0, 0]))
+            (Op::Prim(prim), &[a, b] | &[a @ b]) => {
+                residue::apply(prim, self.value(a, lane)?, self.value(b, lane)?)
             }
-            (Op::Prim(prim @ (Neg | ToReal)), &[a]) => Some(prim.eval([self.value(a, lane)?, 0, 0])),
-            (
-                Op::Prim(prim @ (Add | Sub | Mul | Div | IntAdd | IntSub | IntMul | IntMax | IntMin)),
-                &[a, b],
-            ) => Some(prim.eval([self.value(a, lane)?, self.value(b, lane)?, 0])),
             (Op::Gather, &[table, index]) => {
                 let entries = self.graph.args(table);
-                let place = Span { first: 0, len: entries.len() as u32 }.at(self.value(index, lane)?);
-                self.value(entries[place], lane)
+                let entry =
+                    entries[Span { first: 0, len: entries.len() as u32 }.at(self.value(index, lane)?)];
+                // An entry is taken to have no slope in the position.
+                self.value(entry, lane).filter(|_| entry != self.position)
             }
             _ => None,
         }
     }
 
+    fn is_cell(&self, id: ValueId) -> bool {
+        rounded_down(self.graph, id).is_some_and(|(position, _)| position == self.position)
+    }
+
     /// An integer cannot be made up, since a single value would say nothing of the others.
     fn value(&self, id: ValueId, lane: usize) -> Option<Word> {
-        if let Some(lanes) = self.jumping.get(&id) {
-            return Some(lanes[lane]);
+        match (self.jumping.get(&id), self.graph.ty(id), self.graph.as_const(id)) {
+            (Some(lanes), ..) => Some(lanes[lane]),
+            _ if id == self.position => Some(residue::of_int(self.knots[lane / 2])),
+            (_, Type::Real, Some(bits)) => residue::of_real(f64::from_word(bits)),
+            (_, Type::Real, None) => Some(residue::made_up(id.index())),
+            (.., constant) => constant,
         }
-        if id == self.position {
-            return Some(self.knots[lane / 2].to_word());
-        }
-        let made_up = || (1.5 + 0.5 * ((id.index() as f64).powi(2) + 0.3).sin()).to_word();
-        self.graph.as_const(id).or_else(|| (self.graph.ty(id) == Type::Real).then(made_up))
     }
 }
 
+/// A product with 0 counts as jumping. As a result it would get a made-up value, which would hide what follows.
 fn is_continuous(lanes: &[Word]) -> bool {
-    let size = lanes.iter().map(|&word| f64::from_word(word).abs()).fold(0.0, f64::max);
-    let agree = |&[below, above]: &[Word; 2]| {
-        (f64::from_word(below) - f64::from_word(above)).abs() <= ROUNDING * size
-    };
-    // A product with 0 counts as jumping. As a result it would get a made-up value, which would hide what follows.
-    size.is_normal() && lanes.as_chunks().0.iter().all(agree)
+    lanes.iter().any(|&lane| lane != 0) && lanes.as_chunks().0.iter().all(|[below, above]| below == above)
 }

@@ -10,20 +10,20 @@ use smallvec::SmallVec;
 
 use super::RAMP;
 use super::blend::frozen;
-use super::grids::{Grid, Part, grids};
+use super::grids::{Grid, Member, grids};
 use crate::ir::{Algebra, Builder, Graph, Op, Prim, Type, ValueId};
-use crate::passes::Spelling;
+use crate::passes::TangentWriter;
 use crate::passes::rewrite::Rewrite;
 use crate::rules;
 
 pub(super) struct Kinks {
-    crossings: Vec<Crossing>,
+    interpolations: Vec<TwoCells>,
     /// For each node of an interpolation, which one and as what.
-    parts: FxHashMap<ValueId, SmallVec<[(usize, Part); 1]>>,
+    members: FxHashMap<ValueId, SmallVec<[(usize, Member); 1]>>,
 }
 
 /// An interpolation, computed in its own cell and in the one across the nearest knot.
-struct Crossing {
+struct TwoCells {
     grid: Grid,
     /// Of each node that jumps.
     sides: FxHashMap<ValueId, [Dual; 2]>,
@@ -38,24 +38,26 @@ type Dual = (ValueId, Option<ValueId>);
 
 impl Kinks {
     pub fn of(graph: &Graph) -> Self {
-        let (grids, mut parts) = (grids(graph), FxHashMap::<_, SmallVec<_>>::default());
+        let (grids, mut members) = (grids(graph), FxHashMap::<_, SmallVec<_>>::default());
         for (number, grid) in grids.iter().enumerate() {
-            grid.nodes.iter().for_each(|&(id, part)| parts.entry(id).or_default().push((number, part)));
+            grid.nodes.iter().for_each(|&(id, member)| members.entry(id).or_default().push((number, member)));
         }
-        let crossing =
-            |grid| Crossing { grid, sides: FxHashMap::default(), bends: FxHashMap::default(), share: None };
-        Self { crossings: grids.into_iter().map(crossing).collect(), parts }
+        let interpolation =
+            |grid| TwoCells { grid, sides: FxHashMap::default(), bends: FxHashMap::default(), share: None };
+        Self { interpolations: grids.into_iter().map(interpolation).collect(), members }
     }
 }
 
-impl Spelling for Kinks {
+impl TangentWriter for Kinks {
     fn copy(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
-        let Some(parts) = self.parts.get(&id) else { return rewrite.copy(id) };
-        if let [(number, Part::Cell)] = parts[..] {
-            self.crossings[number].find_cells(rewrite, id);
+        let Some(members) = self.members.get(&id) else { return rewrite.copy(id) };
+        if let [(number, Member::Cell)] = members[..] {
+            self.interpolations[number].find_cells(rewrite, id);
         } else {
             rewrite.copy(id);
-            parts.iter().for_each(|&(number, part)| self.crossings[number].carry(rewrite, id, part));
+            members
+                .iter()
+                .for_each(|&(number, member)| self.interpolations[number].carry(rewrite, id, member));
         }
     }
 
@@ -68,19 +70,20 @@ impl Spelling for Kinks {
         if let Some(shared) = by_shares(rewrite, id, tangents) {
             return Some(shared);
         }
-        let results = self.parts.get(&id).into_iter().flatten().filter(|(_, part)| *part == Part::Result);
+        let results =
+            self.members.get(&id).into_iter().flatten().filter(|(_, member)| *member == Member::Result);
         results.fold(tangents[id.index()], |tangent, &(number, _)| {
-            let crossing = &self.crossings[number];
-            let Some(speed) = tangents[crossing.grid.position.index()] else { return tangent };
+            let interpolation = &self.interpolations[number];
+            let Some(speed) = tangents[interpolation.grid.position.index()] else { return tangent };
             let ir = rewrite.new.at(RAMP);
-            let bend = crossing.bend(ir, id);
+            let bend = interpolation.bend(ir, id);
             let term = ir.chain(bend, speed);
             Some(tangent.map_or(term, |tangent| ir.add(tangent, term)))
         })
     }
 }
 
-impl Crossing {
+impl TwoCells {
     /// The user's rounding stops being an edge, and one that only the share reads takes its place.
     fn find_cells(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
         let (graph, position) = (rewrite.old, rewrite.value(self.grid.position));
@@ -109,7 +112,7 @@ impl Crossing {
         rewrite.set(id, cell);
     }
 
-    fn carry(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId, part: Part) {
+    fn carry(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId, member: Member) {
         let (graph, one) = (rewrite.old, rewrite.new.real(1.0));
         let sides = [0, 1].map(|side| {
             let dual = |arg: &ValueId| match self.sides.get(arg) {
@@ -128,7 +131,7 @@ impl Crossing {
             (value, shares.into_iter().reduce(|a, b| ir.add(a, b)))
         });
         // What reads a result takes it as it is.
-        if part == Part::Inner {
+        if member == Member::Inner {
             self.sides.insert(id, sides);
         } else {
             self.bends.insert(id, sides.map(|(_, slope)| slope));

@@ -10,6 +10,8 @@ mod facts;
 mod grids;
 mod kinks;
 mod marks;
+mod ramp;
+mod residue;
 mod slopes;
 mod smooth;
 mod step;
@@ -23,5 +25,4 @@ pub use smooth::{Outputs, Smoothed, smooth};
 pub use step::Step;
 pub use untangle::untangle;
 
-/// The site of the nodes that smoothing adds. Their comparisons are no edges.
-pub const RAMP: crate::Site = std::panic::Location::caller();
+pub use crate::site::RAMP;

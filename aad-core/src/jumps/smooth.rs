@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 
 use super::blend::{Blender, Kernel, Soft, frozen};
 use super::facts::Facts;
+use super::ramp::{Ramp, Rounding};
 use super::{Edge, Edges, Mark, RAMP, Role, Step};
-use crate::ir::{Algebra, Builder, Graph, Op, Prim, Type, ValueId};
+use crate::ir::{Algebra, Graph, Op, Prim, Type, ValueId};
 use crate::passes::rewrite::Rewrite;
 use crate::passes::simplify;
 
@@ -71,24 +72,6 @@ struct Ladder {
     foot: ValueId,
     /// Where this holds, no choice below the top one does.
     guard: Option<ValueId>,
-}
-
-/// A rounding on its ramp.
-#[derive(Clone, Copy)]
-struct Rounding {
-    /// Its result, with no ramp.
-    abrupt: ValueId,
-    /// What an integer gains across the step: 1 or -1 on the ramp, and 0 off it.
-    gain: ValueId,
-    /// The weight of that other side.
-    share: ValueId,
-}
-
-impl Rounding {
-    /// The blend of the integer that `abrupt` is, or is cast to.
-    fn around(self, ir: &mut Builder, base: ValueId) -> Soft {
-        Soft::Either { base, other: ir.apply(Prim::IntAdd, &[base, self.gain]), share: self.share }
-    }
 }
 
 struct Pass {
@@ -184,64 +167,16 @@ impl Pass {
         rewrite.set(node, result);
 
         let ir = &mut rewrite.new;
-        let (abrupt, position) = (ir.node(op, &blended[..args.len()]), step.position(ir, blended));
-        let nearest = matches!(step, Step::Stairs(_)).then(|| step.nearest(ir, position));
-        let gap = nearest.map_or(position, |nearest| ir.sub(position, nearest));
-        let (low, high) = (ir.new_input(Type::Real), ir.new_input(Type::Real));
-        if self.kernel != Kernel::Linear
-            && edge.role != Role::Stepwise
-            && let Step::Single(prim @ (Prim::Lt | Prim::Le)) = step
-        {
-            // A cubic needs no test of where the gap is. Equal infinities have a NaN for one, which is false.
-            let (differ, zero) = (ir.apply(Prim::Ne, &blended), ir.real(0.0));
-            let gap = if prim == Prim::Le { ir.select(differ, gap, zero) } else { gap };
-            let weight = Blender { ir, kernel: self.kernel }.climb(gap, [low, high], step.ties_go_up());
-            self.soft[node.index()] = Some(Soft::Weight(weight));
-            return;
-        }
-        let (past_low, short_of_high) = (ir.apply(Prim::Lt, &[low, gap]), ir.apply(Prim::Lt, &[gap, high]));
-        let mut inside = ir.and(past_low, short_of_high);
-        if edge.role == Role::Stepwise {
-            // Its ramp spans the values that the pilot saw. A rarer one between them is not on it.
-            let exact = step.position(ir, exact);
-            let is_carried = ir.apply(Prim::Ne, &[position, exact]);
-            inside = ir.and(inside, is_carried);
-        }
-        let weight = Blender { ir, kernel: self.kernel }.climb(gap, [low, high], step.ties_go_up());
-
-        self.soft[node.index()] = Some(match (graph.ty(node), nearest) {
-            (Type::Mask, _) => {
-                let abrupt = Blender { ir, kernel: self.kernel }.weight(Soft::Hard(abrupt));
-                Soft::Weight(ir.select(inside, weight, abrupt))
-            }
-            (_, None) => {
-                let (twice, size) = (ir.add(weight, weight), ir.apply(Prim::Abs, &[blended[0]]));
-                let sign = ir.with_real(Prim::Sub, twice, 1.0);
-                let signed = ir.mul(sign, size);
-                Soft::Hard(ir.select(inside, signed, abrupt))
-            }
-            (ty, Some(nearest)) => {
-                let above = ir.real_with(Prim::Le, 0.0, gap);
-                let (rises, rest) =
-                    (step.rises_across(ir, blended[0], above), ir.real_with(Prim::Sub, 1.0, weight));
-                let ([up, down, level], zero) = ([1, -1, 0].map(|gain| ir.int(gain)), ir.real(0.0));
-                let (gain, share) = (ir.select(rises, up, down), ir.select(above, rest, weight));
-                let rounding = Rounding {
-                    abrupt,
-                    gain: ir.select(inside, gain, level),
-                    share: ir.select(inside, share, zero),
-                };
-                if ty == Type::Int {
-                    rounding.around(ir, abrupt)
-                } else {
-                    self.roundings.extend((op != Op::Prim(Prim::Rem)).then_some((node, rounding)));
-                    let below = ir.with_real(Prim::Sub, nearest, 1.0);
-                    let level = ir.add(below, weight);
-                    let real = step.at_level(ir, blended, level);
-                    Soft::Hard(ir.select(inside, real, abrupt))
-                }
-            }
+        let abrupt = ir.node(op, &blended[..args.len()]);
+        let ramp = Ramp::new(ir, self.kernel, edge, [exact, blended], abrupt);
+        self.soft[node.index()] = Some(match graph.ty(node) {
+            Type::Mask => Soft::Weight(ramp.mask(ir)),
+            Type::Int => ramp.rounding(ir).around(ir, abrupt),
+            Type::Real => Soft::Hard(ramp.real(ir)),
         });
+        if matches!(step, Step::Stairs(prim) if !matches!(prim, Prim::Rem | Prim::ToInt)) {
+            self.roundings.insert(node, ramp.rounding(ir));
+        }
     }
 
     /// The cast in `x.floor() as usize`, which keeps the rounding's ramp.

@@ -21,8 +21,7 @@ impl Step {
         use Prim::*;
         match prim {
             Lt | Le | Eq | Ne | Copysign => Some(Self::Single(prim)),
-            Floor | Ceil | Trunc | Round | RoundEven | ToInt | Rem => Some(Self::Stairs(prim)),
-            _ => None,
+            _ => prim.has_steps().then_some(Self::Stairs(prim)),
         }
     }
 

@@ -20,4 +20,4 @@ pub use rehoist::rehoist;
 pub use reverse::{Gradient, gradient, reverse};
 pub use simplify::simplify;
 pub use tangent::tangent;
-pub(crate) use tangent::{Spelling, tangent_with};
+pub(crate) use tangent::{TangentWriter, tangent_with};

@@ -18,12 +18,12 @@ use crate::rules::{self, Slope};
 /// A derivative must pass through a call.
 pub fn tangent(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
     struct Usual;
-    impl Spelling for Usual {}
+    impl TangentWriter for Usual {}
     tangent_with(graph, active_inputs, &mut Usual)
 }
 
 /// Another way to write some nodes and their tangents.
-pub(crate) trait Spelling {
+pub(crate) trait TangentWriter {
     /// Adds a node's value to the new graph.
     fn copy(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
         rewrite.copy(id);
@@ -39,7 +39,7 @@ pub(crate) trait Spelling {
 pub(crate) fn tangent_with(
     graph: &Graph,
     active_inputs: &[bool],
-    spelling: &mut dyn Spelling,
+    writer: &mut dyn TangentWriter,
 ) -> Result<Graph, Error> {
     let old = graph.signature();
     let mut signature = Signature { outputs: 2 * old.outputs, sums: 2 * old.sums, ..old.clone() };
@@ -52,7 +52,7 @@ pub(crate) fn tangent_with(
     let mut from_rules = FxHashMap::<ValueId, Vec<Option<ValueId>>>::default();
     let mut failure = None;
     rewrite.each(|rewrite, id| {
-        spelling.copy(rewrite, id);
+        writer.copy(rewrite, id);
         if !wanted[id.index()] || failure.is_some() {
             return;
         }
@@ -64,7 +64,7 @@ pub(crate) fn tangent_with(
             Op::Extra(index) => from_rules[&graph.args(id)[0]][index as usize],
             _ => tangents.push_forward(rewrite, id),
         };
-        tangents.0[id.index()] = spelling.tangent(rewrite, id, &tangents.0);
+        tangents.0[id.index()] = writer.tangent(rewrite, id, &tangents.0);
     });
     failure.map_or_else(|| Ok(simplify(&rewrite.new.finish())), Err)
 }

@@ -9,12 +9,12 @@ use crate::ir::{Graph, Op, Prim, ValueId};
 /// The sweeps that may skip their guards.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Quick {
-    /// Neither.
+    /// Both sweeps always keep their guards.
     #[default]
     Neither,
-    /// The reverse one.
+    /// The reverse sweep may skip them.
     Reverse,
-    /// That, and a forward one that carries tangents.
+    /// So may the forward sweep, which carries tangents.
     Both,
 }
 
@@ -45,6 +45,11 @@ fn keep_nans(graph: &Graph, pieces: &[Piece]) -> bool {
     use Prim::{Add, Chain, Gate, Mul, Neg, Select, Sub};
     let mut tainted = vec![false; graph.len()];
     pieces.iter().flatten().all(|&id| {
+        // A gate that is skipped has another value, which only the `chain` that it seeds makes up for.
+        let skip = usize::from(graph.op(id) == Op::Prim(Chain));
+        if graph.args(id)[skip..].iter().any(|&arg| graph.op(arg) == Op::Prim(Gate) && tainted[arg.index()]) {
+            return false;
+        }
         let is_reached = graph.args(id).iter().any(|arg| tainted[arg.index()]);
         tainted[id.index()] = is_reached || has_guard(graph, id);
         !is_reached
