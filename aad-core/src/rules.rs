@@ -140,9 +140,9 @@ pub fn slope<A: Algebra>(
         Cubic => return ramp_slope(ir, CUBIC, a),
         Overshoot => return ramp_slope(ir, OVERSHOOT, a),
 
-        Gate | Copysign | Floor | Ceil | Trunc | Round | RoundEven | Lt | Le | Eq | Ne | And | Or | Xor
-        | Not | IntAdd | IntSub | IntMul | IntDiv | IntRem | IntMax | IntMin | IntLt | IntEq | BitAnd
-        | BitOr | BitXor | Shl | Shr | ToReal | ToInt | ToBits | FromBits => return Slope::Zero,
+        Beats | Gate | Copysign | Floor | Ceil | Trunc | Round | RoundEven | Lt | Le | Eq | Ne | And | Or
+        | Xor | Not | IntAdd | IntSub | IntMul | IntDiv | IntRem | IntMax | IntMin | IntLt | IntEq
+        | BitAnd | BitOr | BitXor | Shl | Shr | ToReal | ToInt | ToBits | FromBits => return Slope::Zero,
     };
     Slope::Times(partial)
 }

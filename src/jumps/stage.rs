@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use aad_backends::pilot::{Bandwidth, Finding, Pilot, Verdict};
-use aad_core::ir::{Graph, Op, Scalar, Word};
-use aad_core::jumps::{Edge, Kernel, Outputs, Step, smooth};
+use aad_core::ir::{Graph, Op, Prim, Scalar, Word};
+use aad_core::jumps::{Edge, Kernel, Outputs, Role, Step, smooth};
 
 use crate::Error;
 
@@ -38,9 +38,12 @@ impl Stage {
     /// Smooths whatever jumps, or might at another market.
     pub fn new(pilot: &Arc<Pilot>, findings: &[Finding], style: Style, outputs: Outputs) -> (Self, Graph) {
         let needs_ramps = |verdict| matches!(verdict, Verdict::Jump | Verdict::Undecided | Verdict::Idle);
-        let chosen: Vec<bool> = (pilot.edges().groups.iter().zip(findings))
+        let mut chosen: Vec<bool> = (pilot.edges().groups.iter().zip(findings))
             .map(|(group, finding)| needs_ramps(finding.verdict) && !matches!(group.step, Step::Opaque(_)))
             .collect();
+        if style.0 == Style::KINKS.0 {
+            choose_followers(pilot, findings, &mut chosen);
+        }
         let smoothed = smooth(pilot.graph(), pilot.edges(), &chosen, style.0, outputs);
         (
             Self { pilot: pilot.clone(), chosen, ramps: smoothed.ramps, style, first_order: Vec::new() },
@@ -93,5 +96,30 @@ impl Stage {
             Some(f64::from_word(widths[2 * ramp + 1]).max(-f64::from_word(widths[2 * ramp])))
         };
         pilot.surviving(findings, &blended, &[inputs, widths].concat(), reach)
+    }
+}
+
+/// A ramp moves a tangent and not its value. So a kink that shows no jump in the slope may show one beside another's
+/// ramp, as in the lesser of two calls on one path. Every maximum gets a ramp for that reason, since it leaves values
+/// alone, and so does each comparison that meets one.
+fn choose_followers(pilot: &Pilot, findings: &[Finding], chosen: &mut [bool]) {
+    let edges = pilot.edges();
+    let mut comparisons = Vec::new();
+    for (index, (group, finding)) in edges.groups.iter().zip(findings).enumerate() {
+        match (group.step, group.role, finding.verdict) {
+            (Step::Single(Prim::Beats), Role::Boundary, Verdict::Continuous) => chosen[index] = true,
+            (Step::Single(Prim::Lt | Prim::Le), Role::Boundary, Verdict::Continuous) => {
+                comparisons.push(index)
+            }
+            _ => {}
+        }
+    }
+    while !comparisons.is_empty() {
+        let meets = edges.meeting_ramps(pilot.graph(), chosen);
+        let followers: Vec<usize> = comparisons.extract_if(.., |group| meets[*group]).collect();
+        if followers.is_empty() {
+            break;
+        }
+        followers.into_iter().for_each(|group| chosen[group] = true);
     }
 }

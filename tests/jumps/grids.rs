@@ -151,3 +151,35 @@ fn a_step_is_found_beside_a_constant_that_dwarfs_any_made_up_number() {
     let risk = pathwise(stairs::PAYOFF, &Table { levels: [1e16; 5], ..TABLE });
     assert_jumps(risk.jumps(), &[(aad::JumpKind::Jump, "floor")]);
 }
+
+#[test]
+fn a_clamp_onto_the_last_step_leaves_every_ramp_even() {
+    #[payoff]
+    fn nearest(t: &Table, rng: &mut Rng) -> f64 {
+        t.levels[position(t, rng) as usize]
+    }
+    let price = |m: &Market| {
+        let step = |i: usize| (TABLE.levels[i] - TABLE.levels[i - 1]) * above(m, FIRST + SPACING * i as f64);
+        (1..5).map(step).sum::<f64>()
+    };
+    let pricer = Pricer::builder(nearest::PAYOFF).smooth_jumps().build(&TABLE).unwrap();
+    let risk = pricer.run(&TABLE, Run::paths(1 << 17).sobol()).unwrap();
+    assert!(risk.widths().iter().all(|width| width.below == width.above), "{:?}", risk.widths());
+    assert_near("vega", risk.greeks.market.vol, slope(price, &MARKET, "vol"), 0.005, 3.0);
+}
+
+#[test]
+fn one_step_that_cannot_be_smoothed_is_reported_among_those_that_can() {
+    #[payoff]
+    fn capped(t: &Table, rng: &mut Rng) -> f64 {
+        t.levels[position(t, rng) as usize].min(t.slopes[0] * 3.0)
+    }
+    for last in [f64::INFINITY, 1e9] {
+        let table = Table { levels: [1.0, 4.0, 2.0, 7.0, last], ..TABLE };
+        assert_jumps(
+            smoothed(capped::PAYOFF, &table, 256).jumps(),
+            &[(aad::JumpKind::Unsmoothable, "as usize")],
+        );
+    }
+    assert_jumps(smoothed(capped::PAYOFF, &TABLE, 256).jumps(), &[]);
+}

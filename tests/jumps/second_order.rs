@@ -186,3 +186,68 @@ fn the_bias_of_the_default_widths_is_small() {
         }
     }
 }
+
+#[payoff]
+fn floors_that_meet(m: &Market, rng: &mut Rng) -> [f64; 6] {
+    let s = terminal(m, rng);
+    let (call, by_if) = ((s - m.strike).max(0.0), if s > m.strike { s - m.strike } else { 0.0 });
+    let (far, cap) = (2.0 * (s - m.barrier).max(0.0), if rng.normal() > 0.0 { 30.0 } else { 0.0 });
+    [
+        call.min(0.0),
+        by_if.min(0.0),
+        call.min(far),
+        far.min(call),
+        call.min(cap),
+        if call < far { call } else { far },
+    ]
+}
+
+#[test]
+fn kinks_that_meet_on_a_floor_add_up() {
+    let pricer = Pricer::builder(floors_that_meet::PAYOFF).second_order(&["spot"]).build(&MARKET).unwrap();
+    let risks = pricer.run(&MARKET, Run::paths(1 << 17).sobol()).unwrap();
+    let gamma = |strike: f64| {
+        let price = |m: &Market| asset_above(m, strike) - strike * above(m, strike);
+        slope(|m| slope(price, m, "spot"), &MARKET, "spot")
+    };
+    let (lesser, capped) = (2.0 * gamma(130.0) - gamma(160.0), 0.5 * (gamma(100.0) - gamma(130.0)));
+    for (index, (risk, want)) in risks.iter().zip([0.0, 0.0, lesser, lesser, capped, lesser]).enumerate() {
+        // Each fault of this kind loses half of a call's gamma, and two ramps on one boundary cost a few percent of it.
+        let got = risk.second("spot", "spot").unwrap();
+        assert!((got.mean - want).abs() < 0.05 * gamma(100.0), "output {index}: {got}, not {want}");
+    }
+}
+
+#[test]
+fn the_lesser_of_two_calls_on_one_path_is_a_call_on_the_lesser_spot() {
+    #[payoff]
+    fn lesser(m: &Market, rng: &mut Rng) -> [f64; 3] {
+        let early = m.spot * growth(m, rng);
+        let late = early * growth(m, rng);
+        let (a, b) = ((early - m.strike).max(0.0), (late - m.strike).max(0.0));
+        [(early.min(late) - m.strike).max(0.0), a.min(b), if a < b { a } else { b }]
+    }
+    let market = Market { dates: 2, ..MARKET };
+    let pricer = Pricer::builder(lesser::PAYOFF).second_order(&["spot"]).build(&market).unwrap();
+    let risks = pricer.run(&market, Run::paths(1 << 17).sobol()).unwrap();
+    let [want, by_min, by_if] = risks.map(|risk| risk.second("spot", "spot").unwrap());
+    assert_agree("by min", by_min, want, 0.03);
+    assert_agree("by if", by_if, want, 0.03);
+}
+
+#[test]
+fn a_jump_at_or_near_a_floor_keeps_its_whole_vanna() {
+    #[payoff]
+    fn bonus(m: &Market, rng: &mut Rng) -> [f64; 2] {
+        let call = (terminal(m, rng) - m.strike).max(0.0);
+        [call + if call > 0.0 { 20.0 } else { 0.0 }, call + if 0.5 * call >= 0.5 { 20.0 } else { 0.0 }]
+    }
+    let pricer = Pricer::builder(bonus::PAYOFF).second_order(&["spot"]).build(&MARKET).unwrap();
+    for (risk, level) in pricer.run(&MARKET, Run::paths(1 << 18).sobol()).unwrap().iter().zip([100.0, 101.0])
+    {
+        let price =
+            |m: &Market| asset_above(m, m.strike) - m.strike * above(m, m.strike) + 20.0 * above(m, level);
+        let want = slope(|m| slope(price, m, "spot"), &MARKET, "vol");
+        assert_near("vanna", risk.second("spot", "vol").unwrap(), want, 0.03, 3.0);
+    }
+}

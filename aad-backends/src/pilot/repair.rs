@@ -3,14 +3,20 @@
 //! A jump survives if an arm is not finite on the other side, or if a blend reaches something that cannot be
 //! blended, such as an integer argument of a native op.
 
-use aad_core::ir::{Graph, Word};
+use std::collections::BTreeMap;
 
-use super::crossing::Crossing;
+use aad_core::ir::{Graph, Word};
+use aad_core::jumps::Step;
+
+use super::crossing::{Crossing, Line};
 use super::machine::{LANES, Machine, Slots};
 use super::{Finding, Pilot};
 
 /// How many of a group's crossings are walked, at most.
 const MOST_WALKS: usize = 8;
+/// How many steps of a rounding are then walked on their own, and how many walks must agree to condemn one.
+const MOST_STEPS: usize = 64;
+const WALKS_PER_STEP: usize = 3;
 /// Each zooms in on the one of a block's steps that stands out the most.
 const ZOOMS: u32 = 4;
 /// The share of the jump that may be left.
@@ -28,20 +34,36 @@ impl Pilot {
     ) -> Vec<bool> {
         let slots = Slots::of(blended);
         let mut machine = Machine::new(blended, &slots, inputs);
-        let most = (self.affordable(LANES, usize::MAX) / (ZOOMS as usize * LANES)).clamp(1, MOST_WALKS);
+        let affordable = self.affordable(LANES, usize::MAX) / (ZOOMS as usize * LANES);
+        let mut still_jumps = |(crossing, output): &(Crossing, usize)| {
+            reach(crossing.line.place).is_none_or(|reach| {
+                let left = largest_step(&mut machine, crossing, *output, reach);
+                left > TOLERANCE * crossing.outputs[*output].narrow
+            })
+        };
         let survives = |finding: &Finding| {
-            let walks = finding.jumps.iter().step_by(finding.jumps.len().div_ceil(most).max(1));
-            let still_jumps = |(crossing, output): &&(Crossing, usize)| {
-                reach(crossing.line.place).is_none_or(|reach| {
-                    let left = largest_step(&mut machine, crossing, *output, reach);
-                    left > TOLERANCE * crossing.outputs[*output].narrow
-                })
-            };
+            let stride = finding.jumps.len().div_ceil(affordable.clamp(1, MOST_WALKS)).max(1);
+            let walks = finding.jumps.iter().step_by(stride);
             // Now and then a walk meets some other comparison, which is meant to stay exact.
-            3 * walks.clone().filter(still_jumps).count() > walks.count()
+            3 * walks.clone().filter(|jump| still_jumps(jump)).count() > walks.count()
+                || (by_step(finding).into_values().take(affordable.min(MOST_STEPS))).any(|jumps| {
+                    jumps.len() > 1 && jumps.into_iter().take(WALKS_PER_STEP).all(&mut still_jumps)
+                })
         };
         findings.iter().map(survives).collect()
     }
+}
+
+/// The jumps at each step of a rounding. One alone may survive, as where a table has an infinite entry.
+fn by_step(finding: &Finding) -> BTreeMap<i64, Vec<&(Crossing, usize)>> {
+    let mut steps = BTreeMap::<_, Vec<_>>::new();
+    for jump in &finding.jumps {
+        let Line { edge, positions: [start, end], .. } = jump.0.line;
+        if let Step::Stairs(_) = edge.step {
+            steps.entry(edge.step.level(start) as i64 + i64::from(end > start)).or_default().push(jump);
+        }
+    }
+    steps
 }
 
 /// The largest abrupt change in an output, along the stretch of a line that lies on the ramp.

@@ -153,7 +153,7 @@ fn nearest(step: Step, gaps: impl Iterator<Item = f64>) -> [f64; 2] {
 /// A ramp with no value on it that many paths share, such as the 0 of `max(x, 0.0)`: it would count them as
 /// partly on the wrong side. It is even if that leaves it a useful width.
 fn clear_of_piles(step: Step, mut gaps: Vec<f64>, half: f64) -> [f64; 2] {
-    gaps.retain(|gap| gap.abs() < half);
+    gaps.retain(|&gap| gap.abs() < half && !(gap == 0.0 && step.tolerates_ties()));
     gaps.sort_unstable_by(f64::total_cmp);
     let piles = gaps.chunk_by(|a, b| a == b).filter(|run| run.len() > 1 || run[0] == 0.0).map(|run| run[0]);
     let [below, above] = nearest(step, piles.chain(step.is_equality().then_some(0.0)));

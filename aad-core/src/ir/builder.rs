@@ -25,7 +25,7 @@ pub struct Builder {
     is_pinned: bool,
     everywhere: Known,
     in_segment: Known,
-    /// The comparisons and roundings of this segment's ramps. A user's that was shared with one would get no ramp.
+    /// The comparisons, roundings and limits of this segment's ramps. A user's that was shared with one would get no ramp.
     on_ramps: Known,
     ranges: FxHashMap<ValueId, IntRange>,
     message_ids: FxHashMap<Arc<str>, u32>,
@@ -269,7 +269,9 @@ impl Builder {
         let per_path = args.iter().any(|&arg| self.graph.varies(arg));
         let known = match op {
             _ if !per_path => &mut self.everywhere,
-            Op::Prim(prim) if prim.has_steps() && self.site == RAMP => &mut self.on_ramps,
+            Op::Prim(prim) if (prim.has_steps() || prim.is_limit()) && self.site == RAMP => {
+                &mut self.on_ramps
+            }
             _ => &mut self.in_segment,
         };
         let id = *known.entry((op, ty, SmallVec::from_slice(args))).or_insert(next);

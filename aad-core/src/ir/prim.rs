@@ -122,6 +122,8 @@ primitives! {
     InvNormCdf "inv_norm_cdf" (a: f64) -> f64 = special::inv_norm_cdf(a);
     Sigmoid "sigmoid" (a: f64) -> f64 = special::sigmoid(a);
     Softplus "softplus" (a: f64) -> f64 = special::softplus(a);
+    /// The share of `a` in the tangent of a maximum.
+    Beats "beats" (a: f64, b: f64) -> f64 = if a == b { 0.5 } else { f64::from(a > b) };
     /// A ramp with no slope at either end.
     Cubic "cubic" (a: f64) -> f64 = special::CUBIC.at(a);
     /// A ramp that overshoots a little at both ends.
@@ -161,9 +163,17 @@ primitives! {
 }
 
 impl Prim {
+    /// Whether it is a maximum, a minimum or half of a clamp.
+    pub const fn is_limit(self) -> bool {
+        matches!(self, Self::Max | Self::Min | Self::AtLeast | Self::AtMost)
+    }
+
     /// Whether a small change in a real operand can change its result abruptly.
     pub const fn has_steps(self) -> bool {
         use Prim::*;
-        matches!(self, Lt | Le | Eq | Ne | Copysign | Floor | Ceil | Trunc | Round | RoundEven | ToInt | Rem)
+        matches!(
+            self,
+            Lt | Le | Eq | Ne | Copysign | Beats | Floor | Ceil | Trunc | Round | RoundEven | ToInt | Rem
+        )
     }
 }

@@ -173,6 +173,25 @@ impl Edges {
         found
     }
 
+    /// For each group, whether it chooses between values that the ramps of the `chosen` groups change or compare.
+    pub fn meeting_ramps(&self, graph: &Graph, chosen: &[bool]) -> Vec<bool> {
+        let mut has_ramp = vec![false; graph.len()];
+        self.all.iter().for_each(|edge| has_ramp[edge.node.index()] = chosen[edge.group]);
+        let blended = downstream(graph, |id| has_ramp[id.index()], feeds);
+        let compared = self.upstream_of(graph, chosen);
+        let mut chooses = vec![false; graph.len()];
+        for id in graph.ids().rev() {
+            let args = feeds(graph, id);
+            let is_choice = graph.op(id) == Op::Prim(Prim::Select) && graph.ty(id) == Type::Real;
+            let meets = || compared[id.index()] || args.iter().any(|arg| blended[arg.index()]);
+            if chooses[id.index()] || (is_choice && meets()) {
+                args.iter().for_each(|&arg| chooses[arg.index()] |= graph.ty(arg) == Type::Mask);
+            }
+        }
+        let any = |group: &Group| group.edges.iter().any(|&edge| chooses[self.all[edge].node.index()]);
+        self.groups.iter().map(any).collect()
+    }
+
     /// For each output, whether a group reaches it.
     pub fn outputs_of(&self, graph: &Graph, group: usize) -> Vec<bool> {
         let mut is_member = vec![false; graph.len()];

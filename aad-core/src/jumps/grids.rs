@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{RAMP, residue};
 use crate::ir::{Graph, Op, Prim, Scalar, Span, Type, ValueId, Word};
+use crate::passes::rewrite::needed;
 
 /// A larger grid is left to the general blend.
 const MOST_KNOTS: f64 = 256.0;
@@ -34,13 +35,19 @@ pub(super) enum Member {
     Result,
 }
 
-/// The interpolations whose cells nothing else reads.
+/// The interpolations whose cells reach an output through nothing else.
 pub(super) fn grids(graph: &Graph) -> Vec<Grid> {
+    // A check of an index may jump as it likes.
+    let counts = needed(graph, |id| matches!(graph.op(id), Op::Output(_)), |_| true);
     let mut reads = vec![0; graph.len()];
-    graph.ids().flat_map(|id| graph.args(id)).for_each(|arg| reads[arg.index()] += 1);
+    graph
+        .ids()
+        .filter(|id| counts[id.index()])
+        .flat_map(|id| graph.args(id))
+        .for_each(|arg| reads[arg.index()] += 1);
     let (mut found, mut tried) = (Vec::new(), FxHashSet::default());
     for segment in graph.segments() {
-        let mut rest = segment;
+        let mut rest = segment.filter(|id| counts[id.index()]);
         while let Some(id) = rest.next() {
             if let Some((position, limits)) = rounded_down(graph, id).filter(|found| tried.insert(found.0)) {
                 let ids = std::iter::once(id).chain(rest.clone().take(REACH));
@@ -131,7 +138,8 @@ impl<'a> Trial<'a> {
         let cell = self.knots[lane / 2] - i64::from(lane.is_multiple_of(2));
         match (self.graph.op(id), self.graph.args(id)) {
             (Op::Prim(Floor | Trunc), _) if is_cell => Some(residue::of_int(cell)),
-            (Op::Prim(ToInt), &[of]) if is_cell || self.is_cell(of) => Some(cell.to_word()),
+            (Op::Prim(ToInt), _) if is_cell => Some(cell.to_word()),
+            (Op::Prim(ToInt), &[of]) => Some((cell + self.distance_from_cell(of)?).to_word()),
             (Op::Prim(ToReal), &[a]) => Some(residue::of_int(i64::from_word(self.value(a, lane)?))),
             (Op::Prim(prim @ (IntAdd | IntSub | IntMul | IntMax | IntMin)), &[a, b]) => {
                 Some(prim.eval([self.value(a, lane)?, self.value(b, lane)?, 0]))
@@ -152,6 +160,18 @@ impl<'a> Trial<'a> {
 
     fn is_cell(&self, id: ValueId) -> bool {
         rounded_down(self.graph, id).is_some_and(|(position, _)| position == self.position)
+    }
+
+    /// The whole number that a real adds to the cell, as in `(x.floor() + 4.0) as usize`.
+    fn distance_from_cell(&self, id: ValueId) -> Option<i64> {
+        let (cell, distance) = match (self.graph.op(id), self.graph.args(id)) {
+            (Op::Prim(prim @ (Prim::Add | Prim::Sub)), &[cell, constant]) => {
+                let constant = f64::from_word(self.graph.as_const(constant)?);
+                (cell, if prim == Prim::Add { constant } else { -constant })
+            }
+            _ => (id, 0.0),
+        };
+        (self.is_cell(cell) && f64::from(distance as i16) == distance).then_some((distance as i16).into())
     }
 
     /// An integer cannot be made up, since a single value would say nothing of the others.

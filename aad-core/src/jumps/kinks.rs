@@ -161,7 +161,7 @@ fn between(ir: &mut Builder, position: ValueId, middles: [f64; 2]) -> ValueId {
 
 /// The tangent of a maximum or a minimum on a path, as each operand's times its share of 0, 1/2 or 1.
 ///
-/// It equals the usual one. But it has one comparison for both operands, and a ramp there moves only the shares.
+/// It equals the usual one. But it has one edge for both operands, and a ramp there moves only the shares.
 fn by_shares(rewrite: &mut Rewrite<'_>, id: ValueId, tangents: &[Option<ValueId>]) -> Option<ValueId> {
     let graph = rewrite.old;
     let (Op::Prim(prim), &[a, b], true) = (graph.op(id), graph.args(id), graph.varies(id)) else {
@@ -179,22 +179,14 @@ fn by_shares(rewrite: &mut Rewrite<'_>, id: ValueId, tangents: &[Option<ValueId>
 }
 
 fn share_of_first(ir: &mut Builder, prim: Prim, a: ValueId, b: ValueId) -> Option<ValueId> {
-    let wins = match prim {
-        Prim::Max => {
-            let b = unless_nan(ir, b, f64::NEG_INFINITY);
-            ir.apply(Prim::Lt, &[b, a])
-        }
-        Prim::Min => {
-            let b = unless_nan(ir, b, f64::INFINITY);
-            ir.apply(Prim::Lt, &[a, b])
-        }
-        Prim::AtLeast => ir.apply(Prim::Lt, &[b, a]),
-        Prim::AtMost => ir.apply(Prim::Lt, &[a, b]),
+    let pair = match prim {
+        Prim::Max => [a, unless_nan(ir, b, f64::NEG_INFINITY)],
+        Prim::Min => [unless_nan(ir, b, f64::INFINITY), a],
+        Prim::AtLeast => [a, b],
+        Prim::AtMost => [b, a],
         _ => return None,
     };
-    let [none, half, all] = [0.0, 0.5, 1.0].map(|share| ir.real(share));
-    let (is_tie, share) = (ir.apply(Prim::Eq, &[a, b]), ir.select(wins, all, none));
-    Some(ir.select(is_tie, half, share))
+    Some(ir.apply(Prim::Beats, &pair))
 }
 
 /// A maximum drops a NaN, as it does the least of all values.

@@ -2,7 +2,10 @@
 
 use super::blend::{Blender, Kernel, Soft};
 use super::{Edge, Role, Step};
-use crate::ir::{Algebra, Builder, Prim, Type, ValueId};
+use crate::ir::{Algebra, Builder, Op, Prim, Type, ValueId};
+
+/// How far above a comparison a floor or a cap is looked for.
+const DEPTH: u32 = 8;
 
 /// The values that every kind of edge is blended from. Those that its kind does not read are dropped later.
 pub(super) struct Ramp {
@@ -47,6 +50,11 @@ impl Ramp {
         [exact, operands]: [[ValueId; 2]; 2],
         abrupt: ValueId,
     ) -> Self {
+        let has_one_side =
+            operands[0] == operands[1] || operands.iter().any(|&operand| !ir.graph().varies(operand));
+        let is_exposed = kernel == Kernel::Cubic && edge.width.is_none() && has_one_side;
+        let operands =
+            operands.map(|operand| with_own_limits(ir, operand, if is_exposed { DEPTH } else { 0 }));
         let (step, position) = (edge.step, edge.step.position(ir, operands));
         let nearest = matches!(step, Step::Stairs(_)).then(|| step.nearest(ir, position));
         let gap = nearest.map_or(position, |nearest| ir.sub(position, nearest));
@@ -61,7 +69,7 @@ impl Ramp {
         }
         let is_level_outside = kernel != Kernel::Linear
             && edge.role != Role::Stepwise
-            && matches!(step, Step::Single(Prim::Lt | Prim::Le) | Step::Stairs(Prim::Floor));
+            && matches!(step, Step::Single(Prim::Lt | Prim::Le | Prim::Beats) | Step::Stairs(Prim::Floor));
         Self { step, kernel, operands, abrupt, nearest, gap, ends, inside, is_level_outside }
     }
 
@@ -78,13 +86,15 @@ impl Ramp {
         self.on_ramp_else(ir, weight, abrupt)
     }
 
-    /// The blend of a rounding to a real, or of a `copysign`.
+    /// The blend of a rounding to a real, of a share, or of a `copysign`.
     pub fn real(&self, ir: &mut Builder) -> ValueId {
         let weight = self.weight_at(ir, self.gap);
         let blend = if let Some(nearest) = self.nearest {
             let below = ir.with_real(Prim::Sub, nearest, 1.0);
             let level = ir.add(below, weight);
             self.step.at_level(ir, self.operands, level)
+        } else if self.step.tolerates_ties() {
+            self.level_at_a_tie(ir, weight)
         } else {
             let (twice, size) = (ir.add(weight, weight), ir.apply(Prim::Abs, &[self.operands[0]]));
             let sign = ir.with_real(Prim::Sub, twice, 1.0);
@@ -104,6 +114,15 @@ impl Ramp {
         Rounding { abrupt: self.abrupt, gain, share }
     }
 
+    /// A tie has the ramp's own weight, or else a step would be left there. It has no slope, so that operands which are
+    /// equal only at this market keep their halves.
+    fn level_at_a_tie(&self, ir: &mut Builder, weight: ValueId) -> ValueId {
+        let [zero, half] = [0.0, 0.5].map(|value| ir.real(value));
+        let (has_span, at_zero) = (ir.apply(Prim::Lt, &self.ends), self.weight_at(ir, zero));
+        let (is_tie, tied) = (ir.apply(Prim::Eq, &self.operands), ir.select(has_span, at_zero, half));
+        ir.select(is_tie, tied, weight)
+    }
+
     fn weight_at(&self, ir: &mut Builder, gap: ValueId) -> ValueId {
         Blender { ir, kernel: self.kernel }.climb(gap, self.ends, self.step.ties_go_up())
     }
@@ -111,4 +130,19 @@ impl Ramp {
     fn on_ramp_else(&self, ir: &mut Builder, blend: ValueId, abrupt: ValueId) -> ValueId {
         if self.is_level_outside { blend } else { ir.select(self.inside, blend, abrupt) }
     }
+}
+
+/// The same function of one value of the path, with the ramp's own copy of each floor and cap in it.
+///
+/// The tangent of a copy gets no ramp. It needs none, since this ramp keeps clear of the paths that pile up there. And
+/// it must have none: in `x.max(0.0) > 0.0` that would scale down the whole slope of this one.
+fn with_own_limits(ir: &mut Builder, id: ValueId, depth: u32) -> ValueId {
+    let graph = ir.graph();
+    let (op, mut args) = (graph.op(id), graph.args(id).to_vec());
+    let is_arithmetic = matches!(op, Op::Prim(prim) if !prim.has_steps()) && graph.ty(id) == Type::Real;
+    let varying: Vec<usize> = (0..args.len()).filter(|&k| graph.varies(args[k])).collect();
+    let (&[k], true, 1..) = (&varying[..], is_arithmetic, depth) else { return id };
+    let inner = with_own_limits(ir, args[k], depth - 1);
+    let is_changed = std::mem::replace(&mut args[k], inner) != inner;
+    if is_changed || matches!(op, Op::Prim(prim) if prim.is_limit()) { ir.node(op, &args) } else { id }
 }

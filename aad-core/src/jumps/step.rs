@@ -8,7 +8,7 @@ use crate::ir::{Algebra, Numbers, Prim, Scalar, Type, Word};
 /// An operation whose result changes abruptly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
-    /// A comparison of reals, or the sign that `copysign` reads.
+    /// A comparison of reals, the share of one in a maximum, or the sign that `copysign` reads.
     Single(Prim),
     /// A rounding, a cast to an integer or a remainder.
     Stairs(Prim),
@@ -20,7 +20,7 @@ impl Step {
     pub(super) fn of(prim: Prim) -> Option<Self> {
         use Prim::*;
         match prim {
-            Lt | Le | Eq | Ne | Copysign => Some(Self::Single(prim)),
+            Lt | Le | Eq | Ne | Copysign | Beats => Some(Self::Single(prim)),
             _ => prim.has_steps().then_some(Self::Stairs(prim)),
         }
     }
@@ -30,9 +30,15 @@ impl Step {
         matches!(self, Self::Single(Prim::Eq | Prim::Ne))
     }
 
+    /// Whether a ramp may have paths on it that lie exactly on the step. Where the operands of a maximum stay equal,
+    /// so do their tangents, and any shares will do.
+    pub fn tolerates_ties(self) -> bool {
+        self == Self::Single(Prim::Beats)
+    }
+
     /// Whether a position exactly on a step counts as above it.
     pub fn ties_go_up(self) -> bool {
-        !matches!(self, Self::Single(Prim::Lt | Prim::Ne))
+        !matches!(self, Self::Single(Prim::Lt | Prim::Ne | Prim::Beats))
     }
 
     /// The position for these operands, of which a unary step ignores the second. A mask is true above 0.
@@ -41,6 +47,7 @@ impl Step {
         let (Self::Single(prim) | Self::Stairs(prim)) = self else { panic!("{self:?} has no position") };
         let signed = match prim {
             Prim::Lt | Prim::Le => return ir.sub(b, a),
+            Prim::Beats => return ir.sub(a, b),
             Prim::Copysign => return b,
             Prim::Floor => return a,
             Prim::Ceil => return ir.neg(a),
@@ -127,6 +134,7 @@ impl Step {
     pub fn flipped(self, operands: [Word; 2], result: Word) -> Word {
         match self {
             Self::Single(Prim::Copysign) => Numbers.neg(result),
+            Self::Single(Prim::Beats) => f64::from(f64::from_word(result) < 1.0).to_word(),
             Self::Single(_) | Self::Opaque(Type::Mask) => Numbers.not(result),
             Self::Opaque(_) => result.wrapping_add(1),
             Self::Stairs(prim) => {

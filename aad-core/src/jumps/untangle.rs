@@ -5,13 +5,15 @@
 //! of a conjunction, is simplified by what is known where it counts: `alive && !(alive && hit)` becomes
 //! `alive && !hit`.
 //!
-//! Invariant: every output keeps its bits.
+//! Invariant: every output keeps its bits, but for the sign of a zero that a rounding gives.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::Mark;
 use super::facts::Facts;
-use crate::ir::{Algebra, Builder, Graph, Op, Prim, ValueId};
+use super::grids::grids;
+use super::{Mark, RAMP};
+use crate::ir::{Algebra, Builder, Graph, Op, Prim, Scalar, ValueId};
 use crate::passes::rewrite::Rewrite;
 use crate::passes::simplify;
 
@@ -21,9 +23,11 @@ const DEPTH: u32 = 6;
 /// The same function, in the form in which edges are found and smoothed.
 pub fn untangle(graph: &Graph) -> Graph {
     let mut rewrite = Rewrite::new(graph, graph.signature().clone());
+    let cells: FxHashSet<ValueId> =
+        grids(graph).iter().flat_map(|grid| &grid.nodes).map(|node| node.0).collect();
     rewrite.each(|rewrite, id| {
         let untangled = match graph.op(id) {
-            Op::Prim(prim) if graph.varies(id) => {
+            Op::Prim(prim) if graph.varies(id) && !cells.contains(&id) => {
                 let args = rewrite.args(id);
                 untangled(&mut rewrite.new, prim, &args, graph.site(id))
             }
@@ -50,8 +54,36 @@ fn untangled(ir: &mut Builder, prim: Prim, args: &[ValueId], site: crate::Site) 
         }
         (Prim::Eq, &[a, b]) => wins(ir, a, b).or_else(|| wins(ir, b, a)),
         (Prim::IntLt, &[a, b]) => total_order(ir.at(site), a, b),
+        (Prim::Floor | Prim::Ceil | Prim::Trunc | Prim::ToInt, &[a]) if site != RAMP => {
+            let widened = off_the_steps(ir.at(RAMP), prim, a, 2);
+            Some(ir.at(site).apply(prim, &[widened]))
+        }
         _ => None,
     }
+}
+
+/// A value that is rounded as `id` is, with up to `depth` constant limits each moved to the middle of its step.
+///
+/// `x.clamp(0.0, 8.0) as usize` piles paths onto a step, and they would make the ramp of every step one-sided.
+fn off_the_steps(ir: &mut Builder, rounding: Prim, id: ValueId, depth: u32) -> ValueId {
+    use Prim::*;
+    let graph = ir.graph();
+    let (Op::Prim(prim @ (Max | Min | AtLeast | AtMost)), &[value, limit], 1..) =
+        (graph.op(id), graph.args(id), depth)
+    else {
+        return id;
+    };
+    // Single precision must hold the half too.
+    let Some(limit) = graph.as_const(limit).map(f64::from_word).filter(|limit| limit.abs() < 1e6) else {
+        return id;
+    };
+    let middle = match rounding {
+        Floor => limit.floor() + 0.5,
+        Ceil => limit.ceil() - 0.5,
+        _ => limit.trunc() + 0.5_f64.copysign(limit),
+    };
+    let value = off_the_steps(ir, rounding, value, depth - 1);
+    ir.with_real(prim, value, middle)
 }
 
 /// `total_cmp`'s comparison of bits, as one of reals wherever the two agree. That gives it a position.

@@ -26,14 +26,14 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
         rewrite.new.new_output(failed);
     }
     rewrite.each(|rewrite, id| match graph.op(id) {
-        Op::Prim(prim @ (Prim::Sigmoid | Prim::Softplus)) => {
-            let x = rewrite.value(graph.args(id)[0]);
-            let value = logistic(&mut rewrite.new, prim, x);
-            rewrite.set(id, value);
-        }
-        Op::Prim(prim @ (Prim::Cubic | Prim::Overshoot)) => {
-            let x = rewrite.value(graph.args(id)[0]);
-            let value = ramp(&mut rewrite.new, if prim == Prim::Cubic { CUBIC } else { OVERSHOOT }, x);
+        Op::Prim(prim @ (Prim::Sigmoid | Prim::Softplus | Prim::Beats | Prim::Cubic | Prim::Overshoot)) => {
+            let (args, ir) = (rewrite.args(id), &mut rewrite.new);
+            let value = match prim {
+                Prim::Beats => beats(ir, args[0], args[1]),
+                Prim::Cubic => ramp(ir, CUBIC, args[0]),
+                Prim::Overshoot => ramp(ir, OVERSHOOT, args[0]),
+                _ => logistic(ir, prim, args[0]),
+            };
             rewrite.set(id, value);
         }
         Op::Prim(prim) if !is_inline(prim) => {
@@ -73,6 +73,13 @@ fn logistic(ir: &mut Builder, prim: Prim, x: ValueId) -> ValueId {
     let (log, correction) = (ir.apply(Prim::Ln, &[sum]), ir.mul(lost, slope));
     let (excess, positive_part) = (ir.add(log, correction), ir.with_real(Prim::Max, x, 0.0));
     ir.add(positive_part, excess)
+}
+
+fn beats(ir: &mut Builder, a: ValueId, b: ValueId) -> ValueId {
+    let [none, half, all] = [0.0, 0.5, 1.0].map(|share| ir.real(share));
+    let (wins, is_tie) = (ir.apply(Prim::Lt, &[b, a]), ir.apply(Prim::Eq, &[a, b]));
+    let share = ir.select(wins, all, none);
+    ir.select(is_tie, half, share)
 }
 
 /// [`Ramp::at`]. The `chain` lets a back end fuse the product with the sum.
