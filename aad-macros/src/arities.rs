@@ -5,7 +5,7 @@
 //! count that is missing or wrong is a compile error, which `Leg::<_> { model }` mends.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use proc_macro2::Ident;
 use quote::format_ident;
@@ -21,21 +21,26 @@ fn key(name: &Ident) -> (String, String) {
     (std::env::var("CARGO_CRATE_NAME").unwrap_or_default(), name.to_string())
 }
 
+/// A table is whole whenever its lock is free, even after another expansion has panicked.
+fn lock<T>(table: &Mutex<T>) -> MutexGuard<'_, T> {
+    table.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Notes the definition of a struct or an enum.
 pub fn define(name: &Ident, generics: &Generics) {
     let count = generics.type_params().count() + generics.const_params().count();
-    let mut defined = DEFINED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut defined = lock(&DEFINED);
     defined.entry(key(name)).and_modify(|known| *known = count.min(*known)).or_insert(count);
 }
 
 /// Notes the definition of a differentiable function.
 pub fn define_function(name: &Ident) {
-    FUNCTIONS.lock().unwrap_or_else(PoisonError::into_inner).insert(key(name));
+    lock(&FUNCTIONS).insert(key(name));
 }
 
 /// Whether a name that looks like a type's, such as `Phi`, is known to be a function's.
 pub fn is_function(name: &Ident) -> bool {
-    FUNCTIONS.lock().unwrap_or_else(PoisonError::into_inner).contains(&key(name))
+    lock(&FUNCTIONS).contains(&key(name))
 }
 
 /// Notes that a type's twin has this associated function.
@@ -60,7 +65,7 @@ pub fn returns_self(owner: &Ident, method: &Ident) -> bool {
 
 /// Whether the user has defined a type of this name.
 pub fn is_defined(name: &Ident) -> bool {
-    DEFINED.lock().unwrap_or_else(PoisonError::into_inner).contains_key(&key(name))
+    lock(&DEFINED).contains_key(&key(name))
 }
 
 /// The counts that an item's own syntax shows. Fill it by visiting the syntax.
@@ -70,7 +75,7 @@ pub struct Arities(HashMap<Ident, usize>);
 impl Arities {
     /// The number of type and const parameters of a type, as far as it is known.
     pub fn of(&self, name: &Ident) -> usize {
-        let defined = || DEFINED.lock().unwrap_or_else(PoisonError::into_inner).get(&key(name)).copied();
+        let defined = || lock(&DEFINED).get(&key(name)).copied();
         self.0.get(name).copied().or_else(defined).unwrap_or(0)
     }
 }

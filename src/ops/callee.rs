@@ -51,7 +51,7 @@ impl Callee {
             op: op.clone(),
             role,
             name: format!("{}{suffix}{form}", op.name()),
-            bridge: mode.bridge().filter(|_| op.forms(role).awaited.is_some()).cloned(),
+            bridge: mode.bridge().filter(|_| op.is_awaited(role, mode)).cloned(),
             form: args.form.clone(),
             attributes: inputs..inputs + attributes,
             results,

@@ -12,6 +12,7 @@ use aad_core::trace::panic_text;
 use aad_core::{Site, lock};
 
 use super::batch::Lanes;
+use super::mode::Mode;
 use super::packed::{Packed, Reader};
 use super::reversed::Reversals;
 use super::signature::{Declared, Port, Signature, Sized, sized};
@@ -166,6 +167,11 @@ impl Definition {
 
     pub(crate) fn forms(&self, role: Role) -> &Forms {
         &self.forms[role as usize]
+    }
+
+    /// Whether a run in this mode awaits the role's async form.
+    pub(crate) fn is_awaited(&self, role: Role, mode: &Mode) -> bool {
+        mode.bridge().is_some() && self.forms(role).awaited.is_some()
     }
 
     /// The shapes of the inputs and of the attributes in some arguments.

@@ -163,24 +163,21 @@ impl Op {
                 .converted(port.element)
                 .filter(|_| port.element == input.element || (are_integers && !is_generic))
         };
-        let fitting = |op: &Definition| op.signature.inputs.iter().zip(inputs).map(fit).collect::<Vec<_>>();
-        let matches = |op: &&Arc<Definition>| fitting(op).iter().take_while(|input| input.is_some()).count();
-        let op = self.instances.iter().rev().max_by_key(matches).expect("an op has an instance");
-        match fitting(op).into_iter().collect() {
-            Some(inputs) => Ok(Calls { op, inputs, attributes: self.attributes_for(op)?, mapped }),
-            None => {
-                let (port, input) = (&op.signature.inputs[matches(&op)], &inputs[matches(&op)]);
-                let cause = format!(
-                    "the input `{}` of `{}` must hold `{}`, but holds `{}`",
-                    port.name,
-                    op.name(),
-                    port.element,
-                    input.element
-                );
-                Err(invalid(cause)
-                    .help(format!("the op is declared as {}", self.to_string().replace('\n', " or "))))
-            }
-        }
+        let fitting =
+            |op: &Definition| op.signature.inputs.iter().zip(inputs).map_while(fit).collect::<Vec<_>>();
+        let each = self.instances.iter().rev().map(|op| (op, fitting(op)));
+        let (op, fitted) = each.max_by_key(|(_, fitted)| fitted.len()).expect("an op has an instance");
+        let Some((port, input)) = op.signature.inputs.iter().zip(inputs).nth(fitted.len()) else {
+            return Ok(Calls { op, inputs: fitted, attributes: self.attributes_for(op)?, mapped });
+        };
+        let cause = format!(
+            "the input `{}` of `{}` must hold `{}`, but holds `{}`",
+            port.name,
+            op.name(),
+            port.element,
+            input.element
+        );
+        Err(invalid(cause).help(format!("the op is declared as {}", self.to_string().replace('\n', " or "))))
     }
 
     /// The attributes as one instance takes them, if they pass their checks.

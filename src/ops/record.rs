@@ -38,7 +38,7 @@ impl Layout {
 pub fn record(op: &Arc<Definition>, args: &Packed<Slot>) -> Packed<Slot> {
     let (mode, site) = (Mode::current(), custom::site());
     let body = op.forms(Role::Value).traced.as_ref();
-    let is_awaited = mode.bridge().is_some() && op.forms(Role::Value).awaited.is_some();
+    let is_awaited = op.is_awaited(Role::Value, &mode);
     let is_batched = is_awaited || (op.batch.is_some() && !matches!(mode, Mode::Unbatched));
     let constants: Option<Vec<Word>> = args.leaves.iter().map(|leaf| leaf.as_known()).collect();
     let rules = Rules::exist(op, &mode) && constants.is_none();
@@ -62,9 +62,7 @@ pub fn record(op: &Arc<Definition>, args: &Packed<Slot>) -> Packed<Slot> {
     if !rules || results.leaves.is_empty() {
         return results;
     }
-    if mode.bridge().is_some()
-        && [Role::Pullback, Role::Pushforward].iter().any(|&role| op.forms(role).awaited.is_some())
-    {
+    if op.is_awaited(Role::Pullback, &mode) || op.is_awaited(Role::Pushforward, &mode) {
         refuse_varying_attributes(op, args);
     }
     let rule: Arc<dyn Rule> = Arc::new(Rules::new(op, mode, site, args, Layout::traced(&results)));

@@ -100,7 +100,7 @@ impl Rules {
 
     fn apply(&self, role: Role, args: &Packed<Slot>, returned: Layout) -> Packed<Slot> {
         let forms = self.op.forms(role);
-        let is_awaited = self.mode.bridge().is_some() && forms.awaited.is_some();
+        let is_awaited = self.op.is_awaited(role, &self.mode);
         let Some(traced) = forms.traced.as_ref().filter(|_| !is_awaited) else {
             return call(&self.op, role, &self.mode, args, returned);
         };
@@ -114,8 +114,7 @@ impl Rules {
 }
 
 fn has(op: &Definition, role: Role, mode: &Mode) -> bool {
-    let forms = op.forms(role);
-    forms.plain.is_some() || (mode.bridge().is_some() && forms.awaited.is_some())
+    op.forms(role).plain.is_some() || op.is_awaited(role, mode)
 }
 
 impl Rule for Rules {

@@ -132,19 +132,20 @@ impl Started<'_> {
 
     /// The value and the gradient of each output over these paths alone, if there are any.
     pub fn peek(&self, sums: &Sums) -> Result<Vec<Outcome>, Error> {
-        if sums.paths().is_empty() {
-            return Ok(Vec::new());
-        }
-        self.simulations[0].peek(&sums.0[0]).map_err(|failure| self.setup.explain(failure))
+        self.peek_at(0, sums)
     }
 
     /// [`peek`](Self::peek) with the rows of second derivatives too.
     pub fn results_so_far(&self, sums: &Sums) -> Result<Results, Error> {
-        let peek = |(simulation, forest): (&Simulation<'_>, &Forest)| {
-            if forest.paths().is_empty() { Ok(Vec::new()) } else { simulation.peek(forest) }
-        };
-        let all = self.simulations.iter().zip(&sums.0).map(peek).collect::<Result<_, _>>();
-        Ok(self.setup.results(all.map_err(|failure| self.setup.explain(failure))?, None))
+        let all = (0..self.simulations.len()).map(|number| self.peek_at(number, sums));
+        Ok(self.setup.results(all.collect::<Result<_, _>>()?, None))
+    }
+
+    fn peek_at(&self, simulation: usize, sums: &Sums) -> Result<Vec<Outcome>, Error> {
+        if sums.paths().is_empty() {
+            return Ok(Vec::new());
+        }
+        self.simulations[simulation].peek(&sums.0[simulation]).map_err(|failure| self.setup.explain(failure))
     }
 
     pub fn finish(&self, mut sums: Sums, stop: Option<Stop>) -> Result<Results, Error> {

@@ -48,10 +48,7 @@ fn by_slopes(t: &Table, rng: &mut Rng) -> f64 {
 
 /// The first level, plus a call spread for each cell.
 fn price(t: &Table) -> f64 {
-    let call = |knot: usize| {
-        let strike = FIRST + SPACING * knot as f64;
-        asset_above(&t.market, strike) - strike * above(&t.market, strike)
-    };
+    let call = |knot: usize| call_price(&t.market, FIRST + SPACING * knot as f64);
     let spread = |i: usize| (t.levels[i + 1] - t.levels[i]) * (call(i) - call(i + 1)) / SPACING;
     t.levels[0] + (0..4).map(spread).sum::<f64>()
 }
@@ -133,9 +130,7 @@ fn a_kink_beside_an_interpolation_keeps_its_ramp() {
     let pricer = Pricer::builder(capped::PAYOFF).second_order(&["market.spot"]).build(&TABLE).unwrap();
     let risks = pricer.run(&TABLE, Run::paths(1 << 17).sobol()).unwrap();
     for (risk, cap) in risks[1..].iter().zip([3.5, 1.0]) {
-        let call = |m: &Market, x: f64| {
-            asset_above(m, FIRST + SPACING * x) - (FIRST + SPACING * x) * above(m, FIRST + SPACING * x)
-        };
+        let call = |m: &Market, x: f64| call_price(m, FIRST + SPACING * x);
         let price = |m: &Market| (call(m, 0.0) - call(m, cap)) / SPACING;
         let want = slope(|m| slope(price, m, "spot"), &MARKET, "vol");
         assert_near("vanna", risk.second("market.spot", "market.vol").unwrap(), want, 0.02, 3.0);

@@ -207,7 +207,7 @@ fn kinks_that_meet_on_a_floor_add_up() {
     let pricer = Pricer::builder(floors_that_meet::PAYOFF).second_order(&["spot"]).build(&MARKET).unwrap();
     let risks = pricer.run(&MARKET, Run::paths(1 << 17).sobol()).unwrap();
     let gamma = |strike: f64| {
-        let price = |m: &Market| asset_above(m, strike) - strike * above(m, strike);
+        let price = |m: &Market| call_price(m, strike);
         slope(|m| slope(price, m, "spot"), &MARKET, "spot")
     };
     let (lesser, capped) = (2.0 * gamma(130.0) - gamma(160.0), 0.5 * (gamma(100.0) - gamma(130.0)));
@@ -245,8 +245,7 @@ fn a_jump_at_or_near_a_floor_keeps_its_whole_vanna() {
     let pricer = Pricer::builder(bonus::PAYOFF).second_order(&["spot"]).build(&MARKET).unwrap();
     for (risk, level) in pricer.run(&MARKET, Run::paths(1 << 18).sobol()).unwrap().iter().zip([100.0, 101.0])
     {
-        let price =
-            |m: &Market| asset_above(m, m.strike) - m.strike * above(m, m.strike) + 20.0 * above(m, level);
+        let price = |m: &Market| call_price(m, m.strike) + 20.0 * above(m, level);
         let want = slope(|m| slope(price, m, "spot"), &MARKET, "vol");
         assert_near("vanna", risk.second("spot", "vol").unwrap(), want, 0.03, 3.0);
     }

@@ -67,6 +67,11 @@ pub fn asset_above(m: &Market, level: f64) -> f64 {
     m.spot * m.rate.exp() * above(m, level * (-m.vol * m.vol).exp())
 }
 
+/// The undiscounted price of a call on the terminal spot.
+pub fn call_price(m: &Market, strike: f64) -> f64 {
+    asset_above(m, strike) - strike * above(m, strike)
+}
+
 /// The market with one input moved.
 pub fn bumped<M: Inputs + Clone>(market: &M, input: &str, by: f64) -> M {
     let (mut values, mut moved) = (market.to_vec(), market.clone());

@@ -23,7 +23,7 @@ use aad_core::{Error, ErrorKind};
 #[cfg(feature = "cuda")]
 pub use self::kernels::Kernels;
 use crate::Precision;
-use crate::engine::{Device, Loader};
+use crate::engine::Device;
 
 #[cfg(not(feature = "cuda"))]
 const NO_FEATURE: &str = "aad-compiler was built without its `cuda` feature";
@@ -47,18 +47,14 @@ pub fn describe() -> Result<String, String> {
     Err(NO_FEATURE.to_owned())
 }
 
-/// Compiles programs in which no primitive is outlined.
-pub fn loader(precision: Precision) -> Loader {
-    Box::new(move |program| load(program, precision))
-}
-
+/// Compiles a verified program in which no primitive is outlined.
 #[cfg(feature = "cuda")]
-fn load(program: &Program, precision: Precision) -> Result<Box<dyn Device>, Error> {
+pub(crate) fn load(program: &Program, precision: Precision) -> Result<Box<dyn Device>, Error> {
     Ok(Box::new(Kernels::new(program, precision)?))
 }
 
 #[cfg(not(feature = "cuda"))]
-fn load(_: &Program, _: Precision) -> Result<Box<dyn Device>, Error> {
+pub(crate) fn load(_: &Program, _: Precision) -> Result<Box<dyn Device>, Error> {
     Err(unavailable(NO_FEATURE.to_owned()))
 }
 

@@ -2,12 +2,13 @@
 
 use aad_core::Error;
 use aad_core::ir::Word;
+use aad_core::plan::Plan;
 use aad_core::program::Program;
 
 use super::runner::Runner;
 use super::threads::Threads;
 use super::{Failure, Kept, Source, Subtree, Totals, tree};
-use crate::Target;
+use crate::{Backend, Target, cuda};
 
 /// Something other than the CPU's threads that runs one program over paths.
 pub trait Device: Send + Sync {
@@ -20,9 +21,6 @@ pub trait Device: Send + Sync {
     /// Some path traps, which need not be named, or the device fails.
     fn sum(&self, request: &Request<'_>, subtrees: &[Subtree]) -> Result<Vec<Totals>, Failure>;
 }
-
-/// Compiles a verified program for a device.
-pub type Loader = Box<dyn Fn(&Program) -> Result<Box<dyn Device>, Error> + Send + Sync>;
 
 /// All that a program needs to run over paths.
 #[derive(Clone, Copy, Debug)]
@@ -57,12 +55,15 @@ pub(super) enum Executor {
 }
 
 impl Executor {
-    pub fn new(program: Program, target: Target, loader: Option<&Loader>) -> Result<Self, Error> {
-        let Some(load) = loader else {
+    /// For the value, or for the gradient too.
+    pub fn new(plan: &Plan, greeks: bool, target: Target) -> Result<Self, Error> {
+        if target.backend() != Backend::Cuda {
+            let program = if greeks { plan.risk_program() } else { plan.value_program() };
             return Ok(Self::Cpu(Runner::new(target.compile(program)?, target.isa())));
-        };
+        }
+        let program = plan.whole_program(greeks);
         program.verify().unwrap_or_else(|fault| panic!("a malformed program: {fault}"));
-        load(&program).map(|device| Self::Device(Box::new(program), device))
+        cuda::load(&program, target.precision()).map(|device| Self::Device(Box::new(program), device))
     }
 
     pub fn program(&self) -> &Program {

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::kept::Kept;
 use super::{CHUNK, COLUMNS, Totals};
 
 /// Chunks `8 r + column` for a range of rows `r`, which is a power of two long and aligned on its length.
@@ -65,6 +66,11 @@ pub struct Forest {
 impl Forest {
     pub(super) fn new(paths: Range<u64>, trees: Vec<(Subtree, Totals)>) -> Self {
         Self { paths, trees, values: Vec::new() }
+    }
+
+    /// With the values that were kept of its paths, if any.
+    pub(super) fn keeping(self, kept: Option<Kept>) -> Self {
+        Self { values: kept.map(Kept::into_values).unwrap_or_default(), ..self }
     }
 
     /// The paths that it has summed.

@@ -35,7 +35,7 @@ use aad_core::program::Program;
 
 pub use self::batches::BatchSums;
 use self::device::Executor;
-pub use self::device::{Device, Loader, Request};
+pub use self::device::{Device, Request};
 pub use self::digest::Digest;
 pub use self::forest::{Forest, Subtree};
 pub use self::kept::Kept;
@@ -44,7 +44,7 @@ pub use self::simulation::{Extras, Simulation};
 pub use self::source::Source;
 pub use self::totals::Totals;
 use crate::kernel::MAX_LANES;
-use crate::{Backend, Epilogue, Target, cuda};
+use crate::{Epilogue, Target};
 
 /// How many paths a chunk has.
 pub const CHUNK: u64 = MAX_LANES as u64;
@@ -56,7 +56,6 @@ pub struct Engine {
     plan: Plan,
     target: Target,
     differentiable: usize,
-    loader: Option<Loader>,
     risk: Executor,
     epilogue: Epilogue,
     value: OnceLock<Result<Executor, Error>>,
@@ -120,17 +119,14 @@ impl Engine {
     /// # Errors
     /// The graph cannot be differentiated, or the target cannot hold it.
     pub fn new(graph: &Graph, differentiable: usize, target: Target) -> Result<Self, Error> {
-        let loader = (target.backend() == Backend::Cuda).then(|| cuda::loader(target.precision()));
         assert!(graph.signature().outputs > 0, "a payoff has outputs");
         let plan = Plan::new(graph, differentiable)?;
-        let program = if loader.is_some() { plan.whole_program(true) } else { plan.risk_program() };
-        let risk = Executor::new(program, target, loader.as_ref())?;
+        let risk = Executor::new(&plan, true, target)?;
         let epilogue = Epilogue::new(&plan.epilogue, target);
         Ok(Self {
             plan,
             target,
             differentiable,
-            loader,
             risk,
             epilogue,
             value: OnceLock::new(),
@@ -186,9 +182,7 @@ impl Engine {
         if greeks {
             return Ok(&self.risk);
         }
-        let program =
-            || if self.loader.is_some() { self.plan.whole_program(false) } else { self.plan.value_program() };
-        let compile = || Executor::new(program(), self.target, self.loader.as_ref());
+        let compile = || Executor::new(&self.plan, false, self.target);
         self.value.get_or_init(compile).as_ref().map_err(Error::clone)
     }
 }

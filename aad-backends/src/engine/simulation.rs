@@ -103,10 +103,9 @@ impl<'a> Simulation<'a> {
 
     fn sum_as(&self, paths: Range<u64>, subtrees: Vec<Subtree>) -> Result<Forest, Failure> {
         let kept = self.room_for(&paths)?;
-        let mut forest =
+        let forest =
             self.add_up(&paths, subtrees, kept.as_ref()).map_err(|seen| self.locate(&paths, seen))?;
-        forest.values = kept.map(Kept::into_values).unwrap_or_default();
-        Ok(forest)
+        Ok(forest.keeping(kept))
     }
 
     /// What keeps these paths' values, if the job asks for them.

@@ -20,7 +20,7 @@ impl Simulation<'_> {
         let mut outcomes = Vec::with_capacity(all.len());
         for group in groups(all) {
             let paths = group[0].paths();
-            match sum_together(group, &(0..paths), Subtree::columns(paths)) {
+            match sum_together(group, &(0..paths), || Subtree::columns(paths)) {
                 Some(forests) => {
                     for (simulation, forest) in group.iter().zip(forests) {
                         outcomes.push(simulation.conclude(forest)?);
@@ -40,9 +40,8 @@ impl Simulation<'_> {
         let mut forests = Vec::with_capacity(all.len());
         for group in groups(all) {
             let alone = || group.iter().map(|simulation| simulation.sum(paths.clone())).collect();
-            let together =
-                (!paths.is_empty()).then(|| sum_together(group, &paths, Subtree::covering(&paths)));
-            forests.extend(together.flatten().map_or_else(alone, Ok)?);
+            let together = sum_together(group, &paths, || Subtree::covering(&paths));
+            forests.extend(together.map_or_else(alone, Ok)?);
         }
         Ok(forests)
     }
@@ -71,10 +70,15 @@ fn groups<'a, 'b>(mut rest: &'a [Simulation<'b>]) -> impl Iterator<Item = &'a [S
 }
 
 /// `None` if they must run one by one, which is also how a fault is traced to its path.
-fn sum_together(group: &[Simulation<'_>], paths: &Range<u64>, subtrees: Vec<Subtree>) -> Option<Vec<Forest>> {
-    if group.len() == 1 {
+fn sum_together(
+    group: &[Simulation<'_>],
+    paths: &Range<u64>,
+    subtrees: impl FnOnce() -> Vec<Subtree>,
+) -> Option<Vec<Forest>> {
+    if group.len() == 1 || paths.is_empty() {
         return None;
     }
+    let subtrees = subtrees();
     let kept: Vec<Option<Kept>> =
         group.iter().map(|each| each.room_for(paths)).collect::<Result<_, _>>().ok()?;
     let passes = group.iter().zip(&kept).map(|(simulation, kept)| {
@@ -82,9 +86,7 @@ fn sum_together(group: &[Simulation<'_>], paths: &Range<u64>, subtrees: Vec<Subt
     });
     let totals = tree::sum(&passes.collect::<Option<Vec<_>>>()?, &subtrees, &group[0].threads).ok()?;
     let forest = |(totals, kept): (Vec<_>, Option<Kept>)| {
-        let mut forest = Forest::new(paths.clone(), subtrees.iter().cloned().zip(totals).collect());
-        forest.values = kept.map(Kept::into_values).unwrap_or_default();
-        forest
+        Forest::new(paths.clone(), subtrees.iter().cloned().zip(totals).collect()).keeping(kept)
     };
     Some(totals.into_iter().zip(kept).map(forest).collect())
 }

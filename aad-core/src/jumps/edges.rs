@@ -167,16 +167,21 @@ impl Edges {
 
     /// For each node, whether an edge of the `chosen` groups depends on it.
     pub(super) fn upstream_of(&self, graph: &Graph, chosen: &[bool]) -> Vec<bool> {
-        let mut found = vec![false; graph.len()];
-        self.all.iter().for_each(|edge| found[edge.node.index()] = chosen[edge.group]);
+        let mut found = self.nodes_of(graph, chosen);
         spread_upstream(graph, &mut found, feeds);
         found
     }
 
+    /// For each node, whether it is an edge of the `chosen` groups.
+    fn nodes_of(&self, graph: &Graph, chosen: &[bool]) -> Vec<bool> {
+        let mut is_chosen = vec![false; graph.len()];
+        self.all.iter().for_each(|edge| is_chosen[edge.node.index()] = chosen[edge.group]);
+        is_chosen
+    }
+
     /// For each group, whether it chooses between values that the ramps of the `chosen` groups change or compare.
     pub fn meeting_ramps(&self, graph: &Graph, chosen: &[bool]) -> Vec<bool> {
-        let mut has_ramp = vec![false; graph.len()];
-        self.all.iter().for_each(|edge| has_ramp[edge.node.index()] = chosen[edge.group]);
+        let has_ramp = self.nodes_of(graph, chosen);
         let blended = downstream(graph, |id| has_ramp[id.index()], feeds);
         let compared = self.upstream_of(graph, chosen);
         let mut chooses = vec![false; graph.len()];

@@ -143,7 +143,7 @@ fn restrict(ir: &mut Builder, id: ValueId, known: (&Facts, ValueId), depth: u32)
 }
 
 /// `this == best` as a comparison with the other operand, if `best` is a maximum or a minimum that has `this`
-/// as an operand. That is how the derivative of `max` chooses, and it then has two sides for a ramp to span.
+/// as an operand. That is how a payoff asks which one won, and it then has two sides for a ramp to span.
 fn wins(ir: &mut Builder, this: ValueId, best: ValueId) -> Option<ValueId> {
     let (Op::Prim(prim), &[first, second]) = (ir.graph().op(best), ir.graph().args(best)) else {
         return None;

@@ -146,14 +146,18 @@ impl Program {
 
     /// For each template, whether it is in a sweep that may skip guards.
     pub fn quick_templates(&self) -> Vec<bool> {
-        let stages = match self.quick {
+        self.templates_in(match self.quick {
             Quick::Neither => 0..0,
             Quick::Reverse => self.reverse(),
             Quick::Both => 0..self.reverse().end,
-        };
-        let mut is_quick = vec![false; self.templates.len()];
-        stages.flat_map(|stage| self.runs(stage)).for_each(|run| is_quick[run.template as usize] = true);
-        is_quick
+        })
+    }
+
+    /// For each template, whether one of these stages runs it.
+    fn templates_in(&self, stages: Range<usize>) -> Vec<bool> {
+        let mut is_run = vec![false; self.templates.len()];
+        stages.flat_map(|stage| self.runs(stage)).for_each(|run| is_run[run.template as usize] = true);
+        is_run
     }
 
     /// The runs of a stage; a call has none.

@@ -34,10 +34,7 @@ impl Program {
         let mut program = self.clone();
         let overflows = Address { space: Space::Sum, place: Place::Fixed(self.sizes.sums as u32) };
         program.sizes.sums += 1;
-        let mut is_bridge = vec![false; self.templates.len()];
-        for run in (self.reverse().end..self.stages.len()).flat_map(|stage| self.runs(stage)) {
-            is_bridge[run.template as usize] = true;
-        }
+        let is_bridge = self.templates_in(self.reverse().end..self.stages.len());
         for (template, is_bridge) in program.templates.iter_mut().zip(is_bridge) {
             // A bridge takes masks and integers as the bits of its seeds, which holds in any width. Whatever
             // else it does, the main stages do too.

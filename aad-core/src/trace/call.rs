@@ -76,10 +76,10 @@ impl<A> Value<Pending<A>> {
 
     /// Calls the plain method.
     #[track_caller]
-    pub fn finish_on<I, R>(self, _ignore: I, plain: impl FnOnce(A) -> R) -> R {
+    pub fn finish_on<I, R>(mut self, _ignore: I, plain: impl FnOnce(A) -> R) -> R {
         here();
         refuse_effects::<A>(type_name::<R>() == "()");
-        self.finish(plain)
+        plain(self.take().0)
     }
 
     /// Calls the plain function, which is an associated one.

@@ -37,7 +37,7 @@ use crate::names::private;
 use crate::types::Types;
 
 pub use self::method_names::keeps_its_name;
-pub use self::syntax::names_in;
+pub use self::syntax::{bare, names_in};
 
 /// `quote_spanned!`, with the path of the library's plumbing bound to a name.
 macro_rules! code {

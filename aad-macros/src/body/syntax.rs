@@ -12,7 +12,7 @@ use syn::{Attribute, Block, Expr, Pat, PatIdent, Path, Stmt, UnOp};
 pub(super) const PANICS: [&str; 4] = ["panic", "unreachable", "todo", "unimplemented"];
 
 /// The expression without parentheses around it.
-pub(super) fn bare(expr: &Expr) -> &Expr {
+pub fn bare(expr: &Expr) -> &Expr {
     match expr {
         Expr::Paren(inner) => bare(&inner.expr),
         Expr::Group(inner) => bare(&inner.expr),

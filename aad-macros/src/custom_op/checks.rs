@@ -82,11 +82,9 @@ pub fn default(op: &Op, position: usize, ty: Option<&Ident>) -> Result<Option<To
 /// Constants that fail to evaluate if a default fails its check. A check that no constant can run is left to
 /// the first use.
 pub fn on_defaults(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result<TokenStream> {
-    let is_generic =
-        |name: &Ident| op.function.sig.generics.const_params().any(|constant| constant.ident == *name);
     let mut constants = TokenStream::new();
     'checks: for (parameter, check) in checked(interface) {
-        let Some(test) = as_constant(check).filter(|_| !mentions(check, &is_generic)) else { continue };
+        let Some(test) = as_constant(check).filter(|_| !op.mentions_a_constant(check)) else { continue };
         let (mut bindings, mut shown) = (Vec::new(), Vec::new());
         for (position, Parameter { name, ty: own, attribute }) in interface.parameters.iter().enumerate() {
             if !mentions(check, &|other| other == name) {
@@ -96,7 +94,7 @@ pub fn on_defaults(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result
             let Some(written) = written.filter(|&written| as_constant(written).is_some()) else {
                 continue 'checks;
             };
-            if mentions(&quote!(#own #written), &is_generic) {
+            if op.mentions_a_constant(&quote!(#own #written)) {
                 continue 'checks;
             }
             let value = default(op, position, ty)?;

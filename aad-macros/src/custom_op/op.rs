@@ -43,6 +43,13 @@ pub fn refuse<T>(span: Span, cause: &str, help: &str) -> Result<T> {
 }
 
 impl Op {
+    /// Whether the syntax names one of the op's const parameters.
+    pub fn mentions_a_constant(&self, syntax: &impl ToTokens) -> bool {
+        mentions(syntax, &|name| {
+            self.function.sig.generics.const_params().any(|constant| constant.ident == *name)
+        })
+    }
+
     pub fn parse(options: TokenStream, item: TokenStream) -> Result<Self> {
         let (options, mut function) = (Options::parse(options)?, syn::parse2::<ItemFn>(item)?);
         let parameters =
@@ -354,9 +361,5 @@ pub fn substituted<T: ToTokens + syn::parse::Parse>(syntax: &T, from: &str, to: 
 
 /// Whether any name in the syntax passes the test.
 pub fn mentions(syntax: &impl ToTokens, test: &impl Fn(&Ident) -> bool) -> bool {
-    syntax.to_token_stream().into_iter().any(|token| match token {
-        TokenTree::Ident(name) => test(&name),
-        TokenTree::Group(group) => mentions(&group.stream(), test),
-        _ => false,
-    })
+    crate::body::names_in(syntax.to_token_stream()).iter().any(test)
 }

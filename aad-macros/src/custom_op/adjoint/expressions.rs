@@ -168,7 +168,7 @@ impl Body<'_> {
     }
 
     /// An adjoint that can be added to, and that then becomes the term's seed.
-    fn variable_for(&mut self, term: &Term) -> Ident {
+    pub fn variable_for(&mut self, term: &Term) -> Ident {
         let adjoint = self.new_adjoint(&term.value);
         self.code.reverse.push(term.seeded(&adjoint));
         adjoint

@@ -24,13 +24,20 @@ impl Body<'_> {
     pub fn for_loop(&mut self, ExprForLoop { pat, expr, body, .. }: &ExprForLoop) -> Option<Term> {
         let (source, most) = self.source(expr)?;
         let (most, rt) = (most?, self.rt.clone());
-        let capacity =
-            if self.is_generic(&most) { most.to_token_stream() } else { quote!({ (#most) as usize }) };
+        let capacity = if self.op.mentions_a_constant(&most) {
+            most.to_token_stream()
+        } else {
+            quote!({ (#most) as usize })
+        };
         let is_active = source.is_active();
         let (pattern, lengths) = (self.named(pat, is_active)?, self.item_lengths(expr));
 
         // An array of a generic length is on the caller's stack already.
-        self.open_loops.push(if self.is_generic(&most) { quote!(1_usize) } else { quote!((#capacity)) });
+        self.open_loops.push(if self.op.mentions_a_constant(&most) {
+            quote!(1_usize)
+        } else {
+            quote!((#capacity))
+        });
         let open_loops = &self.open_loops;
         self.conditions.push(quote!(1_usize #(.saturating_mul(#open_loops))* <= #rt::MOST_ITERATIONS));
         let (all, count) = (self.fresh("iterations"), self.fresh("count"));
@@ -132,8 +139,7 @@ impl Body<'_> {
             // The loop evaluates the array again, which only a place survives.
             Expr::Path(_) | Expr::Index(_) => {
                 let (most, term) = (self.lengths(iterator).into_iter().next()?, self.term(iterator)?);
-                let adjoint = self.new_adjoint(&term.value);
-                self.code.reverse.push(term.seeded(&adjoint));
+                let adjoint = self.variable_for(&term);
                 Some((Source::Array { adjoint, is_reversed: false }, Some(most)))
             }
             _ => None,
@@ -162,7 +168,7 @@ impl Body<'_> {
         }
         match limits {
             RangeLimits::Closed(_) if first.is_none_or(|first| first == 0) => {
-                (!self.is_generic(&end)).then(|| parse_quote!((#end) + 1))
+                (!self.op.mentions_a_constant(&end)).then(|| parse_quote!((#end) + 1))
             }
             _ => Some(end),
         }
@@ -172,7 +178,7 @@ impl Body<'_> {
     fn limit(&self, integer: &Expr) -> Option<Expr> {
         match integer {
             _ if self.is_constant(integer)
-                && (matches!(integer, Expr::Path(_)) || !self.is_generic(integer)) =>
+                && (matches!(integer, Expr::Path(_)) || !self.op.mentions_a_constant(integer)) =>
             {
                 Some(integer.clone())
             }
@@ -206,12 +212,6 @@ impl Body<'_> {
             Expr::Group(group) => self.is_constant(&group.expr),
             _ => false,
         }
-    }
-
-    fn is_generic(&self, expression: &Expr) -> bool {
-        mentions(expression, &|name| {
-            self.op.function.sig.generics.const_params().any(|constant| constant.ident == *name)
-        })
     }
 
     /// `sum`, `product` or `fold`, perhaps after a `map`, as a loop.

@@ -7,6 +7,7 @@ use syn::{BinOp, Expr, ExprBinary, Lit, UnOp};
 
 use super::inert::arithmetic;
 use super::statements::{Body, Term};
+use crate::body::bare;
 
 /// `base * base`, or `coefficient * base * base`.
 pub struct Square<'e> {
@@ -100,14 +101,6 @@ impl Body<'_> {
 
 fn factors(product: &ExprBinary) -> Option<[&Expr; 2]> {
     matches!(product.op, BinOp::Mul(_)).then(|| [bare(&product.left), bare(&product.right)])
-}
-
-fn bare(expression: &Expr) -> &Expr {
-    match expression {
-        Expr::Paren(paren) => bare(&paren.expr),
-        Expr::Group(group) => bare(&group.expr),
-        other => other,
-    }
 }
 
 fn literal(expression: &Expr) -> Option<f64> {
