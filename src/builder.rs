@@ -26,7 +26,7 @@ pub struct PricerBuilder<M, O = f64> {
 
 impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     // Where this is inlined twice, Rust 1.95 may reuse a builder that a closure has already consumed, and so
-    // free its names twice.
+    // free its names twice (rust-lang/rust#155241).
     #[inline(never)]
     pub(crate) fn new(payoff: Payoff<M, O>) -> Self {
         let options = Options::default();

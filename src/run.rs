@@ -44,7 +44,8 @@ impl Sampler<'_> {
 
 impl Run {
     /// Paths `0..paths`, on generated draws. A formula takes `Run::paths(1)`.
-    // Inlined, two equal calls may be given one value, which rustc 1.95 then lets a closure change for both.
+    // Inlined, two equal calls may be given one value, which rustc 1.95 then lets a closure change for both
+    // (rust-lang/rust#155241).
     #[inline(never)]
     pub fn paths(paths: u64) -> Self {
         Self {
@@ -61,6 +62,7 @@ impl Run {
     }
 
     /// Every path of your own draws, which are shared and not copied.
+    // It is kept out of line for the same reason as `paths` (rust-lang/rust#155241).
     #[inline(never)]
     pub fn draws(draws: &Draws) -> Self {
         Self { draws: Some(draws.clone()), ..Self::paths(draws.paths() as u64) }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use aad_core::ir::{Algebra, Builder, Graph, Rule, Type, Word};
 use aad_core::trace::custom::{self, Slot};
+use aad_core::trace::functions::unshared;
 use aad_core::{Site, jumps, passes};
 
 use super::callee::wrong_lengths;
@@ -81,7 +82,8 @@ impl Rules {
             _ => (&nothing, inputs, results.twice()),
         };
         let types = [&args.types[..], &given.types, &vec![Type::Real; changed.types.len()]].concat();
-        custom::graph_of(self.site, &types, |mut leaves| {
+        custom::graph_of(self.site, &types, |leaves| {
+            let mut leaves = unshared(leaves);
             for ((leaf, &ty), constant) in leaves.iter_mut().zip(&types).zip(constants) {
                 *leaf = constant.map_or(*leaf, |word| Slot::known(ty, word));
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use aad_core::eval::{Path, evaluate};
 use aad_core::ir::Word;
 use aad_core::trace::custom::{self, Slot};
+use aad_core::trace::functions::unshared;
 
 use crate::ops::Batch;
 use crate::ops::definition::{Definition, Role};
@@ -76,7 +77,8 @@ impl OpBuilder {
     /// Sets the rule that computes the output on many paths at once.
     pub fn batch(mut self, rule: impl Fn(&[Batch<'_, f64>], &mut [f64]) + Send + Sync + 'static) -> Self {
         let inputs = self.inputs;
-        self.definition.set_batch(move |mut lanes| {
+        self.definition.set_batch(move |lanes| {
+            let mut lanes = unshared(lanes);
             let (columns, mut out) = ((0..inputs).map(|_| lanes.column()).collect::<Vec<_>>(), lanes.row());
             rule(&columns.iter().map(Column::batch).collect::<Vec<_>>(), &mut out);
             vec![words(out)]
@@ -102,7 +104,8 @@ impl OpBuilder {
         F: Future<Output = Result<Vec<Vec<f64>>, E>> + Send + 'static,
     {
         let inputs = self.inputs;
-        let split = move |mut columns: Vec<Vec<f64>>| {
+        let split = move |columns: Vec<Vec<f64>>| {
+            let mut columns = unshared(columns);
             let (seed, output) = (columns.remove(inputs + 1), columns.remove(inputs));
             rule(columns, output, seed)
         };
@@ -118,7 +121,8 @@ impl OpBuilder {
         F: Future<Output = Result<(Vec<f64>, Vec<f64>), E>> + Send + 'static,
     {
         let inputs = self.inputs;
-        let split = move |mut columns: Vec<Vec<f64>>| {
+        let split = move |columns: Vec<Vec<f64>>| {
+            let mut columns = unshared(columns);
             let tangents = columns.split_off(inputs);
             rule(columns, tangents)
         };
@@ -163,7 +167,8 @@ impl OpBuilder {
     where
         F: Future<Output = Result<R, E>> + Send + 'static,
     {
-        self.definition.set_awaited(role, move |mut lanes: Lanes| {
+        self.definition.set_awaited(role, move |lanes: Lanes| {
+            let mut lanes = unshared(lanes);
             let count = lanes.count;
             let column = |_| match lanes.column() {
                 Column::Same(value) => vec![value; count],

@@ -51,7 +51,101 @@ impl Small {
     }
 }
 
+#[differentiable]
+fn innocent(x: f64) -> f64 {
+    x + 1.0
+}
+
+#[differentiable]
+fn descend(x: f64) -> f64 {
+    if innocent(x) < 0.0 {
+        return x;
+    }
+    descend(innocent(x)) // here
+}
+
+#[differentiable]
+struct Halver {}
+
+#[differentiable]
+impl Halver {
+    fn halve(&self, x: f64) -> f64 {
+        match innocent(x) > 1.0 {
+            true => self.halve(x), // here
+            false => x,
+        }
+    }
+}
+
+#[differentiable]
+fn apply(op: &str, x: f64) -> f64 {
+    match op {
+        "neg" => -x,
+        _ => panic!("unknown op {op}"), // here
+    }
+}
+
+#[differentiable]
+#[derive(Clone, Copy, Debug)]
+enum Side {
+    Buy,
+    Sell,
+}
+
+impl std::fmt::Display for Side {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if matches!(self, Self::Buy) { "bought" } else { "sold" })
+    }
+}
+
+#[derive(PartialEq, PartialOrd)]
+#[differentiable]
+enum DerivedFirst {
+    Level(f64),
+}
+
+#[test]
+fn a_panic_shows_the_variant_of_its_path() {
+    #[payoff]
+    fn case(m: &Small, rng: &mut Rng) -> f64 {
+        let side = if rng.normal() < 1.0 { Side::Buy } else { Side::Sell };
+        assert!(matches!(side, Side::Buy), "{side:?} is {side} at {}", m.x); // here
+        m.x
+    }
+    let error =
+        Pricer::new(case::PAYOFF, &small()[0]).unwrap().run(&small()[0], Run::paths(100)).unwrap_err();
+    assert_explains(&error, "Sell is sold at 0.7");
+}
+
 refused! {
+    fn a_format_after_a_call(m, rng) -> "this formats a value" {
+        let text = format!("{} and {}", innocent(1.0), m.x); // here
+        text.len() as f64 + rng.normal()
+    }
+
+    fn a_format_after_a_closure(m, rng) -> "this formats a value" {
+        let shocked = |z: f64| m.x + z;
+        let s = shocked(rng.normal());
+        let text = format!("{s}"); // here
+        text.len() as f64
+    }
+
+    fn a_recursion_that_calls_a_helper(m, rng) -> "past the limit of 2000 calls" {
+        descend(m.x + rng.normal())
+    }
+
+    fn a_recursive_method(m, rng) -> "past the limit of 2000 calls" {
+        Halver {}.halve(m.x + rng.normal())
+    }
+
+    fn a_panic_that_leaves_no_value(m, rng) -> "unknown op abs" {
+        if rng.normal() > 0.0 { apply("abs", m.x) } else { 0.0 }
+    }
+
+    fn a_derive_that_the_attribute_cannot_see(m, rng) -> "write `#[differentiable]` above `#[derive(" {
+        f64::from(DerivedFirst::Level(m.x) < DerivedFirst::Level(rng.normal())) // here
+    }
+
     fn a_plain_function_on_a_simulated_value(m, rng) -> "put `#[differentiable]` on the function" {
         let s = m.x + rng.normal();
         cube(s) // here

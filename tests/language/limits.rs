@@ -1,5 +1,6 @@
 //! A payoff that would never finish recording is refused.
 
+use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use aad::prelude::*;
@@ -38,10 +39,30 @@ fn collects_for_ever(m: &Small) -> f64 {
     times[1] * m.x
 }
 
+#[payoff]
+fn filters_for_ever(m: &Small) -> f64 {
+    m.x * (1_u64..).filter(|k| *k == 0).take(1).count() as f64
+}
+
+#[payoff]
+fn skips_for_ever(m: &Small) -> f64 {
+    std::iter::repeat(m.x).nth(usize::MAX / 4).unwrap()
+}
+
+#[payoff]
+fn flattens_for_ever(m: &Small) -> f64 {
+    (0_u64..).flat_map(|_| &m.v[..0]).sum()
+}
+
 #[test]
 fn an_endless_loop_is_refused() {
     under_caps(2_048, 60, || {
-        for payoff in [forgets_to_count::PAYOFF, sums_for_ever::PAYOFF, collects_for_ever::PAYOFF] {
+        let loops = [forgets_to_count::PAYOFF, sums_for_ever::PAYOFF, collects_for_ever::PAYOFF];
+        for payoff in loops.into_iter().chain([
+            filters_for_ever::PAYOFF,
+            skips_for_ever::PAYOFF,
+            flattens_for_ever::PAYOFF,
+        ]) {
             let error =
                 Pricer::builder(payoff).max_iterations(1_000).build(&small()[0]).unwrap_err().to_string();
             assert!(error.contains("1000 iterations") && error.contains(".max_iterations(n)"), "{error}");
@@ -57,6 +78,56 @@ fn the_limit_on_nodes_can_be_set() {
         assert!(error.contains("1500 nodes") && error.contains(".max_nodes(n)"), "{error}");
         assert!(Pricer::builder(counts::PAYOFF).max_nodes(2_500).build(&market).is_ok());
     });
+}
+
+#[payoff]
+fn sorts(m: &Small, rng: &mut Rng) -> f64 {
+    let mut values: Vec<f64> = (0..m.n).map(|_| m.x * rng.normal()).collect();
+    values.sort_by(f64::total_cmp);
+    values[0]
+}
+
+#[payoff]
+fn sorts_by_key(m: &Small, rng: &mut Rng) -> f64 {
+    let mut ranks: Vec<i32> = (0..m.n).map(|_| (m.x * rng.normal()) as i32).collect();
+    ranks.sort_unstable_by_key(|rank| -rank);
+    f64::from(ranks[0])
+}
+
+#[payoff]
+fn reads_a_path_again_and_again(m: &Small, rng: &mut Rng) -> f64 {
+    let path: Vec<f64> = (0..m.n).map(|_| m.x * rng.normal()).collect();
+    (0..m.n).map(|_| path[(rng.uniform() * m.n as f64) as usize]).sum()
+}
+
+#[payoff]
+fn makes_a_vast_grid(m: &Small) -> f64 {
+    vec![m.x; m.n * m.n * m.n][0]
+}
+
+#[test]
+fn the_limit_on_nodes_holds_inside_one_operation() {
+    under_caps(2_048, 60, || {
+        let market = Small { n: 10_000, ..small()[0].clone() };
+        for payoff in [
+            sorts::PAYOFF,
+            sorts_by_key::PAYOFF,
+            reads_a_path_again_and_again::PAYOFF,
+            makes_a_vast_grid::PAYOFF,
+        ] {
+            for builder in [Pricer::builder(payoff), Pricer::builder(payoff).max_nodes(100_000)] {
+                let error = builder.build(&market).unwrap_err().to_string();
+                assert!(error.contains(".max_nodes(n)"), "{payoff:?}: {error}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_sort_just_inside_the_limit_is_accepted() {
+    let market = Small { n: 60, ..small()[0].clone() };
+    let nodes = sorts::PAYOFF.record(&market).unwrap().len();
+    assert!(Pricer::builder(sorts::PAYOFF).backend(Backend::Simd).max_nodes(nodes).build(&market).is_ok());
 }
 
 #[payoff]
@@ -127,5 +198,28 @@ fn a_recursion_whose_end_varies_is_refused() {
         let error =
             Pricer::builder(climbs::PAYOFF).max_depth(300).build(&small()[0]).unwrap_err().to_string();
         assert!(error.contains("limits.rs") && error.contains("#[aad(max_iter = N)]"), "{error}");
+    });
+}
+
+#[differentiable]
+fn shifted(inner: Rc<dyn Fn(f64) -> f64>) -> Rc<dyn Fn(f64) -> f64> {
+    Rc::new(move |x| inner(x) + 1.0)
+}
+
+#[payoff]
+fn composes(m: &Small) -> f64 {
+    let mut f: Rc<dyn Fn(f64) -> f64> = Rc::new(|x| x);
+    for _ in 0..m.n {
+        f = shifted(f);
+    }
+    f(m.x)
+}
+
+#[test]
+fn closures_that_call_each_other_do_not_overflow_the_stack() {
+    under_caps(2_048, 60, || {
+        let market = Small { n: 3_000, ..small()[0].clone() };
+        let risk = Pricer::new(composes::PAYOFF, &market).unwrap().run(&market, Run::paths(1)).unwrap();
+        assert_close(risk.value.mean, market.x + 3_000.0, 1e-12, "the value");
     });
 }

@@ -10,16 +10,21 @@
     reason = "payoffs are written in many styles on purpose"
 )]
 
+mod arguments;
+mod borrowing;
 #[path = "../support/caps.rs"]
 mod caps;
 mod collections;
 mod control;
 mod failures;
 mod harness;
+mod integers;
 mod items;
 mod iterators;
 mod limits;
 mod models;
+mod names;
+mod ordering;
 mod patterns;
 mod plain_code;
 mod snapshots;

@@ -207,6 +207,17 @@ impl Graph {
         self.nodes[id.index()].is_adjoint
     }
 
+    /// About how many nodes the passes turn this one into, beyond itself. A gather becomes a choice for each entry,
+    /// unless only its index differs between paths.
+    pub fn expansion_of(&self, id: ValueId) -> usize {
+        match (self.op(id), self.args(id)) {
+            (Op::Gather, &[table, index]) if self.varies(table) || !self.varies(index) => {
+                self.args(table).len()
+            }
+            _ => 0,
+        }
+    }
+
     /// A node's bits, if it is a constant.
     #[inline]
     pub fn as_const(&self, id: ValueId) -> Option<Word> {

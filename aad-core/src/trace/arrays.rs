@@ -2,7 +2,7 @@
 
 use ndarray::{ArcArray, Array, ArrayBase, ArrayRef, ArrayView, Data, Dimension, RawData};
 
-use super::arena::keep;
+use super::arena;
 use super::index::{Element, Position, element};
 use super::int::{constant, raw};
 use super::recorder::{here, refuse};
@@ -43,7 +43,8 @@ impl<'a, D: Dimension + 'a> Lift for ArrayView<'a, f64, D> {
     type Twin = Foreign<ArrayView<'a, Real, D>>;
 
     fn lift(&self) -> Self::Twin {
-        Foreign(keep(map_in_order(self, f64::lift)).view())
+        // Plain code may keep a view of twins as it is, since a `Foreign` counts as plain. So it is not numeric.
+        Foreign(arena::lasting(map_in_order(self, f64::lift), false).view())
     }
 }
 

@@ -11,7 +11,7 @@ use std::marker::PhantomData;
 use std::panic::RefUnwindSafe;
 
 use super::recorder::refuse;
-use super::{Frame, Lift, Lower, Merge, Merger, Opt, Owner, Value, frames, here};
+use super::{Frame, Lift, Lower, Merge, Merger, Opt, Owner, Value, frames, here, type_names};
 
 /// A type that holds no traced value, so that its own methods can be called.
 ///
@@ -78,7 +78,7 @@ impl<A> Value<Pending<A>> {
     #[track_caller]
     pub fn finish_on<I, R>(mut self, _ignore: I, plain: impl FnOnce(A) -> R) -> R {
         here();
-        refuse_effects::<A>(type_name::<R>() == "()");
+        refuse_effects::<A>(typeid::of::<R>() == typeid::of::<()>());
         plain(self.take().0)
     }
 
@@ -93,9 +93,7 @@ impl<A> Value<Pending<A>> {
 
 /// Plain code runs once, for all paths. So under a condition, it must not change anything through a `&`.
 fn refuse_effects<Arguments>(is_only_for_effect: bool) {
-    let is_shared_state =
-        ["Atomic", "Mutex", "RwLock"].iter().any(|name| type_name::<Arguments>().contains(name));
-    if is_only_for_effect || is_shared_state {
+    if !frames::masks().is_empty() && (is_only_for_effect || type_names::holds_shared_state::<Arguments>()) {
         frames::require_all(
             frames::live(),
             "code that is not `#[differentiable]` may change a value",
@@ -221,11 +219,8 @@ impl<T> SettleOther<T> for Value<T> {
 /// Refuses a function that is not the one which `Callee` was declared beside. Those two have one path.
 #[track_caller]
 pub fn require_own_twin<Callee, Function>(_: Function) {
-    if !type_name::<Function>()
-        .strip_prefix(type_name::<Callee>())
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
-    {
-        here();
+    here();
+    if !type_names::have_one_path::<Function, Callee>() {
         refuse(
             format!(
                 "`{}` has no attribute, and hides the imported `{}`",
@@ -276,7 +271,7 @@ impl<A> Standard<A> {
     #[track_caller]
     pub fn check<P: CalledLikeStd<A>>(self, _: P) {
         here();
-        if !type_name::<P>().starts_with("core::") {
+        if !type_names::is_in_core::<P>() {
             refuse(
                 "this function has the name of one of std's",
                 "put `#[differentiable]` on it, or rename it",

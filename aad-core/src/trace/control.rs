@@ -1,6 +1,5 @@
 //! What the twins of branches, loops and late `let`s are made of.
 
-use std::any::type_name;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
@@ -8,7 +7,7 @@ use super::frames::{self, Frame, Owner};
 use super::limits::Growth;
 use super::recorder::{self, here, refuse};
 use super::scalar::{Raw, VARIES};
-use super::{Int, Integer, Mask, Merger, Probe, iter, limits, traps};
+use super::{Int, Integer, Mask, Merger, Probe, iter, limits, traps, type_names};
 use crate::Site;
 
 /// How many iterations a loop without `max_iter` may make after some paths have left it.
@@ -131,7 +130,7 @@ impl Loop {
             return None;
         }
         // An iterator behind a `&mut` outlives the loop, and can be at only one position for all paths.
-        if !frames::masks().is_empty() && type_name::<I>().contains("&mut ") {
+        if !frames::masks().is_empty() && type_names::borrows_iterator::<I>() {
             iter::refuse_shared();
         }
         let (present, item) =

@@ -4,12 +4,16 @@
 //! about one mask, and tuples, options and sequences about several, so one mechanism serves them all, in
 //! generic code too.
 
+use std::cell::RefCell;
+
 use super::recorder::{self, here};
 use super::scalar::{VARIES, not_known};
 use super::{Mask, frames};
 
 /// How often one comparison may be run.
 const MOST_RUNS: usize = 4096;
+/// How many questions a run may have asked before those that can be left out are.
+const MOST_OPTIONAL: usize = 6;
 
 /// The answers given in the current run of a comparison.
 #[derive(Default)]
@@ -17,12 +21,15 @@ pub(super) struct Oracle {
     answers: Vec<(Mask, bool)>,
     /// The first question of this run that had no answer yet. It was told `false`, as were later ones.
     open: Option<Mask>,
+    /// How many questions this run has asked.
+    asked: usize,
 }
 
 /// The answer for a mask in this run.
 pub(super) fn ask(mask: Mask) -> bool {
     let answer = recorder::with(|recorder| {
         let oracle = recorder.oracle.as_mut()?;
+        oracle.asked += 1;
         let given = oracle.answers.iter().find(|(asked, _)| asked.0 == mask.0).map(|&(_, answer)| answer);
         Some(given.unwrap_or_else(|| {
             oracle.open.get_or_insert(mask);
@@ -32,14 +39,41 @@ pub(super) fn ask(mask: Mask) -> bool {
     answer.unwrap_or_else(|| not_known("a condition"))
 }
 
+/// Whether a question can be asked now, and would not multiply the runs too far.
+pub(super) fn has_room() -> bool {
+    recorder::with(|recorder| recorder.oracle.as_ref().is_some_and(|oracle| oracle.asked < MOST_OPTIONAL))
+}
+
+/// Each distinct result that `work` can have, with the paths that have it. It must have no effects.
+pub(super) fn outcomes<T: PartialEq>(work: impl Fn() -> T) -> Vec<(Mask, T)> {
+    let seen = RefCell::new(Vec::new());
+    explore_all(&|| {
+        let (result, mut seen) = (work(), seen.borrow_mut());
+        if !seen.contains(&result) {
+            seen.push(result);
+        }
+        false
+    });
+    match seen.into_inner() {
+        only if only.len() == 1 => only.into_iter().map(|result| (Mask::TRUE, result)).collect(),
+        several => several.into_iter().map(|result| (explore_all(&|| work() == result), result)).collect(),
+    }
+}
+
 /// Where a test holds. It must have no effects, because it runs several times.
 pub(super) fn decide(test: impl Fn() -> bool) -> Mask {
-    let outer = recorder::with(|recorder| recorder.oracle.take());
-    let holds = explore(&test, &mut Vec::new(), &mut 0);
-    recorder::with(|recorder| recorder.oracle = outer);
+    let holds = explore_all(&test);
     if holds.known().is_some() {
         frames::note_known_test();
     }
+    holds
+}
+
+/// As [`decide`], for a test that is none of the user's and so cannot end a loop.
+pub(super) fn explore_all(test: &dyn Fn() -> bool) -> Mask {
+    let outer = recorder::with(|recorder| recorder.oracle.take());
+    let holds = explore(test, &mut Vec::new(), &mut 0);
+    recorder::with(|recorder| recorder.oracle = outer);
     holds
 }
 
@@ -51,7 +85,7 @@ fn explore(test: &dyn Fn() -> bool, answers: &mut Vec<(Mask, bool)>, runs: &mut 
             "compare them one by one, as in `a.iter().zip(&b).all(|(x, y)| x == y)`",
         );
     }
-    let oracle = Oracle { answers: std::mem::take(answers), open: None };
+    let oracle = Oracle { answers: std::mem::take(answers), open: None, asked: 0 };
     recorder::with(|recorder| recorder.oracle = Some(oracle));
     let result = test();
     let oracle = recorder::with(|recorder| recorder.oracle.take()).expect("the oracle stays in place");

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::recorder::{self, here, refuse};
 use super::scalar::{Raw, VARIES};
 use super::{Mask, limits};
+use crate::Site;
 use crate::ir::{Graph, Op, Prim, ValueId};
 
 /// How many choices or conjunctions are looked through in search of a constant.
@@ -43,9 +44,18 @@ struct Entry {
     /// Masks whose value is implied by `own`.
     facts: FxHashMap<ValueId, bool>,
     is_iteration: bool,
-    is_call: bool,
+    /// Present if the frame is the body of a function or a closure.
+    call: Option<Call>,
     /// The state of the frame below, to restore.
     outer: Ambient,
+}
+
+/// The call that opened a frame.
+#[derive(Clone, Copy)]
+struct Call {
+    /// The caller's line, which is the current one again when the call returns.
+    site: Site,
+    is_function: bool,
 }
 
 /// What a call is told on the side. A new frame starts afresh.
@@ -68,7 +78,7 @@ pub(super) struct Frames {
     opened: u64,
     /// The positions of the frames whose mask is not plainly true, ascending.
     masked: Vec<usize>,
-    /// How many of the frames are calls.
+    /// How many of the frames are calls of functions.
     calls: usize,
     /// Whether closure calls go unmarked for now.
     unmarked: bool,
@@ -120,6 +130,14 @@ impl Frames {
         })
     }
 
+    /// The line that has made the most of the open calls, of which there is at least one.
+    pub fn most_repeated_call(&self) -> Site {
+        let sites = || self.stack.iter().filter_map(|entry| Some(entry.call?.site));
+        let mut counts = FxHashMap::<Site, usize>::default();
+        sites().for_each(|site| *counts.entry(site).or_default() += 1);
+        sites().rev().max_by_key(|site| counts[site]).expect("a call is open")
+    }
+
     fn position(&self, frame: Owner) -> usize {
         self.stack.iter().rposition(|entry| entry.serial == frame).expect("an exit leaves an open frame")
     }
@@ -163,7 +181,7 @@ impl Frame {
             frames.opened += 1;
             let (serial, facts) = (Owner(frames.opened), FxHashMap::default());
             let outer = std::mem::replace(&mut frames.ambient, Ambient::FRESH);
-            frames.stack.push(Entry { serial, own: Mask::TRUE, facts, is_iteration, is_call: false, outer });
+            frames.stack.push(Entry { serial, own: Mask::TRUE, facts, is_iteration, call: None, outer });
             (serial, frames.stack.len() - 1)
         });
         let frame = Self(serial);
@@ -176,23 +194,27 @@ impl Frame {
     /// Opens the body of a function.
     #[track_caller]
     pub fn function() -> Self {
-        let frame = Self::block();
-        let depth = recorder::with(|recorder| {
-            let frames = &mut recorder.frames;
-            frames.stack.last_mut().expect("it was just opened").is_call = true;
-            frames.calls += 1;
-            frames.calls
-        });
-        here();
-        limits::check_call(depth);
-        frame
+        Self::call(true)
     }
 
     /// Opens one call of a closure, which is often an iteration of some adaptor's loop.
     #[track_caller]
     pub fn closure() -> Self {
+        Self::call(false)
+    }
+
+    #[track_caller]
+    fn call(is_function: bool) -> Self {
+        let call = Call { site: recorder::site(), is_function };
         here();
-        Self::open(Mask::TRUE, true)
+        let frame = Self::open(Mask::TRUE, !is_function);
+        limits::check_call(recorder::with(|recorder| {
+            let frames = &mut recorder.frames;
+            frames.stack.last_mut().expect("it was just opened").call = Some(call);
+            frames.calls += usize::from(is_function);
+            frames.calls
+        }));
+        frame
     }
 
     /// Opens a labelled block.
@@ -218,7 +240,13 @@ impl Drop for Frame {
             let entry = frames.stack.pop().expect("a frame is closed once");
             frames.masked.pop_if(|position| *position == frames.stack.len());
             frames.ambient = entry.outer;
-            frames.calls -= usize::from(entry.is_call);
+            if let Some(call) = entry.call {
+                frames.calls -= usize::from(call.is_function);
+                // A panic of plain code is reported at the last line that ran, so unwinding leaves it alone.
+                if !std::thread::panicking() {
+                    recorder::at(call.site);
+                }
+            }
             if entry.is_iteration {
                 recorder.builder.close_iteration();
             }

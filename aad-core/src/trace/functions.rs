@@ -9,7 +9,7 @@ pub use super::iter::{from_fn, successors};
 
 use super::call::{defer, deferred};
 use super::iter::{Adaptors, Dense};
-use super::{Int, Integer, Merger, Outcome, arena, frames, le, slices};
+use super::{Int, Integer, Merger, Outcome, arena, frames, here, le, limits, slices};
 
 /// A plain size or position, as `vec![x; n]` and `&v[a..b]` need.
 #[track_caller]
@@ -17,9 +17,39 @@ pub fn size(count: Int<usize>) -> usize {
     slices::size(count)
 }
 
-/// A reference to literals, which plain Rust would make static.
-pub fn promoted<'a, T>(value: T) -> &'a T {
-    arena::keep(value)
+/// The length of a new `Vec`, as `vec![x; n]` needs.
+#[track_caller]
+pub fn length(count: Int<usize>) -> usize {
+    limits::checked_length(size(count))
+}
+
+/// A reference to literals, which plain Rust would make static. `is_numeric` says that all of them have twins.
+pub fn promoted<'a, T>(value: T, is_numeric: bool) -> &'a T {
+    arena::lasting(value, is_numeric)
+}
+
+/// Stands before a call of `Box::leak` or `Vec::leak`.
+pub fn leaking<F>(leak: F) -> F {
+    arena::note_leak();
+    leak
+}
+
+/// A parameter's value, in memory of its own.
+///
+/// In an optimised build, Rust 1.95 may pass one copy of an argument to two calls of a closure, and the second then
+/// sees what the first wrote to it (rust-lang/rust#155241). A twin's numbers are large enough to be passed that way,
+/// so every twin takes its parameters through this function, which the optimiser cannot look into. So does each closure
+/// of the library that changes its argument.
+#[inline(never)]
+pub fn unshared<T>(argument: T) -> T {
+    argument
+}
+
+/// The twin of `format!`.
+#[track_caller]
+pub fn format(arguments: std::fmt::Arguments<'_>) -> String {
+    here();
+    std::fmt::format(arguments)
 }
 
 pub fn vec_with_capacity<T>(_: Int<usize>) -> Vec<T> {

@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
-use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, transmute, transmute_copy};
 
 use super::{Choice, Int, Mask, Merge, Opt, Real};
@@ -28,32 +27,11 @@ pub(super) fn merge<T>(choice: Choice, values: &[&T]) -> Option<T> {
 
 /// `Twin` must name no lifetime, not even `'static`.
 fn merge_as<T, Twin: Merge + 'static>(choice: Choice, values: &[&T]) -> Option<T> {
-    (erased_id::<T>() == TypeId::of::<Twin>()).then(|| {
+    (typeid::of::<T>() == TypeId::of::<Twin>()).then(|| {
         // SAFETY: `T` is `Twin` up to lifetimes, and `Twin` has none.
         let values = unsafe { transmute::<&[&T], &[&Twin]>(values) };
         let merged = ManuallyDrop::new(Twin::merge(choice, values));
         // SAFETY: the types are the same, and the original is not dropped.
         unsafe { transmute_copy::<Twin, T>(&merged) }
     })
-}
-
-/// The id of `T` with `'static` for each of its lifetimes.
-fn erased_id<T>() -> TypeId {
-    trait Identified {
-        fn id(&self) -> TypeId
-        where
-            Self: 'static;
-    }
-
-    impl<T> Identified for PhantomData<T> {
-        fn id(&self) -> TypeId
-        where
-            Self: 'static,
-        {
-            TypeId::of::<T>()
-        }
-    }
-
-    // SAFETY: only a lifetime changes, that of a value which holds nothing.
-    unsafe { transmute::<&dyn Identified, &(dyn Identified + 'static)>(&PhantomData::<T>) }.id()
 }

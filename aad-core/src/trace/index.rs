@@ -7,10 +7,11 @@ use std::cell::{Ref, RefMut};
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 use std::rc::Rc;
+use std::slice::from_ref;
 use std::sync::{Arc, LazyLock};
 
-use super::arena::keep;
 use super::int::{bounds, constant, equal, less};
+use super::merge::borrow_merged;
 use super::recorder::{here, refuse};
 use super::scalar::{Raw, VARIES};
 use super::{Choice, Int, Integer, Lift, Merge, Merger, Plain, Value, frames, traps};
@@ -124,7 +125,10 @@ impl Position {
     pub fn read<'a, T>(self, len: usize, merger: Merger<T>, at: impl Fn(usize) -> &'a T) -> &'a T {
         match self {
             Self::Known(position) => at(position),
-            Self::Varying(index) => keep(gather(index, len, merger, at)),
+            Self::Varying(index) => {
+                let first = from_ref(at(reach(index, len).start));
+                &borrow_merged(first, || vec![gather(index, len, merger, at)])[0]
+            }
         }
     }
 
@@ -236,7 +240,7 @@ impl<'a, T: Merge + 'a, S: Sequence<Item: Lift<Twin = T>> + ?Sized> ViewLifted<'
     fn view(mut self, index: Int<usize>) -> Element<'a, T> {
         here();
         let items = self.take();
-        let at = |k| keep(items.at(k).lift());
+        let at = |k| Lift::lift(&items.at(k));
         element(Position::checked(index, items.count()).read(items.count(), Merger::of(), at))
     }
 }

@@ -46,34 +46,73 @@ impl<T: Integer> Int<T> {
         };
         aad_rem_euclid(a, b) -> Self = {
             let rest = a % b;
-            rest.adjusted(rest.aad_is_negative(), || rest + b.aad_abs())
+            // The least value has no `abs`, but can be subtracted from a negative remainder.
+            rest.adjusted(rest.aad_is_negative(), || rest + b.aad_max(Self::small(0)) - b.aad_min(Self::small(0)))
         };
         aad_div_euclid(a, b) -> Self = (a / b).adjusted((a % b).aad_is_negative(), || a / b - b.aad_signum());
         aad_div_ceil(a, b) -> Self = (a / b).adjusted((a % b).aad_is_positive(), || a / b + Self::small(1));
-        aad_midpoint(a, b) -> Self = (a + b) / Self::small(2);
+        aad_midpoint(a, b) -> Self = {
+            // The sum may overflow, so its half is rounded down from the bits, and then towards zero.
+            let (one, odd) = (Self::small(1), a ^ b);
+            let below = (a & b) + (odd >> one);
+            below.adjusted(below.aad_is_negative(), || below + (odd & one))
+        };
 
         aad_checked_add(a, b) -> Opt<Self> = a.fitting(Prim::IntAdd, b);
         aad_checked_sub(a, b) -> Opt<Self> = a.fitting(Prim::IntSub, b);
         aad_checked_mul(a, b) -> Opt<Self> = a.fitting(Prim::IntMul, b);
         aad_checked_div(a, b) -> Opt<Self> = a.fitting(Prim::IntDiv, b);
         aad_checked_rem(a, b) -> Opt<Self> = a.fitting(Prim::IntRem, b);
+        aad_checked_div_euclid(a, b) -> Opt<Self> = a.aad_checked_div(b).aad_map(|_| a.aad_div_euclid(b));
+        aad_checked_rem_euclid(a, b) -> Opt<Self> = a.aad_checked_rem(b).aad_map(|_| a.aad_rem_euclid(b));
+        aad_checked_neg(a) -> Opt<Self> = Self::small(0).aad_checked_sub(a);
+        aad_checked_abs(a) -> Opt<Self> = a.aad_checked_neg().aad_map(|negated| a.aad_max(negated));
         aad_saturating_add(a, b) -> Self = a.saturating(Prim::IntAdd, b, b.aad_is_negative());
         aad_saturating_sub(a, b) -> Self = a.saturating(Prim::IntSub, b, b.aad_is_positive());
         aad_saturating_mul(a, b) -> Self = a.saturating(Prim::IntMul, b, a.aad_is_negative() ^ b.aad_is_negative());
+        aad_saturating_div(a, b) -> Self = a.divided(b, Self::greatest());
+        aad_saturating_neg(a) -> Self = Self::small(0).aad_saturating_sub(a);
+        aad_saturating_abs(a) -> Self = a.aad_max(a.aad_saturating_neg());
         aad_wrapping_add(a, b) -> Self = a.wrapping(Prim::IntAdd, b);
         aad_wrapping_sub(a, b) -> Self = a.wrapping(Prim::IntSub, b);
         aad_wrapping_mul(a, b) -> Self = a.wrapping(Prim::IntMul, b);
+        aad_wrapping_div(a, b) -> Self = a.divided(b, a);
+        aad_wrapping_rem(a, b) -> Self = Self::small(0).adjusted(!a.overflows_when_divided(b), || a % b);
+        aad_wrapping_neg(a) -> Self = Self::small(0).aad_wrapping_sub(a);
+        aad_wrapping_abs(a) -> Self = a.aad_max(a.aad_wrapping_neg());
+    }
+
+    #[track_caller]
+    pub fn aad_wrapping_shl(self, count: Int<u32>) -> Self {
+        self << (count % Int::new(T::BITS))
+    }
+
+    #[track_caller]
+    pub fn aad_wrapping_shr(self, count: Int<u32>) -> Self {
+        self >> (count % Int::new(T::BITS))
     }
 
     #[track_caller]
     pub fn aad_pow(self, exponent: Int<u32>) -> Self {
         here();
-        // Any base but -1, 0 and 1 has overflowed by the 128th power, and those three repeat in twos.
-        let (limit, two) = (Int::new(128), Int::new(2));
-        let exponent = select(exponent.is_below(limit), exponent, limit + exponent % two);
-        (0..bounds(exponent.live()).high.min(129)).fold(Self::small(1), |power, done| {
-            power.adjusted(Int::small(done).is_below(exponent), || power * self)
-        })
+        let (power, overflows) = self.power(exponent);
+        traps::trap(overflows, "attempt to multiply with overflow", &[]);
+        power
+    }
+
+    #[track_caller]
+    pub fn aad_checked_pow(self, exponent: Int<u32>) -> Opt<Self> {
+        here();
+        let (power, overflows) = self.power(exponent);
+        (!overflows).aad_then_some(power)
+    }
+
+    #[track_caller]
+    pub fn aad_saturating_pow(self, exponent: Int<u32>) -> Self {
+        here();
+        let (power, overflows) = self.power(exponent);
+        let is_negative = self.aad_is_negative() & (exponent % Int::new(2)).aad_is_positive();
+        power.adjusted(overflows, || select(is_negative, Self::least(), Self::greatest()))
     }
 
     #[track_caller]
@@ -96,6 +135,33 @@ impl<T: Integer> Int<T> {
     /// `other()` where the mask holds, which is also the only place where it may trap.
     fn adjusted(self, mask: Mask, other: impl FnOnce() -> Self) -> Self {
         frames::under(mask, other).map_or(self, |other| select(mask, other, self))
+    }
+
+    /// The power, which means nothing where it overflows, and the mask of those paths.
+    fn power(self, exponent: Int<u32>) -> (Self, Mask) {
+        // Any base but -1, 0 and 1 has overflowed by the 128th power, and those three repeat in twos.
+        let (limit, two) = (Int::new(128), Int::new(2));
+        let exponent = select(exponent.is_below(limit), exponent, limit + exponent % two);
+        let multiply = |(power, overflowed): (Self, Mask), done| {
+            let is_needed = Int::small(done).is_below(exponent).and(!overflowed);
+            match frames::under(is_needed, || power.overflowing(Prim::IntMul, self)) {
+                Some((next, overflows)) => {
+                    (select(is_needed, next, power), overflowed.or(is_needed.and(overflows)))
+                }
+                None => (power, overflowed),
+            }
+        };
+        (0..bounds(exponent.live()).high.min(129)).fold((Self::small(1), Mask::FALSE), multiply)
+    }
+
+    /// Only the least value of a signed type does, when it is divided by -1.
+    fn overflows_when_divided(self, divisor: Self) -> Mask {
+        if T::LOW == 0 { Mask::FALSE } else { self.equals(Self::least()) & divisor.equals(Self::small(-1)) }
+    }
+
+    /// The quotient, or `on_overflow` where the type cannot hold it.
+    fn divided(self, divisor: Self, on_overflow: Self) -> Self {
+        on_overflow.adjusted(!self.overflows_when_divided(divisor), || self / divisor)
     }
 
     fn fitting(self, prim: Prim, other: Self) -> Opt<Self> {

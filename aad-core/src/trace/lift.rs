@@ -6,10 +6,12 @@ use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::panic::UnwindSafe;
 use std::rc::Rc;
+use std::slice::from_ref;
 use std::sync::Arc;
 
-use super::arena::keep;
-use super::recorder::{here, refuse};
+use super::arena::{self, Elements};
+use super::recorder::{self, here, refuse};
+use super::scalar::VARIES;
 use super::{Int, Integer, Mask, Opt, Outcome, Probe, Real, Rng, TracedRng, Value, frames};
 
 /// A plain type that has a twin.
@@ -20,8 +22,17 @@ use super::{Int, Integer, Mask, Opt, Outcome, Probe, Real, Rng, TracedRng, Value
 pub trait Lift {
     /// The twin.
     type Twin;
+    /// Whether the twin is made of traced numbers alone, so that plain code can borrow no part of it as it is.
+    const IS_NUMERIC: bool = false;
     /// The same value, as constants.
     fn lift(&self) -> Self::Twin;
+    /// Only an array has another answer.
+    fn elements() -> Elements
+    where
+        Self: Sized,
+    {
+        Elements::of::<Self, Self::Twin>()
+    }
 }
 
 /// A twin that can be turned back.
@@ -30,6 +41,13 @@ pub trait Lower {
     type Plain;
     /// The same value. The recording is refused if any part is not a constant.
     fn lower(&self) -> Self::Plain;
+    /// Only an array has another answer.
+    fn elements() -> Elements
+    where
+        Self: Sized,
+    {
+        Elements::of::<Self::Plain, Self>()
+    }
 }
 
 /// A generic type, applied to arguments that are twins already.
@@ -109,7 +127,17 @@ pub fn not_annotated(method: &str) -> ! {
 #[track_caller]
 pub fn lowered<T: Lower>(twin: &T) -> &T::Plain {
     here();
-    keep(twin.lower())
+    &arena::lowered(from_ref(twin))[0]
+}
+
+/// A plain copy of a twin of the type `name`, for its plain `impl` of `PartialEq` or another of std's traits.
+pub fn lowered_for<T: Lower>(twin: &T, name: &str, trait_name: &str) -> T::Plain {
+    recorder::or_refuse(
+        || twin.lower(),
+        || format!("`{name}` has its `{trait_name}` only as plain code, and this value {VARIES}"),
+        "write `#[differentiable]` above `#[derive(PartialEq, PartialOrd)]`, which makes those two work on any \
+         value; in place of another `impl`, use the fields one by one",
+    )
 }
 
 /// Converts one field, for a pair of types `(From, To)`: by a crossing, by a copy, or not at all.
@@ -176,7 +204,8 @@ impl<'a, T: Clone> LiftContainer for Value<&'a Option<T>> {
     type Twin = &'a Opt<T>;
 
     fn lift(mut self) -> &'a Opt<T> {
-        keep(self.take().clone().into())
+        let option = self.take();
+        arena::copied(option, option.clone().into())
     }
 }
 
@@ -233,6 +262,7 @@ impl<T> LowerOther<T> for Value<T> {
         here();
         let what = "a function that is not `#[differentiable]` may change its argument";
         frames::require_all(frames::live(), what, "put `#[differentiable]` on the function");
+        arena::expose();
         self.take()
     }
 }
@@ -334,6 +364,7 @@ macro_rules! scalar {
     ($($plain:ty => $twin:ty),+) => {$(
         impl Lift for $plain {
             type Twin = $twin;
+            const IS_NUMERIC: bool = true;
 
             fn lift(&self) -> $twin {
                 <$twin>::new(*self)
@@ -368,25 +399,36 @@ impl Lift for Rng {
     }
 }
 
-/// One crossing for everything that is its own twin, apart from what it holds.
+/// One crossing for everything that is its own twin, apart from what it holds. `$borrowed` crosses a slice by
+/// reference, and `$numeric` is the constant that a container takes from its items, if the trait has one.
 macro_rules! containers {
-    ($cross:ident, $method:ident, $to:ident) => {
+    ($cross:ident, $method:ident, $to:ident, $borrowed:ident, $numeric:tt) => {
         containers!(@same $cross, $method, $to; String, &'a str, char, ());
-        containers!(@each $cross, $method, $to;
-            [] Vec<T> => Vec<T::$to>, |items| items.iter().map(T::$method).collect();
-            [] VecDeque<T> => VecDeque<T::$to>, |items| items.iter().map(T::$method).collect();
-            [] Box<[T]> => Box<[T::$to]>, |items| items.iter().map(T::$method).collect();
-            [] Arc<[T]> => Arc<[T::$to]>, |items| items.iter().map(T::$method).collect();
-            [const N: usize] [T; N] => [T::$to; N], |items| items.each_ref().map(T::$method);
-            [] Box<T> => Box<T::$to>, |item| Box::new(T::$method(item));
-            [] Rc<T> => Rc<T::$to>, |item| Rc::new(T::$method(item));
-            [] Arc<T> => Arc<T::$to>, |item| Arc::new(T::$method(item));
+        containers!(@each $cross, $method, $to, $numeric;
+            Vec<T> => Vec<T::$to>, |items| items.iter().map(T::$method).collect();
+            VecDeque<T> => VecDeque<T::$to>, |items| items.iter().map(T::$method).collect();
+            Box<[T]> => Box<[T::$to]>, |items| items.iter().map(T::$method).collect();
+            Arc<[T]> => Arc<[T::$to]>, |items| items.iter().map(T::$method).collect();
+            Box<T> => Box<T::$to>, |item| Box::new(T::$method(item));
+            Rc<T> => Rc<T::$to>, |item| Rc::new(T::$method(item));
+            Arc<T> => Arc<T::$to>, |item| Arc::new(T::$method(item));
+            &'a T => &'a T::$to, |item| &arena::$borrowed(from_ref(*item))[0];
+            &'a [T] => &'a [T::$to], |items| arena::$borrowed(items);
+            std::slice::Iter<'a, T> => std::slice::Iter<'a, T::$to>, |items| arena::$borrowed(items.as_slice()).iter();
         );
-        containers!(@borrowed $cross, $method, $to;
-            &'a T => &'a T::$to, |item| keep(T::$method(item));
-            &'a [T] => &'a [T::$to], |items| keep(items.iter().map(T::$method).collect::<Vec<_>>());
-            std::slice::Iter<'a, T> => std::slice::Iter<'a, T::$to>, |items| $cross::$method(&items.as_slice()).iter();
-        );
+
+        impl<T: $cross, const N: usize> $cross for [T; N] {
+            type $to = [T::$to; N];
+            containers!(@inherit $numeric);
+
+            fn $method(&self) -> Self::$to {
+                self.each_ref().map(T::$method)
+            }
+
+            fn elements() -> Elements {
+                T::elements()
+            }
+        }
     };
     (@same $cross:ident, $method:ident, $to:ident; $($ty:ty),+) => {$(
         #[allow(clippy::extra_unused_lifetimes, clippy::clone_on_copy)]
@@ -398,19 +440,11 @@ macro_rules! containers {
             }
         }
     )+};
-    (@each $cross:ident, $method:ident, $to:ident; $([$($more:tt)*] $from:ty => $result:ty, |$value:ident| $body:expr;)+) => {$(
-        impl<T: $cross, $($more)*> $cross for $from {
-            type $to = $result;
-
-            fn $method(&self) -> Self::$to {
-                let $value = self;
-                $body
-            }
-        }
-    )+};
-    (@borrowed $cross:ident, $method:ident, $to:ident; $($from:ty => $result:ty, |$value:ident| $body:expr;)+) => {$(
+    (@each $cross:ident, $method:ident, $to:ident, $numeric:tt; $($from:ty => $result:ty, |$value:ident| $body:expr;)+) => {$(
+        #[allow(clippy::extra_unused_lifetimes)]
         impl<'a, T: $cross<$to: 'a>> $cross for $from {
             type $to = $result;
+            containers!(@inherit $numeric);
 
             fn $method(&self) -> Self::$to {
                 let $value = self;
@@ -418,15 +452,17 @@ macro_rules! containers {
             }
         }
     )+};
+    (@inherit [$($numeric:ident)?]) => { $(const $numeric: bool = T::$numeric;)? };
 }
 
-containers!(Lift, lift, Twin);
-containers!(Lower, lower, Plain);
+containers!(Lift, lift, Twin, lifted, [IS_NUMERIC]);
+containers!(Lower, lower, Plain, lowered, []);
 
 macro_rules! tuple {
     ($($item:ident $position:tt),+) => {
         impl<$($item: Lift),+> Lift for ($($item,)+) {
             type Twin = ($($item::Twin,)+);
+            const IS_NUMERIC: bool = $($item::IS_NUMERIC)&&+;
 
             fn lift(&self) -> Self::Twin {
                 ($(self.$position.lift(),)+)

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::panic::resume_unwind;
 use std::thread;
 
@@ -13,6 +14,9 @@ use crate::{Error, ErrorKind};
 const BORROWED_STACK: usize = 512 << 10;
 /// The stack allowed for each call, on a thread of our own.
 const STACK_PER_CALL: usize = 64 << 10;
+/// A `Vec` may be this long whatever the limit on nodes, since its elements need not become nodes. Its twin then
+/// takes 1 GiB.
+const LONGEST_VECTOR: usize = 1 << 26;
 
 thread_local! {
     /// Whether the latest recording ended for want of stack.
@@ -48,6 +52,15 @@ pub(super) struct Budget {
 impl Budget {
     pub fn on_this_stack(limits: Limits) -> Self {
         Self { limits, stack_base: stack_address(), own_stack: None }
+    }
+
+    /// Refuses a graph of this size if it is too large. Every new node is checked, since one operation may add many.
+    #[inline]
+    pub fn check_size(&self, size: usize) {
+        // A `drop` may record while a refusal unwinds, and a second one would abort the process.
+        if size > self.limits.nodes && !thread::panicking() {
+            too_many_nodes(self.limits.nodes);
+        }
     }
 }
 
@@ -91,15 +104,23 @@ fn stack_address() -> usize {
     std::ptr::from_ref(std::hint::black_box(&local)).addr()
 }
 
-/// Refuses a call that is too deep, or that finds the graph too large.
+/// The addresses of the part of the stack that the recording is using.
+pub(super) fn used_stack() -> Range<usize> {
+    let (base, top) = (recorder::with(|recorder| recorder.budget.stack_base), stack_address());
+    base.min(top)..base.max(top)
+}
+
+/// Refuses a call of a function or a closure that is too deep. `depth` counts the open calls of functions.
 pub(super) fn check_call(depth: usize) {
-    let Budget { limits, stack_base, own_stack } = recorder::with(|recorder| recorder.budget);
-    let is_full = stack_base.abs_diff(stack_address()) > own_stack.unwrap_or(BORROWED_STACK);
+    let Budget { limits, own_stack, .. } = recorder::with(|recorder| recorder.budget);
+    let is_full = used_stack().len() > own_stack.unwrap_or(BORROWED_STACK);
     if is_full && own_stack.is_none() {
         NEEDS_STACK.set(true);
         refuse("this recursion is too deep for the stack", "write it as a loop");
     }
     if is_full || depth > limits.depth {
+        // The deepest call may be that of any helper, so the line to name is the one that repeats.
+        recorder::at(recorder::with(|recorder| recorder.frames.most_repeated_call()));
         refuse(
             format!(
                 "this recursion is past the limit of {} calls: it is endless, or its end {VARIES}",
@@ -109,7 +130,18 @@ pub(super) fn check_call(depth: usize) {
              if it does end, raise the builder's `.max_depth(n)`",
         );
     }
-    check_nodes();
+}
+
+/// Gives back the length of a new `Vec`, unless its twin would exhaust the memory.
+pub(super) fn checked_length(len: usize) -> usize {
+    let limit = nodes().1.max(LONGEST_VECTOR);
+    if len > limit {
+        refuse(
+            format!("this makes {len} elements, and the limit is {limit}"),
+            "make fewer, or raise the builder's `.max_nodes(n)` above that number",
+        );
+    }
+    len
 }
 
 /// Refuses an iteration of a loop that has gone on too long. `left` bounds its other iterations, if anything does.
@@ -131,16 +163,14 @@ pub(super) fn check_iteration(iterations: usize, left: Option<usize>) {
 
 /// The graph's size, and its limit.
 fn nodes() -> (usize, usize) {
-    recorder::with(|recorder| (recorder.builder.graph().len(), recorder.budget.limits.nodes))
+    recorder::with(|recorder| (recorder.size(), recorder.budget.limits.nodes))
 }
 
 pub(super) fn check_nodes() {
-    let (nodes, limit) = nodes();
-    if nodes > limit {
-        too_many_nodes(limit);
-    }
+    recorder::with(|recorder| recorder.budget.check_size(recorder.size()));
 }
 
+#[cold]
 fn too_many_nodes(limit: usize) -> ! {
     refuse(
         format!("the payoff is past the limit of {limit} nodes, one for each operation of an unrolled path"),

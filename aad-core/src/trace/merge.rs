@@ -4,17 +4,16 @@
 //! as a [`Merger`]. So code that picks between unmergeable values still compiles, and is refused only if the
 //! choice really differs between paths.
 
-use std::any::type_name;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::rc::Rc;
+use std::slice::from_ref;
 use std::sync::Arc;
 
-use super::arena::keep;
 use super::recorder::{self, refuse};
 use super::scalar::{Raw, VARIES};
-use super::{Int, Integer, Mask, Real, generic};
+use super::{Int, Integer, Mask, Real, arena, decide, generic, limits, type_names};
 
 /// Which of several values each path takes.
 #[derive(Clone, Copy)]
@@ -34,6 +33,7 @@ impl Choice {
     }
 
     pub(super) fn raw(self, len: usize, value: impl Fn(usize) -> Raw) -> Raw {
+        recorder::with(|recorder| recorder.choices += 1);
         match self.0 {
             By::Mask(mask) => mask.choose(value(0), value(1)),
             By::Index(index) => {
@@ -41,12 +41,15 @@ impl Choice {
                 if values.iter().all(|other| *other == values[0]) {
                     return values[0];
                 }
-                recorder::with(|recorder| {
+                let gathered = recorder::with(|recorder| {
                     let ids: Vec<_> = values.iter().map(|value| value.id_in(recorder)).collect();
                     let index = index.id_in(recorder);
                     let id = recorder.builder.gather(len, index, |_, k| ids[k]);
+                    recorder.expansion += recorder.builder.graph().expansion_of(id);
                     Raw::from_id(recorder, id)
-                })
+                });
+                limits::check_nodes();
+                gathered
             }
         }
     }
@@ -104,7 +107,7 @@ impl<T: Clone + PartialEq> Merger<T> {
         Self(|choice, values| {
             if let Some(merged) = generic::merge(choice, values) {
                 merged
-            } else if values.iter().all(|value| *value == values[0]) {
+            } else if decide::explore_all(&|| values.iter().all(|value| *value == values[0])).is_true() {
                 values[0].clone()
             } else {
                 unmergeable::<T>()
@@ -168,8 +171,17 @@ impl<T> Merger<T> {
     }
 }
 
+/// A reference to the merge of some borrowed values, the first of which is `first`.
+pub(super) fn borrow_merged<T>(first: &[T], merge: impl FnOnce() -> Vec<T>) -> &[T] {
+    let choices = || recorder::with(|recorder| recorder.choices);
+    let before = choices();
+    let merged = arena::derived(first, merge);
+    // Values that merge with no choice are all equal. They may be plain statics, of which the arena knows nothing.
+    if choices() == before { first } else { merged }
+}
+
 pub(super) fn unmergeable<T: ?Sized>() -> ! {
-    let help = if type_name::<T>().contains("&mut ") {
+    let help = if type_names::holds_unique_reference::<T>() {
         "find the element's index, as with `position`, and assign to `v[i]`; or write to each place in its own arm"
     } else {
         "put `#[differentiable]` on the type if it is your own struct or enum; otherwise choose between the \
@@ -178,20 +190,10 @@ pub(super) fn unmergeable<T: ?Sized>() -> ! {
     refuse(
         format!(
             "a condition or an index that {VARIES} chooses between values of type `{}`",
-            user_type::<T>()
+            type_names::as_written::<T>()
         ),
         help,
     )
-}
-
-/// A type's name as the user wrote it: without paths, and with plain types in place of twins.
-fn user_type<T: ?Sized>() -> String {
-    let is_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
-    let pieces = type_name::<T>().split_inclusive(|c| !is_path(c));
-    let short: String = pieces.map(|piece| piece.rsplit("::").next().unwrap_or(piece)).collect();
-    [("__Traced", ""), ("Real", "f64"), ("Mask", "bool"), ("Opt<", "Option<")]
-        .into_iter()
-        .fold(short, |name, (twin, plain)| name.replace(twin, plain))
 }
 
 impl Merge for Real {
@@ -257,7 +259,12 @@ macro_rules! merge_sequences {
 }
 
 merge_sequences!(Vec<T> => Into::into, VecDeque<T> => Into::into, Box<[T]> => Into::into, Arc<[T]> => Into::into);
-merge_sequences!(&[T] => |merged| Vec::as_slice(keep(merged)));
+
+impl<T: Merge> Merge for &[T] {
+    fn merge(choice: Choice, values: &[&Self]) -> Self {
+        borrow_merged(values[0], || merge_elements(choice, values, |items| items.len(), |items, k| &items[k]))
+    }
+}
 
 impl<T: Merge, const N: usize> Merge for [T; N] {
     fn merge(choice: Choice, values: &[&Self]) -> Self {
@@ -278,7 +285,18 @@ macro_rules! merge_pointers {
     )+};
 }
 
-merge_pointers!(&T => keep, Box<T> => Box::new, Rc<T> => Rc::new, Arc<T> => Arc::new);
+impl<T: Merge> Merge for &T {
+    fn merge(choice: Choice, values: &[&Self]) -> Self {
+        if values.iter().all(|value| std::ptr::eq::<T>(**value, *values[0])) {
+            return values[0];
+        }
+        &borrow_merged(from_ref(*values[0]), || {
+            vec![choice.part(values, Merger::<T>::of(), |pointer| pointer)]
+        })[0]
+    }
+}
+
+merge_pointers!(Box<T> => Box::new, Rc<T> => Rc::new, Arc<T> => Arc::new);
 
 impl<T: Merge> Merge for Reverse<T> {
     fn merge(choice: Choice, values: &[&Self]) -> Self {

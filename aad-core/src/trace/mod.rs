@@ -45,6 +45,7 @@ mod rng;
 mod scalar;
 mod slices;
 mod traps;
+mod type_names;
 mod variants;
 mod vectors;
 
@@ -52,6 +53,7 @@ mod vectors;
 pub(crate) use arrays::map_in_order;
 pub(crate) use macros::{for_each_tuple, not_plain, operator, unary_operator};
 
+pub use arena::note_borrowing;
 pub use call::{
     Absent, Annotated, Calling, Deferred, Pending, Plain, Signed, Unannotated, Unused, callees,
     require_own_twin,
@@ -67,8 +69,8 @@ pub use integer::Integer;
 pub use iter::yielded;
 pub use lent::Lent;
 pub use lift::{
-    Family, FamilyOf, Lift, Lower, NoLift, Pick, Skipped, TwinOf, lowered, must_lift, not_annotated,
-    not_lifted, not_lowered,
+    Family, FamilyOf, Lift, Lower, NoLift, Pick, Skipped, TwinOf, lowered, lowered_for, must_lift,
+    not_annotated, not_lifted, not_lowered,
 };
 pub use limits::Limits;
 pub use mask::Mask;
@@ -84,7 +86,7 @@ pub use real_methods::RealMethods;
 pub use recorder::{Node, here, panic_text};
 pub use rng::{Rng, TracedRng};
 pub use traps::{no_value, panic};
-pub use variants::{Enum, Mixed, Variants, merge_variants, same_variant, settled};
+pub use variants::{Enum, Mixed, Variants, merge_variants, same_variant, settled, shown};
 pub use vectors::DequeMethods;
 
 /// The traits that every twin imports: the methods that it may call, and the fallbacks of the probes.

@@ -250,6 +250,7 @@ impl<T: Merge> Merge for Opt<T> {
 
 impl<T: Lift> Lift for Option<T> {
     type Twin = Opt<T::Twin>;
+    const IS_NUMERIC: bool = T::IS_NUMERIC;
 
     fn lift(&self) -> Self::Twin {
         self.as_ref().map(T::lift).into()

@@ -113,7 +113,7 @@ impl Variants for Order {
         self
     }
 
-    fn with(alternative: &'static Self) -> Self {
+    fn with(&self, alternative: &Self) -> Self {
         *alternative
     }
 }

@@ -23,7 +23,7 @@ thread_local! {
 
 pub(super) struct Recorder {
     /// Tells this recording's values from those kept from an earlier one.
-    serial: u32,
+    pub serial: u32,
     pub builder: Builder,
     pub frames: Frames,
     pub arena: Arena,
@@ -33,6 +33,12 @@ pub(super) struct Recorder {
     pub oracle: Option<Oracle>,
     /// Present while a panic message is being written: the values that it shows.
     pub shown: Option<Vec<ValueId>>,
+    /// The line and the message of the latest panic that no live path avoided.
+    pub last_panic: Option<(Site, String)>,
+    /// How many choices between traced numbers have been made.
+    pub choices: u64,
+    /// How many nodes the passes will add for the gathers so far.
+    pub expansion: usize,
 }
 
 /// A node of the current recording.
@@ -54,10 +60,20 @@ impl Recorder {
     }
 
     pub fn id(&self, node: Node) -> ValueId {
-        if node.recording != self.serial {
+        self.require_current(node.recording);
+        node.id
+    }
+
+    /// Refuses a value that belongs to the recording with another serial number.
+    pub fn require_current(&self, recording: u32) {
+        if recording != self.serial {
             refuse("this value was kept from an earlier recording", "compute it again inside the payoff");
         }
-        node.id
+    }
+
+    /// What counts towards the limit on nodes.
+    pub fn size(&self) -> usize {
+        self.builder.graph().len() + self.expansion
     }
 }
 
@@ -83,6 +99,9 @@ pub(super) fn record_within(
         loans: Loans::new(),
         oracle: None,
         shown: None,
+        last_panic: None,
+        choices: 0,
+        expansion: 0,
     };
     // A plain function that the payoff calls may itself build a pricer.
     let outer = (RECORDER.replace(Some(recorder)), SITE.replace(site));
@@ -157,4 +176,12 @@ pub(super) fn fail(error: Error) -> ! {
 #[cold]
 pub(super) fn refuse(cause: impl Into<String>, help: impl Into<String>) -> ! {
     fail(Error::new(ErrorKind::Unsupported, cause).help(help))
+}
+
+/// Runs `work`, and gives any refusal in it this cause and this help instead of its own.
+pub(super) fn or_refuse<R>(work: impl FnOnce() -> R, cause: impl FnOnce() -> String, help: &str) -> R {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| match payload.is::<Error>() {
+        true => refuse(cause(), help),
+        false => panic::resume_unwind(payload),
+    })
 }

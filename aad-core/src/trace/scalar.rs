@@ -67,6 +67,7 @@ impl Raw {
         recorder::with(|recorder| {
             let ids: SmallVec<[ValueId; 3]> = args.iter().map(|arg| arg.id_in(recorder)).collect();
             let id = recorder.builder.apply(prim, &ids);
+            recorder.budget.check_size(recorder.size());
             Self::from_id(recorder, id)
         })
     }

@@ -7,6 +7,7 @@ use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, RChunks, 
 use super::call::{defer, deferred};
 use super::frames;
 use super::index::{Position, borrowed_position};
+use super::limits::{self, Growth};
 use super::recorder::{self, here};
 use super::{Int, Mask, Merger, Opt, Order, Outcome, cast, eq, le, lt};
 
@@ -143,7 +144,9 @@ pub trait SliceMethods<T> {
     where
         T: Copy,
     {
-        self.items().repeat(size(count))
+        let count = size(count);
+        limits::checked_length(self.items().len().saturating_mul(count));
+        self.items().repeat(count)
     }
 
     /// The twin of `get` on a range.
@@ -329,7 +332,10 @@ fn rewrite<T>(items: &mut [T], change: impl FnOnce(&mut [T])) -> deferred!(T) {
 fn sort<T>(items: &mut [T], mut is_less: impl FnMut(&T, &T) -> Mask) -> deferred!(T) {
     defer(move |merger| {
         let (writing, site) = (frames::writing(), recorder::site());
+        let (mut growth, mut recorded) = (Growth::from_now(), 0);
         for inserted in 1..items.len() {
+            // Once a comparison varies, so do the places before it, and every later item is compared with them.
+            let later = items.len() - 1 - inserted;
             for k in (1..=inserted).rev() {
                 let out_of_order = is_less(&items[k], &items[k - 1]);
                 recorder::at(site);
@@ -337,6 +343,10 @@ fn sort<T>(items: &mut [T], mut is_less: impl FnMut(&T, &T) -> Mask) -> deferred
                     break;
                 }
                 exchange(items, merger, writing.and(out_of_order), k - 1, k);
+                if !out_of_order.is_true() {
+                    recorded += 1;
+                    growth.check(recorded, later.saturating_mul(recorded / inserted + later / 2));
+                }
             }
         }
     })

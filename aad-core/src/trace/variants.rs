@@ -1,16 +1,20 @@
 //! Enums whose variant differs between paths.
 //!
 //! An enum's twin has the same variants and one more, which holds a value of each variant that some path has.
+#![allow(unsafe_code)]
 
 use std::mem::discriminant;
 
-use super::arena::keep;
-use super::recorder::{here, refuse};
+use super::recorder::{self, here, refuse};
 use super::scalar::VARIES;
-use super::{Choice, Int, Mask, Merger, Real, Value};
+use super::{Choice, Int, Mask, Merger, Real, Value, arena, decide};
 
 /// A value of each of several variants, with the paths that have it. The masks do not overlap.
-pub struct Mixed<T: 'static>(&'static [(Mask, T)]);
+pub struct Mixed<T: 'static> {
+    /// They are freed when the recording ends, so only [`Mixed::alternatives`] may read them.
+    alternatives: *const [(Mask, T)],
+    recording: u32,
+}
 
 impl<T> Clone for Mixed<T> {
     fn clone(&self) -> Self {
@@ -23,9 +27,23 @@ impl<T> Copy for Mixed<T> {}
 // Nothing is ever written through it.
 impl<T> std::panic::UnwindSafe for Mixed<T> {}
 
+// SAFETY: it stands for a shared reference, and only the thread that records can read through it.
+unsafe impl<T: Sync> Send for Mixed<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for Mixed<T> {}
+
 impl<T> Mixed<T> {
     pub(super) fn new(alternatives: Vec<(Mask, T)>) -> Self {
-        Self(keep(alternatives))
+        // SAFETY: the pointer is read only after a check that this recording is still being made.
+        let alternatives = unsafe { arena::keep_unchecked(alternatives) };
+        Self { alternatives, recording: recorder::with(|recorder| recorder.serial) }
+    }
+
+    /// No caller lets the reference out of the operation that it is recording.
+    fn alternatives<'a>(self) -> &'a [(Mask, T)] {
+        recorder::with(|recorder| recorder.require_current(self.recording));
+        // SAFETY: the recording that owns them is still being made.
+        unsafe { &*self.alternatives }
     }
 }
 
@@ -46,7 +64,7 @@ pub trait Enum: Clone + 'static {
 
 fn alternatives<T: Enum>(value: &T) -> Vec<(Mask, &T)> {
     match value.as_mixed() {
-        Some(mixed) => mixed.0.iter().map(|(mask, value)| (*mask, value)).collect(),
+        Some(mixed) => mixed.alternatives().iter().map(|(mask, value)| (*mask, value)).collect(),
         None => vec![(Mask::TRUE, value)],
     }
 }
@@ -75,6 +93,11 @@ pub fn settled<T: Enum>(value: &T) -> &T {
     others.iter().find(|(mask, _)| mask.plain()).map_or(last, |&(_, value)| value)
 }
 
+/// The alternative whose name a panic's message shows, or the value itself if too many have been shown already.
+pub fn shown<T: Enum>(value: &T) -> &T {
+    if decide::has_room() { settled(value) } else { value }
+}
+
 /// Whether two values have one variant, for code that was not translated.
 pub fn same_variant<T: Enum>(a: &T, b: &T) -> bool {
     discriminant(settled(a)) == discriminant(settled(b))
@@ -88,7 +111,7 @@ pub trait Variants: Sized {
     /// What this refers to.
     fn value(&self) -> &Self::Enum;
     /// The same kind of handle, to one of its alternatives.
-    fn with(alternative: &'static Self::Enum) -> Self;
+    fn with(&self, alternative: &Self::Enum) -> Self;
 }
 
 impl<T: Variants> Variants for &T {
@@ -98,8 +121,8 @@ impl<T: Variants> Variants for &T {
         T::value(self)
     }
 
-    fn with(alternative: &'static T::Enum) -> Self {
-        keep(T::with(alternative))
+    fn with(&self, alternative: &T::Enum) -> Self {
+        &arena::derived(*self, || vec![T::with(self, alternative)])[0]
     }
 }
 
@@ -110,7 +133,7 @@ impl<T: Variants> Variants for &mut T {
         T::value(self)
     }
 
-    fn with(_: &'static T::Enum) -> Self {
+    fn with(&self, _: &T::Enum) -> Self {
         refuse(
             format!("this pattern borrows mutably from an enum whose variant {VARIES}"),
             "match on its value, and assign a whole new value to it",
@@ -124,8 +147,11 @@ impl<T: Variants> Value<T> {
     pub fn variant(mut self, is_it: impl Fn(&T::Enum) -> bool) -> (Mask, T) {
         here();
         let value = self.take();
-        let found = value.value().as_mixed().and_then(|mixed| mixed.0.iter().find(|(_, value)| is_it(value)));
-        found.map_or((Mask::TRUE, value), |(mask, alternative)| (*mask, T::with(alternative)))
+        let found = value
+            .value()
+            .as_mixed()
+            .and_then(|mixed| mixed.alternatives().iter().find(|(_, value)| is_it(value)));
+        found.map(|(mask, alternative)| (*mask, value.with(alternative))).unwrap_or((Mask::TRUE, value))
     }
 
     /// Where the value is a variant without fields that `is_it` knows by its plain value.

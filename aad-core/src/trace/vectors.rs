@@ -8,7 +8,7 @@ use std::ops::RangeBounds;
 use super::call::{defer, deferred};
 use super::iter::Dense;
 use super::slices::size;
-use super::{Int, Mask, Opt, frames, here, lent, ne};
+use super::{Int, Mask, Opt, frames, here, lent, limits, ne};
 
 const KEEP_THE_LENGTH: &str = "keep the length the same on every path: make it in full beforehand and assign \
                                to `v[i]`, or keep a running sum or count instead";
@@ -50,7 +50,7 @@ methods!(VecMethods for Vec<T>, |items| {
     fn aad_clear() = items.clear();
     fn aad_truncate(len: Int<usize>) = items.truncate(size(len));
     fn aad_split_off(at: Int<usize>) -> Vec<T> = items.split_off(size(at));
-    fn aad_resize(len: Int<usize>, item: T) where T: Clone = items.resize(size(len), item);
+    fn aad_resize(len: Int<usize>, item: T) where T: Clone = items.resize(limits::checked_length(size(len)), item);
     fn aad_extend_from_slice(more: &[T]) where T: Clone = items.extend_from_slice(more);
     fn aad_drain(range: impl RangeBounds<usize>) -> std::vec::Drain<'_, T> = items.drain(range);
     fn aad_retain(keeps: impl FnMut(&T) -> Mask) = retain(items, keeps);

@@ -9,6 +9,7 @@ use super::forms::alternatives;
 use super::options::Options;
 use super::patterns::Subject;
 use super::scopes::{Kind, gathered};
+use super::statements::marker;
 use super::{Body, code, syntax};
 
 /// One of the tests that an arm's paths pass.
@@ -195,7 +196,10 @@ impl Body {
                 branch.arms.extend(crate::function::conditions(&arm.attrs));
                 self.arm(&mut branch, &tests, |body| match &functions {
                     Some(functions) => nth(functions, position),
-                    None => body.value(&arm.body),
+                    None => {
+                        let (marker, value) = (marker(&arm.body), body.value(&arm.body));
+                        quote_spanned!(span=> ({ #marker #value }))
+                    }
                 });
             }
         }

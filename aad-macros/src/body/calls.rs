@@ -199,6 +199,7 @@ impl Body {
                 let collection = syntax::parent_name(&path.path);
                 Callee::Twin(code!(span, rt => #rt::functions::from_iter::<#collection<_>, _>))
             }
+            ("Box" | "Vec", "leak") => Callee::Twin(code!(span, rt => #rt::functions::leaking(#twin_path))),
             (parent, _) if WRAPPERS.contains(&parent) && !arities::is_defined(&Ident::new(parent, span)) => {
                 Callee::Twin(twin_path.into_token_stream())
             }

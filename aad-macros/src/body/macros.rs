@@ -24,7 +24,7 @@ impl Body {
             "vec" => match syn::parse2(bracketed(call))? {
                 Expr::Repeat(repeat) => {
                     let (item, len) = (self.value(&repeat.expr), self.operand(&repeat.len));
-                    code!(span, rt => (::std::vec![#item; #rt::functions::size(#len)]))
+                    code!(span, rt => (::std::vec![#item; #rt::functions::length(#len)]))
                 }
                 _ => {
                     let items = self.values(&args()?);
@@ -53,7 +53,7 @@ impl Body {
             }
             "format" => {
                 let args = self.format_arguments(&args()?);
-                quote_spanned!(span=> (::std::format!(#args)))
+                code!(span, rt => ({ let __text = #rt::functions::format(::core::format_args!(#args)); __text }))
             }
             "cfg" | "line" | "column" | "file" | "stringify" | "concat" | "env" | "include_str" => {
                 lifted(call.to_token_stream(), span)

@@ -109,6 +109,12 @@ pub fn translate(
     errors.map_or(code, |errors| quote!({ #errors ::core::unreachable!() }))
 }
 
+/// A parameter's value, taken in the way that works around rust-lang/rust#155241.
+fn unshared(argument: &impl ToTokens) -> TokenStream {
+    let rt = private(Span::call_site());
+    quote!(#rt::functions::unshared(#argument))
+}
+
 impl Body {
     /// Rewrites a parameter, and gives the statements that declare its variables.
     fn parameter(&mut self, input: &mut FnArg, is_gated: bool) -> TokenStream {
@@ -134,7 +140,8 @@ impl Body {
         };
         let (twin, declared) = (self.irrefutable(&pattern), self.declare_typed(&pattern, Some(&ty)));
         let ty = is_gated.then(|| through(&ty)).into_iter();
-        quote!(let #twin #(: #ty)* = #argument; #declared)
+        let value = unshared(&argument);
+        quote!(let #twin #(: #ty)* = #value; #declared)
     }
 
     /// A variable that no other has the name of.

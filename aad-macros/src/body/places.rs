@@ -163,8 +163,8 @@ impl Body {
             let place = self.place(&borrow.expr, Access::Either);
             quote_spanned!(span=> (&mut #place))
         } else if syntax::is_literal(&borrow.expr) {
-            let value = self.operand(&borrow.expr);
-            code!(span, rt => (&*#rt::functions::promoted(#value)))
+            let (value, is_numeric) = (self.operand(&borrow.expr), syntax::is_numeric_literal(&borrow.expr));
+            code!(span, rt => (&*#rt::functions::promoted(#value, #is_numeric)))
         } else {
             let place = self.shared(&borrow.expr);
             quote_spanned!(span=> (&#place))

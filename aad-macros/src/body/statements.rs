@@ -7,7 +7,7 @@ use syn::{Attribute, Block, Expr, ExprClosure, Local, Pat, ReturnType, Stmt, Typ
 
 use super::method_names::ADAPTING;
 use super::scopes::Kind;
-use super::{Body, code, forms, options, syntax};
+use super::{Body, code, forms, options, syntax, unshared};
 use crate::function::conditions;
 
 impl Body {
@@ -29,6 +29,9 @@ impl Body {
                     (quote!(#conditions { #call; }), true)
                 }
             };
+            if !matches!(statement, Stmt::Item(_)) {
+                statements.extend(marker(statement));
+            }
             statements.extend(value);
             if ended && !matches!(statement, Stmt::Item(_)) {
                 statements.extend(quote!(;));
@@ -140,9 +143,10 @@ impl Body {
         }
         let lacks_types = is_stored && closure.inputs.iter().any(|input| !matches!(input, Pat::Type(_)));
         self.open(Kind::Closure, span).is_untyped |= lacks_types;
-        let inputs: Vec<_> = closure.inputs.iter().map(|input| self.irrefutable(input)).collect();
-        let mut declared =
-            closure.inputs.last().filter(|_| !is_stored).map(Self::lift_key).unwrap_or_default();
+        let (inputs, bindings): (Vec<_>, Vec<_>) =
+            closure.inputs.iter().map(|input| self.closure_parameter(input, span)).unzip();
+        let mut declared: TokenStream = bindings.into_iter().collect();
+        declared.extend(closure.inputs.last().filter(|_| !is_stored).map(Self::lift_key));
         declared.extend(closure.inputs.iter().map(|input| self.declare_typed(input, None)));
         let value = self.value(&closure.body);
         let statements = self.close_function(declared, value, false);
@@ -153,6 +157,21 @@ impl Body {
         let (lifetimes, capture) = (&closure.lifetimes, closure.capture);
         quote_spanned!(span=> (#lifetimes #capture |#(#inputs),*| #output { #statements }))
     }
+
+    /// A parameter that only names its argument, and the statement that then binds the user's pattern to a copy.
+    fn closure_parameter(&mut self, input: &Pat, span: Span) -> (TokenStream, TokenStream) {
+        let (argument, pattern) = (self.fresh("argument", span), self.irrefutable(untyped(input)));
+        let ty =
+            if let Pat::Type(typed) = input { Some(self.types.twin(&typed.ty)) } else { None }.into_iter();
+        let value = unshared(&argument);
+        (quote!(#argument #(: #ty)*), quote_spanned!(span=> let #pattern = #value;))
+    }
+}
+
+/// Makes this code's first line the current one, so that no refusal in it can name a line that came before.
+pub(super) fn marker(code: &impl ToTokens) -> TokenStream {
+    let span = code.to_token_stream().into_iter().next().map_or_else(Span::call_site, |first| first.span());
+    code!(span, rt => #rt::here();)
 }
 
 /// A `let` whose pattern has alternatives, as a `let` of a `match`.

@@ -6,7 +6,7 @@ use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::{ParseStream, Parser};
 use syn::visit::{self, Visit};
-use syn::{Attribute, Block, Expr, Pat, PatIdent, Path, Stmt, UnOp};
+use syn::{Attribute, Block, Expr, Lit, Pat, PatIdent, Path, Stmt, UnOp};
 
 /// The macros that never return.
 pub(super) const PANICS: [&str; 4] = ["panic", "unreachable", "todo", "unimplemented"];
@@ -98,13 +98,26 @@ pub(super) fn borrowed_mutably<'a>(
 
 /// Whether Rust would make a reference to the expression static.
 pub(super) fn is_literal(expr: &Expr) -> bool {
+    is_made_of(expr, |_| true)
+}
+
+/// Whether it is made of those literals alone that have traced twins.
+pub(super) fn is_numeric_literal(expr: &Expr) -> bool {
+    is_made_of(expr, |literal| {
+        matches!(literal, Lit::Float(_) | Lit::Int(_) | Lit::Byte(_) | Lit::Bool(_))
+            && literal.suffix() != "f32"
+    })
+}
+
+fn is_made_of(expr: &Expr, accepts: fn(&Lit) -> bool) -> bool {
+    let holds = |part: &Expr| is_made_of(part, accepts);
     match bare(expr) {
-        Expr::Lit(_) => true,
-        Expr::Unary(unary) => is_literal(&unary.expr),
-        Expr::Binary(binary) => is_literal(&binary.left) && is_literal(&binary.right),
-        Expr::Array(array) => array.elems.iter().all(is_literal),
-        Expr::Tuple(tuple) => tuple.elems.iter().all(is_literal),
-        Expr::Repeat(repeat) => is_literal(&repeat.expr),
+        Expr::Lit(literal) => accepts(&literal.lit),
+        Expr::Unary(unary) => holds(&unary.expr),
+        Expr::Binary(binary) => holds(&binary.left) && holds(&binary.right),
+        Expr::Array(array) => array.elems.iter().all(holds),
+        Expr::Tuple(tuple) => tuple.elems.iter().all(holds),
+        Expr::Repeat(repeat) => holds(&repeat.expr),
         _ => false,
     }
 }

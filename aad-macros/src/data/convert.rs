@@ -21,11 +21,17 @@ pub fn impls(definition: &Definition) -> TokenStream {
     let lifted = definition.each_variant(quote!(self), name, |variant| {
         variant.spell(twin, |field| definition.convert(field, Direction::Lift))
     });
+    let borrowing = definition.note_borrowing();
+    let is_numeric = definition.fields().all(|field| is_simple(&field.ty) && !mentions(&field.ty, "String"));
     let lift = definition.paired_header(|plain, twin| quote!(#plain: __rt::Lift<Twin = #twin>,)).implement(
         quote!(__rt::Lift),
         &plain_type,
         quote!(),
-        quote!(type Twin = #twin_type; fn lift(&self) -> #twin_type { #lifted }),
+        quote! {
+            type Twin = #twin_type;
+            const IS_NUMERIC: bool = #is_numeric;
+            fn lift(&self) -> #twin_type { #borrowing #lifted }
+        },
     );
     let lowered = definition.each_variant(definition.settled(quote!(self)), twin, |variant| {
         variant.spell(name, |field| definition.convert(field, Direction::Lower))
@@ -34,7 +40,7 @@ pub fn impls(definition: &Definition) -> TokenStream {
         quote!(__rt::Lower),
         &twin_type,
         quote!(),
-        quote!(type Plain = #plain_type; fn lower(&self) -> #plain_type { #lowered }),
+        quote!(type Plain = #plain_type; fn lower(&self) -> #plain_type { #borrowing #lowered }),
     );
     let own_twin = definition.own_twin_type();
     let twin_bounds = definition.twin_header(quote!()).bounds;
@@ -62,6 +68,15 @@ impl Definition {
     /// The header of an impl for the twin that names the plain type.
     pub fn lowering_header(&self) -> Header {
         self.paired_header(|plain, twin| quote!(#twin: __rt::Lower<Plain = #plain>,))
+    }
+
+    /// The statements that tell the recorder of each field which borrows something, before a copy is made.
+    pub fn note_borrowing(&self) -> TokenStream {
+        let borrows =
+            |ty: &&Type| self.generics.lifetimes().any(|it| mentions(ty, &it.lifetime.ident.to_string()));
+        let types = self.fields().filter(|field| !field.is_dropped()).map(|field| &field.ty).filter(borrows);
+        let twins = types.map(|ty| self.types.twin(ty));
+        quote!(#(__rt::note_borrowing::<#twins>();)*)
     }
 
     /// A field's value on the other side, from [`Field::local`].
@@ -152,6 +167,10 @@ pub fn is_simple(ty: &Type) -> bool {
         },
         _ => false,
     }
+}
+
+fn mentions(ty: &Type, name: &str) -> bool {
+    crate::body::names_in(ty.to_token_stream()).iter().any(|found| found == name)
 }
 
 /// The name of a type that may be std's, and its type arguments.

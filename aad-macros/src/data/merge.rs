@@ -17,11 +17,12 @@ pub fn impls(definition: &Definition) -> TokenStream {
     } else {
         fields.clone()
     };
+    let borrowing = definition.note_borrowing();
     let merge = definition.twin_header(quote!(__rt::Merge)).implement(
         quote!(__rt::Merge),
         definition.own_twin_type(),
         quote!(),
-        quote!(fn merge(__choice: __rt::Choice, __values: &[&Self]) -> Self { #body }),
+        quote!(fn merge(__choice: __rt::Choice, __values: &[&Self]) -> Self { #borrowing #body }),
     );
     let variants = definition.can_mix().then(|| variants(definition, &fields));
     let number = definition.is_choice().then(|| number(definition));
@@ -80,7 +81,7 @@ fn variants(definition: &Definition, merged_fields: &TokenStream) -> TokenStream
                 self
             }
 
-            fn with(__alternative: &'static #twin) -> Self {
+            fn with(&self, __alternative: &#twin) -> Self {
                 ::core::clone::Clone::clone(__alternative)
             }
         }

@@ -27,6 +27,8 @@ pub struct Definition {
     pub openness: Option<Attribute>,
     /// The derives that can be seen from here. The type may have others.
     pub derives: Vec<Ident>,
+    /// The type of an enum's discriminants, if a `#[repr(..)]` names one.
+    pub integer: Option<Ident>,
     pub is_market: bool,
     /// False if a `#[differentiable]` that has yet to expand will make the twin.
     pub needs_twin: bool,
@@ -34,6 +36,7 @@ pub struct Definition {
 
 pub struct Variant {
     pub name: Option<Ident>,
+    pub discriminant: Option<syn::Expr>,
     pub style: Style,
     pub fields: Vec<Field>,
 }
@@ -69,10 +72,12 @@ impl Definition {
     pub fn parse(item: DeriveInput) -> syn::Result<(Self, Vec<Error>)> {
         let DeriveInput { attrs, vis, ident: name, generics, data } = item;
         let variants: Vec<_> = match data {
-            Data::Struct(data) => vec![(None, Vec::new(), data.fields)],
-            Data::Enum(data) if !data.variants.is_empty() => {
-                data.variants.into_iter().map(|it| (Some(it.ident), it.attrs, it.fields)).collect()
-            }
+            Data::Struct(data) => vec![(None, None, Vec::new(), data.fields)],
+            Data::Enum(data) if !data.variants.is_empty() => data
+                .variants
+                .into_iter()
+                .map(|it| (Some(it.ident), it.discriminant, it.attrs, it.fields))
+                .collect(),
             _ => return Err(Error::new(name.span(), "this must be a struct, or an enum that has a variant")),
         };
         let mut definition = Self {
@@ -81,6 +86,7 @@ impl Definition {
             variants: Vec::new(),
             openness: attrs.iter().find(|attr| is_named(attr, "non_exhaustive")).cloned(),
             derives: derives(&attrs),
+            integer: representation(&attrs),
             is_market: true,
             needs_twin: !attrs.iter().any(|attr| is_named(attr, "differentiable")),
             name,
@@ -88,10 +94,12 @@ impl Definition {
             generics,
         };
         let mut mistakes: Vec<_> = helpers(&attrs).filter_map(|attr| definition.read(attr).err()).collect();
-        for (name, attrs, fields) in variants {
+        for (name, discriminant, attrs, fields) in variants {
             mistakes.extend(helpers(&attrs).map(misplaced));
             let variant = definition.variant(name, fields, &mut mistakes);
-            definition.variants.push(variant);
+            definition
+                .variants
+                .push(Variant { discriminant: discriminant.map(|(_, value)| value), ..variant });
         }
         // With both macros on the type, the derive reports the mistakes and the attribute would repeat them.
         if !definition.needs_twin {
@@ -131,7 +139,7 @@ impl Definition {
             let member = field.ident.map_or_else(|| position.into(), Member::Named);
             Field { vis: field.vis, member, ty, kind, position }
         });
-        Variant { name, style, fields: fields.collect() }
+        Variant { name, discriminant: None, style, fields: fields.collect() }
     }
 
     fn kind(&self, field: &syn::Field) -> syn::Result<Kind> {
@@ -306,4 +314,11 @@ impl<'a> Visit<'a> for TraitObjects<'a> {
             visit::visit_path_segment(self, segment);
         }
     }
+}
+
+/// The integer type that a `#[repr(..)]` names.
+fn representation(attrs: &[Attribute]) -> Option<Ident> {
+    let lists = attrs.iter().filter(|attr| is_named(attr, "repr"));
+    let mut names = lists.flat_map(|attr| crate::body::names_in(quote!(#attr)));
+    names.find(|name| crate::types::INTEGERS.iter().any(|integer| name == integer))
 }

@@ -8,7 +8,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::Type;
 
-use super::parse::{Definition, Field};
+use super::parse::{Definition, Field, Variant};
 
 pub fn impls(definition: &Definition) -> TokenStream {
     let derives = |name: &str| definition.derives.iter().any(|derive| derive == name);
@@ -18,18 +18,24 @@ pub fn impls(definition: &Definition) -> TokenStream {
         let bounds = quote!(for<'__a> #plain: #of, #more);
         definition.lowering_header().implement(of, definition.twin_type(), bounds, body)
     };
-    let (this, other) = (quote!(&__rt::Lower::lower(self)), quote!(&__rt::Lower::lower(__other)));
+    let name = definition.name.to_string();
+    let lowered =
+        |of: &str| [quote!(self), quote!(__other)].map(|twin| quote!(&__rt::lowered_for(#twin, #name, #of)));
+    let [hashed, _] = lowered("Hash");
+    let ([displayed, _], [ordered, other_ordered]) = (lowered("Display"), lowered("Ord"));
     let (plain, cmp, fmt) = (definition.plain_type(), quote!(::core::cmp), quote!(::core::fmt));
     impls.extend([
         if derives("PartialEq") {
             equal_fields(definition)
         } else {
+            let [this, other] = lowered("PartialEq");
             let body = quote!(fn eq(&self, __other: &Self) -> bool { #cmp::PartialEq::eq(#this, #other) });
             through_plain(quote!(#cmp::PartialEq), quote!(), body)
         },
-        if derives("PartialOrd") && !definition.is_enum() {
+        if derives("PartialOrd") {
             ordered_fields(definition)
         } else {
+            let [this, other] = lowered("PartialOrd");
             let body = quote! {
                 fn partial_cmp(&self, __other: &Self) -> ::core::option::Option<#cmp::Ordering> {
                     #cmp::PartialOrd::partial_cmp(#this, #other)
@@ -41,21 +47,21 @@ pub fn impls(definition: &Definition) -> TokenStream {
         through_plain(
             quote!(#cmp::Ord),
             quote!(for<'__a> Self: #cmp::Eq + #cmp::PartialOrd),
-            quote!(fn cmp(&self, __other: &Self) -> #cmp::Ordering { #cmp::Ord::cmp(#this, #other) }),
+            quote!(fn cmp(&self, __other: &Self) -> #cmp::Ordering { #cmp::Ord::cmp(#ordered, #other_ordered) }),
         ),
         through_plain(
             quote!(::core::hash::Hash),
             quote!(),
             quote! {
                 fn hash<__H: ::core::hash::Hasher>(&self, __state: &mut __H) {
-                    ::core::hash::Hash::hash(#this, __state)
+                    ::core::hash::Hash::hash(#hashed, __state)
                 }
             },
         ),
         through_plain(
             quote!(#fmt::Display),
             quote!(),
-            quote!(fn fmt(&self, __f: &mut #fmt::Formatter<'_>) -> #fmt::Result { #fmt::Display::fmt(#this, __f) }),
+            quote!(fn fmt(&self, __f: &mut #fmt::Formatter<'_>) -> #fmt::Result { #fmt::Display::fmt(#displayed, __f) }),
         ),
         through_plain(
             quote!(::core::default::Default),
@@ -102,9 +108,10 @@ fn debug(definition: &Definition) -> TokenStream {
         let shown = if variant.fields.is_empty() { shown.to_string() } else { format!("{shown} {{ .. }}") };
         quote!(#path { .. } => #shown,)
     });
+    let value = if definition.can_mix() { quote!(__rt::shown(self)) } else { quote!(self) };
     let body = quote! {
         fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-            __f.write_str(match self { #(#arms)* _ => #name })
+            __f.write_str(match #value { #(#arms)* _ => #name })
         }
     };
     let header = definition.twin_header(quote!());
@@ -135,9 +142,11 @@ fn ordered_fields(definition: &Definition) -> TokenStream {
             #equal
         }
     });
+    let [this, other] = [quote!(self), quote!(__other)].map(|value| definition.settled(value));
+    let by_variant = definition.is_enum().then(|| ordered_variants(definition));
     let body = quote! {
         fn partial_cmp(&self, __other: &Self) -> ::core::option::Option<::core::cmp::Ordering> {
-            match (self, __other) { #arms }
+            match (#this, #other) { #arms #by_variant }
         }
     };
     implement(
@@ -146,6 +155,28 @@ fn ordered_fields(definition: &Definition) -> TokenStream {
         quote!(for<'__a> Self: ::core::cmp::PartialEq),
         body,
     )
+}
+
+/// The arm for twins of two different variants, which a derive orders by their discriminants.
+fn ordered_variants(definition: &Definition) -> TokenStream {
+    let variants = definition.variants.iter();
+    let declared = variants.clone().map(|Variant { name, discriminant, .. }| {
+        let discriminant = discriminant.iter();
+        quote!(#name #(= #discriminant)*)
+    });
+    let ranks = variants.map(|variant| {
+        let (path, name) = (variant.path(&definition.twin), &variant.name);
+        quote!(#path { .. } => __Rank::#name as i128,)
+    });
+    let representation = definition.integer.iter();
+    quote! {
+        (__this, __other) => {
+            #(#[repr(#representation)])*
+            enum __Rank { #(#declared),* }
+            let __rank = |__value: &Self| match __value { #(#ranks)* _ => ::core::unreachable!("it is settled") };
+            ::core::cmp::PartialOrd::partial_cmp(&__rank(__this), &__rank(__other))
+        }
+    }
 }
 
 /// An arm for each pair of twins of one variant.

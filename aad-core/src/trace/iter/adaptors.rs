@@ -5,11 +5,11 @@ use std::iter::{Peekable, StepBy};
 
 use super::super::frames::{self, Owner, under};
 use super::super::slices::size;
-use super::super::{Int, Mask, Opt, here, limits};
+use super::super::{Int, Mask, Opt, here, limits, type_names};
 use super::counting::{Skip, Take};
 use super::stages::{Enumerate, Filter, FilterMap, Inspect, Map, Scan, SkipWhile, Staged, While};
 use super::zip::Zip;
-use super::{offer, pull, refuse_masked, refuse_shared};
+use super::{Passed, offer, pull, refuse_masked, refuse_shared};
 
 type Flatten<I> = Flat<I, <<I as Iterator>::Item as IntoIterator>::IntoIter>;
 
@@ -145,7 +145,7 @@ impl<I: Iterator> Dense<I> {
     }
 
     fn advance(&mut self, next: fn(&mut I) -> Option<I::Item>) -> Option<I::Item> {
-        if std::any::type_name::<I>().contains("&mut ") && !frames::masks().is_empty() {
+        if !frames::masks().is_empty() && type_names::borrows_iterator::<I>() {
             refuse_shared();
         }
         let (present, item) = pull(false, || next(&mut self.0))?;
@@ -207,7 +207,9 @@ impl<I: Iterator<Item: IntoIterator<IntoIter = J>>, J: Iterator> Iterator for Fl
     type Item = J::Item;
 
     fn next(&mut self) -> Option<J::Item> {
+        let mut passed = Passed::default();
         loop {
+            passed.count(&self.outer);
             if let Some((outer, inner)) = &mut self.inner
                 && let Some(Some((present, item))) = under(*outer, || pull(false, || inner.next()))
             {

@@ -1,11 +1,9 @@
 //! `take` and `skip`. Each path counts the items that it has, so they may follow a `filter`.
 
-use std::any::type_name;
-
 use super::super::frames::{self, under};
 use super::super::int::bounds;
-use super::super::{Int, Mask, Merger};
-use super::{offer, pull, refuse_masked};
+use super::super::{Int, Mask, Merger, type_names};
+use super::{Passed, offer, pull, refuse_masked};
 
 /// An iterator with more items than this is not run to its end.
 const MOST_ITEMS: usize = 1 << 20;
@@ -49,8 +47,7 @@ impl<I: Iterator> Take<I> {
         // After the last item, one more look shows whether the paths that missed one would get another.
         let going = if is_done { !latest } else { self.seen.is_below(self.count) };
         let (present, item) = under(going, || pull(true, || self.items.next()))??;
-        let may_resume = ["Chain", "Flat"].iter().any(|name| type_name::<I>().contains(name));
-        if latest.and(present).0 != present.0 || (may_resume && !present.is_true()) {
+        if latest.and(present).0 != present.0 || (!present.is_true() && type_names::joins_iterators::<I>()) {
             refuse_masked();
         }
         if is_done {
@@ -136,7 +133,9 @@ impl<I: Iterator> Iterator for Skip<I> {
 
     fn next(&mut self) -> Option<I::Item> {
         let bounded = frames::ambient(|ambient| ambient.bounded);
+        let mut passed = Passed::default();
         loop {
+            passed.count(&self.items);
             let (present, item) = pull(bounded, || self.items.next())?;
             let skips = self.seen.is_below(self.count);
             if !skips.is_false() {

@@ -12,14 +12,16 @@ mod counting;
 mod stages;
 mod zip;
 
+pub(super) use adaptors::Flat;
 pub use adaptors::{Adaptors, Dense, ExactSizeMethods, PeekableMethods, from_fn, successors};
 pub use consumers::Consumers;
 pub(super) use consumers::{accumulate, first_failure};
+pub(super) use stages::Scan;
 pub use zip::Zip;
 
 use super::recorder::refuse;
 use super::scalar::VARIES;
-use super::{Mask, Opt, frames};
+use super::{Mask, Opt, frames, limits};
 
 /// The next item and the paths that have it. `bounded` says that the loop which asks has a `max_iter`.
 pub(super) fn pull<T>(bounded: bool, next: impl FnOnce() -> Option<T>) -> Option<(Mask, T)> {
@@ -38,6 +40,21 @@ pub(super) fn pull<T>(bounded: bool, next: impl FnOnce() -> Option<T>) -> Option
 pub(super) fn offer(present: Mask) {
     if !present.is_true() && frames::ambient(|ambient| ambient.item.replace(present)).is_none() {
         refuse_masked();
+    }
+}
+
+/// How many items an adaptor has asked for in search of one to give. The loop that reads the adaptor sees none of
+/// them, so they are held to the limit on iterations here.
+#[derive(Default)]
+struct Passed(usize);
+
+impl Passed {
+    /// Counts one more request to `source`.
+    fn count(&mut self, source: &impl Iterator) {
+        self.0 += 1;
+        if self.0 > 1 {
+            limits::check_iteration(self.0, source.size_hint().1);
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::super::frames::{self, under};
 use super::super::{Int, Mask, Opt};
-use super::{offer, pull};
+use super::{Passed, offer, pull};
 
 /// What an adaptor does with each item.
 pub trait Stage<T> {
@@ -30,7 +30,9 @@ pub struct Staged<I, S>(pub(super) I, pub(super) S);
 impl<I: Iterator, S: Stage<I::Item>> Staged<I, S> {
     fn advance(&mut self, next: fn(&mut I) -> Option<I::Item>) -> Option<S::Item> {
         let bounded = frames::ambient(|ambient| ambient.bounded);
+        let mut passed = Passed::default();
         loop {
+            passed.count(&self.0);
             let going = self.1.going();
             let (present, item) = under(going, || pull(bounded, || next(&mut self.0)))??;
             let present = going.and(present);
