@@ -7,16 +7,14 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::graph::Node;
+use super::known::{Known, Table, find_or_enter};
 use super::loops::{Loops, Position};
 use super::{
     Algebra, Function, Graph, IntRange, Op, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word,
 };
 use crate::site::{RAMP, Site};
-
-type Known = FxHashMap<(Op, Type, SmallVec<[ValueId; 4]>), ValueId>;
 
 /// A graph under construction. Constants and primitives come from its [`Algebra`] methods.
 pub struct Builder {
@@ -24,9 +22,9 @@ pub struct Builder {
     site: Site,
     is_pinned: bool,
     everywhere: Known,
-    in_segment: Known,
+    in_segment: Table,
     /// The comparisons, roundings and limits of this segment's ramps. A user's that was shared with one would get no ramp.
-    on_ramps: Known,
+    on_ramps: Table,
     ranges: FxHashMap<ValueId, IntRange>,
     message_ids: FxHashMap<Arc<str>, u32>,
     loops: Loops,
@@ -48,8 +46,8 @@ impl Builder {
             site: Location::caller(),
             is_pinned: false,
             everywhere: Known::default(),
-            in_segment: Known::default(),
-            on_ramps: Known::default(),
+            in_segment: Table::default(),
+            on_ramps: Table::default(),
             ranges: FxHashMap::default(),
             loops: Loops::default(),
             varying_nodes: 0,
@@ -189,7 +187,10 @@ impl Builder {
 
     /// The bounds that an integer keeps on every lane.
     pub fn int_range(&self, id: ValueId) -> IntRange {
-        self.ranges.get(&id).copied().unwrap_or(IntRange::ANY)
+        match self.graph.op(id) {
+            Op::Const(bits) if self.graph.ty(id) == Type::Int => IntRange::exactly(i64::from_word(bits)),
+            _ => self.ranges.get(&id).copied().unwrap_or(IntRange::ANY),
+        }
     }
 
     /// Adds a node that defines a value, or finds one with that value. Constants come from `constant`.
@@ -231,11 +232,12 @@ impl Builder {
         Position { nodes: self.graph.len() as u32, varying_nodes: self.varying_nodes }
     }
 
-    fn forget_segment(&mut self) {
+    /// Stops sharing the values so far that differ between paths, without starting a new segment.
+    pub(crate) fn forget_segment(&mut self) {
         // Clearing costs the capacity, which one large segment would make every later one pay.
         for known in [&mut self.in_segment, &mut self.on_ramps] {
             if known.capacity() > 1024 {
-                *known = Known::default();
+                *known = Table::default();
             }
             known.clear();
         }
@@ -267,14 +269,13 @@ impl Builder {
     fn share(&mut self, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
         let next = ValueId(self.graph.len() as u32);
         let per_path = args.iter().any(|&arg| self.graph.varies(arg));
-        let known = match op {
-            _ if !per_path => &mut self.everywhere,
+        let id = match op {
+            _ if !per_path => self.everywhere.find_or_enter(&self.graph, op, ty, args),
             Op::Prim(prim) if (prim.has_steps() || prim.is_limit()) && self.site == RAMP => {
-                &mut self.on_ramps
+                find_or_enter(&mut self.on_ramps, op, ty, args, next)
             }
-            _ => &mut self.in_segment,
+            _ => find_or_enter(&mut self.in_segment, op, ty, args, next),
         };
-        let id = *known.entry((op, ty, SmallVec::from_slice(args))).or_insert(next);
         if id == next { self.push(op, ty, args) } else { id }
     }
 
@@ -285,7 +286,7 @@ impl Builder {
         let is_adjoint = matches!(op, Op::Seed(_)) || args.iter().any(|&arg| self.graph.is_adjoint(arg));
         self.varying_nodes += u32::from(varies);
         self.cover(op);
-        if ty == Type::Int {
+        if ty == Type::Int && !op.is_leaf() {
             self.ranges.insert(id, self.range_of(op, args));
         }
         self.graph.args.extend_from_slice(args);
@@ -310,7 +311,6 @@ impl Builder {
 
     fn range_of(&self, op: Op, args: &[ValueId]) -> IntRange {
         match (op, args) {
-            (Op::Const(bits), _) => IntRange::exactly(i64::from_word(bits)),
             (Op::Prim(Prim::Select), &[_, yes, no]) => self.int_range(yes).union(self.int_range(no)),
             (Op::Prim(prim), &[a, b]) => IntRange::of(prim, self.int_range(a), self.int_range(b)),
             (Op::Table, _) => args

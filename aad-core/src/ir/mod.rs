@@ -5,6 +5,7 @@ mod builder;
 mod fold;
 mod function;
 mod graph;
+mod known;
 mod loops;
 mod prim;
 mod print;

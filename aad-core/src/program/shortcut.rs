@@ -3,7 +3,6 @@
 //! No hint is needed. At a few points, a mask that is carried from piece to piece is assumed to have settled,
 //! and the rest of the graph is folded under that assumption. If little is left, that little is the bridge.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::rows::Layout;
@@ -14,6 +13,9 @@ use crate::passes::simplify;
 const LEAST_GAP: usize = 128;
 /// Each try costs a pass over the graph. The gaps grow, so that there are about ten points at most.
 const FIRST_TEST_SHARE: usize = 64;
+/// A pass over a graph that has outgrown the caches is slower for each operation. So the gaps grow faster with each
+/// multiple of this many operations, until there are about four points.
+const LARGE_GRAPH: usize = 1 << 17;
 const MASKS_PER_POINT: usize = 3;
 const MOST_FAILURES: usize = 3;
 /// A bridge must be this many times smaller than what it skips.
@@ -57,7 +59,7 @@ pub(super) fn find_exits(graph: &Graph, layout: &Layout) -> Vec<Exit> {
                     latest.find_map(|&(mask, when)| Assumption { graph, layout, before, mask, when }.exit());
                 failures += usize::from(exit.is_none());
                 exits.extend(exit);
-                next_test = done + LEAST_GAP.max(done / 2);
+                next_test = done + LEAST_GAP.max(done / 2 * (1 + total / LARGE_GRAPH).min(4));
             }
         }
         // "Still running" only ever loses lanes, and "has finished" only ever gains them.
@@ -108,6 +110,8 @@ impl Assumption<'_> {
         let (graph, layout) = (self.graph, self.layout);
         let mut folder = Folder::new(self);
         for (number, piece) in layout.pieces.iter().enumerate().take(end).skip(self.before) {
+            // Most of what is copied is dead. `finish` shares the rest, and a table of it all would be slow.
+            folder.ir.forget_segment();
             let is_reverse = number >= layout.forward_pieces;
             for &id in piece.iter().filter(|&&id| number >= first || !graph.op(id).is_effect()) {
                 folder.copy(id);
@@ -128,7 +132,8 @@ struct Folder<'a> {
     graph: &'a Graph,
     rows: &'a [Option<u32>],
     ir: Builder,
-    values: FxHashMap<ValueId, ValueId>,
+    /// For each node of the graph, what it has folded to.
+    values: Vec<Option<ValueId>>,
     reads: Vec<u32>,
     writes: Vec<u32>,
 }
@@ -137,7 +142,8 @@ impl<'a> Folder<'a> {
     fn new(assumption: &Assumption<'a>) -> Self {
         let Assumption { graph, layout, mask, when, .. } = *assumption;
         let mut ir = Builder::new(Signature { seeds: 0, outputs: 0, ..graph.signature().clone() });
-        let values = [(mask, ir.mask(when))].into_iter().collect();
+        let mut values = vec![None; graph.len()];
+        values[mask.index()] = Some(ir.mask(when));
         Self { graph, rows: &layout.rows, ir, values, reads: Vec::new(), writes: Vec::new() }
     }
 
@@ -154,11 +160,11 @@ impl<'a> Folder<'a> {
             }
             _ => self.ir.copy(graph, id, &args),
         };
-        self.values.extend(value.map(|value| (id, value)));
+        self.values[id.index()] = value;
     }
 
     fn value(&mut self, id: ValueId) -> ValueId {
-        if let Some(&value) = self.values.get(&id) {
+        if let Some(value) = self.values[id.index()] {
             return value;
         }
         let value = match self.graph.op(id) {
@@ -169,7 +175,7 @@ impl<'a> Folder<'a> {
                 self.graph.ty(id),
             ),
         };
-        self.values.insert(id, value);
+        self.values[id.index()] = Some(value);
         value
     }
 

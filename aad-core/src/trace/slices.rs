@@ -201,20 +201,30 @@ fn bisect<T, R>(
     look: &mut impl FnMut(&T) -> R,
     goes_right: fn(&R) -> Mask,
 ) -> Option<(Int<usize>, R)> {
-    let (len, site) = (items.len(), recorder::site());
-    let mut look_at = |index: Int<usize>| {
-        let seen = look(Position::unchecked(index.raw(), len).read(len, merger, |k| &items[k]));
+    let site = recorder::site();
+    let mut look_at = |index: Int<usize>, len: usize, position: &dyn Fn(usize) -> usize| {
+        let seen = look(Position::unchecked(index.raw(), len).read(len, merger, |k| &items[position(k)]));
         recorder::at(site);
         seen
     };
     frames::unmarked(|| {
-        let (mut base, mut left) = (Int::new(0), len);
+        // After `k` steps a path is at one of only `2^k` bases. Each step reads a table of just the items that those
+        // lead to, so the tables of all steps together are no longer than twice the slice.
+        let (mut bases, mut which) = (vec![0], Int::new(0));
+        let (mut base, mut left) = (Int::new(0), items.len());
         while left > 1 {
-            let middle = base + Int::new(left / 2);
-            base = Merger::of().select(goes_right(&look_at(middle)), middle, base);
-            left -= left / 2;
+            let half = left / 2;
+            let right = goes_right(&look_at(which, bases.len(), &|k| bases[k] + half));
+            base = Merger::of().select(right, base + Int::new(half), base);
+            which = Merger::of().select(right, which + Int::new(bases.len()), which);
+            bases.extend(bases.clone().iter().map(|base| base + half));
+            left -= half;
+            // A step that every path agrees on needs no table, and leaves one base.
+            if let Some(known) = which.constant() {
+                (bases, which) = (vec![bases[known]], Int::new(0));
+            }
         }
-        (left == 1).then(|| (base, look_at(base)))
+        (left == 1).then(|| (base, look_at(base, items.len(), &|k| k)))
     })
 }
 

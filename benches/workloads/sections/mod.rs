@@ -3,6 +3,7 @@
 mod adjoint;
 mod gpu;
 mod greeks;
+mod large;
 mod limit;
 mod peers;
 mod sampling;
@@ -33,6 +34,7 @@ pub const ALL: &[Section] = &[
     Section { name: "limit", about: "generated draws, against hand-written AVX-512", run: limit::run },
     Section { name: "threads", about: "two threads against one", run: scaling::threads },
     Section { name: "steps", about: "ten times the steps", run: scaling::steps },
+    Section { name: "large", about: "builds of a long barrier and a large table", run: large::run },
     Section { name: "memory", about: "memory against the number of paths", run: scaling::memory },
     Section { name: "small", about: "a warm run of 32 paths", run: scaling::small_runs },
     Section { name: "greeks", about: "smoothed jumps, and a row of the Hessian", run: greeks::run },
