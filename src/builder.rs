@@ -1,6 +1,7 @@
 //! The options of a pricer, and the steps that build one.
 
 use std::fmt;
+use std::sync::Arc;
 
 use aad_backends::Target;
 use aad_core::inputs::{Shape, word_names};
@@ -124,12 +125,12 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
             limits,
         };
         let mode = if target.backend() == Backend::Cuda { Mode::Unbatched } else { Mode::Sync };
-        let model = recipe
+        let model = Arc::new(recipe)
             .build(&payoff.record_inside(market, limits.recording, |record| mode.enter(record))?, target)?;
         if checked {
             check::recording(&model, &inputs, &plain_on(payoff, market), "")?;
         }
-        Ok(Pricer { payoff, shape: Shape::of(market), model })
+        Ok(Pricer { payoff, shape: Shape::of(market), model: Arc::new(model), pinned: None })
     }
 }
 

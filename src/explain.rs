@@ -31,8 +31,12 @@ impl Subject<'_> {
     pub fn fault_on_path(self, fault: Fault, number: u64, path: Path<'_>) -> Error {
         let evaluation = evaluate(self.graph, Path { seeds: &[], ..path });
         let found = evaluation.failure.clone().or_else(|| match fault {
-            Fault::NotFinite { output, input: None } => self.bad_value(&evaluation, output),
-            Fault::NotFinite { output, input: Some(input) } => self.bad_greek(path, output, input),
+            Fault::NotFinite { output, input: None } => {
+                self.bad_value(&evaluation, output, &self.result(output, None))
+            }
+            Fault::NotFinite { output, input: Some(input) } => {
+                self.bad_greek(path, output, input, &self.result(output, Some(input)))
+            }
             Fault::Panic(_) => None,
         });
         let replay = format!(
@@ -47,6 +51,33 @@ impl Subject<'_> {
             None => self.fault_of_many(fault),
         };
         error.on_path(number)
+    }
+
+    /// The error for a fault in the row of second derivatives for the input `row`, if this graph of slopes shows it.
+    pub fn fault_in_row(self, fault: &Fault, row: &str, path: Path<'_>) -> Option<Error> {
+        let error = match *fault {
+            Fault::NotFinite { output, input: None } => {
+                let what = format!("the derivative in `{row}`, from which second ones are taken,");
+                self.bad_value(&evaluate(self.graph, path), output, &what)
+            }
+            Fault::NotFinite { output, input: Some(input) } => {
+                let what = format!("the second derivative in `{row}` and `{}`", self.names[input]);
+                self.bad_greek(path, output, input, &what)
+            }
+            Fault::Panic(_) => None,
+        };
+        let help = format!(
+            "move the market off the edge of this line's domain, or leave `{row}` out of `second_order`"
+        );
+        error.map(|error| error.help(help))
+    }
+
+    /// Says what a node computed on a path, as in `this line computes sqrt(-1.0) = NaN`.
+    pub fn computation(self, evaluation: &Evaluation, id: ValueId) -> String {
+        if id.index() >= evaluation.values.len() {
+            return "this line computes a NaN".to_owned();
+        }
+        Trail { graph: self.graph, evaluation, names: self.names }.describe(id)
     }
 
     /// The error for a fault that no path shows when its graph is evaluated alone.
@@ -69,12 +100,12 @@ impl Subject<'_> {
         }
     }
 
-    fn bad_value(self, evaluation: &Evaluation, output: usize) -> Option<Error> {
+    fn bad_value(self, evaluation: &Evaluation, output: usize, what: &str) -> Option<Error> {
         let trail = Trail { graph: self.graph, evaluation, names: self.names };
-        trail.error(Op::Output(output as u32), &self.result(output, None))
+        trail.error(Op::Output(output as u32), what)
     }
 
-    fn bad_greek(self, path: Path<'_>, output: usize, input: usize) -> Option<Error> {
+    fn bad_greek(self, path: Path<'_>, output: usize, input: usize, what: &str) -> Option<Error> {
         let signature = self.graph.signature();
         let active: Vec<bool> = (0..signature.inputs.len()).map(|k| k == input).collect();
         let seed = |k: usize| path.seeds.get(k).copied().unwrap_or(f64::from(k == output));
@@ -82,10 +113,7 @@ impl Subject<'_> {
         let graph = &passes::reverse(self.graph, &active).ok()?;
         let evaluation = &evaluate(graph, Path { seeds: &seeds, ..path });
         let trail = Trail { graph, evaluation, names: self.names };
-        evaluation
-            .failure
-            .clone()
-            .or_else(|| trail.error(Op::Accumulate(input as u32), &self.result(output, Some(input))))
+        evaluation.failure.clone().or_else(|| trail.error(Op::Accumulate(input as u32), what))
     }
 }
 

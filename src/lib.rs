@@ -8,6 +8,7 @@ extern crate self as aad;
 pub mod __private;
 mod builder;
 mod check;
+mod diagnose;
 mod explain;
 mod jumps;
 #[cfg(doctest)]

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use aad_backends::Target;
-use aad_backends::engine::Engine;
+use aad_backends::engine::{Engine, Fault};
+use aad_core::eval::Path;
 use aad_core::ir::{Graph, Word};
 use aad_core::jumps::without_marks;
 use aad_core::{Error, passes};
 
 use crate::explain::Subject;
-use crate::jumps::{Analysis, Options, Ramps};
+use crate::jumps::{Analysis, Options, Ramps, Widths};
 use crate::runs::Limits;
 
 /// The simplified graph, which says what the payoff means, and the engines that run it.
@@ -19,7 +20,7 @@ pub(crate) struct Model {
     pub engine: Engine,
     /// Of the inputs that have Greeks.
     pub names: Arc<[String]>,
-    pub recipe: Recipe,
+    pub recipe: Arc<Recipe>,
     pub analysis: Arc<Analysis>,
     pub ramps: Ramps,
     smoothed: Option<Graph>,
@@ -41,8 +42,13 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    pub fn build(self, recorded: &Graph, target: Target) -> Result<Model, Error> {
-        let (marked, names) = (Arc::new(passes::simplify(recorded)), self.names.clone());
+    pub fn build(self: Arc<Self>, recorded: &Graph, target: Target) -> Result<Model, Error> {
+        self.compile(Arc::new(passes::simplify(recorded)), target)
+    }
+
+    /// [`build`](Self::build) for a graph that is simplified already.
+    pub fn compile(self: Arc<Self>, marked: Arc<Graph>, target: Target) -> Result<Model, Error> {
+        let names = self.names.clone();
         let graph = without_marks(&marked).map_or_else(|| marked.clone(), Arc::new);
         let (analysis, graphs) = Analysis::new(marked, names.clone(), &self.market, &self.options)?;
         let compile = |graph: &Graph| self.limits.admit(Engine::new(graph, names.len(), target)?);
@@ -51,7 +57,7 @@ impl Recipe {
         let (analysis, ramps, smoothed) = (Arc::new(analysis), Ramps::default(), graphs.smoothed);
         let model = Model { graph, engine, names, recipe: self, analysis, ramps, smoothed, second };
         // A width that cannot be used is refused now, and the first run finds its widths ready.
-        model.with_widths(model.recipe.market.to_vec())?;
+        model.with_widths(model.recipe.market.to_vec(), None)?;
         Ok(model)
     }
 }
@@ -72,8 +78,11 @@ impl Model {
     }
 
     /// What the engine takes at a market.
-    pub fn with_widths(&self, mut market: Vec<Word>) -> Result<Vec<Word>, Error> {
-        self.ramps.append(&self.analysis, &mut market)?;
+    pub fn with_widths(&self, mut market: Vec<Word>, pinned: Option<&Widths>) -> Result<Vec<Word>, Error> {
+        match pinned {
+            Some(widths) => market.extend(widths.words()),
+            None => self.ramps.append(&self.analysis, &mut market)?,
+        }
         Ok(market)
     }
 
@@ -83,9 +92,22 @@ impl Model {
         market
     }
 
-    /// Adds the likely cause to a fault that the exact payoff does not show on that path.
-    pub fn blame_ramps(&self, error: Error) -> Error {
-        if error.location().is_some() || (self.smoothed.is_none() && self.second.is_none()) {
+    /// The error for a fault on the path with this number.
+    pub fn explain(&self, fault: Fault, number: u64, path: Path<'_>) -> Error {
+        let error = self.subject().fault_on_path(fault.clone(), number, path);
+        if error.location().is_some() {
+            return error;
+        }
+        let in_row = |(row, graph, inputs): (usize, &Graph, Vec<Word>)| {
+            let subject = Subject { graph, names: &self.names };
+            subject.fault_in_row(&fault, &self.names[row], Path { inputs: &inputs, ..path })
+        };
+        let error = self
+            .analysis
+            .slopes_of_rows(path.inputs)
+            .find_map(in_row)
+            .map_or(error, |error| error.on_path(number));
+        if !self.analysis.blends_jumps() {
             return error;
         }
         error.help(

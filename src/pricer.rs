@@ -1,6 +1,7 @@
 //! The typed face of a compiled payoff: it flattens markets on the way in and mirrors them on the way out.
 
 use std::fmt;
+use std::sync::Arc;
 
 pub(crate) use aad_core::inputs::checked_words;
 use aad_core::inputs::{Shape, words};
@@ -8,7 +9,7 @@ use aad_core::ir::Word;
 
 use crate::model::Model;
 use crate::runs::{Results, Setup};
-use crate::{Backend, Error, Inputs, Output, Payoff, PricerBuilder, Risk, Rng, Run, check};
+use crate::{Backend, Error, Inputs, Output, Payoff, PricerBuilder, Risk, Rng, Run, Widths, check};
 
 /// The factors by which [`Pricer::verify`] moves the market, to reach branches that it just misses.
 const NEARBY: [f64; 2] = [0.99, 1.01];
@@ -36,7 +37,8 @@ const NEARBY: [f64; 2] = [0.99, 1.01];
 pub struct Pricer<M, O = f64> {
     pub(crate) payoff: Payoff<M, O>,
     pub(crate) shape: Shape,
-    pub(crate) model: Model,
+    pub(crate) model: Arc<Model>,
+    pub(crate) pinned: Option<Widths>,
 }
 
 impl<M: Inputs, O: Output> Pricer<M, O> {
@@ -125,9 +127,11 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         run: &'a Run,
         weights: Option<&'a [f64]>,
     ) -> Result<Setup<'a>, Error> {
-        let words = self.words_of(market)?;
-        let inputs =
-            if run.greeks { self.model.with_widths(words)? } else { self.model.without_widths(words) };
+        let inputs = if run.greeks {
+            self.inputs_of(market)?
+        } else {
+            self.model.without_widths(self.words_of(market)?)
+        };
         let rows = self.model.rows(&inputs);
         Setup::new(&self.model, inputs, rows, run, weights)
     }
@@ -144,7 +148,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
 
     /// What the engine takes at a market: its inputs, and then the widths of any ramps.
     pub(crate) fn inputs_of(&self, market: &M) -> Result<Vec<Word>, Error> {
-        self.model.with_widths(self.words_of(market)?)
+        self.model.with_widths(self.words_of(market)?, self.pinned.as_ref())
     }
 
     fn words_of(&self, market: &M) -> Result<Vec<Word>, Error> {
@@ -172,7 +176,7 @@ impl<M, O> Pricer<M, O> {
     /// The simplified graph and then each program that runs on a block of paths, as text for people to
     /// read. Its form may change between versions.
     pub fn ir(&self) -> String {
-        let Model { graph, engine, second, .. } = &self.model;
+        let Model { graph, engine, second, .. } = &*self.model;
         let row = second.as_ref().map(|second| format!("\nfor each second-order row, {}", second.program()));
         format!("{graph}\n{}{}", engine.program(), row.unwrap_or_default())
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use aad_backends::engine::Outcome;
 use aad_core::trace::Results;
 
+use crate::diagnose::Diagnosis;
 use crate::jumps::{Context, Hessian, Report};
 use crate::model::Model;
 use crate::{Estimate, Greeks, Inputs, Jump, table};
@@ -23,17 +24,21 @@ pub struct Risk<M: Inputs> {
     pub(crate) outcome: Outcome,
     pub(crate) hessian: Hessian,
     pub(crate) report: Report,
+    diagnosis: Arc<Diagnosis>,
+    /// Its place among the results of its run.
+    number: usize,
 }
 
 impl<M: Inputs> Risk<M> {
     /// One for each outcome of a run. With weights, the only outcome is that of the weighted sum.
     pub(crate) fn each(
         market: &M,
-        model: &Model,
+        model: &Arc<Model>,
         results: crate::runs::Results,
         weights: Option<&[f64]>,
     ) -> impl Iterator<Item = Self> {
-        let crate::runs::Results { mut inputs, outcomes, mut rows } = results;
+        let diagnosis = Arc::new(Diagnosis::new(model, &results, weights));
+        let crate::runs::Results { mut inputs, outcomes, mut rows, .. } = results;
         if outcomes.iter().all(|outcome| outcome.gradient.is_empty()) {
             inputs.truncate(model.analysis.market_words());
         }
@@ -46,7 +51,8 @@ impl<M: Inputs> Risk<M> {
             let estimates = rows.iter_mut().map(|row| std::mem::take(&mut row[output].gradient));
             let hessian = Hessian(model.analysis.rows().iter().copied().zip(estimates).collect());
             let report = Report::new(context.clone(), output, weights);
-            Self { value: outcome.value, greeks, names: names.clone(), outcome, hessian, report }
+            let (names, diagnosis) = (names.clone(), diagnosis.clone());
+            Self { value: outcome.value, greeks, names, outcome, hessian, report, diagnosis, number: output }
         })
     }
 
@@ -62,6 +68,8 @@ impl<M: Inputs> Risk<M> {
 
     /// What the table prints under itself: every reason to doubt one of its numbers. They include the
     /// [`jumps`](Self::jumps), unless the run had no Greeks.
+    ///
+    /// The first call, or the first printing of the table, runs a sample of the paths again.
     pub fn warnings(&self) -> Vec<String> {
         let Outcome { stop, paths, never_varied, flattened, gradient, .. } = &self.outcome;
         let stopped = stop.map(|stop| format!("{stop}; the result is that of {paths} paths"));
@@ -79,8 +87,10 @@ impl<M: Inputs> Risk<M> {
         let jumps = if gradient.is_empty() { &[] } else { self.jumps() };
         stopped
             .into_iter()
+            .chain(self.diagnosis.warnings(self.number).iter().cloned())
             .chain(constant)
             .chain(flattened)
+            .chain(self.diagnosis.unsampled_jumps(self.number, &self.outcome, &self.hessian))
             .chain(jumps.iter().map(Jump::to_string))
             .collect()
     }
@@ -111,6 +121,8 @@ impl<M: Inputs> Clone for Risk<M> {
             outcome: self.outcome.clone(),
             hessian: self.hessian.clone(),
             report: self.report.clone(),
+            diagnosis: self.diagnosis.clone(),
+            number: self.number,
         }
     }
 }

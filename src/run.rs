@@ -145,6 +145,13 @@ impl Run {
         }
     }
 
+    /// The same run on the calling thread, with nothing watching it, and with `thin(draws)` for any supplied draws.
+    pub(crate) fn sampled(&self, thin: impl FnOnce(&Draws) -> Draws) -> Self {
+        let draws = self.draws.as_ref().map(thin);
+        let paths = draws.as_ref().map_or(self.paths, |draws| draws.paths() as u64);
+        Self { paths, threads: Some(1), keep_paths: false, watch: Watch::default(), draws, ..*self }
+    }
+
     /// The settings that decide what each path adds up to, as a user would write them.
     pub(crate) fn describe(&self) -> String {
         let options = [

@@ -33,7 +33,7 @@ impl<M, O> Pricer<M, O> {
     /// # Errors
     /// The payoff uses an op that is not traced, such as a native one, or the pricer smooths jumps.
     pub fn rust_source(&self) -> Result<String, Error> {
-        let Model { graph, recipe, .. } = &self.model;
+        let Model { graph, recipe, .. } = &*self.model;
         if !std::ptr::eq(self.model.differentiated(), &**graph) {
             let cause =
                 "the Greeks of smoothed jumps need widths from a pilot run, so one path has no source";

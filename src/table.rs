@@ -6,20 +6,24 @@ use aad_core::Estimate;
 
 /// How many decimals a table has unless the format asks for others.
 const DECIMALS: usize = 6;
+/// No `f64` has a digit other than 0 after this many decimals.
+const MOST_DECIMALS: usize = 1074;
 
 /// Writes a heading and a line for each row, with no newline after the last.
 pub(crate) fn write(
     f: &mut fmt::Formatter<'_>,
     rows: impl Iterator<Item = (String, Estimate)>,
 ) -> fmt::Result {
-    let decimals = f.precision().unwrap_or(DECIMALS);
+    let decimals = f.precision().unwrap_or(DECIMALS).min(MOST_DECIMALS);
     let mut cells = vec![["", "estimate", "std error"].map(str::to_owned)];
     cells.extend(rows.map(|(name, row)| [name, number(row.mean, decimals), number(row.std_error, decimals)]));
     let [left, middle, right] =
         [0, 1, 2].map(|k| cells.iter().map(|row| row[k].chars().count()).max().unwrap_or(0));
     for (index, [name, mean, error]) in cells.iter().enumerate() {
         let newline = if index == 0 { "" } else { "\n" };
-        write!(f, "{newline}{name:<left$}  {mean:>middle$}  {error:>right$}")?;
+        // A format's width is at most 65,535, and a name may be longer.
+        let padding = " ".repeat(left - name.chars().count());
+        write!(f, "{newline}{name}{padding}  {mean:>middle$}  {error:>right$}")?;
     }
     Ok(())
 }

@@ -153,6 +153,20 @@ pub fn slope_through<V>(prim: Prim, inner: Prim, y: V) -> Option<Slope<V>> {
     (prim == Prim::Mul && inner == Prim::Exp).then_some(Slope::Times(y))
 }
 
+/// Whether a primitive can be finite, and flat, where `operand` is infinite.
+///
+/// That operand's tangent is then infinite or NaN, and must not reach the result. A reverse sweep needs no such
+/// care: it meets the flat slope first, and a `chain` stops at the seed of 0 that this leaves.
+pub fn levels_off(prim: Prim, operand: usize) -> bool {
+    use Prim::*;
+    match prim {
+        Exp | Exp2 | ExpM1 | Erf | Erfc | NormPdf | NormCdf | Sigmoid | Softplus | Tanh | Atan | Atan2
+        | Powf => true,
+        Div => operand == 1,
+        _ => false,
+    }
+}
+
 /// Whether any slope of this primitive can differ from zero.
 pub fn has_slope(prim: Prim) -> bool {
     let operands = prim.operands().len();

@@ -13,7 +13,8 @@ use aad_core::ir::{Scalar, Word};
 use aad_core::trace::panic_text;
 
 pub(crate) use self::bumps::greeks;
-use self::rounding::{Rounding, epsilon};
+pub(crate) use self::rounding::Rounding;
+use self::rounding::epsilon;
 use crate::model::Model;
 use crate::{Draws, Error, ErrorKind, Precision, Rng, Run};
 

@@ -5,6 +5,7 @@
 
 use aad_core::eval::Evaluation;
 use aad_core::ir::{Graph, Numbers, Op, Prim, Scalar, Span, Type, ValueId, Word};
+use aad_core::jumps::Step;
 use aad_core::rules;
 
 use crate::Precision;
@@ -16,17 +17,23 @@ const TRIALS: usize = 4;
 const ERROR_IN_ULP: f64 = 32.0;
 
 /// What rounding can do on one path.
-pub(super) struct Rounding {
+pub(crate) struct Rounding {
     /// How far each output may move while every branch stays as it is.
     pub outputs: Vec<f64>,
     /// Whether a comparison or a rounding to a whole number, of a simulated value, could go the other way.
     pub may_branch_otherwise: bool,
+    /// Those of them that compare or round reals, ascending.
+    pub close_calls: Vec<ValueId>,
 }
 
 impl Rounding {
     /// For a path that was evaluated to its end.
     pub fn of(graph: &Graph, evaluation: &Evaluation, precision: Precision) -> Self {
-        let mut rounding = Self { outputs: vec![0.0; evaluation.outputs.len()], may_branch_otherwise: false };
+        let mut rounding = Self {
+            outputs: vec![0.0; evaluation.outputs.len()],
+            may_branch_otherwise: false,
+            close_calls: Vec::new(),
+        };
         for trial in 0..TRIALS {
             let mut trial = Trial {
                 graph,
@@ -43,13 +50,16 @@ impl Rounding {
                         let reach = &mut rounding.outputs[index as usize];
                         *reach = reach.max(trial.errors[graph.args(id)[0].index()].abs());
                     }
-                    Op::Prim(prim) if graph.varies(id) => {
-                        rounding.may_branch_otherwise |= trial.flips(id, prim)
+                    Op::Prim(prim) if graph.varies(id) && trial.flips(id, prim) => {
+                        rounding.may_branch_otherwise = true;
+                        rounding.close_calls.extend(prim.has_steps().then_some(id));
                     }
                     _ => {}
                 }
             }
         }
+        rounding.close_calls.sort_unstable();
+        rounding.close_calls.dedup();
         rounding
     }
 }
@@ -95,8 +105,16 @@ impl Trial<'_> {
 
     /// Whether a primitive that moves in steps would take one, were its operands off by their errors.
     fn flips(&self, id: ValueId, prim: Prim) -> bool {
-        let differs = |sign| prim.eval(self.operands(id, sign)) != self.values[id.index()];
-        !rules::has_slope(prim) && (differs(1.0) || differs(-1.0))
+        // `copysign` and `%` have slopes between their steps, so their results move with any error.
+        let level = |multiple| {
+            let operands @ [a, b, _] = self.operands(id, multiple);
+            match Step::of(prim) {
+                _ if !rules::has_slope(prim) => prim.eval(operands),
+                Some(step) => step.level(step.position_on([a, b], 0)).to_word(),
+                None => 0,
+            }
+        };
+        level(1.0) != level(0.0) || level(-1.0) != level(0.0)
     }
 
     /// A primitive's operands, each moved by this multiple of its error.

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use aad_backends::pilot::{Pilot, uneven_step};
+use aad_backends::pilot::{Finding, Pilot, Verdict, uneven_step};
+use aad_core::Site;
 use aad_core::ir::{Graph, Scalar, Word};
 use aad_core::jumps::{Outputs, has_edges, slopes, without_marks};
 
@@ -54,6 +55,18 @@ pub(super) struct Parts<'a> {
     pub kinks: &'a [Word],
 }
 
+/// A place at which the payoff or its slope jumps at some market, and that has ramps.
+pub(crate) struct SmoothedJump {
+    pub site: Site,
+    /// The order of the derivatives that its ramps serve.
+    pub order: u8,
+    /// The inputs that move it, ascending.
+    pub inputs: Vec<usize>,
+    /// For each output, whether it reaches that one.
+    pub outputs: Vec<bool>,
+    pub finding: Finding,
+}
+
 impl Analysis {
     /// Decides at this market which comparisons get ramps.
     pub fn new(
@@ -96,6 +109,38 @@ impl Analysis {
         !self.has_edges && !is_scanned && self.second.is_none()
     }
 
+    /// The simplified graph, with the attributes of its conditions.
+    pub fn marked(&self) -> &Arc<Graph> {
+        &self.marked
+    }
+
+    /// The smoothed jumps at a run's inputs.
+    pub fn smoothed_jumps(&self, inputs: &[Word]) -> Vec<SmoothedJump> {
+        let Parts { market, jumps, .. } = self.split(inputs);
+        let mut found = Vec::new();
+        for (stage, order) in self.stages().filter(|(stage, _)| stage.words() > 0) {
+            let (graph, edges) = (stage.pilot.graph(), stage.pilot.edges());
+            // Only the stage for kinks has a graph of its own, which is that of the slopes.
+            let findings = match Arc::ptr_eq(&stage.pilot, self.pilot()) {
+                true => stage.pilot.survey(market),
+                false => stage.pilot.survey(&along_every_row(self.rows(), market, jumps)),
+            };
+            for (group, finding) in findings.into_iter().enumerate() {
+                if stage.chosen[group] && finding.verdict == Verdict::Jump {
+                    let (inputs, outputs) = (edges.inputs_of(graph, group), edges.outputs_of(graph, group));
+                    found.push(SmoothedJump {
+                        site: edges.groups[group].site,
+                        order,
+                        inputs,
+                        outputs,
+                        finding,
+                    });
+                }
+            }
+        }
+        found
+    }
+
     pub(super) fn pilot(&self) -> &Arc<Pilot> {
         self.pilot.get_or_init(|| Arc::new(Pilot::new(&self.marked, self.names.len())))
     }
@@ -104,6 +149,14 @@ impl Analysis {
     pub(super) fn stages(&self) -> impl Iterator<Item = (&Stage, u8)> {
         let second = self.second.iter().flat_map(|second| [(&second.jumps, 2), (&second.kinks, 2)]);
         self.first.iter().map(|stage| (stage, 1)).chain(second)
+    }
+
+    /// Whether any choice of the payoff's own has been made a blend.
+    pub(crate) fn blends_jumps(&self) -> bool {
+        self.first
+            .iter()
+            .chain(self.second.as_ref().map(|second| &second.jumps))
+            .any(|stage| stage.words() > 0)
     }
 
     /// How many inputs the market has.

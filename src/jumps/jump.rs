@@ -87,7 +87,7 @@ impl fmt::Display for Jump {
 }
 
 /// Many inputs are shortened to the market's fields, so that a long vector does not crowd out a barrier.
-fn listed(inputs: &[String]) -> String {
+pub(crate) fn listed(inputs: &[String]) -> String {
     let name = |input: &String| match input.find(['[', '.']) {
         Some(end) if inputs.len() > MOST_NAMES => format!("`{}`", &input[..end]),
         _ => format!("`{input}`"),

@@ -11,7 +11,8 @@ mod second;
 mod stage;
 mod widths;
 
-pub(crate) use self::analysis::{Analysis, Options};
+pub(crate) use self::analysis::{Analysis, Options, SmoothedJump};
+pub(crate) use self::jump::listed;
 pub use self::jump::{Jump, JumpKind};
 pub(crate) use self::report::{Context, Report};
 pub(crate) use self::second::Hessian;

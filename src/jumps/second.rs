@@ -1,9 +1,9 @@
 //! Rows of the Hessian: which were asked for, how each is run, and how they are read.
 
-use aad_core::ir::Word;
+use aad_core::ir::{Graph, Word};
 
 use super::Analysis;
-use super::analysis::along;
+use super::analysis::{Parts, along};
 use crate::{Error, ErrorKind, Estimate, Inputs, Risk};
 
 /// For each row that was run, its input and its estimates.
@@ -36,6 +36,16 @@ impl Analysis {
     /// The inputs that have a row.
     pub(crate) fn rows(&self) -> &[usize] {
         self.second.as_ref().map_or(&[], |second| &second.rows)
+    }
+
+    /// For each row, the graph whose gradient it is and that graph's inputs, before any kink has a ramp.
+    pub(crate) fn slopes_of_rows(&self, inputs: &[Word]) -> impl Iterator<Item = (usize, &Graph, Vec<Word>)> {
+        let Parts { market, jumps, .. } = self.split(inputs);
+        self.second.iter().flat_map(move |second| {
+            let slopes =
+                move |&row| (row, second.kinks.pilot.graph(), along([(row, 1.0)].into_iter(), market, jumps));
+            second.rows.iter().map(slopes)
+        })
     }
 
     /// What the engine for second derivatives takes to give one input's row.

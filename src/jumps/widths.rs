@@ -53,7 +53,13 @@ impl Widths {
         Self(sites.zip(words.chunks_exact(2)).map(width).collect())
     }
 
-    fn words(&self) -> Vec<Word> {
+    /// Whether they belong to the comparisons that this analysis smooths.
+    pub(crate) fn fit(&self, analysis: &Analysis) -> bool {
+        let words = self.words();
+        words.len() == analysis.ramp_words() && Self::new(analysis, &words) == *self
+    }
+
+    pub(crate) fn words(&self) -> Vec<Word> {
         self.0.iter().flat_map(|width| [-width.below, width.above]).map(f64::to_word).collect()
     }
 }
@@ -66,10 +72,9 @@ impl std::ops::Deref for Widths {
     }
 }
 
-/// Where a pricer's runs get their widths.
+/// Where a pricer's runs get their widths, unless it has pinned them.
 #[derive(Default)]
 pub(crate) struct Ramps {
-    pinned: Option<Vec<Word>>,
     /// The inputs of the latest run, with its widths. Many runs at one market need one pilot.
     latest: Mutex<Option<Arc<[Word]>>>,
 }
@@ -78,10 +83,6 @@ impl Ramps {
     /// Appends the widths to a market's inputs.
     pub fn append(&self, analysis: &Analysis, inputs: &mut Vec<Word>) -> Result<(), Error> {
         if analysis.ramp_words() == 0 {
-            return Ok(());
-        }
-        if let Some(pinned) = &self.pinned {
-            inputs.extend(pinned);
             return Ok(());
         }
         let latest = || lock(&self.latest);
@@ -114,19 +115,18 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// # Errors
     /// The widths belong to other comparisons than this pricer smooths.
     pub fn pin_widths(&mut self, widths: &Widths) -> Result<(), Error> {
-        let (analysis, words) = (&self.model.analysis, widths.words());
-        if words.len() != analysis.ramp_words() || Widths::new(analysis, &words) != *widths {
+        if !widths.fit(&self.model.analysis) {
             let cause = "these widths belong to other comparisons than this pricer smooths";
             let fix = "take them from `pricer.widths(&market)` or `risk.widths()` of this same pricer";
             return Err(Error::new(ErrorKind::InvalidInput, cause).help(fix));
         }
-        self.model.ramps.pinned = Some(words);
+        self.pinned = Some(widths.clone());
         Ok(())
     }
 
     /// Goes back to taking the widths afresh for each market.
     pub fn unpin_widths(&mut self) {
-        self.model.ramps.pinned = None;
+        self.pinned = None;
     }
 }
 

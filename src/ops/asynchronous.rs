@@ -15,6 +15,7 @@ use super::forward::{along, tangents_of};
 use super::mode::Mode;
 use super::{Directional, Forward};
 use crate::model::Model;
+use crate::run::refuse;
 use crate::runs::{Results, Setup};
 use crate::{Backend, Error, ErrorKind, Inputs, Output, Pricer, Run};
 
@@ -52,9 +53,15 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         let words = own_inputs[..recipe.market.len()].to_vec();
         // A thread that waits for a service must not be one of the pool that the rest of the program uses.
         let run = if run.threads.is_none() { run.threads(1) } else { run };
+        let pinned = self.pinned.clone();
         let job = move || {
             let model = recipe.build(&recorded, target)?;
-            work(&model, model.with_widths(words)?, run)
+            if pinned.as_ref().is_some_and(|widths| !widths.fit(&model.analysis)) {
+                let cause =
+                    "the pinned widths do not fit: with its async rules the payoff has other jumps to smooth";
+                return refuse(cause, "call `unpin_widths` before an async run of this pricer");
+            }
+            work(&model, model.with_widths(words, pinned.as_ref())?, run)
         };
         // A result looks for jumps after the run, and so with the sync rules.
         Ok(Results { inputs: own_inputs, ..serve(desk, job).await? })

@@ -1,11 +1,13 @@
 //! Forward mode: the derivative of every output along one direction, with no reverse sweep.
 
 use std::fmt;
+use std::sync::Arc;
 
 use aad_backends::Target;
 use aad_core::ir::Word;
 use aad_core::passes;
 
+use crate::diagnose::sample_of;
 use crate::jumps::Options;
 use crate::model::{Model, Recipe};
 use crate::runs::Results;
@@ -97,9 +99,9 @@ pub(super) fn tangents_of(model: &Model, target: Target) -> Result<Model, Error>
         data_names: vec![String::new(); 2 * inputs].into(),
         market: vec![0; 2 * inputs].into(),
         options: Options::default(),
-        ..model.recipe.clone()
+        limits: model.recipe.limits,
     };
-    recipe.build(&passes::tangent(graph, &active)?, target)
+    Arc::new(recipe).build(&passes::tangent(graph, &active)?, target)
 }
 
 /// Runs a model of tangents, at the inputs of the model that it came from.
@@ -113,13 +115,16 @@ pub(super) fn along(
     let mut all = inputs[..both / 2].to_vec();
     all.extend(direction.iter().map(|entry| entry.to_bits()));
     all.resize(both, 0);
+    // The derivative is in doubt wherever Greeks would be, even if the run was told to leave those out.
+    let mut sample = sample_of(&run);
+    sample.greeks = true;
     let outcomes = tangents.run(&all, &run.value_only()).map_err(|error| match error.kind() {
         ErrorKind::NotFinite => {
             error.help("in forward mode, the second half of the outputs are the derivatives of the first")
         }
         _ => error,
     })?;
-    Ok(Results { inputs, outcomes, rows: Vec::new() })
+    Ok(Results { inputs, outcomes, rows: Vec::new(), sample })
 }
 
 impl<M: Inputs> Directional<M> {

@@ -11,6 +11,7 @@ mod replay;
 #[cfg(feature = "serde")]
 mod saved;
 mod setup;
+mod targets;
 mod watch;
 mod waves;
 mod weighted;
@@ -21,6 +22,7 @@ pub use self::batches::RiskBatch;
 pub(crate) use self::limits::Limits;
 pub use self::part::Part;
 pub(crate) use self::setup::{Results, Setup};
+pub(crate) use self::targets::never_moved;
 pub use self::watch::Progress;
 pub(crate) use self::watch::Watch;
 use crate::{Error, ErrorKind};

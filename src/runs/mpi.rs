@@ -2,9 +2,15 @@
 //!
 //! The ranks share each wave of paths. Their parts are joined up a binomial tree and the result is passed
 //! back down it, so all of them hold the same sums, and stop or fail after the same wave.
+//!
+//! Invariant: every rank takes part in the same number of exchanges. A rank that fails or panics on its own says so in
+//! the next one, and a last exchange after the final wave makes sure that there is a next one.
 
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
+use aad_core::trace::panic_text;
 use mpi::Rank;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Source};
@@ -36,29 +42,49 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     ///
     /// # Errors
     /// The ranks disagree on what to run, or any of them fails. All of them then return that error.
+    ///
+    /// # Panics
+    /// If a callback of the run does. The other ranks then return an error.
     pub fn run_mpi(&self, world: &impl Communicator, market: &M, run: Run) -> Result<O::Risks<M>, Error> {
         // A communicator of its own keeps these messages apart from the caller's.
-        let results = run_on(&world.duplicate(), self.setup(market, &run, None))?;
+        let results = run_on(&world.duplicate(), &|| self.setup(market, &run, None))?;
         Ok(O::collect(self.risks(market, results, None)))
     }
 }
 
-fn run_on(world: &SimpleCommunicator, setup: Result<Setup<'_>, Error>) -> Result<Results, Error> {
-    // The other ranks are about to join their first wave, and learn of an error there.
-    let tell_all = |error: Error| {
-        exchange(world, Err(Failure::of(&error, world.rank()))).err().map_or(error, Failure::into_error)
+fn run_on<'a>(
+    world: &SimpleCommunicator,
+    setup: &dyn Fn() -> Result<Setup<'a>, Error>,
+) -> Result<Results, Error> {
+    let all_have_failed = Cell::new(false);
+    let run = || {
+        let setup = setup()?;
+        let targets = setup.targets()?;
+        let started = setup.start()?;
+        let mut origin = started.origin();
+        origin.settings = format!("paths({}).{}{targets}", setup.run.paths, origin.settings);
+        started.run_with(&Ranks { world, origin, all_have_failed: &all_have_failed })
     };
-    let setup = setup.map_err(tell_all)?;
-    let targets = setup.run.watch.targets(&setup.model.names, setup.run.greeks).map_err(tell_all)?;
-    let started = setup.start().map_err(tell_all)?;
-    let mut origin = started.origin();
-    origin.settings = format!("paths({}).{}{targets}", setup.run.paths, origin.settings);
-    started.run_with(&Ranks { world, origin })
+    let tell_all = |error: Option<&Error>| {
+        let message = error.map_or(Ok(None), |error| Err(Failure::of(error, world.rank())));
+        exchange(world, message).map_err(Failure::into_error)
+    };
+    match catch_unwind(AssertUnwindSafe(run)) {
+        Ok(result) if all_have_failed.get() => result,
+        Ok(result) => tell_all(result.as_ref().err()).and(result),
+        Err(panic) => {
+            let cause = format!("it panicked: {}", panic_text(&*panic));
+            _ = tell_all(Some(&Error::new(ErrorKind::Panic, cause)));
+            resume_unwind(panic)
+        }
+    }
 }
 
 struct Ranks<'a> {
     world: &'a SimpleCommunicator,
     origin: Origin,
+    /// Set when an exchange has given every rank an error.
+    all_have_failed: &'a Cell<bool>,
 }
 
 /// The part of a wave that some neighbouring ranks ran.
@@ -78,7 +104,8 @@ struct Failure {
     path: Option<u64>,
 }
 
-type Message = Result<Share, Failure>;
+/// There is no share in the last exchange of a run.
+type Message = Result<Option<Share>, Failure>;
 
 impl Team for Ranks<'_> {
     fn place(&self) -> (u64, u64) {
@@ -96,8 +123,11 @@ impl Team for Ranks<'_> {
             late: interruption == Some(Stop::Deadline),
             next,
         });
-        let own = own.map_err(|error| Failure::of(&error, self.world.rank()));
-        let Share { part, cancelled, late, next } = exchange(self.world, own).map_err(Failure::into_error)?;
+        let joined =
+            exchange(self.world, own.map(Some).map_err(|error| Failure::of(&error, self.world.rank())));
+        self.all_have_failed.set(joined.is_err());
+        let Share { part, cancelled, late, next } =
+            joined.map_err(Failure::into_error)?.expect("ranks that agree on a run agree on its waves");
         let interruption = if cancelled { Some(Stop::Cancelled) } else { late.then_some(Stop::Deadline) };
         Ok(Wave { sums: part.sums, interruption, next })
     }
@@ -126,16 +156,16 @@ fn exchange(world: &SimpleCommunicator, mut message: Message) -> Message {
 
 /// Lower ranks have the lower paths, so their error is the one that a single process would give.
 fn join(lower: Message, higher: Message, rank: Rank, higher_rank: Rank) -> Message {
-    let (mut lower, higher) = (lower?, higher?);
+    let Some((mut lower, higher)) = lower?.zip(higher?) else { return Ok(None) };
     let agreed = lower.part.origin.check(&higher.part.origin, &format!("the share of rank {higher_rank}"));
     agreed.map_err(|error| Failure::of(&error, rank))?;
     lower.part.sums.append(higher.part.sums);
-    Ok(Share {
+    Ok(Some(Share {
         part: lower.part,
         cancelled: lower.cancelled || higher.cancelled,
         late: lower.late || higher.late,
         next: lower.next.min(higher.next),
-    })
+    }))
 }
 
 fn decode(bytes: &[u8], sender: Rank) -> Message {

@@ -10,6 +10,7 @@ use aad_core::eval::Path;
 use aad_core::ir::Word;
 
 use super::waves::{Alone, Team};
+use crate::diagnose::sample_of;
 use crate::model::Model;
 use crate::run::Sampler;
 use crate::{Error, Run};
@@ -41,6 +42,21 @@ pub(crate) struct Results {
     pub outcomes: Vec<Outcome>,
     /// For each row of second derivatives, outcomes whose gradients are that row.
     pub rows: Vec<Vec<Outcome>>,
+    /// The settings with which some of the run's paths can be run again.
+    pub sample: Run,
+}
+
+impl Results {
+    /// Leaves out this many leading outcomes, which under weights are those of the outputs.
+    pub fn without_outputs(mut self, outputs: usize) -> Self {
+        self.rows.iter_mut().chain([&mut self.outcomes]).for_each(|outcomes| drop(outcomes.drain(..outputs)));
+        self
+    }
+
+    /// The outcome with this number, and then its rows of second derivatives.
+    pub fn of_result(&self, number: usize) -> impl Iterator<Item = &Outcome> {
+        std::iter::once(&self.outcomes).chain(&self.rows).map(move |outcomes| &outcomes[number])
+    }
 }
 
 impl Model {
@@ -91,7 +107,7 @@ impl<'a> Setup<'a> {
     fn results(&self, mut all: Vec<Vec<Outcome>>, stop: Option<Stop>) -> Results {
         let mut outcomes = all.remove(0);
         outcomes.iter_mut().for_each(|outcome| outcome.stop = stop);
-        Results { inputs: self.inputs.clone(), outcomes, rows: all }
+        Results { inputs: self.inputs.clone(), outcomes, rows: all, sample: sample_of(self.run) }
     }
 
     fn explain(&self, failure: Failure) -> Error {
@@ -101,7 +117,7 @@ impl<'a> Setup<'a> {
             Failure::Paths(fault, Some(number)) => {
                 let draws = &self.model.slots_of(self.sampler.source(), number);
                 let path = Path { inputs: &self.inputs, draws, seeds: self.weights.unwrap_or_default() };
-                self.model.blame_ramps(self.model.subject().fault_on_path(fault, number, path))
+                self.model.explain(fault, number, path)
             }
         }
     }

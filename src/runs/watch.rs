@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use aad_backends::engine::{Outcome, Stop};
+use aad_backends::engine::Stop;
 
-use crate::run::refuse;
-use crate::{Error, Run};
+use crate::Run;
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,11 +29,8 @@ pub(crate) struct Watch {
     cancelled: Option<Arc<AtomicBool>>,
     deadline: Option<Instant>,
     /// Each is for the Greek with that name, or else for the value.
-    targets: Vec<(Option<String>, f64)>,
+    pub(super) targets: Vec<(Option<String>, f64)>,
 }
-
-/// The standard errors at which a run stops: each for the Greek in an input, or else for the value.
-pub(super) struct Targets(Vec<(Option<usize>, f64)>);
 
 impl Run {
     /// Calls `report` on the calling thread as the run goes on, some ten times a second, and at its end.
@@ -111,45 +107,9 @@ impl Watch {
         self.deadline.filter(|&deadline| Instant::now() >= deadline).map(|_| Stop::Deadline)
     }
 
-    /// The targets for a payoff whose inputs have these names.
-    pub(super) fn targets(&self, names: &[String], greeks: bool) -> Result<Targets, Error> {
-        let resolve = |(input, target): &(Option<String>, f64)| match input {
-            _ if target.is_nan() || *target <= 0.0 => {
-                refuse(format!("the target error is {target}"), "give a standard error above 0")
-            }
-            None => Ok((None, *target)),
-            Some(name) if !greeks => refuse(
-                format!("the run has a target error for `{name}`, but computes no Greeks"),
-                "leave `.value_only()` out",
-            ),
-            Some(name) => Ok((Some(super::index_of(names, name)?), *target)),
-        };
-        self.targets.iter().map(resolve).collect::<Result<_, _>>().map(Targets)
-    }
-
     fn set_target(&mut self, input: Option<String>, std_error: f64) {
         self.targets.retain(|(other, _)| *other != input);
         self.targets.push((input, std_error));
-    }
-}
-
-impl Targets {
-    /// An error of 0 meets no target while no output has varied, as far out of the money.
-    pub fn are_met(&self, outcomes: &[Outcome]) -> bool {
-        let is_met = |&(input, target): &(Option<usize>, f64)| {
-            let estimate = |outcome: &Outcome| input.map_or(outcome.value, |input| outcome.gradient[input]);
-            outcomes.iter().all(|outcome| estimate(outcome).std_error <= target)
-        };
-        outcomes.iter().any(|outcome| !outcome.never_varied) && self.0.iter().all(is_met)
-    }
-}
-
-impl fmt::Display for Targets {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|(input, target)| match input {
-            Some(input) => write!(f, ".target_error_of(input {input}, {target:?})"),
-            None => write!(f, ".target_error({target:?})"),
-        })
     }
 }
 

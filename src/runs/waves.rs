@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use aad_backends::engine::{CHUNK, Source, Stop};
 
 use super::setup::{Started, Sums};
-use super::watch::{Progress, Targets};
+use super::targets::Targets;
+use super::watch::Progress;
 use crate::Error;
 
 /// With fewer paths, the standard error is too rough to stop on.
@@ -56,7 +57,7 @@ impl Started<'_> {
     /// Sums the paths, or those up to the point at which the run stops.
     pub(super) fn in_waves(&self, paths: Range<u64>, team: &dyn Team) -> Result<(Sums, Option<Stop>), Error> {
         let (began, run) = (Instant::now(), self.setup.run);
-        let targets = run.watch.targets(&self.setup.model.names, run.greeks)?;
+        let targets = self.setup.targets()?;
         let (mut sums, mut most) = (self.sum(paths.start..paths.start)?, CHUNK);
         while sums.paths().end < paths.end {
             let start = sums.paths().end;
@@ -110,13 +111,11 @@ impl Started<'_> {
         if let Source::Sobol(_) = self.setup.sampler.source() { doubling } else { doubling / 4 }
     }
 
-    fn reached(&self, targets: &Targets, sums: &Sums) -> Result<Option<Stop>, Error> {
+    fn reached(&self, targets: &Targets<'_>, sums: &Sums) -> Result<Option<Stop>, Error> {
         let done = sums.paths().end;
         if done < FIRST_CHECK || !done.is_multiple_of(self.checks_apart(done)) {
             return Ok(None);
         }
-        let outcomes = self.peek(sums)?;
-        let first = if self.setup.weights.is_some() { outcomes.len() - 1 } else { 0 };
-        Ok(targets.are_met(&outcomes[first..]).then_some(Stop::TargetError))
+        Ok(targets.are_met(&self.peek(sums)?).then_some(Stop::TargetError))
     }
 }

@@ -37,10 +37,9 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     ) -> Result<(Vec<Estimate>, Risk<M>), Error> {
         let outputs = self.model.graph.signature().outputs as usize;
         check(weights, outputs)?;
-        let mut results = self.setup(market, &run, Some(weights))?.run()?;
-        let estimates = results.outcomes.drain(..outputs).map(|outcome| outcome.value).collect();
-        results.rows.iter_mut().for_each(|row| drop(row.drain(..outputs)));
-        let risk = self.risks(market, results, Some(weights)).next();
+        let results = self.setup(market, &run, Some(weights))?.run()?;
+        let estimates = results.outcomes[..outputs].iter().map(|outcome| outcome.value).collect();
+        let risk = self.risks(market, results.without_outputs(outputs), Some(weights)).next();
         Ok((estimates, risk.expect("the weighted sum has an outcome")))
     }
 }

@@ -3,6 +3,7 @@
 mod cliffs;
 mod contracts;
 mod crowding;
+mod degenerate;
 mod examples;
 mod finding;
 mod grids;

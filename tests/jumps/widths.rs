@@ -31,6 +31,24 @@ fn the_default_follows_the_market_until_it_is_pinned() {
     assert_eq!(pricer.pin_widths(&barrier).unwrap_err().kind(), ErrorKind::InvalidInput);
 }
 
+#[test]
+fn an_async_run_takes_the_pinned_widths() {
+    let mut pricer =
+        Pricer::builder(digital::PAYOFF).backend(Backend::Simd).smooth_jumps().build(&MARKET).unwrap();
+    let (pinned, run) = (pricer.widths(&MARKET).unwrap().halved().halved(), Run::paths(20_000));
+    pricer.pin_widths(&pinned).unwrap();
+    let executor = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let awaited = executor.block_on(pricer.run_async(&MARKET, run.clone())).unwrap();
+    assert_eq!(
+        (awaited.gradient(), awaited.widths()),
+        (pricer.run(&MARKET, run.clone()).unwrap().gradient(), pinned)
+    );
+
+    let (forward, spot) = (pricer.forward().unwrap(), [1.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+    let awaited = executor.block_on(forward.run_async(&MARKET, &spot, run.clone())).unwrap();
+    assert_eq!(awaited[0].derivative, forward.run(&MARKET, &spot, run).unwrap()[0].derivative);
+}
+
 #[payoff]
 fn with_a_width(m: &Market, rng: &mut Rng) -> f64 {
     let s = m.spot + rng.normal();

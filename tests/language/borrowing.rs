@@ -1,6 +1,6 @@
 //! Plain code may keep a `'static` reference that a payoff gives it, and read it after the recording.
 //!
-//! A freed block may happen to keep its contents, so `.ci/valgrind` runs these under Memcheck too.
+//! A freed block may happen to keep its contents, so `.ci/valgrind recorder` runs these under Memcheck too.
 
 use std::fmt::Debug;
 use std::sync::{LazyLock, Mutex};
@@ -10,6 +10,7 @@ use aad::prelude::*;
 use crate::harness::{Small, check, small};
 
 static TENORS: [f64; 4] = [0.25, 0.5, 1.0, 2.0];
+static SHORT_END: [f64; 2] = [0.25, 0.5];
 const GRID: [[u32; 2]; 2] = [[1, 2], [3, 4]];
 static ROWS: LazyLock<Vec<Vec<f64>>> = LazyLock::new(|| vec![vec![1.5, 2.5], vec![3.5]]);
 static NAMES: LazyLock<[String; 2]> = LazyLock::new(|| ["EUR".to_owned(), "EUR".to_owned()]);
@@ -89,7 +90,7 @@ kept! {
     the_fields_of_a_struct(m, rng) { let index = index(); keep(&index.start) + keep(index.name.as_str()) + keep(&index.level) }
     a_receiver(m, rng) { index().register() }
     a_leaked_box(m, rng) { let table: &'static [f64; 2] = Box::leak(Box::new([0.5, 1.5])); keep(table) }
-    a_choice_between_tables(m, rng) { keep(if rng.normal() > 0.0 { &tenors()[..2] } else { &tenors()[..2] }) }
+    a_choice_between_tables(m, rng) { keep(if rng.normal() > 0.0 { &tenors()[..2] } else { &SHORT_END[..] }) }
     a_choice_between_equal_names(m, rng) { keep(NAMES[usize::from(rng.normal() > 0.0)].as_str()) }
 }
 

@@ -41,6 +41,34 @@ fn dropped_pricers_give_everything_back() {
     });
 }
 
+static TENORS: [f64; 64] = [0.5; 64];
+
+#[derive(Inputs)]
+struct Schedule {
+    rate: f64,
+    #[aad(fixed)]
+    accruals: Vec<f64>,
+}
+
+fn sum(items: &[f64]) -> f64 {
+    items.iter().sum()
+}
+
+#[payoff]
+fn lends_tables(m: &Schedule) -> f64 {
+    let tenors: &[f64] = &TENORS;
+    m.rate * (sum(&TENORS) + sum(&tenors[1..]) + sum(&m.accruals) + sum(&m.accruals[1..]))
+}
+
+#[test]
+fn tables_that_are_lent_to_plain_code_are_freed() {
+    alone(|| {
+        let market = Schedule { rate: 0.03, accruals: vec![0.25; 64] };
+        let churn = |count| (0..count).for_each(|_| drop(lends_tables::PAYOFF.record(&market).unwrap()));
+        assert_flat(|| churn(100), || churn(5_000));
+    });
+}
+
 #[test]
 fn memory_does_not_grow_with_the_paths() {
     alone(|| {

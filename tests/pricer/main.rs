@@ -1,6 +1,9 @@
 //! The public interface, as a user meets it, on every back end that runs here.
 
+mod boundaries;
 mod checks;
+mod close_calls;
+mod dropped_nans;
 mod errors;
 mod hardened;
 mod interface;
@@ -11,6 +14,8 @@ mod prices;
 mod process;
 mod results;
 mod sums;
+#[cfg(target_os = "linux")]
+mod threads;
 
 use aad::prelude::*;
 
@@ -29,4 +34,16 @@ use on_each_backend;
 /// A run whose paths each take one of these draws.
 fn on_draws(normals: &[f64]) -> Run {
     Run::draws(&Draws::new(normals, 1).unwrap())
+}
+
+/// Asserts that some warning has these words, and names the line of `source` that has this code.
+#[track_caller]
+fn assert_warns(warnings: &[String], source: &str, code: &str, words: &str) {
+    let place = format!(".rs:{}:", errors::line_of(source, code));
+    let names_the_line =
+        |warning: &String| warning.split(' ').next().is_some_and(|site| site.contains(&place));
+    assert!(
+        warnings.iter().any(|warning| names_the_line(warning) && warning.contains(words)),
+        "{place} {warnings:#?}"
+    );
 }

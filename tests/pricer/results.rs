@@ -52,6 +52,25 @@ fn the_table_has_a_row_for_each_named_greek() {
 }
 
 #[test]
+fn the_table_takes_any_precision_and_any_name() {
+    #[derive(Inputs)]
+    struct Named {
+        levels: std::collections::BTreeMap<String, f64>,
+    }
+    #[payoff]
+    fn total(m: &Named) -> f64 {
+        m.levels.values().sum()
+    }
+    for level in [0.5, 1e20] {
+        let m = Named { levels: [("x".repeat(70_000), level)].into() };
+        let risk = Pricer::new(total::PAYOFF, &m).unwrap().run(&m, Run::paths(1)).unwrap();
+        let table = format!("{risk:.65535}");
+        let printed = table.lines().nth(1).unwrap().split_whitespace().nth(1).unwrap();
+        assert_eq!(printed.parse(), Ok(level));
+    }
+}
+
+#[test]
 fn the_table_warns_of_a_draw_free_infinite_slope() {
     on_each_backend!(formula::PAYOFF, &basket(0.5, 1.0), |pricer| {
         let risk = pricer.run(&basket(1.0, 1.0), Run::paths(1)).unwrap();

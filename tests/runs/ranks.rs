@@ -1,8 +1,9 @@
 //! Runs across MPI ranks. `.ci/mpi` starts this under `mpirun`.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Instant;
 
-use aad::ErrorKind::{InvalidInput, InvalidRun, NotFinite};
+use aad::ErrorKind::{InvalidInput, InvalidRun, NotFinite, Panic};
 use aad::Stop;
 use aad::prelude::*;
 use mpi::topology::SimpleCommunicator;
@@ -27,6 +28,7 @@ fn ranks_act_as_one_process() {
     give_the_same_bits(&world);
     stop_together(&world);
     fail_together(&world);
+    end_when_one_panics(&world);
 }
 
 fn give_the_same_bits(world: &SimpleCommunicator) {
@@ -73,5 +75,20 @@ fn fail_together(world: &SimpleCommunicator) {
         assert_refused(on_last(0.3, endless.clone()), InvalidRun, "another market");
         assert_refused(on_last(0.2, endless.clone().seed(1)), InvalidRun, "seed(1)");
         assert_refused(on_last(0.2, Run::paths(100)), InvalidRun, "paths(100)");
+    }
+}
+
+/// The panic comes after the first wave of a long run, or after the last wave of a short one.
+fn end_when_one_panics(world: &SimpleCommunicator) {
+    let last = world.size() - 1;
+    for run in [Run::paths(ENDLESS), Run::paths(100)] {
+        if world.rank() == last {
+            // Unlike `panic!`, this does not run the hook.
+            let run = run.on_progress(|_| resume_unwind(Box::new("the log is full")));
+            assert!(catch_unwind(AssertUnwindSafe(|| ASIAN.run_mpi(world, &MARKET, run))).is_err());
+        } else {
+            let cause = format!("rank {last} failed: it panicked: the log is full");
+            assert_refused(ASIAN.run_mpi(world, &MARKET, run), Panic, &cause);
+        }
     }
 }

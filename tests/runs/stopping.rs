@@ -76,6 +76,66 @@ fn an_error_of_zero_from_paths_that_never_paid_meets_no_target() {
     assert_eq!((risk.stopped(), risk.paths()), (None, 20_000));
 }
 
+/// A digital that one path in 1,500 reaches, alone and beside things that vary from the start.
+#[payoff]
+fn remote(m: &Market, rng: &mut Rng) -> [f64; 3] {
+    let z = rng.normal();
+    let digital = if m.spot * (m.vol * z).exp() > 1.9 * m.strike { 1e6 } else { 0.0 };
+    [digital, digital + m.spot + z, m.spot + z]
+}
+
+#[test]
+fn a_greek_that_no_path_has_moved_meets_no_target() {
+    let market = Market { spot: 100.0, strike: 100.0, vol: 0.2, ..MARKET };
+    let pricer = Pricer::builder(remote::PAYOFF).smooth_jumps().build(&market).unwrap();
+    let delta = 1e6 * aad::math::norm_pdf(1.9_f64.ln() / 0.2) / (0.2 * 100.0);
+    for seed in 0..10 {
+        let run = Run::paths(ENDLESS).seed(seed).target_error_of("spot", 20.0);
+        let weighted = pricer.run_weighted(&market, &[0.0, 1.0, 0.0], run.clone()).unwrap().1;
+        for risk in pricer.run(&market, run).unwrap()[..2].iter().chain([&weighted]) {
+            let found = risk.greeks.spot;
+            assert!(found.std_error > 0.0 && (found.mean - delta).abs() < 100.0, "seed {seed}: {found}");
+        }
+    }
+    // The last output's delta is 1 on every path, and nothing in it depends on the rate.
+    let exact = Run::paths(ENDLESS).target_error_of("spot", 1e-3).target_error_of("rate", 1e-3);
+    assert_eq!(pricer.run_weighted(&market, &[0.0, 0.0, 1.0], exact).unwrap().1.paths(), 4_096);
+}
+
+#[test]
+fn an_output_that_has_never_paid_meets_no_target_beside_one_that_has() {
+    let market = Market { spot: 100.0, strike: 200.0, vol: 0.2, ..MARKET };
+    let risks = Pricer::new(remote::PAYOFF, &market)
+        .unwrap()
+        .run(&market, Run::paths(20_000).target_error(1.0))
+        .unwrap();
+    assert_eq!((risks[0].value.mean, risks[0].stopped()), (0.0, None));
+}
+
+#[test]
+fn a_greek_with_no_path_on_its_jump_has_a_warning() {
+    let market = Market { spot: 100.0, strike: 100.0, vol: 0.2, ..MARKET };
+    let pricer = Pricer::builder(remote::PAYOFF).smooth_jumps().build(&market).unwrap();
+    let (mut silent, mut warned) = (0, 0);
+    for seed in 0..12 {
+        let [alone, beside, apart] = pricer.run(&market, Run::paths(8_192).seed(seed)).unwrap();
+        let is_unmoved = alone.greeks.spot.std_error == 0.0;
+        for risk in [alone, beside] {
+            let warning =
+                risk.warnings().into_iter().find(|warning| warning.contains("no path came near enough"));
+            assert_eq!(warning.is_some(), is_unmoved, "{risk}");
+            assert!(
+                warning.is_none_or(
+                    |text| text.contains("stopping.rs") && text.contains("`spot`, `strike`, `vol`")
+                )
+            );
+        }
+        assert_eq!(apart.warnings(), [""; 0]);
+        *(if is_unmoved { &mut warned } else { &mut silent }) += 1;
+    }
+    assert!(silent > 0 && warned > 0, "{silent} and {warned}");
+}
+
 #[test]
 fn a_watched_run_names_the_same_failing_path() {
     let pricer = Pricer::new(rarely_nan::PAYOFF, &MARKET).unwrap();

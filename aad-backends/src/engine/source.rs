@@ -32,7 +32,8 @@ impl<'a> Source<'a> {
         groups.iter().map(|group| group.0[lane as usize]).collect()
     }
 
-    fn fill(self, generator: &mut Generator, first: u64, slots: usize, out: &mut [Group]) {
+    /// Writes whole groups of paths from `first` on, each with a row for every slot.
+    pub(crate) fn fill(self, generator: &mut Generator, first: u64, slots: usize, out: &mut [Group]) {
         match self {
             Self::Seed(seed) => generator.fill(seed, first, slots, out),
             Self::Antithetic(seed) => generator.fill_antithetic(seed, first, slots, out),

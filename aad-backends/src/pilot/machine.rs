@@ -44,6 +44,14 @@ impl Slots {
         }
         slots
     }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn of_node(&self, id: ValueId) -> usize {
+        self.of_node[id.index()] as usize
+    }
 }
 
 /// A node that has just been computed.
@@ -98,7 +106,7 @@ impl<'a> Machine<'a> {
                 _ => self.compute(id),
             };
             visit(Visit { id, result: &mut result, args: self.args(id) });
-            self.rows[self.slots.of_node[id.index()] as usize] = result;
+            self.rows[self.slots.of_node(id)] = result;
         }
     }
 
@@ -110,7 +118,7 @@ impl<'a> Machine<'a> {
 
     #[inline]
     fn row(&self, id: ValueId) -> &Row {
-        &self.rows[self.slots.of_node[id.index()] as usize]
+        &self.rows[self.slots.of_node(id)]
     }
 
     #[inline]

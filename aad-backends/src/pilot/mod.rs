@@ -1,14 +1,16 @@
 //! Small runs of a graph that find out, at one market, where the payoff jumps and how wide each ramp should
-//! be.
+//! be. [`replay`] and its kin run the graph in the same way, on paths that the caller chooses.
 //!
 //! Invariant: a pilot has its own fixed draws, so its answers depend on the graph and the market alone.
 //! Invariant: its work is bounded. A large graph gets fewer paths and fewer trials.
 
 mod crossing;
 mod machine;
+mod nans;
 mod neighbours;
 mod relevance;
 mod repair;
+mod replay;
 mod sample;
 mod scan;
 mod search;
@@ -19,6 +21,8 @@ use aad_core::ir::{Graph, Word};
 use aad_core::jumps::{Edges, untangle};
 
 use self::machine::{LANES, Machine, Slots};
+pub use self::nans::DroppedNan;
+pub use self::replay::{Replayed, forced, replay, ties};
 pub use self::scan::Leap;
 pub use self::survey::{Finding, Verdict};
 pub use self::widths::Bandwidth;

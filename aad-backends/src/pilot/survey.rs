@@ -55,6 +55,16 @@ pub struct Finding {
     pub(super) jumps: Vec<(Crossing, usize)>,
 }
 
+impl Finding {
+    /// The draws of paths that lie on the jump.
+    pub fn paths_on_jump(&self) -> impl Iterator<Item = Vec<f64>> {
+        let draws = |Crossing { line, at, .. }: &Crossing| {
+            (0..line.ends[0].len()).map(|slot| line.draw(*at, slot)).collect()
+        };
+        self.jumps.iter().map(move |(crossing, _)| draws(crossing))
+    }
+}
+
 impl Pilot {
     /// A finding for each group of edges.
     pub fn survey(&self, inputs: &[Word]) -> Vec<Finding> {

@@ -16,6 +16,8 @@ pub struct Draws {
     groups: Arc<[Group]>,
     /// The same in single precision, from the first run that needs them on.
     rounded: Arc<OnceLock<Vec<Group>>>,
+    /// What [`Draws::sample`] gives, from the first run on.
+    sample: Arc<OnceLock<Draws>>,
     per_path: usize,
     paths: usize,
 }
@@ -28,13 +30,22 @@ impl Draws {
     /// The numbers make no paths, or no whole number of them, or one is not finite.
     pub fn new(normals: &[f64], per_path: usize) -> Result<Self, Error> {
         check(normals, per_path)?;
-        let paths = normals.len() / per_path;
+        Ok(Self::from_fn(normals.len() / per_path, per_path, |path, slot| normals[path * per_path + slot]))
+    }
+
+    fn from_fn(paths: usize, per_path: usize, normal: impl Fn(usize, usize) -> f64) -> Self {
         let len = paths.next_multiple_of(MAX_LANES) / Group::LANES * per_path;
         let group = |index: usize| {
             let (first, slot) = (index / per_path * Group::LANES, index % per_path);
-            Group(std::array::from_fn(|lane| normals[(first + lane).min(paths - 1) * per_path + slot]))
+            Group(std::array::from_fn(|lane| normal((first + lane).min(paths - 1), slot)))
         };
-        Ok(Self { groups: (0..len).map(group).collect(), rounded: Arc::default(), per_path, paths })
+        Self {
+            groups: (0..len).map(group).collect(),
+            rounded: Arc::default(),
+            sample: Arc::default(),
+            per_path,
+            paths,
+        }
     }
 
     /// How many paths there are.
@@ -45,6 +56,25 @@ impl Draws {
     /// How many normals each path has.
     pub fn per_path(&self) -> usize {
         self.per_path
+    }
+
+    /// At most `paths` of the paths, spread evenly so that sorted draws are sampled fairly.
+    #[doc(hidden)]
+    pub fn thinned(&self, paths: usize) -> Self {
+        if paths >= self.paths {
+            return self.clone();
+        }
+        Self::from_fn(paths, self.per_path, |sampled, slot| {
+            let path = (sampled as u128 * self.paths as u128 / paths as u128) as u64;
+            self.groups_from(path)[slot].0[path as usize % Group::LANES]
+        })
+    }
+
+    /// [`Draws::thinned`], made once for all the runs on these draws. Every call must ask for the same number.
+    #[doc(hidden)]
+    pub fn sample(&self, paths: usize) -> Self {
+        // Draws that held themselves would never be freed.
+        if paths >= self.paths { self } else { self.sample.get_or_init(|| self.thinned(paths)) }.clone()
     }
 
     /// The hash of the numbers.

@@ -17,7 +17,8 @@ pub enum Step {
 }
 
 impl Step {
-    pub(super) fn of(prim: Prim) -> Option<Self> {
+    /// The geometry of a primitive, if it has steps.
+    pub fn of(prim: Prim) -> Option<Self> {
         use Prim::*;
         match prim {
             Lt | Le | Eq | Ne | Copysign | Beats => Some(Self::Single(prim)),

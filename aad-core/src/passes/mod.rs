@@ -10,6 +10,7 @@ mod rehoist;
 mod reverse;
 pub(crate) mod rewrite;
 mod simplify;
+mod specialise;
 mod tangent;
 
 pub use activity::active_outputs;
@@ -19,5 +20,6 @@ pub use outline::outline;
 pub use rehoist::rehoist;
 pub use reverse::{Gradient, gradient, reverse};
 pub use simplify::simplify;
+pub use specialise::varying_outputs;
 pub use tangent::tangent;
 pub(crate) use tangent::{TangentWriter, tangent_with};

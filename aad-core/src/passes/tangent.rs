@@ -141,17 +141,22 @@ impl Tangents {
 
     fn through_prim(&self, rewrite: &mut Rewrite<'_>, id: ValueId, prim: Prim) -> Option<ValueId> {
         let (graph, args, result) = (rewrite.old, rewrite.args(id), rewrite.value(id));
-        let (ir, old_args) = (&mut rewrite.new, graph.args(id));
+        let old_args = graph.args(id);
         if let (Prim::Select, &[_, yes, no]) = (prim, old_args)
             && let (Some(yes), Some(no)) = (self.0[yes.index()], self.0[no.index()])
         {
-            return Some(ir.select(args[0], yes, no));
+            return Some(rewrite.new.select(args[0], yes, no));
         }
         let mut total = None;
         for (operand, &arg) in old_args.iter().enumerate() {
-            let Some(tangent) = self.0[arg.index()] else { continue };
-            let (tangent, slope) = (self.slope_through(graph, prim, arg, result))
-                .unwrap_or_else(|| (tangent, rules::slope(ir, prim, &args, result, operand)));
+            let through = self.slope_through(rewrite, prim, arg, result);
+            let Some((tangent, slope)) = through.or_else(|| {
+                let tangent = self.of_operand(rewrite, id, prim, operand)?;
+                Some((tangent, rules::slope(&mut rewrite.new, prim, &args, result, operand)))
+            }) else {
+                continue;
+            };
+            let ir = &mut rewrite.new;
             if let Some(share) = slope.carry(ir, tangent) {
                 total = Some(total.map_or(share, |sum| ir.add(sum, share)));
             }
@@ -159,16 +164,43 @@ impl Tangents {
         total
     }
 
+    /// The tangent of an operand of the node `id`. It is 0 where the operand is infinite and `prim` has levelled off,
+    /// as `norm_cdf(d1)` has in Black's formula with no volatility.
+    fn of_operand(
+        &self,
+        rewrite: &mut Rewrite<'_>,
+        id: ValueId,
+        prim: Prim,
+        operand: usize,
+    ) -> Option<ValueId> {
+        let arg = rewrite.old.args(id)[operand];
+        let tangent = self.0[arg.index()]?;
+        if !rules::levels_off(prim, operand) {
+            return Some(tangent);
+        }
+        let (value, ir) = (rewrite.value(arg), &mut rewrite.new);
+        let is_finite = if prim == Prim::Exp {
+            // Only one end is flat, and this saves an operation in the step of nearly every model.
+            ir.real_with(Prim::Lt, f64::NEG_INFINITY, value)
+        } else {
+            let size = ir.apply(Prim::Abs, &[value]);
+            ir.with_real(Prim::Lt, size, f64::INFINITY)
+        };
+        let zero = ir.real(0.0);
+        Some(ir.select(is_finite, tangent, zero))
+    }
+
     /// The tangent of the operand of `arg` and the slope in it, if a rule reaches through `arg`.
     fn slope_through(
         &self,
-        graph: &Graph,
+        rewrite: &mut Rewrite<'_>,
         prim: Prim,
         arg: ValueId,
         result: ValueId,
     ) -> Option<(ValueId, Slope<ValueId>)> {
+        let graph = rewrite.old;
         let Op::Prim(inner) = graph.op(arg) else { return None };
         let slope = rules::slope_through(prim, inner, result).filter(|_| graph.varies(arg))?;
-        Some((self.0[graph.args(arg)[0].index()]?, slope))
+        Some((self.of_operand(rewrite, arg, inner, 0)?, slope))
     }
 }

@@ -81,7 +81,7 @@ pub(super) fn lifted<'a, T: Lift<Twin: 'a>>(items: &'a [T]) -> &'a [T::Twin] {
 }
 
 /// A twin that holds copies of a borrowed value's parts, whose types have no twins and may borrow anything.
-pub(super) fn copied<'a, S, T>(source: &'a S, twin: T) -> &'a T {
+pub(super) fn copied<S, T>(source: &S, twin: T) -> &T {
     let make = || {
         note_borrowing::<T>();
         vec![twin]
@@ -96,7 +96,7 @@ pub(super) fn lasting<'a, T>(twin: T, is_numeric: bool) -> &'a T {
 }
 
 /// Twins that are made from parts of a borrowed twin.
-pub(super) fn derived<'a, S: ?Sized, T>(source: &'a S, make: impl FnOnce() -> Vec<T>) -> &'a [T] {
+pub(super) fn derived<S: ?Sized, T>(source: &S, make: impl FnOnce() -> Vec<T>) -> &[T] {
     match recorder::with(|recorder| (recorder.arena.lasts(source), recorder.arena.has_plain_parts)) {
         (Lasts::No, _) => keep(make),
         (Lasts::UnlessOnStack, _) if is_on_stack(source) => keep(make),

@@ -144,7 +144,7 @@ impl Body {
         let lacks_types = is_stored && closure.inputs.iter().any(|input| !matches!(input, Pat::Type(_)));
         self.open(Kind::Closure, span).is_untyped |= lacks_types;
         let (inputs, bindings): (Vec<_>, Vec<_>) =
-            closure.inputs.iter().map(|input| self.closure_parameter(input, span)).unzip();
+            closure.inputs.iter().map(|input| self.closure_parameter(input)).unzip();
         let mut declared: TokenStream = bindings.into_iter().collect();
         declared.extend(closure.inputs.last().filter(|_| !is_stored).map(Self::lift_key));
         declared.extend(closure.inputs.iter().map(|input| self.declare_typed(input, None)));
@@ -159,7 +159,8 @@ impl Body {
     }
 
     /// A parameter that only names its argument, and the statement that then binds the user's pattern to a copy.
-    fn closure_parameter(&mut self, input: &Pat, span: Span) -> (TokenStream, TokenStream) {
+    fn closure_parameter(&mut self, input: &Pat) -> (TokenStream, TokenStream) {
+        let span = input.span();
         let (argument, pattern) = (self.fresh("argument", span), self.irrefutable(untyped(input)));
         let ty =
             if let Pat::Type(typed) = input { Some(self.types.twin(&typed.ty)) } else { None }.into_iter();

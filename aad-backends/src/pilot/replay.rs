@@ -1,0 +1,103 @@
+//! Runs a graph on a run's own paths with std's functions, which gives what the plain function does on them.
+
+use aad_core::ir::{Graph, Op, Prim, Scalar, ValueId, Word};
+use aad_core::jumps::Step;
+
+use super::machine::{LANES, Machine, Slots, Visit};
+use super::nans::{DroppedNan, NanTracker};
+use crate::Group;
+use crate::engine::Source;
+use crate::isa::Isa;
+use crate::random::Generator;
+
+/// What some paths gave.
+pub struct Replayed {
+    /// For each output, its value on each path. It is NaN on a path that fails.
+    pub values: Vec<Vec<f64>>,
+    /// In the order of the blocks of paths.
+    pub dropped: Vec<DroppedNan>,
+}
+
+/// Runs the paths `0..paths`, with the draws that an engine for this instruction set gives them.
+pub fn replay(graph: &Graph, inputs: &[Word], source: Source<'_>, isa: Isa, paths: usize) -> Replayed {
+    let (slots, per_path) = (Slots::of(graph), graph.signature().draws as usize);
+    let (mut machine, mut nans) = (Machine::new(graph, &slots, inputs), NanTracker::new(graph, &slots));
+    let (mut generator, mut draws) =
+        (Generator::new(isa), vec![Group::default(); LANES / Group::LANES * per_path]);
+    let mut values = vec![Vec::with_capacity(paths); graph.signature().outputs as usize];
+    for first in (0..paths).step_by(LANES) {
+        let real = LANES.min(paths - first);
+        if per_path > 0 {
+            source.fill(
+                &mut generator,
+                first as u64,
+                per_path,
+                &mut draws[..real.div_ceil(Group::LANES) * per_path],
+            );
+        }
+        // The lanes after the last path repeat it, so that a native op sees no draws that the run did not have.
+        let draw = |lane: usize, slot: usize| {
+            let lane = lane.min(real - 1);
+            draws[lane / Group::LANES * per_path + slot].0[lane % Group::LANES]
+        };
+        machine.run(graph.len(), draw, |node| nans.note(&node, first..first + real));
+        for lane in 0..real {
+            values.iter_mut().zip(machine.outputs(lane)).for_each(|(values, value)| values.push(value));
+        }
+    }
+    Replayed { values, dropped: nans.dropped }
+}
+
+/// For each set of comparisons or roundings, the outputs of one path when all of that set are forced the other way.
+pub fn forced(graph: &Graph, inputs: &[Word], draws: &[f64], sets: &[Vec<ValueId>]) -> Vec<Vec<f64>> {
+    let slots = Slots::of(graph);
+    let mut machine = Machine::new(graph, &slots, inputs);
+    let mut outputs = Vec::new();
+    for sets in sets.chunks(LANES) {
+        let force = |node: Visit<'_>| {
+            let Op::Prim(prim) = graph.op(node.id) else { return };
+            let Some(step) = Step::of(prim) else { return };
+            for lane in (0..sets.len()).filter(|&lane| sets[lane].binary_search(&node.id).is_ok()) {
+                node.result[lane] = step.flipped(node.operands(lane), node.result[lane]);
+            }
+        };
+        machine.run(graph.len(), |_, slot| draws[slot], force);
+        outputs.extend((0..sets.len()).map(|lane| machine.outputs(lane)));
+    }
+    outputs
+}
+
+/// The draw-free nodes that are exactly at a kink, a step or an infinite slope at the first of these markets, and
+/// that are off it at another.
+pub fn ties(graph: &Graph, markets: &[Vec<Word>]) -> Vec<ValueId> {
+    let (slots, mut found) = (Slots::of(graph), Vec::new());
+    let visit = |node: Visit<'_>| match graph.op(node.id) {
+        Op::Input(input) => {
+            node.result.iter_mut().zip(markets).for_each(|(lane, market)| *lane = market[input as usize])
+        }
+        Op::Prim(prim) if !graph.varies(node.id) => {
+            let is_tied_at = |lane| is_tied(prim, node.operands(lane));
+            if is_tied_at(0) && !(1..markets.len()).all(is_tied_at) {
+                found.push(node.id);
+            }
+        }
+        _ => {}
+    };
+    Machine::new(graph, &slots, &markets[0]).run(graph.len(), |_, _| 0.0, visit);
+    found
+}
+
+/// Whether a primitive has no derivative at these operands, of which a unary one ignores the second.
+fn is_tied(prim: Prim, operands: [Word; 2]) -> bool {
+    let [a, b] = operands.map(f64::from_word);
+    match (prim, Step::of(prim)) {
+        (Prim::Copysign, _) => a == 0.0 || b == 0.0,
+        (_, Some(step)) => step.gap(step.position_on(operands, 0)) == 0.0,
+        _ if prim.is_limit() => a == b,
+        (Prim::Abs | Prim::Sqrt | Prim::Cbrt | Prim::Powf, _) => a == 0.0,
+        (Prim::Hypot | Prim::Atan2, _) => a == 0.0 && b == 0.0,
+        // `total_cmp` compares the bits of two reals.
+        (Prim::IntLt, _) => operands[0] == operands[1],
+        _ => false,
+    }
+}

@@ -1,0 +1,139 @@
+//! Warns where the market lies exactly on a kink or a jump of the draw-free work.
+//!
+//! The slope at such a tie is a convention, and conventions do not compose: `sign(x) * f(x.abs())` is smooth, yet gets
+//! a slope of 0 at 0. Many ties do no harm, such as one in an arm that is not taken, or one where two formulas join
+//! smoothly. So the payoff is run at markets just to either side, and the warning is given if its Greeks there are
+//! not those at the tie.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aad_backends::engine::Outcome;
+use aad_backends::pilot::{ties, uneven_step};
+use aad_core::Site;
+use aad_core::ir::{Graph, Op, Scalar, ValueId, Word};
+
+use super::Search;
+use crate::jumps::listed;
+use crate::runs::Results;
+use crate::{Precision, Run};
+
+/// How far each input is moved, as a share of its size.
+const NEAR: f64 = 1e-9;
+/// A smooth result changes a thousand times as much at this distance. Across a kink it changes about the same.
+const FAR: f64 = 1e-6;
+/// Ties are rare, and these runs are compiled, so they may take many more nodes times paths than a replay.
+const BUDGET: usize = 100_000_000;
+
+/// The results of one run that are not continuous at the market.
+#[derive(Clone, Default)]
+struct Changes {
+    /// The inputs whose Greeks, or whose entries in a row of second derivatives, change abruptly.
+    inputs: BTreeSet<usize>,
+    /// Whether the value does too, or no market nearby can be run.
+    is_total: bool,
+}
+
+impl Search<'_> {
+    /// Each warning, with the number of its result.
+    pub(super) fn boundaries(&self) -> Vec<(usize, String)> {
+        let graph = &*self.of.graph;
+        let mut by_line = BTreeMap::<Site, Vec<ValueId>>::new();
+        for id in ties(graph, &[0.0, NEAR, -NEAR].map(|step| self.moved(step))) {
+            by_line.entry(graph.site(id)).or_default().push(id);
+        }
+        let run = self.of.some_paths(BUDGET / self.of.results(), u64::MAX);
+        let Some(Ok(base)) = (!by_line.is_empty()).then(|| self.rerun(self.moved(0.0), &run)) else {
+            return Vec::new();
+        };
+        let (changes, names) = (self.changes(&base, &run), &self.of.recipe.names);
+
+        let mut warnings = Vec::new();
+        for (site, nodes) in by_line {
+            let behind = inputs_behind(graph, &nodes);
+            for (result, Changes { inputs, is_total }) in changes.iter().enumerate() {
+                let is_changed =
+                    |input: &&usize| **input < names.len() && (*is_total || inputs.contains(input));
+                let changed: Vec<String> =
+                    behind.iter().filter(is_changed).map(|&input| names[input].clone()).collect();
+                // The run itself has reported an infinite slope that it took as 0. Forward mode does not.
+                let is_reported =
+                    self.of.has_reverse_sweep && base.outcomes[result].flattened.contains(&site);
+                if !changed.is_empty() && !is_reported {
+                    warnings.push((result, warning(site, &changed)));
+                }
+            }
+        }
+        warnings
+    }
+
+    /// The run's inputs, with each that has a Greek moved by about this share of its size.
+    fn moved(&self, step: f64) -> Vec<Word> {
+        let mut inputs = self.of.inputs.clone();
+        for (index, word) in
+            inputs.iter_mut().enumerate().take(self.of.recipe.names.len()).filter(|_| step != 0.0)
+        {
+            let value = f64::from_word(*word);
+            *word = (value + step * uneven_step(index, value)).to_word();
+        }
+        inputs
+    }
+
+    /// For each result, what changes abruptly on the way to a market on either side.
+    fn changes(&self, base: &Results, run: &Run) -> Vec<Changes> {
+        let mut changes = vec![Changes::default(); self.of.results()];
+        // A side that fails, as a volatility below 0 may, is no market that the Greeks are about.
+        let side = |sign: f64| {
+            let near = self.rerun(self.moved(sign * NEAR), run).ok()?;
+            Some((near, self.rerun(self.moved(sign * FAR), run).ok()?))
+        };
+        let sides: Vec<(Results, Results)> = [1.0, -1.0].into_iter().filter_map(side).collect();
+        for (result, changes) in changes.iter_mut().enumerate() {
+            changes.is_total = sides.is_empty();
+            for (near, far) in &sides {
+                let outcomes = base.of_result(result).zip(near.of_result(result)).zip(far.of_result(result));
+                for (order, ((base, near), far)) in outcomes.enumerate() {
+                    let mut abrupt = self.abrupt([base, near, far]);
+                    // The value of a row of second derivatives is a Greek, which has been looked at already.
+                    changes.is_total |= abrupt.next() == Some(true) && order == 0;
+                    changes.inputs.extend(abrupt.enumerate().filter_map(|(input, is)| is.then_some(input)));
+                }
+            }
+        }
+        changes
+    }
+
+    /// For the value and then each Greek, whether it changes by more than rounding and curvature explain.
+    fn abrupt(&self, outcomes: [&Outcome; 3]) -> impl Iterator<Item = bool> + use<> {
+        // Times a step of its input, a Greek is in the units of the value.
+        let scaled = |outcome: &Outcome| -> Vec<f64> {
+            let greeks = outcome.gradient.iter().zip(&self.of.inputs).enumerate();
+            let greeks =
+                greeks.map(|(input, (greek, &word))| greek.mean * uneven_step(input, f64::from_word(word)));
+            std::iter::once(outcome.value.mean).chain(greeks).collect()
+        };
+        let [base, near, far] = outcomes.map(scaled);
+        let rounding = if self.of.target.precision() == Precision::F32 { 1e-4 } else { 1e-9 };
+        let least = rounding * base.iter().fold(0.0, |largest, entry| entry.abs().max(largest));
+        (0..base.len()).map(move |k| (near[k] - base[k]).abs() > least.max(0.1 * (far[k] - base[k]).abs()))
+    }
+}
+
+/// The inputs that any of these nodes depends on.
+fn inputs_behind(graph: &Graph, nodes: &[ValueId]) -> BTreeSet<usize> {
+    let (mut pending, mut seen, mut inputs) = (nodes.to_vec(), vec![false; graph.len()], BTreeSet::new());
+    while let Some(id) = pending.pop() {
+        if let Op::Input(input) = graph.op(id) {
+            inputs.insert(input as usize);
+        }
+        pending.extend(graph.args(id).iter().filter(|arg| !std::mem::replace(&mut seen[arg.index()], true)));
+    }
+    inputs
+}
+
+fn warning(site: Site, inputs: &[String]) -> String {
+    format!(
+        "{site}: the market lies exactly on a kink or a jump of this line, so the derivatives in {} are wrong, or hold \
+         for one side only\n  help: move an input off the boundary, by a billionth of its size or so",
+        listed(inputs)
+    )
+}

@@ -1,0 +1,136 @@
+//! Warns where rounding decides a comparison on many paths, so that the value is not the plain function's.
+//!
+//! A back end's `exp` may differ from std's in the last bit, and single precision differs in many. Paths that spread
+//! smoothly are almost never that near a level. But a barrier on a node of a lattice, or coupons that add up exactly
+//! to a target, put a whole share of the paths right on it.
+
+use aad_backends::engine::Source;
+use aad_backends::pilot::forced;
+use aad_core::Site;
+use aad_core::eval::{Path, evaluate};
+use aad_core::ir::ValueId;
+use aad_core::jumps::has_edges;
+
+use super::{Diagnosis, Search};
+use crate::check::Rounding;
+use crate::runs::Setup;
+use crate::{Backend, Estimate, Precision, Run};
+
+/// How many of the paths that differ most are traced to a line.
+const MOST_TRACED: usize = 8;
+/// Values that differ by less than this share of their size took the same branches.
+const AGREEMENT: f64 = 1e-12;
+
+impl Search<'_> {
+    /// For each output, the back end's value on each path, unless no comparison can fall otherwise in it.
+    pub(super) fn compiled_values(&self, run: &Run) -> Option<Vec<Vec<f64>>> {
+        let Diagnosis { graph, target, inputs, .. } = self.of;
+        let is_exact = (target.backend(), target.precision()) == (Backend::Interpreter, Precision::F64);
+        if is_exact || graph.signature().draws == 0 || !has_edges(graph) {
+            return None;
+        }
+        // With weights there is one reverse sweep in all, and no need to compile a program for the value alone.
+        let (run, zeros) = (run.clone().keep_paths(), vec![0.0; graph.signature().outputs as usize]);
+        let results = Setup::new(self.model().ok()?, inputs.clone(), Vec::new(), &run, Some(&zeros))
+            .ok()?
+            .run()
+            .ok()?;
+        results.outcomes.into_iter().take(zeros.len()).map(|outcome| outcome.path_values).collect()
+    }
+}
+
+impl Diagnosis {
+    /// A warning for each line at which rounding changes this result. The values are by output and then by path.
+    pub(super) fn close_calls(
+        &self,
+        result: usize,
+        plain: &[Vec<f64>],
+        compiled: &[Vec<f64>],
+        source: Source<'_>,
+    ) -> Vec<String> {
+        let terms = self.terms(result);
+        let weighted = |values: &[Vec<f64>]| -> Vec<f64> {
+            (0..values[0].len()).map(|path| total(&terms, |output| values[output][path])).collect()
+        };
+        let (plain, compiled) = (weighted(plain), weighted(compiled));
+        // A path on which the plain function fails has a NaN, and is furthest of all.
+        let gap = |path: usize| (compiled[path] - plain[path]).abs();
+        let mut differing: Vec<usize> = (0..plain.len()).collect();
+        differing.retain(|&path| gap(path).is_nan() || gap(path) > AGREEMENT * plain[path].abs());
+        differing.sort_by(|&a, &b| gap(b).total_cmp(&gap(a)));
+
+        // A tie in `f64` is no accident. In `f32` a few paths are near a level by chance, and do no harm.
+        let precision =
+            if self.shifts_the_mean(&plain, &compiled) { self.target.precision() } else { Precision::F64 };
+        let blame =
+            |&path: &usize| self.blame(&terms, &self.draws_of(source, path), compiled[path], precision);
+        let mut sites: Vec<Site> = differing.iter().take(MOST_TRACED).filter_map(blame).collect();
+        sites.sort_unstable();
+        sites.dedup();
+
+        let [plain, compiled] =
+            [&plain, &compiled].map(|values| Estimate::from_batches(values.iter().copied()).mean);
+        let exact = match self.target.precision() {
+            Precision::F32 => "`Precision::F64`",
+            _ => "`Backend::Interpreter`",
+        };
+        let warning = |site| {
+            format!(
+                "{site}: paths meet this comparison or rounding to within a rounding error, and some fall on another \
+                 side than in the plain function: over the paths that were tried, its mean is {plain:.6e} and this \
+                 pricer's is {compiled:.6e}\n  help: put the level between two values that paths can take, or compare \
+                 whole numbers; or use {exact}"
+            )
+        };
+        sites.into_iter().map(warning).collect()
+    }
+
+    /// Whether the sample shows that the run's mean is off by a quarter of its standard error or more.
+    fn shifts_the_mean(&self, plain: &[f64], compiled: &[f64]) -> bool {
+        let sampled = plain.len() as f64 / self.paths as f64;
+        let shift =
+            Estimate::from_batches(compiled.iter().zip(plain).map(|(compiled, plain)| compiled - plain));
+        let std_error = Estimate::from_batches(compiled.iter().copied()).std_error * sampled.sqrt();
+        let doubt = 2.0 * shift.std_error * (1.0 - sampled).sqrt();
+        // A comparison with the NaN of a single path is false.
+        !(shift.mean.abs() <= doubt || shift.mean.abs() <= std_error / 4.0)
+    }
+
+    /// The line at which rounding to this precision explains the value that the back end gave on a path, if any does.
+    fn blame(
+        &self,
+        terms: &[(usize, f64)],
+        draws: &[f64],
+        compiled: f64,
+        precision: Precision,
+    ) -> Option<Site> {
+        let graph = &*self.graph;
+        let evaluation = evaluate(graph, Path { inputs: &self.inputs, draws, seeds: &[] });
+        if let Some(failure) = &evaluation.failure {
+            return failure.location();
+        }
+        let plain = total(terms, |output| f64::from_bits(evaluation.outputs[output]));
+        let in_back_end = Rounding::of(graph, &evaluation, self.target.precision());
+        let reach =
+            terms.iter().map(|&(output, weight)| weight.abs() * in_back_end.outputs[output]).sum::<f64>();
+        if (compiled - plain).abs() <= reach {
+            return None;
+        }
+        let mut close = Rounding::of(graph, &evaluation, precision).close_calls;
+        close.sort_by_key(|&id| (graph.site(id), id));
+        let by_line = close.chunk_by(|&a, &b| graph.site(a) == graph.site(b));
+        let by_line: Vec<Vec<ValueId>> = by_line.map(<[_]>::to_vec).collect();
+        // A close call in an arm that is not taken, or at a kink, changes nothing when it is forced the other way.
+        let values = forced(graph, &self.inputs, draws, &by_line)
+            .into_iter()
+            .map(|outputs| total(terms, |k| outputs[k]));
+        let matter =
+            by_line.iter().zip(values).filter(|(_, value)| value.is_nan() || (value - plain).abs() > reach);
+        let nearest = matter.min_by(|(_, a), (_, b)| (a - compiled).abs().total_cmp(&(b - compiled).abs()));
+        nearest.map(|(nodes, _)| graph.site(nodes[0]))
+    }
+}
+
+fn total(terms: &[(usize, f64)], value: impl Fn(usize) -> f64) -> f64 {
+    terms.iter().map(|&(output, weight)| weight * value(output)).sum()
+}

@@ -1,0 +1,54 @@
+//! Warns of a NaN that the payoff computes and then drops, as `max` drops that of a correlation above 1.
+
+use std::collections::BTreeMap;
+
+use aad_backends::engine::Source;
+use aad_backends::pilot::{DroppedNan, Replayed};
+use aad_core::Site;
+use aad_core::eval::{Path, evaluate};
+
+use super::Diagnosis;
+use crate::explain::Subject;
+
+impl Diagnosis {
+    /// A warning for each line that makes a NaN which decides this result.
+    pub(super) fn dropped_nans(&self, result: usize, replayed: &Replayed, source: Source<'_>) -> Vec<String> {
+        let (graph, terms) = (&*self.graph, self.terms(result));
+        let mut by_line = BTreeMap::<Site, BTreeMap<usize, DroppedNan>>::new();
+        for &nan in
+            replayed.dropped.iter().filter(|nan| terms.iter().any(|&(output, _)| output == nan.output))
+        {
+            by_line.entry(graph.site(nan.origin)).or_default().entry(nan.path).or_insert(nan);
+        }
+        let warning = |(site, by_path): (Site, BTreeMap<usize, DroppedNan>)| {
+            let first = by_path.values().next()?;
+            let draws = &self.draws_of(source, first.path);
+            let evaluation = evaluate(graph, Path { inputs: &self.inputs, draws, seeds: &[] });
+            let cause = Subject { graph, names: &self.recipe.names }.computation(&evaluation, first.origin);
+            let share = match (draws.is_empty(), by_path.len(), replayed.values[0].len()) {
+                (true, ..) => String::new(),
+                (false, some, all) => {
+                    format!("on {} of the paths ({some} of the {all} that were tried), ", percent(some, all))
+                }
+            };
+            Some(format!(
+                "{site}: {share}{cause}, and {} drops that NaN, so the value is not what the formula means\n  \
+                 help: check the inputs that reach this line; if the NaN is meant, test for it with `is_nan`, or keep the \
+                 line from running with an `if`",
+                graph.site(first.dropper)
+            ))
+        };
+        by_line.into_iter().filter_map(warning).collect()
+    }
+
+    /// The draw in each slot of one of the sample's paths.
+    pub(super) fn draws_of(&self, source: Source<'_>, path: usize) -> Vec<f64> {
+        source.path(self.target.isa(), path as u64, self.graph.signature().draws as usize)
+    }
+}
+
+/// With two significant digits, or as a whole number from 10% up.
+fn percent(some: usize, all: usize) -> String {
+    let percent = 100.0 * some as f64 / all as f64;
+    format!("{percent:.0$}%", (1.0 - percent.log10().floor()).max(0.0) as usize)
+}
