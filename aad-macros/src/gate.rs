@@ -63,7 +63,7 @@ pub fn through(ty: impl ToTokens) -> TokenStream {
 }
 
 /// The tokens with `__self` for the variable `self`, which cannot be declared again, and `plain_self` for `Self`.
-fn renamed(tokens: TokenStream, plain_self: Option<&Type>) -> TokenStream {
+pub fn renamed(tokens: TokenStream, plain_self: Option<&Type>) -> TokenStream {
     let mut tokens = tokens.into_iter().peekable();
     let mut changed = TokenStream::new();
     while let Some(token) = tokens.next() {

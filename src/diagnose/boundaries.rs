@@ -49,7 +49,7 @@ impl Search<'_> {
 
         let mut warnings = Vec::new();
         for (site, nodes) in by_line {
-            let behind = inputs_behind(graph, &nodes);
+            let behind = inputs_upstream(graph, &nodes);
             for (result, Changes { inputs, is_total }) in changes.iter().enumerate() {
                 let is_changed =
                     |input: &&usize| **input < names.len() && (*is_total || inputs.contains(input));
@@ -118,8 +118,8 @@ impl Search<'_> {
     }
 }
 
-/// The inputs that any of these nodes depends on.
-fn inputs_behind(graph: &Graph, nodes: &[ValueId]) -> BTreeSet<usize> {
+/// The inputs that any of these nodes depends on, by slopes or through choices.
+fn inputs_upstream(graph: &Graph, nodes: &[ValueId]) -> BTreeSet<usize> {
     let (mut pending, mut seen, mut inputs) = (nodes.to_vec(), vec![false; graph.len()], BTreeSet::new());
     while let Some(id) = pending.pop() {
         if let Op::Input(input) = graph.op(id) {

@@ -92,7 +92,7 @@ impl Diagnosis {
             Estimate::from_batches(compiled.iter().zip(plain).map(|(compiled, plain)| compiled - plain));
         let std_error = Estimate::from_batches(compiled.iter().copied()).std_error * sampled.sqrt();
         let doubt = 2.0 * shift.std_error * (1.0 - sampled).sqrt();
-        // A comparison with the NaN of a single path is false.
+        // The standard errors of a single path are NaN, and any shift then counts.
         !(shift.mean.abs() <= doubt || shift.mean.abs() <= std_error / 4.0)
     }
 

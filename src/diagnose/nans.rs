@@ -20,7 +20,7 @@ impl Diagnosis {
         {
             by_line.entry(graph.site(nan.origin)).or_default().entry(nan.path).or_insert(nan);
         }
-        let warning = |(site, by_path): (Site, BTreeMap<usize, DroppedNan>)| {
+        let on_paths = |(site, by_path): (Site, BTreeMap<usize, DroppedNan>)| {
             let first = by_path.values().next()?;
             let draws = &self.draws_of(source, first.path);
             let evaluation = evaluate(graph, Path { inputs: &self.inputs, draws, seeds: &[] });
@@ -31,20 +31,26 @@ impl Diagnosis {
                     format!("on {} of the paths ({some} of the {all} that were tried), ", percent(some, all))
                 }
             };
-            Some(format!(
-                "{site}: {share}{cause}, and {} drops that NaN, so the value is not what the formula means\n  \
-                 help: check the inputs that reach this line; if the NaN is meant, test for it with `is_nan`, or keep the \
-                 line from running with an `if`",
-                graph.site(first.dropper)
-            ))
+            Some(warning(site, &format!("{share}{cause}"), graph.site(first.dropper)))
         };
-        by_line.into_iter().filter_map(warning).collect()
+        let of_constants = graph.signature().dropped_nans.iter();
+        let of_constants = of_constants
+            .map(|&[site, dropper]| warning(site, "this line computes a NaN from fixed values", dropper));
+        of_constants.chain(by_line.into_iter().filter_map(on_paths)).collect()
     }
 
     /// The draw in each slot of one of the sample's paths.
     pub(super) fn draws_of(&self, source: Source<'_>, path: usize) -> Vec<f64> {
         source.path(self.target.isa(), path as u64, self.graph.signature().draws as usize)
     }
+}
+
+fn warning(site: Site, cause: &str, dropper: Site) -> String {
+    format!(
+        "{site}: {cause}, and {dropper} drops that NaN, so the value is not what the formula means\n  help: check the \
+         inputs that reach this line; if the NaN is meant, test for it with `is_nan`, or keep the line from running \
+         with an `if`"
+    )
 }
 
 /// With two significant digits, or as a whole number from 10% up.

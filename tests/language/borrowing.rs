@@ -28,6 +28,13 @@ struct Index {
     level: f64,
 }
 
+#[differentiable]
+#[derive(Debug)]
+struct Tag {
+    #[allow(dead_code, reason = "it is only printed")]
+    name: &'static str,
+}
+
 impl Index {
     fn register(&'static self) -> f64 {
         keep(self)
@@ -88,28 +95,11 @@ kept! {
     literals(m, rng) { keep(&[0.25, 0.5]) + keep_tail(&[1.0, 2.0, 3.0]) + keep(&[("3m", 0.25)]) + keep(&1.5_f32) }
     a_row_on_the_heap(m, rng) { keep(&rows()[0]) + keep(&rows()[1][..]) }
     the_fields_of_a_struct(m, rng) { let index = index(); keep(&index.start) + keep(index.name.as_str()) + keep(&index.level) }
+    constants_of_other_kinds(m, rng) { let none: &'static [Option<f64>; 2] = &[None, None]; keep(none) + keep(&Tag { name: "a" }) }
     a_receiver(m, rng) { index().register() }
     a_leaked_box(m, rng) { let table: &'static [f64; 2] = Box::leak(Box::new([0.5, 1.5])); keep(table) }
     a_choice_between_tables(m, rng) { keep(if rng.normal() > 0.0 { &tenors()[..2] } else { &SHORT_END[..] }) }
     a_choice_between_equal_names(m, rng) { keep(NAMES[usize::from(rng.normal() > 0.0)].as_str()) }
-}
-
-fn is_the_static(table: &[f64]) -> bool {
-    std::ptr::eq(table, &TENORS[1..])
-}
-
-#[test]
-fn plain_code_gets_back_the_very_table_that_it_gave() {
-    #[payoff]
-    fn case(m: &Small) -> f64 {
-        let table: &[f64] = &TENORS;
-        if is_the_static(&table[1..]) && is_the_static(&tenors()[1..]) { m.x } else { 0.0 }
-    }
-    let market = &small()[0];
-    assert_eq!(
-        Pricer::new(case::PAYOFF, market).unwrap().run(market, Run::paths(1)).unwrap().value.mean,
-        market.x
-    );
 }
 
 /// It reads what it borrows when it is dropped.
@@ -148,6 +138,57 @@ fn a_copy_is_not_dropped_after_what_it_borrows() {
         let name = name();
         let guarded = guarded(name.as_str());
         m.x * level_of(&guarded)
+    }
+    check(case::PAYOFF, &small());
+}
+
+/// Reads a table of any items, which lets plain code hold one of twins.
+trait Table: Sync {
+    fn copies(&self) -> usize;
+}
+
+impl<T: Clone + Sync> Table for &[T] {
+    fn copies(&self) -> usize {
+        std::hint::black_box(self.to_vec()).len()
+    }
+}
+
+static TABLES: Mutex<Vec<Box<dyn Table + Send>>> = Mutex::new(Vec::new());
+
+fn cache<T: Table + Send + 'static>(make: impl Fn() -> T) -> f64 {
+    TABLES.lock().unwrap().push(Box::new(make()));
+    1.0
+}
+
+#[test]
+fn generic_plain_code_may_keep_the_twin_of_a_table() {
+    #[payoff]
+    fn case(m: &Small) -> f64 {
+        #[allow(clippy::redundant_closure, reason = "only a closure has a twin")]
+        let make = || tenors();
+        m.x * cache(make)
+    }
+    check(case::PAYOFF, &small());
+    assert!(TABLES.lock().unwrap().iter().all(|table| table.copies() == TENORS.len()));
+}
+
+struct Holder(Box<[f64]>);
+
+impl Holder {
+    fn items(&self) -> &[f64] {
+        &self.0
+    }
+}
+
+fn holder(level: f64) -> Holder {
+    Holder(Box::new([level, 2.0 * level]))
+}
+
+#[test]
+fn tables_that_take_turns_at_one_address_keep_their_own_values() {
+    #[payoff]
+    fn case(m: &Small) -> f64 {
+        (1..4).map(|k| m.x.powi(k) * holder(f64::from(k)).items()[1]).sum()
     }
     check(case::PAYOFF, &small());
 }

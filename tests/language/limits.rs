@@ -130,6 +130,25 @@ fn a_sort_just_inside_the_limit_is_accepted() {
     assert!(Pricer::builder(sorts::PAYOFF).backend(Backend::Simd).max_nodes(nodes).build(&market).is_ok());
 }
 
+#[test]
+fn work_that_is_shared_or_settled_by_fixed_values_does_not_count() {
+    #[payoff]
+    fn reads_one_entry(m: &Small, rng: &mut Rng) -> f64 {
+        let table: Vec<f64> = (0..200).map(|k| m.y * f64::from(k)).collect();
+        (0..m.n).map(|_| table[m.x as usize] * rng.normal()).sum()
+    }
+    #[payoff]
+    fn sorts_within_buckets(m: &Small, rng: &mut Rng) -> f64 {
+        let mut items: Vec<(usize, f64)> = (0..m.n).map(|k| (k / 4, m.x * rng.normal())).collect();
+        items.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.total_cmp(&b.1)));
+        items[0].1
+    }
+    let market = Small { n: 1_000, ..small()[0].clone() };
+    for payoff in [reads_one_entry::PAYOFF, sorts_within_buckets::PAYOFF] {
+        Pricer::builder(payoff).max_nodes(100_000).build(&market).unwrap();
+    }
+}
+
 #[payoff]
 fn nested(m: &Small, rng: &mut Rng) -> f64 {
     let mut s = m.x;

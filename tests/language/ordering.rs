@@ -17,9 +17,13 @@ enum Bid {
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 #[repr(u8)]
 enum Rank {
-    Senior(f64) = 200,
+    Senior(f64) = Self::HIGHEST,
     Junior(f64) = 1,
     Mezzanine,
+}
+
+impl Rank {
+    const HIGHEST: u8 = 200;
 }
 
 #[differentiable]

@@ -86,6 +86,30 @@ fn a_nan_from_a_fixed_field_is_reported_where_it_is_used() {
 }
 
 #[test]
+fn a_nan_that_fixed_values_make_and_drop_is_reported() {
+    #[payoff]
+    fn by_max(m: &Market, rng: &mut Rng) -> f64 {
+        let loading = (1.0 - m.fixed_rho * m.fixed_rho).sqrt();
+        m.spot + loading.max(0.0) * rng.normal()
+    }
+    #[payoff]
+    fn by_comparison(m: &Market, rng: &mut Rng) -> f64 {
+        let level = (-m.fixed_rho).ln();
+        if rng.normal() > level { m.spot } else { 0.0 }
+    }
+    #[payoff]
+    fn tested(m: &Market, rng: &mut Rng) -> f64 {
+        let angle = m.fixed_rho.acos();
+        if angle.is_nan() || !angle.is_finite() { m.spot * rng.normal() } else { angle.max(0.0) }
+    }
+    let found = [by_max::PAYOFF, by_comparison::PAYOFF, tested::PAYOFF]
+        .map(|payoff| warnings(payoff, &GOOD, Run::paths(9)));
+    assert_warns(&found[0], SOURCE, "let loading =", "a NaN from fixed values");
+    assert_warns(&found[1], SOURCE, "let level =", "a NaN from fixed values");
+    assert_eq!(found[2], [""; 0]);
+}
+
+#[test]
 fn a_formula_and_sorted_draws_are_searched_too() {
     #[payoff]
     fn formula(m: &Market) -> f64 {

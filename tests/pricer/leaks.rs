@@ -1,6 +1,8 @@
 //! Memory stays flat over many pricers and many paths.
 #![cfg(target_os = "linux")]
 
+use std::sync::LazyLock;
+
 use aad::prelude::*;
 
 use crate::payoffs::{One, scaled_draw};
@@ -42,6 +44,25 @@ fn dropped_pricers_give_everything_back() {
 }
 
 static TENORS: [f64; 64] = [0.5; 64];
+static CURVE: LazyLock<Curve> =
+    LazyLock::new(|| Curve { name: "OIS".to_owned(), kind: Kind::Zero, rates: vec![0.03; 64] });
+
+#[differentiable]
+#[derive(Clone, Copy)]
+enum Kind {
+    Zero,
+}
+
+#[differentiable]
+struct Curve {
+    name: String,
+    kind: Kind,
+    rates: Vec<f64>,
+}
+
+fn curve() -> &'static Curve {
+    &CURVE
+}
 
 #[derive(Inputs)]
 struct Schedule {
@@ -55,17 +76,26 @@ fn sum(items: &[f64]) -> f64 {
 }
 
 #[payoff]
-fn lends_tables(m: &Schedule) -> f64 {
-    let tenors: &[f64] = &TENORS;
-    m.rate * (sum(&TENORS) + sum(&tenors[1..]) + sum(&m.accruals) + sum(&m.accruals[1..]))
+fn lends_tables(m: &Schedule, rng: &mut Rng) -> f64 {
+    let (tenors, curve): (&[f64], _) = (&TENORS, curve());
+    let lent =
+        sum(&TENORS) + sum(&tenors[1..]) + sum(&curve.rates) + sum(&[0.25; 64]) + sum(&m.accruals[1..]);
+    let mut total = lent + curve.name.len() as f64 + curve.kind as u8 as f64;
+    for _ in 0..8 {
+        let index = (rng.uniform() * 64.0) as usize;
+        total += TENORS[index]
+            + curve.rates[index].sqrt()
+            + aad::math::interpolate(&[0.0, 1.0, 2.0, 3.0], &[1.0, 4.0, 2.0, 3.0], total);
+    }
+    m.rate * total
 }
 
 #[test]
-fn tables_that_are_lent_to_plain_code_are_freed() {
+fn borrowed_tables_do_not_pile_up() {
     alone(|| {
         let market = Schedule { rate: 0.03, accruals: vec![0.25; 64] };
         let churn = |count| (0..count).for_each(|_| drop(lends_tables::PAYOFF.record(&market).unwrap()));
-        assert_flat(|| churn(100), || churn(5_000));
+        assert_flat(|| churn(100), || churn(2_500));
     });
 }
 

@@ -100,6 +100,14 @@ impl Builder {
         self.loops.close(self.position());
     }
 
+    /// Notes that the current line drops a NaN which the line `origin` made of constants.
+    pub fn note_dropped_nan(&mut self, origin: Site) {
+        let dropped = &mut self.graph.signature.dropped_nans;
+        if dropped.iter().all(|[known, _]| *known != origin) {
+            dropped.push([origin, self.site]);
+        }
+    }
+
     /// Declares the next input.
     pub fn new_input(&mut self, ty: Type) -> ValueId {
         self.graph.signature.inputs.push(ty);

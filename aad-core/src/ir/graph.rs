@@ -113,6 +113,8 @@ pub struct Signature {
     pub rules: Vec<Arc<dyn Rule>>,
     /// What `Trap` nodes say.
     pub messages: Vec<Arc<str>>,
+    /// For each NaN that was made of constants and then dropped, the two lines. Folding leaves no other trace of it.
+    pub dropped_nans: Vec<[Site; 2]>,
 }
 
 #[derive(Clone, Copy)]

@@ -168,6 +168,11 @@ impl Prim {
         matches!(self, Self::Max | Self::Min | Self::AtLeast | Self::AtMost)
     }
 
+    /// Whether it gives an ordinary value for a NaN.
+    pub const fn drops_nan(self) -> bool {
+        matches!(self, Self::Max | Self::Min | Self::Lt | Self::Le | Self::Eq | Self::Ne | Self::ToInt)
+    }
+
     /// Whether a small change in a real operand can change its result abruptly.
     pub const fn has_steps(self) -> bool {
         use Prim::*;

@@ -43,8 +43,8 @@ impl<'a, D: Dimension + 'a> Lift for ArrayView<'a, f64, D> {
     type Twin = Foreign<ArrayView<'a, Real, D>>;
 
     fn lift(&self) -> Self::Twin {
-        // Plain code may keep a view of twins as it is, since a `Foreign` counts as plain. So it is not numeric.
-        Foreign(arena::lasting(map_in_order(self, f64::lift), false).view())
+        let twins = arena::lasting_twins(&self.iter().copied().collect::<Vec<f64>>());
+        Foreign(ArrayView::from_shape(self.raw_dim(), twins).expect("each element has a twin"))
     }
 }
 

@@ -50,8 +50,8 @@ impl Number for Real {
 
     fn to_int<T: Integer>(self) -> Int<T> {
         match self.known() {
-            Some(value) => Int::new(T::from_real(value)),
-            None => Int::saturate(Raw::apply(Prim::ToInt, &[self.0])),
+            Some(value) if !value.is_nan() => Int::new(T::from_real(value)),
+            _ => Int::saturate(Raw::compute(Prim::ToInt, [self.0])),
         }
     }
 }

@@ -23,9 +23,9 @@ pub fn length(count: Int<usize>) -> usize {
     limits::checked_length(size(count))
 }
 
-/// A reference to literals, which plain Rust would make static. `is_numeric` says that all of them have twins.
-pub fn promoted<'a, T>(value: T, is_numeric: bool) -> &'a T {
-    arena::lasting(value, is_numeric)
+/// A reference to a literal, which plain Rust would make static. Each literal in the source has a `site` of its own.
+pub fn promoted<'a, T>(value: T, site: &'static u8) -> &'a T {
+    arena::literal(value, site)
 }
 
 /// Stands before a call of `Box::leak` or `Vec::leak`.

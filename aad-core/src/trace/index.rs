@@ -14,7 +14,7 @@ use super::int::{bounds, constant, equal, less};
 use super::merge::borrow_merged;
 use super::recorder::{here, refuse};
 use super::scalar::{Raw, VARIES};
-use super::{Choice, Int, Integer, Lift, Merge, Merger, Plain, Value, frames, traps};
+use super::{Choice, Int, Integer, Lift, Merge, Merger, Plain, Value, arena, frames, traps};
 
 /// Elements at the positions `0..len`.
 pub trait Sequence {
@@ -240,8 +240,17 @@ impl<'a, T: Merge + 'a, S: Sequence<Item: Lift<Twin = T>> + ?Sized> ViewLifted<'
     fn view(mut self, index: Int<usize>) -> Element<'a, T> {
         here();
         let items = self.take();
-        let at = |k| Lift::lift(&items.at(k));
-        element(Position::checked(index, items.count()).read(items.count(), Merger::of(), at))
+        element(match Position::checked(index, items.count()) {
+            Position::Known(position) => Lift::lift(&items.at(position)),
+            Position::Varying(index) => {
+                let gathered = || {
+                    let twins: Vec<T> =
+                        (0..reach(index, items.count()).end).map(|k| items.at(k).lift()).collect();
+                    vec![gather(index, items.count(), Merger::of(), |k| &twins[k])]
+                };
+                &arena::copied(items.at(0), gathered)[0]
+            }
+        })
     }
 }
 

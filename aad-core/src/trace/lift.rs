@@ -9,10 +9,9 @@ use std::rc::Rc;
 use std::slice::from_ref;
 use std::sync::Arc;
 
-use super::arena::{self, Elements};
 use super::recorder::{self, here, refuse};
 use super::scalar::VARIES;
-use super::{Int, Integer, Mask, Opt, Outcome, Probe, Real, Rng, TracedRng, Value, frames};
+use super::{Contents, Int, Integer, Mask, Opt, Outcome, Probe, Real, Rng, TracedRng, Value, arena, frames};
 
 /// A plain type that has a twin.
 #[diagnostic::on_unimplemented(
@@ -22,16 +21,11 @@ use super::{Int, Integer, Mask, Opt, Outcome, Probe, Real, Rng, TracedRng, Value
 pub trait Lift {
     /// The twin.
     type Twin;
-    /// Whether the twin is made of traced numbers alone, so that plain code can borrow no part of it as it is.
-    const IS_NUMERIC: bool = false;
     /// The same value, as constants.
     fn lift(&self) -> Self::Twin;
-    /// Only an array has another answer.
-    fn elements() -> Elements
-    where
-        Self: Sized,
-    {
-        Elements::of::<Self, Self::Twin>()
+    /// Adds what a twin that `lift` has made holds, so that equal ones can be shared.
+    fn describe(_: &Self::Twin, contents: &mut Contents) {
+        contents.unknown_part::<Self::Twin>();
     }
 }
 
@@ -41,13 +35,6 @@ pub trait Lower {
     type Plain;
     /// The same value. The recording is refused if any part is not a constant.
     fn lower(&self) -> Self::Plain;
-    /// Only an array has another answer.
-    fn elements() -> Elements
-    where
-        Self: Sized,
-    {
-        Elements::of::<Self::Plain, Self>()
-    }
 }
 
 /// A generic type, applied to arguments that are twins already.
@@ -175,6 +162,33 @@ macro_rules! field_conversion {
 field_conversion!(twin: Lift<Twin> lift, TwinCopy, TwinOther not_lifted);
 field_conversion!(restore: Lower<Plain> lower, RestoreCopy, RestoreOther not_lowered);
 
+impl<To, From: Lift<Twin = To>> Probe<(From, To)> {
+    /// [`Lift::describe`] for a field that has a twin.
+    pub fn describe(self, twin: &To, contents: &mut Contents) {
+        From::describe(twin, contents);
+    }
+}
+
+/// The second choice for [`Probe::describe`].
+pub trait DescribeCopy<T>: Sized {
+    /// The field has no twin.
+    fn describe(self, _: &T, contents: &mut Contents) {
+        contents.plain_part();
+    }
+}
+
+impl<T> DescribeCopy<T> for Probe<(T, T)> {}
+
+/// The last choice for [`Probe::describe`].
+pub trait DescribeOther<To> {
+    /// The field holds both twins and values that have none.
+    fn describe(&self, _: &To, contents: &mut Contents) {
+        contents.unknown_part::<To>();
+    }
+}
+
+impl<From, To> DescribeOther<To> for Probe<(From, To)> {}
+
 impl<T: Lift> Value<T> {
     /// The twin of a value that may have come from plain code.
     #[track_caller]
@@ -205,7 +219,11 @@ impl<'a, T: Clone> LiftContainer for Value<&'a Option<T>> {
 
     fn lift(mut self) -> &'a Opt<T> {
         let option = self.take();
-        arena::copied(option, option.clone().into())
+        let copy = || {
+            arena::note_borrowing::<T>();
+            vec![option.clone().into()]
+        };
+        &arena::copied(option, copy)[0]
     }
 }
 
@@ -262,7 +280,6 @@ impl<T> LowerOther<T> for Value<T> {
         here();
         let what = "a function that is not `#[differentiable]` may change its argument";
         frames::require_all(frames::live(), what, "put `#[differentiable]` on the function");
-        arena::expose();
         self.take()
     }
 }
@@ -359,23 +376,32 @@ macro_rules! skipped_is_read {
 
 skipped_is_read!(Skipped<T>, &Skipped<T>);
 
-/// Both crossings of a type that holds no others.
+/// Lifts types that hold no others. `$bits` gives a value's bits.
 macro_rules! scalar {
-    ($($plain:ty => $twin:ty),+) => {$(
+    ($bits:expr; $($plain:ty => $twin:ty),+) => {$(
         impl Lift for $plain {
             type Twin = $twin;
-            const IS_NUMERIC: bool = true;
 
             fn lift(&self) -> $twin {
                 <$twin>::new(*self)
+            }
+
+            fn describe(twin: &$twin, contents: &mut Contents) {
+                let bits: u128 = ($bits)(twin.plain());
+                contents.word(bits as u64);
+                if size_of::<$plain>() > size_of::<u64>() {
+                    contents.word((bits >> u64::BITS) as u64);
+                }
             }
         }
     )+};
 }
 
-scalar!(f64 => Real, bool => Mask, usize => Int<usize>, isize => Int<isize>);
-scalar!(u8 => Int<u8>, u16 => Int<u16>, u32 => Int<u32>, u64 => Int<u64>, u128 => Int<u128>);
-scalar!(i8 => Int<i8>, i16 => Int<i16>, i32 => Int<i32>, i64 => Int<i64>, i128 => Int<i128>);
+scalar!(|real: f64| real.to_bits().into(); f64 => Real);
+scalar!(u128::from; bool => Mask);
+scalar!(Integer::to_bits; usize => Int<usize>, isize => Int<isize>);
+scalar!(Integer::to_bits; u8 => Int<u8>, u16 => Int<u16>, u32 => Int<u32>, u64 => Int<u64>, u128 => Int<u128>);
+scalar!(Integer::to_bits; i8 => Int<i8>, i16 => Int<i16>, i32 => Int<i32>, i64 => Int<i64>, i128 => Int<i128>);
 
 macro_rules! lower_scalar {
     ($([$($generics:tt)*] $twin:ty => $plain:ty),+) => {$(
@@ -399,73 +425,98 @@ impl Lift for Rng {
     }
 }
 
-/// One crossing for everything that is its own twin, apart from what it holds. `$borrowed` crosses a slice by
-/// reference, and `$numeric` is the constant that a container takes from its items, if the trait has one.
-macro_rules! containers {
-    ($cross:ident, $method:ident, $to:ident, $borrowed:ident, $numeric:tt) => {
-        containers!(@same $cross, $method, $to; String, &'a str, char, ());
-        containers!(@each $cross, $method, $to, $numeric;
-            Vec<T> => Vec<T::$to>, |items| items.iter().map(T::$method).collect();
-            VecDeque<T> => VecDeque<T::$to>, |items| items.iter().map(T::$method).collect();
-            Box<[T]> => Box<[T::$to]>, |items| items.iter().map(T::$method).collect();
-            Arc<[T]> => Arc<[T::$to]>, |items| items.iter().map(T::$method).collect();
-            Box<T> => Box<T::$to>, |item| Box::new(T::$method(item));
-            Rc<T> => Rc<T::$to>, |item| Rc::new(T::$method(item));
-            Arc<T> => Arc<T::$to>, |item| Arc::new(T::$method(item));
-            &'a T => &'a T::$to, |item| &arena::$borrowed(from_ref(*item))[0];
-            &'a [T] => &'a [T::$to], |items| arena::$borrowed(items);
-            std::slice::Iter<'a, T> => std::slice::Iter<'a, T::$to>, |items| arena::$borrowed(items.as_slice()).iter();
-        );
-
-        impl<T: $cross, const N: usize> $cross for [T; N] {
-            type $to = [T::$to; N];
-            containers!(@inherit $numeric);
-
-            fn $method(&self) -> Self::$to {
-                self.each_ref().map(T::$method)
-            }
-
-            fn elements() -> Elements {
-                T::elements()
-            }
-        }
-    };
-    (@same $cross:ident, $method:ident, $to:ident; $($ty:ty),+) => {$(
+/// Both crossings of types that are their own twins. Each comes with the words that tell its values apart.
+macro_rules! same {
+    ($($ty:ty, |$value:pat_param| $words:expr;)+) => {$(
         #[allow(clippy::extra_unused_lifetimes, clippy::clone_on_copy)]
-        impl<'a> $cross for $ty {
-            type $to = Self;
+        const _: () = {
+            impl<'a> Lift for $ty {
+                type Twin = Self;
 
-            fn $method(&self) -> Self {
-                Self::clone(self)
+                fn lift(&self) -> Self {
+                    Self::clone(self)
+                }
+
+                fn describe($value: &Self, contents: &mut Contents) {
+                    $words.into_iter().for_each(|word| contents.word(word));
+                }
             }
-        }
+
+            impl<'a> Lower for $ty {
+                type Plain = Self;
+
+                fn lower(&self) -> Self {
+                    Self::clone(self)
+                }
+            }
+        };
     )+};
-    (@each $cross:ident, $method:ident, $to:ident, $numeric:tt; $($from:ty => $result:ty, |$value:ident| $body:expr;)+) => {$(
+}
+
+same! {
+    String, |text| std::iter::once(text.len() as u64).chain(text.bytes().map(u64::from));
+    // A shared twin is a copy of the reference, so it stands only for those that point to the same place.
+    &'a str, |text| [text.as_ptr().addr() as u64, text.len() as u64];
+    char, |letter| [u64::from(*letter)];
+    (), |()| [0; 0];
+}
+
+/// One crossing for containers, which keep their kind. `$borrowed` crosses a slice by reference. Only `Lift` is given
+/// a name for `$describe`, and that method then has the body after a container's second arrow.
+macro_rules! containers {
+    ($cross:ident, $method:ident, $to:ident, $borrowed:ident, $describe:tt) => {
+        containers!(@each $cross, $method, $to, $describe, |items, contents|
+            [] Vec<T> => Vec<T::$to>, items.iter().map(T::$method).collect() => contents.block::<T>(items);
+            [] VecDeque<T> => VecDeque<T::$to>, items.iter().map(T::$method).collect();
+            [] Box<[T]> => Box<[T::$to]>, items.iter().map(T::$method).collect() => contents.block::<T>(items);
+            [] Arc<[T]> => Arc<[T::$to]>, items.iter().map(T::$method).collect() => contents.block::<T>(items);
+            [const N: usize] [T; N] => [T::$to; N], items.each_ref().map(T::$method)
+                => items.iter().for_each(|item| T::describe(item, contents));
+            [] Box<T> => Box<T::$to>, Box::new(T::$method(items)) => contents.block::<T>(from_ref(items));
+            [] Rc<T> => Rc<T::$to>, Rc::new(T::$method(items));
+            [] Arc<T> => Arc<T::$to>, Arc::new(T::$method(items)) => contents.block::<T>(from_ref(items));
+            [] &'a T => &'a T::$to, &arena::$borrowed(from_ref(*items))[0];
+            [] &'a [T] => &'a [T::$to], arena::$borrowed(items);
+            [] std::slice::Iter<'a, T> => std::slice::Iter<'a, T::$to>, arena::$borrowed(items.as_slice()).iter();
+        );
+    };
+    (
+        @each $cross:ident, $method:ident, $to:ident, $describe:tt, |$value:ident, $contents:ident|
+        $([$($more:tt)*] $from:ty => $result:ty, $body:expr $(=> $description:expr)?;)+
+    ) => {$(
         #[allow(clippy::extra_unused_lifetimes)]
-        impl<'a, T: $cross<$to: 'a>> $cross for $from {
+        impl<'a, T: $cross<$to: 'a>, $($more)*> $cross for $from {
             type $to = $result;
-            containers!(@inherit $numeric);
 
             fn $method(&self) -> Self::$to {
                 let $value = self;
                 $body
             }
+
+            $(containers!(@describe $describe, |$value, $contents| $description);)?
         }
     )+};
-    (@inherit [$($numeric:ident)?]) => { $(const $numeric: bool = T::$numeric;)? };
+    (@describe [$($name:ident)?], |$value:ident, $contents:ident| $body:expr) => {$(
+        fn $name($value: &Self::Twin, $contents: &mut Contents) {
+            $body
+        }
+    )?};
 }
 
-containers!(Lift, lift, Twin, lifted, [IS_NUMERIC]);
+containers!(Lift, lift, Twin, lifted, [describe]);
 containers!(Lower, lower, Plain, lowered, []);
 
 macro_rules! tuple {
     ($($item:ident $position:tt),+) => {
         impl<$($item: Lift),+> Lift for ($($item,)+) {
             type Twin = ($($item::Twin,)+);
-            const IS_NUMERIC: bool = $($item::IS_NUMERIC)&&+;
 
             fn lift(&self) -> Self::Twin {
                 ($(self.$position.lift(),)+)
+            }
+
+            fn describe(twin: &Self::Twin, contents: &mut Contents) {
+                $($item::describe(&twin.$position, contents);)+
             }
         }
 

@@ -189,14 +189,22 @@ impl Growth {
         Self { first: nodes().0, latest: nodes().0 }
     }
 
-    /// Refuses a loop that is headed far past the limit, without taking the time to get there. The margins allow
-    /// for iterations that get shorter.
+    /// Refuses a loop that is headed far past the limit, without taking the time to get there.
     pub fn check(&mut self, iterations: usize, left: usize) {
+        if self.is_runaway(iterations, left) {
+            refuse_runaway();
+        }
+    }
+
+    /// Whether `left` more iterations would go far past the limit. The margins allow for iterations that get shorter.
+    pub fn is_runaway(&mut self, iterations: usize, left: usize) -> bool {
         let (now, limit) = nodes();
         let (added, latest) = (now - self.first, now - std::mem::replace(&mut self.latest, now));
         let pace = latest.min(added / iterations);
-        if iterations > 4 && added > limit / 64 && pace.saturating_mul(left) / 3 > limit {
-            too_many_nodes(limit);
-        }
+        iterations > 4 && added > limit / 64 && pace.saturating_mul(left) / 3 > limit
     }
+}
+
+pub(super) fn refuse_runaway() -> ! {
+    too_many_nodes(nodes().1)
 }

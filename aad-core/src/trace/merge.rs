@@ -33,7 +33,9 @@ impl Choice {
     }
 
     pub(super) fn raw(self, len: usize, value: impl Fn(usize) -> Raw) -> Raw {
-        recorder::with(|recorder| recorder.choices += 1);
+        if (1..len).any(|k| value(k) != value(0)) {
+            recorder::with(|recorder| recorder.choices += 1);
+        }
         match self.0 {
             By::Mask(mask) => mask.choose(value(0), value(1)),
             By::Index(index) => {
@@ -44,8 +46,11 @@ impl Choice {
                 let gathered = recorder::with(|recorder| {
                     let ids: Vec<_> = values.iter().map(|value| value.id_in(recorder)).collect();
                     let index = index.id_in(recorder);
+                    let first_new = recorder.builder.graph().len();
                     let id = recorder.builder.gather(len, index, |_, k| ids[k]);
-                    recorder.expansion += recorder.builder.graph().expansion_of(id);
+                    if id.index() >= first_new {
+                        recorder.expansion += recorder.builder.graph().expansion_of(id);
+                    }
                     Raw::from_id(recorder, id)
                 });
                 limits::check_nodes();

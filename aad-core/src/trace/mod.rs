@@ -14,6 +14,7 @@ mod arrays;
 mod call;
 mod cast;
 mod compound;
+mod constants;
 mod control;
 pub mod custom;
 mod decide;
@@ -53,13 +54,14 @@ mod vectors;
 pub(crate) use arrays::map_in_order;
 pub(crate) use macros::{for_each_tuple, not_plain, operator, unary_operator};
 
-pub use arena::note_borrowing;
+pub use arena::{briefly, end_briefly, note_borrowing};
 pub use call::{
     Absent, Annotated, Calling, Deferred, Pending, Plain, Signed, Unannotated, Unused, callees,
     require_own_twin,
 };
 pub use cast::cast;
 pub use compound::*;
+pub use constants::Contents;
 pub use control::{Join, Late, Loop};
 pub use decide::{eq, ge, gt, le, lt, ne};
 pub use foreign::Foreign;
@@ -98,8 +100,9 @@ pub mod methods {
     };
     pub use super::iter::{Adaptors as _, Consumers as _, ExactSizeMethods as _, PeekableMethods as _};
     pub use super::lift::{
-        LiftContainer as _, LiftOther as _, LowerOther as _, LowerRng as _, LowerShared as _,
-        LowerUnique as _, RestoreCopy as _, RestoreOther as _, TwinCopy as _, TwinOther as _,
+        DescribeCopy as _, DescribeOther as _, LiftContainer as _, LiftOther as _, LowerOther as _,
+        LowerRng as _, LowerShared as _, LowerUnique as _, RestoreCopy as _, RestoreOther as _,
+        TwinCopy as _, TwinOther as _,
     };
     pub use super::order::{PlainOrder as _, TupleOrder as _};
     pub use super::probe::{

@@ -7,7 +7,7 @@ use std::ops::Deref;
 
 use super::call::{defer, deferred};
 use super::frames::{self, under};
-use super::{Choice, Lift, Lower, Mask, Merge, Merger, Outcome, here, iter, traps};
+use super::{Choice, Contents, Lift, Lower, Mask, Merge, Merger, Outcome, here, iter, traps};
 
 /// An `Option` that may be `Some` on only some paths.
 #[derive(Clone, Copy)]
@@ -250,7 +250,11 @@ impl<T: Merge> Merge for Opt<T> {
 
 impl<T: Lift> Lift for Option<T> {
     type Twin = Opt<T::Twin>;
-    const IS_NUMERIC: bool = T::IS_NUMERIC;
+
+    fn describe(twin: &Opt<T::Twin>, contents: &mut Contents) {
+        contents.word(twin.value.is_some().into());
+        twin.value.iter().for_each(|value| T::describe(value, contents));
+    }
 
     fn lift(&self) -> Self::Twin {
         self.as_ref().map(T::lift).into()

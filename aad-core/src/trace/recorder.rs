@@ -35,7 +35,9 @@ pub(super) struct Recorder {
     pub shown: Option<Vec<ValueId>>,
     /// The line and the message of the latest panic that no live path avoided.
     pub last_panic: Option<(Site, String)>,
-    /// How many choices between traced numbers have been made.
+    /// The latest line that made a NaN of constants.
+    pub last_nan: Option<Site>,
+    /// How many choices between different traced numbers have been made.
     pub choices: u64,
     /// How many nodes the passes will add for the gathers so far.
     pub expansion: usize,
@@ -100,6 +102,7 @@ pub(super) fn record_within(
         oracle: None,
         shown: None,
         last_panic: None,
+        last_nan: None,
         choices: 0,
         expansion: 0,
     };
@@ -130,6 +133,13 @@ pub(super) fn with<R>(action: impl FnOnce(&mut Recorder) -> R) -> R {
         recorder.builder.at(site());
         action(recorder)
     })
+}
+
+/// Runs `action` if a recording is being made. Constants can be computed with outside one.
+pub(super) fn if_recording(action: impl FnOnce(&mut Recorder)) {
+    if RECORDER.with_borrow(Option::is_some) {
+        with(action);
+    }
 }
 
 /// Adds to the graph, and gives the node that `build` returns.

@@ -74,7 +74,14 @@ impl Raw {
 
     /// A primitive of the user's, whose result matters only on the live paths.
     pub fn compute<const N: usize>(prim: Prim, args: [Self; N]) -> Self {
-        Self::apply(prim, &args.map(Self::on_live_paths))
+        let args = args.map(Self::on_live_paths);
+        let result = Self::apply(prim, &args);
+        follow_nan(prim, &args, result);
+        result
+    }
+
+    fn is_known_to_be(self, test: fn(f64) -> bool) -> bool {
+        matches!(self, Self::Known(Type::Real, word) if test(f64::from_word(word)))
     }
 
     /// Writes the value's place in a panic message, which a failing path fills in.
@@ -87,6 +94,23 @@ impl Raw {
             );
         }
         f.write_str("{}")
+    }
+}
+
+/// Notes a NaN that constants make and that is then dropped, which no run could see. One that is written as `f64::NAN`
+/// is meant, and so is the test of `is_nan` or `is_finite`, in which the other operand is not finite either.
+fn follow_nan(prim: Prim, args: &[Raw], result: Raw) {
+    let count = |test| args.iter().filter(|arg| arg.is_known_to_be(test)).count();
+    match count(f64::is_nan) {
+        0 if result.is_known_to_be(f64::is_nan) => {
+            recorder::if_recording(|recorder| recorder.last_nan = Some(recorder::site()));
+        }
+        1 if prim.drops_nan() && count(f64::is_infinite) == 0 => recorder::if_recording(|recorder| {
+            if let Some(origin) = recorder.last_nan {
+                recorder.builder.note_dropped_nan(origin);
+            }
+        }),
+        _ => {}
     }
 }
 

@@ -9,7 +9,7 @@ use super::frames;
 use super::index::{Position, borrowed_position};
 use super::limits::{self, Growth};
 use super::recorder::{self, here};
-use super::{Int, Mask, Merger, Opt, Order, Outcome, cast, eq, le, lt};
+use super::{Int, Mask, Merger, Opt, Order, Outcome, arena, cast, eq, le, lt};
 
 #[track_caller]
 pub(super) fn size(count: Int<usize>) -> usize {
@@ -203,7 +203,9 @@ fn bisect<T, R>(
 ) -> Option<(Int<usize>, R)> {
     let site = recorder::site();
     let mut look_at = |index: Int<usize>, len: usize, position: &dyn Fn(usize) -> usize| {
-        let seen = look(Position::unchecked(index.raw(), len).read(len, merger, |k| &items[position(k)]));
+        // `look` takes a reference of any lifetime, so it cannot keep one.
+        let place = arena::briefly(Position::unchecked(index.raw(), len));
+        let seen = look(arena::end_briefly(place.read(len, merger, |k| &items[position(k)])));
         recorder::at(site);
         seen
     };
@@ -342,10 +344,8 @@ fn rewrite<T>(items: &mut [T], change: impl FnOnce(&mut [T])) -> deferred!(T) {
 fn sort<T>(items: &mut [T], mut is_less: impl FnMut(&T, &T) -> Mask) -> deferred!(T) {
     defer(move |merger| {
         let (writing, site) = (frames::writing(), recorder::site());
-        let (mut growth, mut recorded) = (Growth::from_now(), 0);
+        let (mut growth, mut recorded) = (Some(Growth::from_now()), 0);
         for inserted in 1..items.len() {
-            // Once a comparison varies, so do the places before it, and every later item is compared with them.
-            let later = items.len() - 1 - inserted;
             for k in (1..=inserted).rev() {
                 let out_of_order = is_less(&items[k], &items[k - 1]);
                 recorder::at(site);
@@ -353,9 +353,15 @@ fn sort<T>(items: &mut [T], mut is_less: impl FnMut(&T, &T) -> Mask) -> deferred
                     break;
                 }
                 exchange(items, merger, writing.and(out_of_order), k - 1, k);
-                if !out_of_order.is_true() {
-                    recorded += 1;
-                    growth.check(recorded, later.saturating_mul(recorded / inserted + later / 2));
+                recorded += 1;
+                // If the order of all the items varies, each later one is compared with all those before it. They
+                // need not be if a fixed key comes first, and then the order of the first and the last is known.
+                let left = (items.len() - 1 - inserted).saturating_mul(items.len() + inserted) / 2;
+                if growth.take_if(|growth| growth.is_runaway(recorded, left)).is_some()
+                    && is_less(&items[items.len() - 1], &items[0]).known().is_none()
+                {
+                    recorder::at(site);
+                    limits::refuse_runaway();
                 }
             }
         }

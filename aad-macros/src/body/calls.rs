@@ -102,10 +102,7 @@ impl Body {
         };
         let name = syntax::last_name(&path.path);
         let (span, args) = (name.span(), self.values(&call.args));
-        let is_function = (syntax::is_symbol(name) || arities::is_function(name))
-            && !arities::is_defined(name)
-            && !syntax::is_variant(&path.path);
-        if syntax::is_capitalised(name) && !is_function {
+        if syntax::is_constructor(&path.path) {
             return self.construct(&path.path, &args);
         }
         if syntax::parent_name(&path.path).is_some_and(|parent| KEYED.iter().any(|known| parent == known)) {

@@ -45,10 +45,10 @@ impl Body {
             Expr::Lit(literal) => constant(&literal.lit, None),
             Expr::Path(path) => self.path(path),
             Expr::Field(field) => {
-                let place = self.place(expr, Access::Shared);
+                let place = self.place(expr, Access::Brief);
                 lifted(quote_spanned!(field.dot_token.span=> #place.aad_pass()), field.member.span())
             }
-            Expr::Index(_) => self.place(expr, Access::Shared),
+            Expr::Index(_) => self.place(expr, Access::Brief),
             Expr::Reference(borrow) => self.borrow(borrow),
             Expr::Unary(unary) => match (&unary.op, syntax::bare(&unary.expr)) {
                 (UnOp::Deref(_), _) => self.place(expr, Access::Shared),
@@ -137,7 +137,7 @@ impl Body {
                 };
             }
         };
-        let (mut left, right) = (self.shared(&binary.left), self.shared(&binary.right));
+        let (mut left, right) = (self.brief(&binary.left), self.brief(&binary.right));
         if may_change(&binary.right, &binary.left) {
             left = quote_spanned!(span=> ::core::clone::Clone::clone(&#left));
         }

@@ -70,7 +70,9 @@ impl Body {
             quote_spanned!(name.span()=> #vector.as_slice())
         } else if name == "into_iter" {
             self.value(receiver)
-        } else if NUMERIC.has(name) || READING.has(name) || self.is_query(call) {
+        } else if NUMERIC.has(name) || name == "len" || name == "is_empty" {
+            self.brief(receiver)
+        } else if READING.has(name) || self.is_query(call) {
             self.shared(receiver)
         } else if CONSUMING.has(name)
             || (is_constant && matches!(receiver, Expr::Path(path) if syntax::is_variant(&path.path)))

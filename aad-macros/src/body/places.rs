@@ -14,6 +14,8 @@ use super::{Body, code, syntax};
 pub(super) enum Access {
     /// It is read, so an index may differ between paths.
     Shared,
+    /// It is read, and no reference to it outlives the expression.
+    Brief,
     /// It may be borrowed mutably, so Rust's own indexing is used.
     Either,
     /// It is assigned to, within one statement.
@@ -51,6 +53,8 @@ impl Body {
                 quote_spanned!(unary.op.span()=> (*#pointer))
             }
             Expr::Index(index) => self.element(index, access, hoisted),
+            // Rust would make this twin a static of which the recorder knows nothing.
+            other if access == Access::Shared && syntax::is_promotable_twin(other) => self.promoted(other),
             other => self.operand(other),
         }
     }
@@ -80,6 +84,11 @@ impl Body {
             }
             Access::Shared if range.is_none() => code!(span, rt =>
                 (*match #rt::Value::of(#items.aad_shared()).view(#key) { (__items, __key) => &__items[__key] })
+            ),
+            Access::Brief if range.is_none() => code!(span, rt =>
+                (*match #rt::end_briefly(#rt::Value::of(#items.aad_shared()).view(#rt::briefly(#key))) {
+                    (__items, __key) => &__items[__key]
+                })
             ),
             Access::Assigned if range.is_none() => {
                 code!(span, rt => (*#rt::Value::of(#items.aad_unique()).slot(#key)))
@@ -143,6 +152,23 @@ impl Body {
         }
     }
 
+    /// As `shared`, for an operand that is only compared or computed with.
+    pub(super) fn brief(&mut self, expr: &Expr) -> TokenStream {
+        let place = self.place(expr, Access::Brief);
+        match self.may_be_plain(expr) {
+            Some(span) => {
+                code!(span, rt => (*#rt::end_briefly(#rt::briefly(#rt::Value::of(&#place)).lift())))
+            }
+            None => place,
+        }
+    }
+
+    /// A literal, as a place that can be borrowed for any lifetime.
+    fn promoted(&mut self, literal: &Expr) -> TokenStream {
+        let value = self.operand(literal);
+        code!(literal.span(), rt => (*#rt::functions::promoted(#value, { static __SITE: u8 = 0; &__SITE })))
+    }
+
     /// The span of a constant or a field, or of a slice of one.
     fn may_be_plain(&self, expr: &Expr) -> Option<Span> {
         match syntax::bare(expr) {
@@ -163,8 +189,8 @@ impl Body {
             let place = self.place(&borrow.expr, Access::Either);
             quote_spanned!(span=> (&mut #place))
         } else if syntax::is_literal(&borrow.expr) {
-            let (value, is_numeric) = (self.operand(&borrow.expr), syntax::is_numeric_literal(&borrow.expr));
-            code!(span, rt => (&*#rt::functions::promoted(#value, #is_numeric)))
+            let place = self.promoted(&borrow.expr);
+            quote_spanned!(span=> (&#place))
         } else {
             let place = self.shared(&borrow.expr);
             quote_spanned!(span=> (&#place))

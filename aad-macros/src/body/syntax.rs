@@ -8,6 +8,8 @@ use syn::parse::{ParseStream, Parser};
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Lit, Pat, PatIdent, Path, Stmt, UnOp};
 
+use crate::arities;
+
 /// The macros that never return.
 pub(super) const PANICS: [&str; 4] = ["panic", "unreachable", "todo", "unimplemented"];
 
@@ -98,26 +100,48 @@ pub(super) fn borrowed_mutably<'a>(
 
 /// Whether Rust would make a reference to the expression static.
 pub(super) fn is_literal(expr: &Expr) -> bool {
-    is_made_of(expr, |_| true)
-}
-
-/// Whether it is made of those literals alone that have traced twins.
-pub(super) fn is_numeric_literal(expr: &Expr) -> bool {
-    is_made_of(expr, |literal| {
-        matches!(literal, Lit::Float(_) | Lit::Int(_) | Lit::Byte(_) | Lit::Bool(_))
-            && literal.suffix() != "f32"
-    })
-}
-
-fn is_made_of(expr: &Expr, accepts: fn(&Lit) -> bool) -> bool {
-    let holds = |part: &Expr| is_made_of(part, accepts);
     match bare(expr) {
-        Expr::Lit(literal) => accepts(&literal.lit),
-        Expr::Unary(unary) => holds(&unary.expr),
-        Expr::Binary(binary) => holds(&binary.left) && holds(&binary.right),
-        Expr::Array(array) => array.elems.iter().all(holds),
-        Expr::Tuple(tuple) => tuple.elems.iter().all(holds),
-        Expr::Repeat(repeat) => holds(&repeat.expr),
+        Expr::Lit(_) => true,
+        Expr::Unary(unary) => is_literal(&unary.expr),
+        Expr::Binary(binary) => is_literal(&binary.left) && is_literal(&binary.right),
+        Expr::Array(array) => array.elems.iter().all(is_literal),
+        Expr::Tuple(tuple) => tuple.elems.iter().all(is_literal),
+        Expr::Repeat(repeat) => is_literal(&repeat.expr),
+        _ => false,
+    }
+}
+
+/// Whether a path that is called names a tuple struct or a variant, and not a function.
+pub(super) fn is_constructor(path: &Path) -> bool {
+    let name = last_name(path);
+    let is_function =
+        (is_symbol(name) || arities::is_function(name)) && !arities::is_defined(name) && !is_variant(path);
+    is_capitalised(name) && !is_function
+}
+
+/// Whether the expression's twin has a traced type and is still a constant, as that of `None` is. The twin of a number
+/// is made by a call, so it is no constant.
+pub(super) fn is_promotable_twin(expr: &Expr) -> bool {
+    !is_literal(expr) && has_constant_twin(expr)
+}
+
+fn has_constant_twin(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Lit(literal) => {
+            matches!(literal.lit, Lit::Str(_) | Lit::Char(_)) || literal.lit.suffix() == "f32"
+        }
+        Expr::Path(path) => path.path.is_ident("None"),
+        Expr::Array(array) => array.elems.iter().all(has_constant_twin),
+        Expr::Tuple(tuple) => tuple.elems.iter().all(has_constant_twin),
+        Expr::Repeat(repeat) => has_constant_twin(&repeat.expr),
+        Expr::Struct(record) => {
+            record.rest.is_none() && record.fields.iter().all(|field| has_constant_twin(&field.expr))
+        }
+        Expr::Call(call) => {
+            matches!(&*call.func, Expr::Path(callee) if is_constructor(&callee.path))
+                && !call.args.is_empty()
+                && call.args.iter().all(has_constant_twin)
+        }
         _ => false,
     }
 }

@@ -22,15 +22,15 @@ pub fn impls(definition: &Definition) -> TokenStream {
         variant.spell(twin, |field| definition.convert(field, Direction::Lift))
     });
     let borrowing = definition.note_borrowing();
-    let is_numeric = definition.fields().all(|field| is_simple(&field.ty) && !mentions(&field.ty, "String"));
+    let described = definition.description();
     let lift = definition.paired_header(|plain, twin| quote!(#plain: __rt::Lift<Twin = #twin>,)).implement(
         quote!(__rt::Lift),
         &plain_type,
         quote!(),
         quote! {
             type Twin = #twin_type;
-            const IS_NUMERIC: bool = #is_numeric;
             fn lift(&self) -> #twin_type { #borrowing #lifted }
+            fn describe(__twin: &#twin_type, __contents: &mut __rt::Contents) { #described }
         },
     );
     let lowered = definition.each_variant(definition.settled(quote!(self)), twin, |variant| {
@@ -68,6 +68,19 @@ impl Definition {
     /// The header of an impl for the twin that names the plain type.
     pub fn lowering_header(&self) -> Header {
         self.paired_header(|plain, twin| quote!(#twin: __rt::Lower<Plain = #plain>,))
+    }
+
+    /// The body of `Lift::describe`: the position of the twin's variant, and then each field.
+    fn description(&self) -> TokenStream {
+        let arms = self.variants.iter().zip(0_u64..).map(|(variant, position)| {
+            let pattern = variant.spell(&self.twin, |field| field.local().into_token_stream());
+            let fields = variant.fields.iter().map(|field| {
+                let (plain, twin, local) = (&field.ty, self.crossed(self.twin_field(field)), field.local());
+                quote!(__rt::Probe::<(#plain, #twin)>::NEW.describe(#local, __contents);)
+            });
+            quote!(#pattern => { __contents.word(#position); #(#fields)* })
+        });
+        quote!(match __twin { #(#arms)* _ => ::core::unreachable!("a lifted twin has one variant") })
     }
 
     /// The statements that tell the recorder of each field which borrows something, before a copy is made.

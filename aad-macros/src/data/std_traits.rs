@@ -9,6 +9,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::Type;
 
 use super::parse::{Definition, Field, Variant};
+use crate::gate::renamed;
 
 pub fn impls(definition: &Definition) -> TokenStream {
     let derives = |name: &str| definition.derives.iter().any(|derive| derive == name);
@@ -159,9 +160,10 @@ fn ordered_fields(definition: &Definition) -> TokenStream {
 
 /// The arm for twins of two different variants, which a derive orders by their discriminants.
 fn ordered_variants(definition: &Definition) -> TokenStream {
-    let variants = definition.variants.iter();
+    let (variants, name) = (definition.variants.iter(), &definition.name);
+    let plain: Type = syn::parse_quote!(#name);
     let declared = variants.clone().map(|Variant { name, discriminant, .. }| {
-        let discriminant = discriminant.iter();
+        let discriminant = discriminant.iter().map(|value| renamed(value.to_token_stream(), Some(&plain)));
         quote!(#name #(= #discriminant)*)
     });
     let ranks = variants.map(|variant| {
