@@ -78,7 +78,7 @@ impl Trial<'_> {
         let error = match self.graph.op(id) {
             _ if self.graph.ty(id) != Type::Real => 0.0,
             Op::Prim(prim) if rules::has_slope(prim) => {
-                let own = if is_exact(prim) { 0.0 } else { self.own_error(value) };
+                let own = if is_exact(prim) { self.doubt(id, prim) } else { self.own_error(value) };
                 let operands = self.operands(id, 0.0);
                 let inherited = args.iter().enumerate().filter_map(|(k, arg)| {
                     let slope = rules::slope(&mut Numbers, prim, &operands[..args.len()], value, k);
@@ -97,6 +97,14 @@ impl Trial<'_> {
             _ => 0.0,
         };
         if error.is_finite() { error } else { 0.0 }
+    }
+
+    /// How far off a maximum or a minimum is if rounding could make it choose its other operand.
+    fn doubt(&mut self, id: ValueId, prim: Prim) -> f64 {
+        let (true, &[a, b]) = (prim.is_limit(), self.graph.args(id)) else { return 0.0 };
+        let gap = f64::from_word(self.values[a.index()]) - f64::from_word(self.values[b.index()]);
+        let reach = (self.errors[a.index()] - self.errors[b.index()]).abs();
+        if gap.abs() < reach { self.next_sign() * reach } else { 0.0 }
     }
 
     fn own_error(&mut self, value: Word) -> f64 {

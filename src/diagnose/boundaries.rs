@@ -1,4 +1,4 @@
-//! Warns where the market lies exactly on a kink or a jump of the draw-free work.
+//! Warns where the market lies exactly on a kink or a jump: of the draw-free work, or of many paths at once.
 //!
 //! The slope at such a tie is a convention, and conventions do not compose: `sign(x) * f(x.abs())` is smooth, yet gets
 //! a slope of 0 at 0. Many ties do no harm, such as one in an arm that is not taken, or one where two formulas join
@@ -7,7 +7,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aad_backends::engine::Outcome;
+use aad_backends::engine::{Outcome, Source};
 use aad_backends::pilot::{ties, uneven_step};
 use aad_core::Site;
 use aad_core::ir::{Graph, Op, Scalar, ValueId, Word};
@@ -15,12 +15,14 @@ use aad_core::ir::{Graph, Op, Scalar, ValueId, Word};
 use super::Search;
 use crate::jumps::listed;
 use crate::runs::Results;
-use crate::{Precision, Run};
+use crate::{Estimate, Precision, Run};
 
 /// How far each input is moved, as a share of its size.
 const NEAR: f64 = 1e-9;
 /// A smooth result changes a thousand times as much at this distance. Across a kink it changes about the same.
 const FAR: f64 = 1e-6;
+/// How many paths are searched for ties. One that a formula on a path has is on all of them, as in a forward start.
+const TRIED_PATHS: u64 = 10;
 /// Ties are rare, and these runs are compiled, so they may take many more nodes times paths than a replay.
 const BUDGET: usize = 100_000_000;
 
@@ -34,11 +36,15 @@ struct Changes {
 }
 
 impl Search<'_> {
-    /// Each warning, with the number of its result.
-    pub(super) fn boundaries(&self) -> Vec<(usize, String)> {
+    /// Each warning, with the number of its result. `source` has the draws of this many of the run's paths.
+    pub(super) fn boundaries(&self, source: Source<'_>, paths: u64) -> Vec<(usize, String)> {
         let graph = &*self.of.graph;
         let mut by_line = BTreeMap::<Site, Vec<ValueId>>::new();
-        for id in ties(graph, &[0.0, NEAR, -NEAR].map(|step| self.moved(step))) {
+        let markets = [0.0, NEAR, -NEAR].map(|step| self.moved(step));
+        let looks = paths.min(TRIED_PATHS);
+        let draws: Vec<_> =
+            (0..looks).map(|k| self.of.draws_of(source, (k * paths / looks) as usize)).collect();
+        for id in ties(graph, markets.each_ref().map(Vec::as_slice), &draws) {
             by_line.entry(graph.site(id)).or_default().push(id);
         }
         let run = self.of.some_paths(BUDGET / self.of.results(), u64::MAX);
@@ -102,19 +108,30 @@ impl Search<'_> {
         changes
     }
 
-    /// For the value and then each Greek, whether it changes by more than rounding and curvature explain.
+    /// For the value and then each Greek, whether it changes by more than rounding and curvature explain, and by
+    /// enough to matter.
     fn abrupt(&self, outcomes: [&Outcome; 3]) -> impl Iterator<Item = bool> + use<> {
         // Times a step of its input, a Greek is in the units of the value.
-        let scaled = |outcome: &Outcome| -> Vec<f64> {
-            let greeks = outcome.gradient.iter().zip(&self.of.inputs).enumerate();
-            let greeks =
-                greeks.map(|(input, (greek, &word))| greek.mean * uneven_step(input, f64::from_word(word)));
-            std::iter::once(outcome.value.mean).chain(greeks).collect()
+        let scaled = |outcome: &Outcome| -> Vec<Estimate> {
+            let steps = self
+                .of
+                .inputs
+                .iter()
+                .enumerate()
+                .map(|(input, &word)| uneven_step(input, f64::from_word(word)));
+            let greeks = outcome.gradient.iter().zip(steps);
+            let greeks = greeks.map(|(greek, step)| Estimate::new(greek.mean * step, greek.std_error * step));
+            std::iter::once(outcome.value).chain(greeks).collect()
         };
         let [base, near, far] = outcomes.map(scaled);
-        let rounding = if self.of.target.precision() == Precision::F32 { 1e-4 } else { 1e-9 };
-        let least = rounding * base.iter().fold(0.0, |largest, entry| entry.abs().max(largest));
-        (0..base.len()).map(move |k| (near[k] - base[k]).abs() > least.max(0.1 * (far[k] - base[k]).abs()))
+        let largest = base.iter().fold(0.0, |largest, entry| entry.mean.abs().max(largest));
+        let rounding = largest * if self.of.target.precision() == Precision::F32 { 1e-4 } else { 1e-13 };
+        let sampled = (outcomes[0].paths as f64 / self.of.paths as f64).sqrt();
+        (0..base.len()).map(move |k| {
+            let [near, far] = [&near, &far].map(|moved| (moved[k].mean - base[k].mean).abs());
+            // A change of a tenth of the run's standard error misleads nobody.
+            near > rounding.max(0.1 * far).max(0.1 * base[k].std_error * sampled)
+        })
     }
 }
 

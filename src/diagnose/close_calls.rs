@@ -21,12 +21,22 @@ const MOST_TRACED: usize = 8;
 /// Values that differ by less than this share of their size took the same branches.
 const AGREEMENT: f64 = 1e-12;
 
+/// What makes a path's value differ from the plain function's.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Culprit {
+    /// A comparison or a rounding.
+    Line(Site),
+    /// Something else, such as a value that overflows in single precision.
+    Unknown,
+}
+
 impl Search<'_> {
-    /// For each output, the back end's value on each path, unless no comparison can fall otherwise in it.
+    /// For each output, the back end's value on each path, unless that is sure to be the plain function's.
     pub(super) fn compiled_values(&self, run: &Run) -> Option<Vec<Vec<f64>>> {
         let Diagnosis { graph, target, inputs, .. } = self.of;
-        let is_exact = (target.backend(), target.precision()) == (Backend::Interpreter, Precision::F64);
-        if is_exact || graph.signature().draws == 0 || !has_edges(graph) {
+        let may_differ = target.precision() == Precision::F32
+            || (target.backend() != Backend::Interpreter && has_edges(graph));
+        if !may_differ || graph.signature().draws == 0 {
             return None;
         }
         // With weights there is one reverse sweep in all, and no need to compile a program for the value alone.
@@ -59,14 +69,15 @@ impl Diagnosis {
         differing.retain(|&path| gap(path).is_nan() || gap(path) > AGREEMENT * plain[path].abs());
         differing.sort_by(|&a, &b| gap(b).total_cmp(&gap(a)));
 
-        // A tie in `f64` is no accident. In `f32` a few paths are near a level by chance, and do no harm.
-        let precision =
-            if self.shifts_the_mean(&plain, &compiled) { self.target.precision() } else { Precision::F64 };
+        let is_shifted = self.shifts_the_mean(&plain, &compiled);
         let blame =
-            |&path: &usize| self.blame(&terms, &self.draws_of(source, path), compiled[path], precision);
-        let mut sites: Vec<Site> = differing.iter().take(MOST_TRACED).filter_map(blame).collect();
-        sites.sort_unstable();
-        sites.dedup();
+            |&path: &usize| self.blame(&terms, &self.draws_of(source, path), compiled[path], is_shifted);
+        let mut culprits: Vec<Culprit> = differing.iter().take(MOST_TRACED).filter_map(blame).collect();
+        culprits.sort_unstable();
+        culprits.dedup();
+        if culprits.len() > 1 {
+            culprits.retain(|culprit| *culprit != Culprit::Unknown);
+        }
 
         let [plain, compiled] =
             [&plain, &compiled].map(|values| Estimate::from_batches(values.iter().copied()).mean);
@@ -74,15 +85,20 @@ impl Diagnosis {
             Precision::F32 => "`Precision::F64`",
             _ => "`Backend::Interpreter`",
         };
-        let warning = |site| {
-            format!(
+        let means = format!(
+            "over the paths that were tried, its mean is {plain:.6e} and this pricer's is {compiled:.6e}"
+        );
+        let warning = |culprit| match culprit {
+            Culprit::Line(site) => format!(
                 "{site}: paths meet this comparison or rounding to within a rounding error, and some fall on another \
-                 side than in the plain function: over the paths that were tried, its mean is {plain:.6e} and this \
-                 pricer's is {compiled:.6e}\n  help: put the level between two values that paths can take, or compare \
-                 whole numbers; or use {exact}"
-            )
+                 side than in the plain function: {means}\n  help: put the level between two values that paths can \
+                 take, or compare whole numbers; or use {exact}"
+            ),
+            Culprit::Unknown => {
+                format!("some paths do not give the plain function's value: {means}\n  help: use {exact}")
+            }
         };
-        sites.into_iter().map(warning).collect()
+        culprits.into_iter().map(warning).collect()
     }
 
     /// Whether the sample shows that the run's mean is off by a quarter of its standard error or more.
@@ -96,18 +112,19 @@ impl Diagnosis {
         !(shift.mean.abs() <= doubt || shift.mean.abs() <= std_error / 4.0)
     }
 
-    /// The line at which rounding to this precision explains the value that the back end gave on a path, if any does.
+    /// Why the back end gave this value on a path, unless there is no cause for a warning. A tie in `f64` is no accident,
+    /// and always is one. In `f32` a few paths are near a level by chance, and count only if the mean `is_shifted`.
     fn blame(
         &self,
         terms: &[(usize, f64)],
         draws: &[f64],
         compiled: f64,
-        precision: Precision,
-    ) -> Option<Site> {
+        is_shifted: bool,
+    ) -> Option<Culprit> {
         let graph = &*self.graph;
         let evaluation = evaluate(graph, Path { inputs: &self.inputs, draws, seeds: &[] });
         if let Some(failure) = &evaluation.failure {
-            return failure.location();
+            return failure.location().map(Culprit::Line);
         }
         let plain = total(terms, |output| f64::from_bits(evaluation.outputs[output]));
         let in_back_end = Rounding::of(graph, &evaluation, self.target.precision());
@@ -116,7 +133,9 @@ impl Diagnosis {
         if (compiled - plain).abs() <= reach {
             return None;
         }
-        let mut close = Rounding::of(graph, &evaluation, precision).close_calls;
+        let rounding =
+            if is_shifted { in_back_end } else { Rounding::of(graph, &evaluation, Precision::F64) };
+        let mut close = rounding.close_calls;
         close.sort_by_key(|&id| (graph.site(id), id));
         let by_line = close.chunk_by(|&a, &b| graph.site(a) == graph.site(b));
         let by_line: Vec<Vec<ValueId>> = by_line.map(<[_]>::to_vec).collect();
@@ -127,7 +146,10 @@ impl Diagnosis {
         let matter =
             by_line.iter().zip(values).filter(|(_, value)| value.is_nan() || (value - plain).abs() > reach);
         let nearest = matter.min_by(|(_, a), (_, b)| (a - compiled).abs().total_cmp(&(b - compiled).abs()));
-        nearest.map(|(nodes, _)| graph.site(nodes[0]))
+        match nearest.map(|(nodes, _)| nodes).or(by_line.first().filter(|_| is_shifted)) {
+            Some(nodes) => Some(Culprit::Line(graph.site(nodes[0]))),
+            None => is_shifted.then_some(Culprit::Unknown),
+        }
     }
 }
 

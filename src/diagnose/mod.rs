@@ -19,9 +19,10 @@ use aad_backends::engine::CHUNK;
 use aad_backends::pilot::replay;
 use aad_core::ir::{Graph, Word};
 
-use crate::jumps::{Analysis, SmoothedJump};
+pub(crate) use self::unsampled::OnJump;
+use crate::jumps::Analysis;
 use crate::model::{Model, Recipe};
-use crate::runs::{Results, Setup};
+use crate::runs::{Results, terms};
 use crate::{Error, Run};
 
 /// A sample has this many times the square root of a run's paths. Whatever happens on enough of the paths to move a
@@ -51,8 +52,7 @@ pub(crate) struct Diagnosis {
     has_reverse_sweep: bool,
     /// The warnings of each result.
     found: OnceLock<Vec<Vec<String>>>,
-    /// Each smoothed jump with the results of paths on it, once a derivative with no error has called for them.
-    on_jumps: OnceLock<Vec<(SmoothedJump, Results)>>,
+    on_jumps: OnceLock<Vec<OnJump>>,
 }
 
 /// One search, which has the compiled payoff at hand once it has needed it.
@@ -106,12 +106,7 @@ impl Diagnosis {
 
     /// The outputs that make up a result, each with its weight.
     fn terms(&self, result: usize) -> Vec<(usize, f64)> {
-        match &self.weights {
-            Some(weights) => {
-                weights.iter().copied().enumerate().filter(|&(_, weight)| weight != 0.0).collect()
-            }
-            None => vec![(result, 1.0)],
-        }
+        terms(self.weights.as_deref(), result)
     }
 
     /// Some of the run's paths, as many as this budget of nodes times paths allows. Generated ones are its first.
@@ -140,17 +135,15 @@ impl Search<'_> {
             }
         }
         if self.of.sample.greeks {
-            self.boundaries().into_iter().for_each(|(result, warning)| warnings[result].push(warning));
+            self.boundaries(source, run.paths)
+                .into_iter()
+                .for_each(|(result, warning)| warnings[result].push(warning));
         }
         warnings
     }
 
-    /// Runs the compiled payoff. The outcomes of the outputs are left out if there are weights.
     fn rerun(&self, inputs: Vec<Word>, run: &Run) -> Result<Results, Error> {
-        let (model, weights) = (self.model()?, self.of.weights.as_deref());
-        let rows = model.rows(&inputs);
-        let results = Setup::new(model, inputs, rows, run, weights)?.run()?;
-        Ok(results.without_outputs(weights.map_or(0, <[f64]>::len)))
+        self.model()?.results(inputs, run, self.of.weights.as_deref())
     }
 
     fn model(&self) -> Result<&Model, Error> {

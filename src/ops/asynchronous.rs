@@ -16,7 +16,7 @@ use super::mode::Mode;
 use super::{Directional, Forward};
 use crate::model::Model;
 use crate::run::refuse;
-use crate::runs::{Results, Setup};
+use crate::runs::Results;
 use crate::{Backend, Error, ErrorKind, Inputs, Output, Pricer, Run};
 
 impl<M: Inputs, O: Output> Pricer<M, O> {
@@ -30,10 +30,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// # Errors
     /// A rule fails or panics, or any error of [`Pricer::run`].
     pub async fn run_async(&self, market: &M, run: Run) -> Result<O::Risks<M>, Error> {
-        let work = |model: &Model, inputs: Vec<Word>, run: Run| {
-            let rows = model.rows(&inputs);
-            Setup::new(model, inputs, rows, &run, None)?.run()
-        };
+        let work = |model: &Model, inputs: Vec<Word>, run: Run| model.results(inputs, &run, None);
         let results = self.awaiting(market, run, work).await?;
         Ok(O::collect(self.risks(market, results, None)))
     }

@@ -22,9 +22,9 @@ pub use self::batches::RiskBatch;
 pub(crate) use self::limits::Limits;
 pub use self::part::Part;
 pub(crate) use self::setup::{Results, Setup};
-pub(crate) use self::targets::never_moved;
 pub use self::watch::Progress;
 pub(crate) use self::watch::Watch;
+pub(crate) use self::weighted::terms;
 use crate::{Error, ErrorKind};
 
 /// The place of an input among the names of all of them.

@@ -64,6 +64,19 @@ impl Model {
     pub(crate) fn run(&self, inputs: &[Word], run: &Run) -> Result<Vec<Outcome>, Error> {
         Ok(Setup::new(self, inputs.to_vec(), Vec::new(), run, None)?.run()?.outcomes)
     }
+
+    /// The outcome and the rows of second derivatives of each output, or with weights of their sum alone.
+    pub(crate) fn results(
+        &self,
+        inputs: Vec<Word>,
+        run: &Run,
+        weights: Option<&[f64]>,
+    ) -> Result<Results, Error> {
+        let rows = self.rows(&inputs);
+        Ok(Setup::new(self, inputs, rows, run, weights)?
+            .run()?
+            .without_outputs(weights.map_or(0, <[f64]>::len)))
+    }
 }
 
 impl<'a> Setup<'a> {

@@ -1,7 +1,8 @@
 //! Decides whether a run has reached its target errors.
 //!
 //! An estimate that has been the same on every path so far has an error of 0. That meets a target only if no path
-//! can give another. Otherwise the paths that matter have yet to come, as far out of the money.
+//! can give another. Otherwise the paths that matter have yet to come, as far out of the money. For the same
+//! reason, a Greek that has missed a smoothed jump is taken to have the error that one path on the jump would give it.
 
 use std::cell::OnceCell;
 use std::fmt;
@@ -10,9 +11,10 @@ use aad_backends::engine::Outcome;
 use aad_core::ir::Scalar;
 use aad_core::passes;
 
-use super::Setup;
+use super::{Setup, terms};
+use crate::Error;
+use crate::diagnose::OnJump;
 use crate::run::refuse;
-use crate::{Error, Estimate};
 
 /// The share of its mean that the error of a constant can reach, from rounding in the sums.
 const ROUNDING: f64 = 1e-12;
@@ -21,6 +23,7 @@ const ROUNDING: f64 = 1e-12;
 pub(super) struct Targets<'a> {
     setup: &'a Setup<'a>,
     targets: Vec<Target>,
+    on_jumps: OnceCell<Vec<OnJump>>,
 }
 
 struct Target {
@@ -29,11 +32,6 @@ struct Target {
     std_error: f64,
     /// For each output, whether that estimate can differ between paths. It is worked out only if one has not.
     can_vary: OnceCell<Vec<bool>>,
-}
-
-/// Whether a Greek was the same on every path, as far as its error can show.
-pub(crate) fn never_moved(greek: Estimate) -> bool {
-    greek.std_error <= ROUNDING * greek.mean.abs()
 }
 
 impl Setup<'_> {
@@ -57,6 +55,7 @@ impl Setup<'_> {
         };
         Ok(Targets {
             setup: self,
+            on_jumps: OnceCell::new(),
             targets: self.run.watch.targets.iter().map(resolve).collect::<Result<_, _>>()?,
         })
     }
@@ -80,24 +79,32 @@ impl Setup<'_> {
 impl Targets<'_> {
     /// Takes every outcome of the run. With weights, only the last one counts, which is their sum.
     pub fn are_met(&self, outcomes: &[Outcome]) -> bool {
-        let is_met = |target: &Target| match self.setup.weights {
-            Some(weights) => self.is_met(target, &outcomes[weights.len()], |output| weights[output] != 0.0),
-            None => {
-                (0..outcomes.len()).all(|own| self.is_met(target, &outcomes[own], |output| output == own))
-            }
-        };
-        self.targets.iter().all(is_met)
+        let results = outcomes[self.setup.weights.map_or(0, <[f64]>::len)..].iter().enumerate();
+        self.targets
+            .iter()
+            .all(|target| results.clone().all(|(result, outcome)| self.is_met(target, result, outcome)))
     }
 
-    /// `is_part` says which outputs the outcome is made of.
-    fn is_met(&self, target: &Target, outcome: &Outcome, is_part: impl Fn(usize) -> bool) -> bool {
+    fn is_met(&self, target: &Target, result: usize, outcome: &Outcome) -> bool {
+        let Setup { model, inputs, weights, .. } = self.setup;
         let estimate = target.input.map_or(outcome.value, |input| outcome.gradient[input]);
-        let is_constant = if target.input.is_some() { never_moved(estimate) } else { outcome.never_varied };
+        let is_constant = match target.input {
+            Some(_) => estimate.std_error <= ROUNDING * estimate.mean.abs(),
+            None => outcome.never_varied,
+        };
         let can_vary = || {
             let outputs = target.can_vary.get_or_init(|| self.setup.can_vary(target.input));
-            outputs.iter().enumerate().any(|(output, &can_vary)| can_vary && is_part(output))
+            terms(*weights, result).iter().any(|&(output, _)| outputs[output])
         };
-        estimate.std_error <= target.std_error && !(is_constant && can_vary())
+        let misses_a_jump = |input| {
+            let on_jumps = self.on_jumps.get_or_init(|| model.on_jumps(inputs, *weights)).iter();
+            let mut errors =
+                on_jumps.filter_map(|on_jump| on_jump.missed_by(estimate, outcome.paths, [result, 0, input]));
+            errors.any(|error| error > target.std_error)
+        };
+        estimate.std_error <= target.std_error
+            && !(is_constant && can_vary())
+            && !target.input.is_some_and(misses_a_jump)
     }
 }
 

@@ -44,6 +44,14 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     }
 }
 
+/// The outputs that make up a run's result with this number, each with its weight. With weights there is one result.
+pub(crate) fn terms(weights: Option<&[f64]>, result: usize) -> Vec<(usize, f64)> {
+    match weights {
+        Some(weights) => weights.iter().copied().enumerate().filter(|&(_, weight)| weight != 0.0).collect(),
+        None => vec![(result, 1.0)],
+    }
+}
+
 fn check(weights: &[f64], outputs: usize) -> Result<(), Error> {
     if weights.len() != outputs {
         let cause = format!("the payoff has {outputs} outputs, but {} weights were given", weights.len());

@@ -103,3 +103,23 @@ fn a_second_derivative_that_is_not_finite_names_its_line_and_blames_no_branch() 
         "{text}"
     );
 }
+
+/// The formula is then a call's payoff, whose kink lies where `d1` leaps from one infinity to the other.
+#[test]
+fn a_kink_that_only_a_division_by_zero_makes_is_reported() {
+    #[payoff]
+    fn with_our_cdf(m: &Market, rng: &mut Rng) -> f64 {
+        black(m, m.forward * (0.2 * rng.normal()).exp(), norm_cdf)
+    }
+    #[payoff]
+    fn with_own_cdf(m: &Market, rng: &mut Rng) -> f64 {
+        black(m, m.forward * (0.2 * rng.normal()).exp(), own_cdf)
+    }
+    for payoff in [with_our_cdf::PAYOFF, with_own_cdf::PAYOFF] {
+        let pricer = Pricer::builder(payoff).second_order(&["forward"]).build(&NO_TIME).unwrap();
+        let risk = pricer.run(&NO_TIME, Run::paths(1_000)).unwrap();
+        let is_gamma_doubted =
+            |jump: &aad::Jump| jump.order == 2 && jump.inputs.iter().any(|input| input == "forward");
+        assert!(risk.jumps().iter().any(is_gamma_doubted), "{payoff:?}: {risk}");
+    }
+}

@@ -23,7 +23,7 @@ macro_rules! at_the_ends {
 
             #[test]
             fn each_method_gives_what_std_does() {
-                let (min, max) = (i64::from($ty::MIN), i64::from($ty::MAX));
+                let (min, max) = (i128::from($ty::MIN), i128::from($ty::MAX));
                 let values = [min, min + 1, -7, -2, -1, 0, 1, 2, 7, max - 1, max];
                 let values: Vec<$ty> = values.into_iter().filter_map(|value| value.try_into().ok()).collect();
                 let pricer = Pricer::new(results::PAYOFF, &Pair { a: 1, b: 1 }).unwrap();
@@ -47,6 +47,7 @@ at_the_ends! {
         a.wrapping_shl(b.unsigned_abs()), a.wrapping_shr(b.unsigned_abs()),
         a.checked_pow(b.unsigned_abs()).unwrap_or(5), a.saturating_pow(b.unsigned_abs())
     ];
+    wide: i64, |a, b| [a.checked_mul(b).map_or(3, |product| product % 1_000), a.saturating_mul(b) % 1_000, a.midpoint(b) % 1_000];
     unsigned: u8, |a, b| [
         a.checked_rem_euclid(b).unwrap_or(9), a.div_ceil(b | 1), a.midpoint(b), a.wrapping_neg(),
         a.checked_neg().unwrap_or(3), a.wrapping_div(b | 1), a.wrapping_rem(b | 1), a.wrapping_shl(u32::from(b)),

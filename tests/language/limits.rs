@@ -105,6 +105,18 @@ fn makes_a_vast_grid(m: &Small) -> f64 {
     vec![m.x; m.n * m.n * m.n][0]
 }
 
+#[payoff]
+fn makes_a_vast_matrix(m: &Small) -> f64 {
+    let row = vec![m.x; 3 * m.n];
+    vec![row; 3 * m.n][0][0]
+}
+
+#[payoff]
+fn collects_a_vast_list(m: &Small) -> f64 {
+    let list: Vec<f64> = (0..m.n * m.n * m.n).map(|_| m.x).collect();
+    list[0]
+}
+
 #[test]
 fn the_limit_on_nodes_holds_inside_one_operation() {
     under_caps(2_048, 60, || {
@@ -114,6 +126,8 @@ fn the_limit_on_nodes_holds_inside_one_operation() {
             sorts_by_key::PAYOFF,
             reads_a_path_again_and_again::PAYOFF,
             makes_a_vast_grid::PAYOFF,
+            makes_a_vast_matrix::PAYOFF,
+            collects_a_vast_list::PAYOFF,
         ] {
             for builder in [Pricer::builder(payoff), Pricer::builder(payoff).max_nodes(100_000)] {
                 let error = builder.build(&market).unwrap_err().to_string();

@@ -104,6 +104,22 @@ fn a_tie_that_leaves_the_greeks_right_stays_silent() {
 }
 
 #[test]
+fn a_tie_on_every_path_or_beside_a_far_larger_position_is_reported() {
+    #[payoff]
+    fn forward_start(m: &Market, rng: &mut Rng) -> f64 {
+        let s = m.spot * (0.2 * rng.normal()).exp();
+        s * own_cdf((s / s).ln() + m.vol - 20.0)
+    }
+    #[payoff]
+    fn hedged(m: &Market) -> f64 {
+        1e9 * m.spot + own_cdf(m.vol - 20.0)
+    }
+    for payoff in [forward_start::PAYOFF, hedged::PAYOFF] {
+        assert_warns(&warnings(payoff, Precision::F64), SOURCE, "x.abs()", "`vol`");
+    }
+}
+
+#[test]
 fn a_smooth_join_is_reported_only_for_second_derivatives() {
     #[payoff]
     fn squared(m: &Market) -> f64 {

@@ -104,6 +104,39 @@ fn coupons_that_add_up_to_a_target_in_single_precision() {
 }
 
 #[test]
+fn a_target_that_is_counted_down_in_single_precision() {
+    #[payoff]
+    fn tarn(m: &Market, rng: &mut Rng) -> f64 {
+        let mut left = (500.0 * m.step).round() / 100.0;
+        for period in 0..12 {
+            left -= if rng.normal() > 0.0 { m.step.min(left) } else { 0.0 };
+            if left <= 0.0 {
+                return f64::from(period);
+            }
+        }
+        m.spot
+    }
+    let coupons: Vec<f64> = (1..=12).map(|cents| f64::from(cents) / 100.0).collect();
+    assert!(right_or_warned(tarn::PAYOFF, Precision::F32, &coupons, "if left <= 0.0") > 0);
+}
+
+#[test]
+fn an_overflow_in_single_precision_that_is_then_absorbed() {
+    #[payoff]
+    fn ratio(m: &Market, rng: &mut Rng) -> f64 {
+        let huge = (m.spot * rng.uniform()).exp();
+        (huge / (huge + m.step)).min(2.0)
+    }
+    let market = Market { spot: 100.0, step: 1.0 };
+    let pricer = Pricer::builder(ratio::PAYOFF).precision(Precision::F32).build(&market).unwrap();
+    let risk = pricer.run(&market, Run::paths(PATHS).value_only()).unwrap();
+    assert!(
+        risk.value.mean > 1.05 && risk.to_string().contains("do not give the plain function's value"),
+        "{risk}"
+    );
+}
+
+#[test]
 fn the_warning_is_the_same_after_the_pricer_is_dropped() {
     let market = Market { spot: 100.0, step: 0.0 };
     let pricer = Pricer::builder(touch::PAYOFF).precision(Precision::F32).build(&market).unwrap();

@@ -81,7 +81,7 @@ fn an_error_of_zero_from_paths_that_never_paid_meets_no_target() {
 fn remote(m: &Market, rng: &mut Rng) -> [f64; 3] {
     let z = rng.normal();
     let digital = if m.spot * (m.vol * z).exp() > 1.9 * m.strike { 1e6 } else { 0.0 };
-    [digital, digital + m.spot + z, m.spot + z]
+    [digital, digital + m.spot * (0.01 * z).exp(), m.spot + z]
 }
 
 #[test]

@@ -67,23 +67,28 @@ pub fn forced(graph: &Graph, inputs: &[Word], draws: &[f64], sets: &[Vec<ValueId
     outputs
 }
 
-/// The draw-free nodes that are exactly at a kink, a step or an infinite slope at the first of these markets, and
-/// that are off it at another.
-pub fn ties(graph: &Graph, markets: &[Vec<Word>]) -> Vec<ValueId> {
+/// The nodes that are exactly at a kink, a step or an infinite slope at the first of these markets, and that are off
+/// it at another. `draws` has some paths, on any of which this may be so.
+pub fn ties(graph: &Graph, markets: [&[Word]; 3], draws: &[Vec<f64>]) -> Vec<ValueId> {
     let (slots, mut found) = (Slots::of(graph), Vec::new());
+    // Each path has a lane for each market.
+    let paths = draws.len().min(LANES / markets.len());
     let visit = |node: Visit<'_>| match graph.op(node.id) {
         Op::Input(input) => {
-            node.result.iter_mut().zip(markets).for_each(|(lane, market)| *lane = market[input as usize])
+            *node.result = std::array::from_fn(|lane| markets[lane % markets.len()][input as usize])
         }
-        Op::Prim(prim) if !graph.varies(node.id) => {
-            let is_tied_at = |lane| is_tied(prim, node.operands(lane));
-            if is_tied_at(0) && !(1..markets.len()).all(is_tied_at) {
+        Op::Prim(prim) => {
+            let is_tied_on = |lane| is_tied(prim, node.operands(lane));
+            let comes_apart =
+                |first| is_tied_on(first) && !(first + 1..first + markets.len()).all(is_tied_on);
+            if (0..paths).any(|path| comes_apart(path * markets.len())) {
                 found.push(node.id);
             }
         }
         _ => {}
     };
-    Machine::new(graph, &slots, &markets[0]).run(graph.len(), |_, _| 0.0, visit);
+    let draw = |lane: usize, slot: usize| draws[lane / markets.len() % paths][slot];
+    Machine::new(graph, &slots, markets[0]).run(graph.len(), draw, visit);
     found
 }
 

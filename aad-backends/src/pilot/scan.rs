@@ -104,7 +104,8 @@ impl Pilot {
             _ => own,
         };
         let least = (0.5 * (to - from).abs()).max(SMALLEST * deviation(values.into_iter()));
-        let breaks = from.is_finite() != to.is_finite();
+        // A quotient by 0 leaps from one infinity to the other, and no comparison of it has a position to follow.
+        let breaks = from.is_finite() != to.is_finite() || (from.is_infinite() && from == -to);
         let has_cusp = matches!(op, Op::Prim(Prim::Sqrt | Prim::Cbrt | Prim::Powf)) && has_cusp(values, lane);
         Seen {
             is_abrupt: breaks || excess(&values, lane) > least,

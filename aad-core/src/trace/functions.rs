@@ -9,7 +9,7 @@ pub use super::iter::{from_fn, successors};
 
 use super::call::{defer, deferred};
 use super::iter::{Adaptors, Dense};
-use super::{Int, Integer, Merger, Outcome, arena, frames, here, le, limits, slices};
+use super::{Int, Integer, Merger, Outcome, arena, frames, generic, here, le, limits, slices};
 
 /// A plain size or position, as `vec![x; n]` and `&v[a..b]` need.
 #[track_caller]
@@ -17,10 +17,12 @@ pub fn size(count: Int<usize>) -> usize {
     slices::size(count)
 }
 
-/// The length of a new `Vec`, as `vec![x; n]` needs.
+/// The twin of `vec![item; count]`.
 #[track_caller]
-pub fn length(count: Int<usize>) -> usize {
-    limits::checked_length(size(count))
+pub fn repeated<T: Clone>(item: T, count: Int<usize>) -> Vec<T> {
+    let count = size(count);
+    limits::check_length(count.saturating_mul(generic::reals_in(&item)));
+    vec![item; count]
 }
 
 /// A reference to a literal, which plain Rust would make static. Each literal in the source has a `site` of its own.
@@ -61,7 +63,7 @@ pub fn deque_with_capacity<T>(_: Int<usize>) -> VecDeque<T> {
 }
 
 pub fn from_iter<C: FromIterator<I::Item>, I: IntoIterator>(items: I) -> C {
-    Dense::new(items).collect()
+    Dense::collected(items).collect()
 }
 
 #[track_caller]

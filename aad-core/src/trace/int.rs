@@ -258,8 +258,11 @@ fn wraps(prim: Prim, a: Raw, b: Raw, result: Raw) -> Mask {
         Prim::IntSub => less(b, constant(0)).xor(less(a, result)),
         _ => {
             let [a, b] = [a, b].map(|operand| Raw::apply(Prim::ToReal, &[operand]));
-            let size = Raw::apply(Prim::Abs, &[raw(Prim::Mul, a, b)]);
-            Mask(raw(Prim::Le, Raw::known(i64::MAX as f64), size))
+            // The real product is too rough near the ends of the range, but one that wraps there changes its sign.
+            let product = raw(Prim::Mul, a, b);
+            let is_far =
+                Mask(raw(Prim::Le, Raw::known(1.5 * i64::MAX as f64), Raw::apply(Prim::Abs, &[product])));
+            is_far.or(Mask(raw(Prim::Lt, product, Raw::known(0.0))).xor(less(result, constant(0))))
         }
     }
 }

@@ -132,8 +132,8 @@ pub(super) fn check_call(depth: usize) {
     }
 }
 
-/// Gives back the length of a new `Vec`, unless its twin would exhaust the memory.
-pub(super) fn checked_length(len: usize) -> usize {
+/// Refuses a `Vec` of this length if its twin would exhaust the memory.
+pub(super) fn check_length(len: usize) {
     let limit = nodes().1.max(LONGEST_VECTOR);
     if len > limit {
         refuse(
@@ -141,7 +141,6 @@ pub(super) fn checked_length(len: usize) -> usize {
             "make fewer, or raise the builder's `.max_nodes(n)` above that number",
         );
     }
-    len
 }
 
 /// Refuses an iteration of a loop that has gone on too long. `left` bounds its other iterations, if anything does.

@@ -145,7 +145,7 @@ pub trait SliceMethods<T> {
         T: Copy,
     {
         let count = size(count);
-        limits::checked_length(self.items().len().saturating_mul(count));
+        limits::check_length(self.items().len().saturating_mul(count));
         self.items().repeat(count)
     }
 

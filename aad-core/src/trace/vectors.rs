@@ -8,7 +8,7 @@ use std::ops::RangeBounds;
 use super::call::{defer, deferred};
 use super::iter::Dense;
 use super::slices::size;
-use super::{Int, Mask, Opt, frames, here, lent, limits, ne};
+use super::{Int, Mask, Opt, frames, generic, here, lent, limits, ne};
 
 const KEEP_THE_LENGTH: &str = "keep the length the same on every path: make it in full beforehand and assign \
                                to `v[i]`, or keep a running sum or count instead";
@@ -50,14 +50,21 @@ methods!(VecMethods for Vec<T>, |items| {
     fn aad_clear() = items.clear();
     fn aad_truncate(len: Int<usize>) = items.truncate(size(len));
     fn aad_split_off(at: Int<usize>) -> Vec<T> = items.split_off(size(at));
-    fn aad_resize(len: Int<usize>, item: T) where T: Clone = items.resize(limits::checked_length(size(len)), item);
-    fn aad_extend_from_slice(more: &[T]) where T: Clone = items.extend_from_slice(more);
+    fn aad_resize(len: Int<usize>, item: T) where T: Clone = {
+        limits::check_length(size(len).saturating_mul(generic::reals_in(&item)));
+        items.resize(size(len), item);
+    };
+    fn aad_extend_from_slice(more: &[T]) where T: Clone = {
+        limits::check_length(items.len() + more.len());
+        items.extend_from_slice(more);
+    };
     fn aad_drain(range: impl RangeBounds<usize>) -> std::vec::Drain<'_, T> = items.drain(range);
     fn aad_retain(keeps: impl FnMut(&T) -> Mask) = retain(items, keeps);
     fn aad_dedup() where T: PartialEq = items.dedup_by(|a, b| !is_kept(ne(a, b)));
     fn aad_append(other: &mut Vec<T>) = {
         // Only the receiver's owner is known, and `other` may be older.
         frames::require_all(frames::live(), "this changes a length", KEEP_THE_LENGTH);
+        limits::check_length(items.len() + other.len());
         items.append(other);
     };
 }
@@ -66,7 +73,7 @@ methods!(VecMethods for Vec<T>, |items| {
     where
         Vec<T>: Extend<I::Item>,
     {
-        resizing(self.borrow_mut()).extend(Dense::new(more));
+        resizing(self.borrow_mut()).extend(Dense::collected(more));
     }
 
     fn aad_reserve(&mut self, _: Int<usize>) {}

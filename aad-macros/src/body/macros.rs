@@ -24,7 +24,7 @@ impl Body {
             "vec" => match syn::parse2(bracketed(call))? {
                 Expr::Repeat(repeat) => {
                     let (item, len) = (self.value(&repeat.expr), self.operand(&repeat.len));
-                    code!(span, rt => (::std::vec![#item; #rt::functions::length(#len)]))
+                    code!(span, rt => #rt::functions::repeated(#item, #len))
                 }
                 _ => {
                     let items = self.values(&args()?);

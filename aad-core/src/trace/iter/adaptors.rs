@@ -144,6 +144,13 @@ impl<I: Iterator> Dense<I> {
         Self(items.into_iter(), 0)
     }
 
+    /// For a collection, which reserves room for the items before it asks for any.
+    pub(in crate::trace) fn collected(items: impl IntoIterator<IntoIter = I>) -> Self {
+        let dense = Self::new(items);
+        limits::check_length(dense.size_hint().0);
+        dense
+    }
+
     fn advance(&mut self, next: fn(&mut I) -> Option<I::Item>) -> Option<I::Item> {
         if !frames::masks().is_empty() && type_names::borrows_iterator::<I>() {
             refuse_shared();

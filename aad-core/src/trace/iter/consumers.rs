@@ -144,7 +144,7 @@ pub trait Consumers: Iterator + Sized {
     #[track_caller]
     fn aad_collect<C: FromIterator<Self::Item>>(self) -> C {
         here();
-        Dense::new(self).collect()
+        Dense::collected(self).collect()
     }
 
     #[track_caller]
@@ -153,7 +153,7 @@ pub trait Consumers: Iterator + Sized {
         Self: Iterator<Item = (A, B)>,
     {
         here();
-        Dense::new(self).unzip()
+        Dense::collected(self).unzip()
     }
 
     #[track_caller]
