@@ -40,8 +40,8 @@ pub fn leaking<F>(leak: F) -> F {
 ///
 /// In an optimised build, Rust 1.95 may pass one copy of an argument to two calls of a closure, and the second then
 /// sees what the first wrote to it (rust-lang/rust#155241). A twin's numbers are large enough to be passed that way,
-/// so every twin takes its parameters through this function, which the optimiser cannot look into. So does each closure
-/// of the library that changes its argument.
+/// so a twin takes each parameter through this function, which the optimiser cannot look into. So does each closure of
+/// the library that changes its argument. A method's `self` may go without, since no closure has one.
 #[inline(never)]
 pub fn unshared<T>(argument: T) -> T {
     argument
