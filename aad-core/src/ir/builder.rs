@@ -108,10 +108,16 @@ impl Builder {
         }
     }
 
-    /// Declares the next input.
+    /// Declares the next input, and reads it.
     pub fn new_input(&mut self, ty: Type) -> ValueId {
+        let index = self.declare_input(ty);
+        self.input(index)
+    }
+
+    /// Declares the next input and gives its index. It adds no node, since a table's entries are read by one lookup.
+    pub(crate) fn declare_input(&mut self, ty: Type) -> u32 {
         self.graph.signature.inputs.push(ty);
-        self.input(self.graph.signature.inputs.len() as u32 - 1)
+        self.graph.signature.inputs.len() as u32 - 1
     }
 
     /// An input that is already declared.

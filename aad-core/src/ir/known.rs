@@ -23,6 +23,7 @@ pub(super) fn find_or_enter(table: &mut Table, op: Op, ty: Type, args: &[ValueId
 #[derive(Default)]
 pub(super) struct Known {
     inputs: Vec<Option<ValueId>>,
+    seeds: Vec<Option<ValueId>>,
     constants: FxHashMap<(Type, Word), ValueId>,
     /// For each node, its place in the lists.
     links: Vec<Links>,
@@ -43,10 +44,8 @@ impl Known {
         let next = ValueId(graph.len() as u32);
         match (op, args.iter().max()) {
             (Op::Const(bits), _) => *self.constants.entry((ty, bits)).or_insert(next),
-            (Op::Input(index), _) => {
-                self.inputs.resize(graph.signature().inputs.len(), None);
-                *self.inputs[index as usize].get_or_insert(next)
-            }
+            (Op::Input(index), _) => *slot(&mut self.inputs, index).get_or_insert(next),
+            (Op::Seed(index), _) => *slot(&mut self.seeds, index).get_or_insert(next),
             (_, None) => find_or_enter(&mut self.others, op, ty, args, next),
             (_, Some(newest)) => {
                 self.links.resize(next.index() + 1, Links::default());
@@ -68,4 +67,11 @@ impl Known {
             }
         }
     }
+}
+
+/// The entry at an index of a list, which grows to hold it.
+fn slot(nodes: &mut Vec<Option<ValueId>>, index: u32) -> &mut Option<ValueId> {
+    let index = index as usize;
+    nodes.resize(nodes.len().max(index + 1), None);
+    &mut nodes[index]
 }

@@ -25,7 +25,8 @@ pub fn hoist(graph: &Graph) -> Hoisted {
         _ => graph.varies(id),
     };
 
-    let mut shared = Shared::default();
+    let mut shared =
+        Shared { values: Vec::new(), places: vec![None; graph.len()], spans: FxHashMap::default() };
     let mut body = Rewrite::new(graph, Signature { inputs: Vec::new(), ..graph.signature().clone() });
     body.each(|body, id| {
         if live[id.index()] && in_body(id) {
@@ -57,11 +58,10 @@ pub(super) fn selects(ir: &mut Builder, index: ValueId, position: usize, len: us
 }
 
 /// The draw-free values that the body reads, in the order of its inputs.
-#[derive(Default)]
 struct Shared {
     values: Vec<ValueId>,
-    /// The latest input that holds each value.
-    places: FxHashMap<ValueId, u32>,
+    /// For each node of the graph, the latest input that holds its value.
+    places: Vec<Option<u32>>,
     spans: FxHashMap<ValueId, Span>,
 }
 
@@ -106,9 +106,9 @@ impl Shared {
     /// grid, share their inputs, and so their sums in a reverse sweep.
     fn lay_out(&mut self, body: &mut Rewrite<'_>, entries: &[ValueId]) -> Span {
         let fits = |first: &u32| self.values[*first as usize..].iter().zip(entries).all(|(a, b)| a == b);
-        let first = self.places.get(&entries[0]).copied().filter(fits).unwrap_or(self.values.len() as u32);
+        let first = self.places[entries[0].index()].filter(fits).unwrap_or(self.values.len() as u32);
         for &entry in entries.iter().skip(self.values.len() - first as usize) {
-            self.new_input(body, entry);
+            self.declare_input(body, entry);
         }
         Span { first, len: entries.len() as u32 }
     }
@@ -117,18 +117,21 @@ impl Shared {
         if let Some(value) = body.find(id) {
             return value;
         }
-        let value = match (body.old.as_const(id), self.places.get(&id)) {
-            (Some(bits), _) => body.new.constant(body.old.ty(id), bits),
-            (None, Some(&place)) => body.new.input(place),
-            (None, None) => self.new_input(body, id),
+        let value = match body.old.as_const(id) {
+            Some(bits) => body.new.constant(body.old.ty(id), bits),
+            None => {
+                let place = self.places[id.index()].unwrap_or_else(|| self.declare_input(body, id));
+                body.new.input(place)
+            }
         };
         body.set(id, value);
         value
     }
 
-    fn new_input(&mut self, body: &mut Rewrite<'_>, id: ValueId) -> ValueId {
-        self.places.insert(id, self.values.len() as u32);
+    fn declare_input(&mut self, body: &mut Rewrite<'_>, id: ValueId) -> u32 {
+        let place = body.new.declare_input(body.old.ty(id));
+        self.places[id.index()] = Some(place);
         self.values.push(id);
-        body.new.new_input(body.old.ty(id))
+        place
     }
 }

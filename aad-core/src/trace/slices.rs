@@ -218,8 +218,10 @@ fn bisect<T, R>(
             let half = left / 2;
             let right = goes_right(&look_at(which, bases.len(), &|k| bases[k] + half));
             base = Merger::of().select(right, base + Int::new(half), base);
-            which = Merger::of().select(right, which + Int::new(bases.len()), which);
-            bases.extend(bases.clone().iter().map(|base| base + half));
+            // The bases stay in ascending order, so that the passes over a long table read memory in order.
+            bases = bases.iter().flat_map(|&base| [base, base + half]).collect();
+            let doubled = which + which;
+            which = Merger::of().select(right, doubled + Int::new(1), doubled);
             left -= half;
             // A step that every path agrees on needs no table, and leaves one base.
             if let Some(known) = which.constant() {
