@@ -40,7 +40,7 @@ impl Plan {
         let gradient = passes::gradient(&prologue, &active, &seeded_outputs(&body_with_adjoint))?;
         let Hoisted { prologue: partials, body: sweep } = passes::hoist(&gradient.graph);
         let epilogue = Epilogue { partials, program: program_of(&sweep), flattened: gradient.flattened };
-        let Hoisted { prologue, body: body_with_adjoint } = passes::rehoist(&prologue, &body_with_adjoint);
+        let Hoisted { prologue, body: body_with_adjoint } = passes::rehoist(prologue, &body_with_adjoint);
         Ok(Self { prologue, epilogue, body, body_with_adjoint })
     }
 

@@ -54,6 +54,18 @@ impl Builder {
         }
     }
 
+    /// Goes on adding to a finished graph, without copying it. The new nodes are shared only with each other.
+    pub(crate) fn extending(graph: Graph) -> Self {
+        let signature = graph.signature.clone();
+        Self { graph, ..Self::new(signature) }
+    }
+
+    /// Makes room for a copy of a graph, since growing by steps would move a large one several times.
+    pub(crate) fn reserve_for(&mut self, graph: &Graph) {
+        self.graph.nodes.reserve(graph.nodes.len());
+        self.graph.args.reserve(graph.args.len());
+    }
+
     /// The nodes so far.
     pub fn graph(&self) -> &Graph {
         &self.graph

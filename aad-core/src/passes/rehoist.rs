@@ -2,31 +2,30 @@
 
 use super::Hoisted;
 use super::rewrite::Rewrite;
-use crate::ir::{Graph, Op, ValueId};
+use crate::ir::{Builder, Graph, Op, ValueId};
 
 /// Takes a prologue and a graph that reads its outputs. Both keep what they have, and gain further outputs and
 /// inputs.
-pub fn rehoist(prologue: &Graph, body: &Graph) -> Hoisted {
-    let mut shared = Rewrite::new(prologue, prologue.signature().clone());
+pub fn rehoist(prologue: Graph, body: &Graph) -> Hoisted {
     let mut outputs = vec![None; prologue.signature().outputs as usize];
     for id in prologue.ids() {
-        shared.copy(id);
         if let Op::Output(index) = prologue.op(id) {
-            outputs[index as usize] = Some(shared.value(prologue.args(id)[0]));
+            outputs[index as usize] = Some(prologue.args(id)[0]);
         }
     }
 
     // Calls and traps index the body's signature, so only primitives move.
     let mut moved = vec![false; body.len()];
-    let mut shared = shared.continue_with(body);
+    let mut shared = Rewrite::onto(body, Builder::extending(prologue));
     let mut rest = Rewrite::new(body, body.signature().clone());
     rest.each(|rest, id| {
-        let is_shared = |arg: &ValueId| shared.find(*arg).is_some();
+        let is_shared = |arg: &ValueId| shared.find(*arg).is_some() || body.as_const(*arg).is_some();
         match body.op(id) {
             Op::Input(index) => shared.set(id, outputs[index as usize].expect("each output is set")),
-            Op::Const(_) => shared.copy(id),
             Op::Prim(_) if body.args(id).iter().all(is_shared) => {
                 moved[id.index()] = true;
+                let constants = body.args(id).iter().filter(|&&arg| body.as_const(arg).is_some());
+                constants.for_each(|&constant| shared.copy(constant));
                 return shared.copy(id);
             }
             _ => {}
@@ -40,5 +39,5 @@ pub fn rehoist(prologue: &Graph, body: &Graph) -> Hoisted {
         }
         rest.copy(id);
     });
-    Hoisted { prologue: super::simplify(&shared.new.finish()), body: rest.new.finish() }
+    Hoisted { prologue: shared.new.finish(), body: rest.new.finish() }
 }

@@ -13,12 +13,12 @@ pub(crate) struct Rewrite<'a> {
 
 impl<'a> Rewrite<'a> {
     pub fn new(old: &'a Graph, signature: Signature) -> Self {
-        Self { old, new: Builder::new(signature), moved: vec![None; old.len()] }
+        Self::onto(old, Builder::new(signature))
     }
 
-    /// Goes on adding to the new graph, from another old one.
-    pub fn continue_with(self, old: &Graph) -> Rewrite<'_> {
-        Rewrite { old, new: self.new, moved: vec![None; old.len()] }
+    /// Adds to a graph that may have nodes already.
+    pub fn onto(old: &'a Graph, new: Builder) -> Self {
+        Self { old, new, moved: vec![None; old.len()] }
     }
 
     /// Visits the old nodes in order, keeping their segments.

@@ -7,6 +7,7 @@ use crate::ir::Graph;
 pub fn simplify(graph: &Graph) -> Graph {
     let needed = needed(graph, |id| graph.op(id).is_effect(), |_| true);
     let mut rewrite = Rewrite::new(graph, graph.signature().clone());
+    rewrite.new.reserve_for(graph);
     rewrite.each(|rewrite, id| {
         if needed[id.index()] {
             rewrite.copy(id);
