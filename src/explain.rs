@@ -1,9 +1,9 @@
 //! Words a failed run: evaluates the failing path's graph again, and follows the fault back to its line.
 
 use aad_backends::engine::Fault;
-use aad_core::eval::{Evaluation, Path, evaluate};
+use aad_core::ir::eval::{Evaluation, Path, evaluate};
 use aad_core::ir::{Graph, Op, Prim, Scalar, Span, Type, ValueId};
-use aad_core::{Error, ErrorKind, passes};
+use aad_core::{Error, ErrorKind, autodiff};
 
 /// What an error may refer to.
 #[derive(Clone, Copy)]
@@ -110,7 +110,7 @@ impl Subject<'_> {
         let active: Vec<bool> = (0..signature.inputs.len()).map(|k| k == input).collect();
         let seed = |k: usize| path.seeds.get(k).copied().unwrap_or(f64::from(k == output));
         let seeds: Vec<f64> = (0..signature.outputs as usize).map(seed).collect();
-        let graph = &passes::reverse(self.graph, &active).ok()?;
+        let graph = &autodiff::reverse(self.graph, &active).ok()?;
         let evaluation = &evaluate(graph, Path { seeds: &seeds, ..path });
         let trail = Trail { graph, evaluation, names: self.names };
         evaluation.failure.clone().or_else(|| trail.error(Op::Accumulate(input as u32), what))

@@ -15,7 +15,7 @@
 //! | [`relu()`] | none |
 //! | [`interpolate()`] | 4 ulp of the greater of the two values that it lies between, and none at a knot |
 
-use aad_core::special;
+use aad_core::ir::special;
 
 use crate::custom_op;
 pub use crate::ops::interpolation::Knots;

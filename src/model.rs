@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use aad_backends::Target;
 use aad_backends::engine::{Engine, Fault};
-use aad_core::eval::Path;
+use aad_core::ir::eval::Path;
 use aad_core::ir::{Graph, Word};
 use aad_core::jumps::without_marks;
 use aad_core::{Error, passes};

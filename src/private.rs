@@ -1,8 +1,10 @@
 //! What the macros' output names. None of it is promised.
 
+pub use aad_core::autodiff::rules;
 pub use aad_core::inputs::*;
+pub use aad_core::ir::special;
 pub use aad_core::trace::*;
-pub use aad_core::{inputs, ir, ops as core_ops, rules, special, trace};
+pub use aad_core::{inputs, ir, trace};
 
 pub mod ops {
     pub use crate::ops::private::*;

@@ -1,27 +1,20 @@
 //! What runs the IR of `aad-compiler`. This crate is internal: depend on `aad-compiler` instead.
 
-mod backend;
-mod compiled;
-#[cfg(feature = "cranelift")]
-mod cranelift;
+mod block;
+mod cpu;
 pub mod cuda;
+mod digest;
 pub mod engine;
-mod epilogue;
-mod group;
-mod interpreter;
-pub mod isa;
-mod kernel;
 pub mod pilot;
 pub mod random;
-mod simd;
-mod single;
 pub mod source;
-mod sweeper;
-#[cfg(target_arch = "x86_64")]
-mod x86;
+mod target;
+mod vector;
 
 pub use aad_core::precision::Precision;
-pub use backend::{Backend, Target};
-pub use compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
-pub use epilogue::{Epilogue, EpilogueRun};
-pub use group::Group;
+pub use block::compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
+pub use block::group::Group;
+pub use digest::Digest;
+pub use engine::epilogue::{Epilogue, EpilogueRun};
+pub use target::{Backend, Target};
+pub use vector::isa;

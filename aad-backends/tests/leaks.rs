@@ -4,7 +4,7 @@
 
 use aad_backends::{Backend, Target};
 use aad_core::ir::{Algebra, Builder, Op, Prim};
-use aad_core::plan::Plan;
+use aad_core::pipeline::Plan;
 
 fn executable_bytes() -> usize {
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();

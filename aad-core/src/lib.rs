@@ -2,22 +2,20 @@
 //!
 //! It knows no syntax and no target.
 
+pub mod autodiff;
 mod error;
 mod estimate;
-pub mod eval;
 pub mod inputs;
 pub mod ir;
 pub mod jumps;
 mod lock;
-pub mod lower;
+pub mod math;
 pub mod ops;
 pub mod passes;
-pub mod plan;
+pub mod pipeline;
 pub mod precision;
 pub mod program;
-pub mod rules;
 mod site;
-pub mod special;
 pub mod trace;
 
 pub use error::{Error, ErrorKind};

@@ -3,10 +3,10 @@
 //! Each operation is given a few made-up rounding errors of random sign, which the derivative rules carry
 //! forward. Unlike a worst-case bound, these do not grow exponentially along a time-stepping loop.
 
-use aad_core::eval::Evaluation;
+use aad_core::autodiff::rules;
+use aad_core::ir::eval::Evaluation;
 use aad_core::ir::{Graph, Numbers, Op, Prim, Scalar, Span, Type, ValueId, Word};
 use aad_core::jumps::Step;
-use aad_core::rules;
 
 use crate::Precision;
 

@@ -7,8 +7,8 @@
 use aad_backends::engine::Source;
 use aad_backends::pilot::forced;
 use aad_core::Site;
-use aad_core::eval::{Path, evaluate};
 use aad_core::ir::ValueId;
+use aad_core::ir::eval::{Path, evaluate};
 use aad_core::jumps::has_edges;
 
 use super::{Diagnosis, Search};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use aad_backends::engine::Source;
 use aad_backends::pilot::{DroppedNan, Replayed};
 use aad_core::Site;
-use aad_core::eval::{Path, evaluate};
+use aad_core::ir::eval::{Path, evaluate};
 
 use super::Diagnosis;
 use crate::explain::Subject;

@@ -59,7 +59,7 @@ impl Bridge {
 
 /// The future's end. Dropping it cancels the rules in flight.
 #[derive(Default)]
-pub(super) struct Desk {
+pub(crate) struct Desk {
     pub bridge: Arc<Bridge>,
     open: Vec<Question>,
 }

@@ -1,12 +1,12 @@
-//! What generated adjoints run on. Every formula comes from the table in `aad_core::rules`.
+//! What generated adjoints run on. Every formula comes from the table in `aad_core::autodiff::rules`.
 //!
 //! An adjoint first runs with plain products. That differs from the guarded chain rule only by making a NaN,
 //! and then it runs again with guards. A body whose values show beforehand whether that can happen picks its
 //! reverse sweep [`by_cases`] instead, which spares it the tests and the call.
 #![allow(clippy::needless_range_loop, reason = "an index leaves the optimiser nothing to inline")]
 
+use aad_core::autodiff::rules::{self, Slope};
 use aad_core::ir::{Algebra, Numbers, Prim, Type, Word};
-use aad_core::rules::{self, Slope};
 
 use super::packed::for_each_tuple;
 

@@ -3,14 +3,12 @@
 //! [`custom_op`](crate::custom_op) declares an op, and the [`registry`](crate::registry) finds it by name.
 //! `docs/custom-ops.md` has a recipe for each kind.
 
-mod asynchronous;
 mod batch;
-mod bridge;
+pub(crate) mod bridge;
 mod callee;
 mod check;
 pub(crate) mod definition;
 mod element;
-mod forward;
 mod generated;
 pub(crate) mod interpolation;
 pub(crate) mod mode;
@@ -31,10 +29,10 @@ pub use aad_core::trace::Mask;
 
 pub use self::batch::Batch;
 pub use self::element::{Element, ElementType};
-pub use self::forward::{Directional, Forward};
 pub use self::op::Op;
 pub use self::scalar::{BinaryOp, NaryOp, Number, UnaryOp};
 pub use self::shape::Shape;
 pub use self::signature::{Port, Signature};
 pub use self::sweep::{Sweep, SweepPoint};
 pub use self::value::Value;
+pub use crate::pricer::{Directional, Forward};

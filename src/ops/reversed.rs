@@ -2,12 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use aad_core::eval::{Evaluation, Path, evaluate};
 use aad_core::inputs::{self, Shape};
+use aad_core::ir::eval::{Evaluation, Path, evaluate};
 use aad_core::ir::{Graph, Type, Word};
-use aad_core::lock;
-use aad_core::passes;
 use aad_core::trace::custom::{self, Slot};
+use aad_core::{autodiff, lock, passes};
 
 use super::definition::{Definition, Role};
 use super::mode::Mode;
@@ -70,7 +69,7 @@ pub fn adjoint(
             let leaf = |k: usize| key.1[k].map_or(leaves[k], |word| Slot::known(types[k], word));
             Mode::Unbatched.enter(|| record(op, &args.like((0..types.len()).map(leaf)))).leaves
         })?;
-        Ok((key.clone(), passes::reverse(&passes::simplify(&graph), &active)?))
+        Ok((key.clone(), autodiff::reverse(&passes::simplify(&graph), &active)?))
     };
     let graph = op.reversals.get(|known| *known == key, reverse)?;
     let reals: Vec<f64> = seeds.leaves.iter().copied().map(f64::from_bits).collect();
@@ -124,7 +123,7 @@ impl FormulaCache {
                 &formula.record_inside(market, Default::default(), |record| Mode::Unbatched.enter(record))?,
             );
             let active: Vec<bool> = (0..words.len()).map(|k| k < differentiable).collect();
-            Ok((Shape::of(market), passes::reverse(&graph, &active)?))
+            Ok((Shape::of(market), autodiff::reverse(&graph, &active)?))
         };
         let graph = self.0.get(|shape| shape.check(market).is_ok(), reverse)?;
         let sums = sweep(&graph, &words, seed.values())?.sums;

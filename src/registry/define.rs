@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use aad_core::eval::{Path, evaluate};
 use aad_core::ir::Word;
+use aad_core::ir::eval::{Path, evaluate};
 use aad_core::trace::custom::{self, Slot};
 use aad_core::trace::functions::unshared;
 

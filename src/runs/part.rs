@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Range;
 
-use aad_backends::engine::{CHUNK, Digest, Simulation};
+use aad_backends::Digest;
+use aad_backends::engine::{CHUNK, Simulation};
 
 use super::setup::{Results, Setup, Started, Sums};
 use super::waves::Alone;

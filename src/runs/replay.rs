@@ -1,8 +1,8 @@
 //! One path of a run, on its own.
 
 use aad_backends::engine::Source;
-use aad_core::eval::{Evaluation, Path, evaluate};
 use aad_core::ir::Word;
+use aad_core::ir::eval::{Evaluation, Path, evaluate};
 
 use crate::model::Model;
 use crate::run::refuse;

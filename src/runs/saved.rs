@@ -5,7 +5,8 @@
 
 use std::fmt::Write;
 
-use aad_backends::engine::{Digest, Forest};
+use aad_backends::Digest;
+use aad_backends::engine::Forest;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use aad_backends::engine::{Engine, Extras, Failure, Forest, Job, Outcome, Simulation, Stop};
-use aad_core::eval::Path;
 use aad_core::ir::Word;
+use aad_core::ir::eval::Path;
 
 use super::waves::{Alone, Team};
 use crate::diagnose::sample_of;

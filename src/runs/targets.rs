@@ -9,7 +9,7 @@ use std::fmt;
 
 use aad_backends::engine::Outcome;
 use aad_core::ir::Scalar;
-use aad_core::passes;
+use aad_core::{autodiff, passes};
 
 use super::{Setup, terms};
 use crate::Error;
@@ -69,7 +69,7 @@ impl Setup<'_> {
         let is_moved: Vec<bool> = (0..inputs).map(|other| other == input).collect();
         let direction = is_moved.iter().map(|&is_moved| f64::from(is_moved).to_word());
         let words: Vec<_> = words.iter().copied().chain(direction).collect();
-        match passes::tangent(graph, &is_moved) {
+        match autodiff::tangent(graph, &is_moved) {
             Ok(tangent) => passes::varying_outputs(&tangent, &words).split_off(outputs),
             Err(_) => vec![true; outputs],
         }

@@ -2,7 +2,7 @@
 
 use aad_core::Error;
 use aad_core::ir::Word;
-use aad_core::plan::Plan;
+use aad_core::pipeline::Plan;
 use aad_core::program::Program;
 
 use super::runner::Runner;

@@ -11,7 +11,7 @@
 
 mod batches;
 mod device;
-mod digest;
+pub(crate) mod epilogue;
 mod forest;
 mod kept;
 mod locate;
@@ -30,21 +30,20 @@ use std::sync::OnceLock;
 
 use aad_core::Error;
 use aad_core::ir::{Graph, Word};
-use aad_core::plan::Plan;
+use aad_core::pipeline::Plan;
 use aad_core::program::Program;
 
 pub use self::batches::BatchSums;
 use self::device::Executor;
 pub use self::device::{Device, Request};
-pub use self::digest::Digest;
 pub use self::forest::{Forest, Subtree};
 pub use self::kept::Kept;
 pub use self::outcomes::{Outcome, Stop};
 pub use self::simulation::{Extras, Simulation};
 pub use self::source::Source;
 pub use self::totals::Totals;
-use crate::kernel::MAX_LANES;
-use crate::{Epilogue, Target};
+use crate::block::kernel::MAX_LANES;
+use crate::{Digest, Epilogue, Target};
 
 /// How many paths a chunk has.
 pub const CHUNK: u64 = MAX_LANES as u64;
@@ -147,6 +146,15 @@ impl Engine {
     /// The program that each block of paths runs for the value and the gradient.
     pub fn program(&self) -> &Program {
         self.risk.program()
+    }
+
+    /// The hash of all that decides what its sums mean. No line number is part of that.
+    pub fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| {
+            let program = self.program();
+            let code = Digest::default().text(&self.plan.prologue).text(program);
+            code.words(program.constants.iter().copied()).words(program.table.iter().copied().map(u64::from))
+        })
     }
 
     /// How many bytes each thread's tape and draws take in a run with Greeks. A device sizes its own.

@@ -8,7 +8,7 @@ use aad_core::{Estimate, Site};
 
 use super::batches::{BatchSums, Batches, Dealing};
 use super::{Fault, Forest, Simulation, Totals};
-use crate::isa::Isa;
+use crate::vector::isa::Isa;
 use crate::{EpilogueRun, Group};
 
 /// The result for one of the payoff's outputs, or for a weighted sum of them.

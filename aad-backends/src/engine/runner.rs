@@ -1,7 +1,8 @@
 //! A compiled program, and the memory that its runs have finished with and the next can use.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::ThreadId;
 
 use aad_core::lock;
@@ -11,7 +12,7 @@ use super::device::Request;
 use super::seeds::Seeded;
 use super::source::Feed;
 use super::totals::Totals;
-use crate::isa::Isa;
+use crate::vector::isa::Isa;
 use crate::{Compiled, Tape, Uniforms};
 
 pub(super) struct Runner {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use aad_core::eval::{Path, evaluate};
 use aad_core::ir::Word;
+use aad_core::ir::eval::{Path, evaluate};
 
 use super::device::{Executor, Request};
 use super::threads::Threads;

@@ -1,8 +1,8 @@
 //! Where a run's draws come from.
 
 use crate::Group;
-use crate::isa::Isa;
 use crate::random::{Draws, Generator, Sobol};
+use crate::vector::isa::Isa;
 
 /// Where a run's draws come from.
 #[derive(Clone, Copy, Debug)]

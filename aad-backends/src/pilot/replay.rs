@@ -7,8 +7,8 @@ use super::machine::{LANES, Machine, Slots, Visit};
 use super::nans::{DroppedNan, NanTracker};
 use crate::Group;
 use crate::engine::Source;
-use crate::isa::Isa;
 use crate::random::Generator;
+use crate::vector::isa::Isa;
 
 /// What some paths gave.
 pub struct Replayed {

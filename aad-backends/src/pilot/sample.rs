@@ -7,8 +7,8 @@ use aad_core::ir::Word;
 use super::Pilot;
 use super::machine::{LANES, Visit};
 use crate::Group;
-use crate::isa::Isa;
 use crate::random::Generator;
+use crate::vector::isa::Isa;
 
 /// No run is likely to have it, so that ramps do not depend on the paths that they are used on.
 const SEED: u64 = 0x70_69_6c_6f_74;

@@ -12,7 +12,7 @@ use super::quantile;
 use super::sobol::{Points, Sobol};
 use super::tails::Tails;
 use crate::Group;
-use crate::isa::Isa;
+use crate::vector::isa::Isa;
 
 /// Makes the draws of any path on demand.
 pub struct Generator {

@@ -7,7 +7,7 @@
 
 use std::f64::consts::{LN_2, SQRT_2};
 
-use aad_core::special::as241::{FAR_TAIL, FAR_TAIL_ORIGIN, TAIL, TAIL_ORIGIN};
+use aad_core::ir::special::as241::{FAR_TAIL, FAR_TAIL_ORIGIN, TAIL, TAIL_ORIGIN};
 
 use super::lanes::{Lanes, each, unrolled};
 use crate::Group;

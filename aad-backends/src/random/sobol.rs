@@ -19,7 +19,7 @@ use super::lanes::{Lanes, Portable, each};
 use super::philox::Keys;
 use super::tails::Tails;
 use crate::Group;
-use crate::kernel::MAX_LANES;
+use crate::block::kernel::MAX_LANES;
 
 const SCRAMBLINGS: usize = 16;
 /// How many binary digits a scrambled point has.
@@ -214,8 +214,8 @@ fn to_normals<L: Lanes, const N: usize>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::isa::Isa;
     use crate::random::Generator;
+    use crate::vector::isa::Isa;
 
     /// The digits of each slot of a point under each scrambling, made along with the group before it.
     fn point(sobol: &Sobol, index: u64) -> Vec<Scrambled> {

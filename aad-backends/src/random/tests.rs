@@ -1,13 +1,13 @@
 use std::collections::HashSet;
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use aad_core::special::{erf, inv_norm_cdf, norm_cdf, norm_pdf};
+use aad_core::ir::special::{erf, inv_norm_cdf, norm_cdf, norm_pdf};
 
 use super::lanes::{Lanes, Portable};
 use super::philox::Keys;
 use super::{Generator, quantile};
 use crate::Group;
-use crate::isa::Isa;
+use crate::vector::isa::Isa;
 
 fn first_lane(lanes: Portable) -> f64 {
     let mut out = [0.0; 2];

@@ -6,7 +6,6 @@
 //! Invariant: loops stay loops, so only the tables grow with the number of steps.
 
 mod cuda;
-mod flatten;
 mod language;
 mod listing;
 mod prims;

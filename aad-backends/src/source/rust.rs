@@ -4,7 +4,6 @@ use aad_core::ir::{Graph, Type};
 use aad_core::program::{Call, Program};
 use aad_core::{Error, ErrorKind};
 
-use super::flatten::whole_program;
 use super::language::Language;
 use super::listing::Listing;
 use super::printer::Printer;
@@ -27,7 +26,7 @@ pub struct Names<'a> {
 /// # Errors
 /// The graph calls Rust code that was not traced.
 pub fn rust_source(graph: &Graph, names: Names<'_>) -> Result<String, Error> {
-    let program = whole_program(graph, names.inputs.len())?;
+    let program = aad_core::pipeline::standalone_program(graph, names.inputs.len())?;
     let listing = Listing::new(&program);
     if let Some(Call { function, .. }) = listing.calls().first() {
         let cause =

@@ -1,6 +1,6 @@
 //! Prints the coefficients of the normal quantile, so that generated source shares them with the host.
 
-use aad_core::special::as241;
+use aad_core::ir::special::as241;
 
 use super::language::Language;
 use super::text::Text;

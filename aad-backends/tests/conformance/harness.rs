@@ -3,10 +3,10 @@
 use aad_backends::engine::{Engine, Failure, Job, Outcome, Source};
 use aad_backends::random::Draws;
 use aad_backends::{Backend, Block, Group, Sweep, Target};
-use aad_core::eval::{Evaluation, Path, evaluate};
+use aad_core::autodiff::tangent;
+use aad_core::ir::eval::{Evaluation, Path, evaluate};
 use aad_core::ir::{Graph, Word};
-use aad_core::passes::tangent;
-use aad_core::plan::Plan;
+use aad_core::pipeline::Plan;
 
 /// The targets that call Rust on each block of paths.
 pub fn cpu_targets() -> Vec<Target> {

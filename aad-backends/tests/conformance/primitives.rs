@@ -112,7 +112,7 @@ fn every_primitive_agrees_with_std_on_awkward_operands() {
         let ((graph, inputs), paths) = (graph_of(prim, &types), paths_of(&types));
         // Rare functions run std's own code on every back end, so a sample of their many pairs will do.
         let paths =
-            if aad_core::lower::is_inline(prim) { paths } else { paths.into_iter().take(80).collect() };
+            if aad_core::math::is_inline(prim) { paths } else { paths.into_iter().take(80).collect() };
         let wanted: Vec<Vec<Word>> =
             paths.iter().map(|path| reference(&graph, &inputs, path).outputs).collect();
         let ty = prim.result().unwrap_or(any);

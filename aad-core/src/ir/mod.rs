@@ -2,6 +2,7 @@
 
 mod algebra;
 mod builder;
+pub mod eval;
 mod fold;
 mod function;
 mod graph;
@@ -11,6 +12,7 @@ mod prim;
 mod print;
 mod range;
 mod rule;
+pub mod special;
 mod verify;
 mod word;
 

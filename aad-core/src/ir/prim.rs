@@ -3,8 +3,7 @@
 //! Invariant: every primitive is pure and total, so an arm that is not taken may run on any operands.
 //! Derivatives are in `rules`.
 
-use super::{Scalar, Type, Word};
-use crate::special;
+use super::{Scalar, Type, Word, special};
 
 /// Receives a primitive as a constant, so that a loop over lanes can be compiled for it alone.
 pub trait PrimVisitor {

@@ -11,10 +11,9 @@ use smallvec::SmallVec;
 use super::RAMP;
 use super::blend::frozen;
 use super::grids::{Grid, Member, grids};
+use crate::autodiff::{TangentWriter, rules};
 use crate::ir::{Algebra, Builder, Graph, Op, Prim, Type, ValueId};
-use crate::passes::TangentWriter;
 use crate::passes::rewrite::Rewrite;
-use crate::rules;
 
 pub(super) struct Kinks {
     interpolations: Vec<TwoCells>,

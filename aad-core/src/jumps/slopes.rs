@@ -5,9 +5,10 @@
 
 use super::kinks::Kinks;
 use crate::Error;
+use crate::autodiff::tangent_with;
 use crate::ir::{Graph, Op, Signature};
 use crate::passes::rewrite::Rewrite;
-use crate::passes::{simplify, tangent_with};
+use crate::passes::simplify;
 
 /// The graph with twice the inputs, whose outputs are its derivatives along the second half of them. That
 /// direction must be 0 for all but the `moving` inputs.

@@ -47,7 +47,7 @@ pub fn hoist(graph: &Graph) -> Hoisted {
 }
 
 /// Whether a gather at `index`, from a table of `len` entries, reads the one at `position`.
-pub(super) fn selects(ir: &mut Builder, index: ValueId, position: usize, len: usize) -> ValueId {
+pub(crate) fn selects(ir: &mut Builder, index: ValueId, position: usize, len: usize) -> ValueId {
     if position + 1 < len {
         return ir.with_int(Prim::IntEq, index, position as i64);
     }

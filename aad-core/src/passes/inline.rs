@@ -6,7 +6,7 @@ use crate::ir::{Algebra, Builder, Graph, Op, ValueId};
 /// Gives the outputs of `graph`, which must be reals, with `args` for its inputs. Its traps, calls and custom
 /// nodes act only where `live` is true. Where a trap fires every output is NaN, because a reverse sweep has no
 /// other way to fail.
-pub(super) fn inline(ir: &mut Builder, graph: &Graph, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
+pub(crate) fn inline(ir: &mut Builder, graph: &Graph, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
     let signature = graph.signature();
     let mut moved: Vec<ValueId> = Vec::with_capacity(graph.len());
     let mut outputs = vec![live; signature.outputs as usize];

@@ -5,17 +5,15 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::rewrite::Rewrite;
-use super::without_rules;
+use crate::ir::special::{CUBIC, OVERSHOOT, Ramp};
 use crate::ir::{Algebra, Argument, Builder, Function, Graph, Op, Prim, Type, ValueId, Word};
-use crate::special::{CUBIC, OVERSHOOT, Ramp};
 
 /// Turns each primitive that `is_inline` refuses into a call that computes it lane by lane with std, and the
 /// traps into one last output: a mask of the paths where any fires. Running such a path through the original
 /// graph finds the line.
 ///
-/// A call has no derivative and rules are dropped, so this comes after the last differentiation.
+/// A call has no derivative, so this comes after the last differentiation, when no `Custom` node is left.
 pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
-    let graph = &*without_rules(graph);
     // A trap in a reverse sweep is a rule's, and shows as a NaN in that rule's results.
     let forward = graph.ids().take_while(|&id| !matches!(graph.op(id), Op::Seed(_)));
     let last_trap = forward.filter(|&id| matches!(graph.op(id), Op::Trap(_))).last();

@@ -2,7 +2,7 @@
 
 use super::{Real, frames, recorder};
 use crate::ir::Prim;
-use crate::special::norm_cdf;
+use crate::ir::special::norm_cdf;
 
 /// The random numbers of one path.
 ///

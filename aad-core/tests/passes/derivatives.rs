@@ -1,8 +1,8 @@
 //! First and second derivatives, as the adjoint and as the tangent of the adjoint.
 
-use aad_core::eval::{Path, evaluate};
+use aad_core::autodiff::{reverse, tangent};
+use aad_core::ir::eval::{Path, evaluate};
 use aad_core::ir::{Algebra, Builder, Graph, Prim, Scalar, Type, ValueId};
-use aad_core::passes::{reverse, tangent};
 
 fn graph_of<const N: usize>(function: impl FnOnce(&mut Builder, [ValueId; N]) -> ValueId) -> Graph {
     let mut ir = Builder::default();

@@ -3,9 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use aad_core::Error;
-use aad_core::eval::{Path, evaluate};
+use aad_core::autodiff::{reverse, tangent, without_rules};
+use aad_core::ir::eval::{Path, evaluate};
 use aad_core::ir::{Algebra, Builder, Graph, Op, Prim, Rule, Scalar, Type, ValueId};
-use aad_core::passes::{reverse, tangent, without_rules};
 
 /// Says that `floor` is its own slope, as `exp` is. The pushforward gets that slope from the op itself.
 struct LikeExp {

@@ -1,9 +1,10 @@
 //! What the passes make of a graph's structure, and what the verifiers refuse.
 
-use aad_core::eval::{Path, evaluate};
+use aad_core::autodiff::{gradient, reverse, tangent, without_rules};
+use aad_core::ir::eval::{Path, evaluate};
 use aad_core::ir::{Algebra, Builder, Op, Prim, Scalar, Signature, Type};
-use aad_core::passes::{gradient, hoist, outline, reverse, simplify, tangent};
-use aad_core::plan::Plan;
+use aad_core::passes::{hoist, outline, simplify};
+use aad_core::pipeline::Plan;
 use aad_core::program::{Instr, Place, Program, Stage};
 
 use crate::asian;
@@ -19,7 +20,7 @@ fn every_pass_gives_a_verified_graph() {
     let adjoint = reverse(&hoisted.body, &[true; 3]).unwrap();
     let epilogue = gradient(&hoisted.prologue, &[true; 3], &[true; 3]).unwrap().graph;
     let (second, outlined) =
-        (tangent(&adjoint, &[true; 3]).unwrap(), outline(&adjoint, |prim| prim != Prim::Exp));
+        (tangent(&adjoint, &[true; 3]).unwrap(), outline(&without_rules(&adjoint), |prim| prim != Prim::Exp));
     for graph in [asian(6), graph, hoisted.prologue, hoisted.body, adjoint, epilogue, second, outlined] {
         graph.verify().unwrap();
     }

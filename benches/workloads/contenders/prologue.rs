@@ -2,10 +2,10 @@
 
 use aad::{Inputs, Payoff};
 use aad_backends::{Epilogue, Group, Target};
-use aad_core::eval::{Path, evaluate};
 use aad_core::ir::Word;
+use aad_core::ir::eval::{Path, evaluate};
 use aad_core::passes::simplify;
-use aad_core::plan::Plan;
+use aad_core::pipeline::Plan;
 
 use crate::harness::Result;
 

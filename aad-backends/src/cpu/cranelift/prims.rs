@@ -1,0 +1,153 @@
+//! The instructions for each primitive. A mask is a vector with every bit of a lane set or clear.
+
+use aad_core::ir::{self, Algebra, Prim, Word};
+use aad_core::math::{self, Machine};
+use aad_core::precision::Precision;
+use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{InstBuilder, Value};
+
+use super::host::Unit;
+use super::select::{Selector, Wide, read_as, vector_of};
+
+impl Algebra for Selector<'_, '_> {
+    type Value = Wide;
+
+    fn constant(&mut self, ty: ir::Type, bits: Word) -> Wide {
+        Wide::Constant(ty, bits)
+    }
+
+    fn apply(&mut self, prim: Prim, args: &[Wide]) -> Wide {
+        use Prim::*;
+        let [a, b, c] = [0, 1, 2].map(|k| args[k % args.len()]);
+        let Unit { reals, integers, .. } = self.unit;
+        // One of Cranelift's instructions on each vector, after its type and any condition.
+        macro_rules! one {
+            ($ty:ident, $method:ident $([$condition:expr])? ($($arg:ident),+)) => {
+                self.each($ty, [$($arg),+], |at, [$($arg),+]| at.ins().$method($($condition,)? $($arg),+))
+            };
+        }
+        match prim {
+            Add => one!(reals, fadd(a, b)),
+            Sub => one!(reals, fsub(a, b)),
+            Mul => one!(reals, fmul(a, b)),
+            Div => one!(reals, fdiv(a, b)),
+            Fma => one!(reals, fma(a, b, c)),
+            Sqrt => one!(reals, sqrt(a)),
+            Chain => {
+                let partial = self.guarded(a, b);
+                self.mul(a, partial)
+            }
+            Neg => self.with_int(Xor, a, i64::MIN),
+            Abs => self.with_int(And, a, i64::MAX),
+            Copysign => {
+                let sign = self.int(i64::MIN);
+                self.select(sign, b, a)
+            }
+            AtLeast => self.each(reals, [a, b], |at, [x, low]| if_less(at, x, low, low, x)),
+            AtMost => self.each(reals, [a, b], |at, [x, high]| if_less(at, high, x, high, x)),
+            Max => self.dropping_nan(AtLeast, a, b),
+            Min => self.dropping_nan(AtMost, a, b),
+            Floor => one!(reals, floor(a)),
+            Ceil => one!(reals, ceil(a)),
+            Trunc => one!(reals, trunc(a)),
+            RoundEven => one!(reals, nearest(a)),
+
+            Lt => one!(reals, fcmp[FloatCC::LessThan](a, b)),
+            Le => one!(reals, fcmp[FloatCC::LessThanOrEqual](a, b)),
+            Eq => one!(reals, fcmp[FloatCC::Equal](a, b)),
+            Ne => one!(reals, fcmp[FloatCC::NotEqual](a, b)),
+            IntLt => one!(integers, icmp[IntCC::SignedLessThan](a, b)),
+            IntEq => one!(integers, icmp[IntCC::Equal](a, b)),
+            And | BitAnd => one!(reals, band(a, b)),
+            Or | BitOr => one!(reals, bor(a, b)),
+            Xor | BitXor => one!(reals, bxor(a, b)),
+            Not => one!(reals, bnot(a)),
+            Select => match (b, c) {
+                (_, Wide::Constant(_, 0)) => one!(reals, band(a, b)),
+                (Wide::Constant(_, 0), _) => one!(reals, band_not(c, a)),
+                _ => one!(reals, bitselect(a, b, c)),
+            },
+
+            IntAdd => one!(integers, iadd(a, b)),
+            IntSub => one!(integers, isub(a, b)),
+            IntMul => one!(integers, imul(a, b)),
+            IntMax => one!(integers, smax(a, b)),
+            IntMin => one!(integers, smin(a, b)),
+            Shl | Shr => self.shift(prim, a, b),
+            ToReal if self.unit.converts => one!(integers, fcvt_from_sint[reals](a)),
+            ToInt if self.unit.converts => one!(reals, fcvt_to_sint_sat[integers](a)),
+            ToReal => math::to_real(self, a),
+            ToInt => math::to_int(self, a, math::to_int_by_halves),
+            ToBits | FromBits => a,
+
+            _ => math::expand(self, prim, args).expect("a rare function is a call by now"),
+        }
+    }
+}
+
+impl Selector<'_, '_> {
+    /// Cranelift's own `fmax` and `fmin` keep a NaN. The clamp gives `b` if either is one, which needs mending.
+    fn dropping_nan(&mut self, clamp: Prim, a: Wide, b: Wide) -> Wide {
+        let chosen = self.apply(clamp, &[b, a]);
+        if matches!(b, Wide::Constant(_, bits) if !f64::from_bits(bits).is_nan()) {
+            return chosen;
+        }
+        let is_number = self.apply(Prim::Eq, &[b, b]);
+        self.select(is_number, chosen, a)
+    }
+
+    /// Cranelift shifts a whole vector by one count, which it takes modulo 64. In single precision every count is
+    /// a constant in range.
+    fn shift(&mut self, prim: Prim, a: Wide, count: Wide) -> Wide {
+        let shifted = |at: &mut FuncCursor<'_>, value, count| match prim {
+            Prim::Shl => at.ins().ishl(value, count),
+            _ => at.ins().ushr(value, count),
+        };
+        if let Wide::Constant(_, count @ 0..64) = count {
+            return self.each(self.unit.integers, [a], |at, [vector]| {
+                let count = at.ins().iconst(I64, count.cast_signed());
+                shifted(at, vector, count)
+            });
+        }
+        let wrapped = self.each(self.unit.integers, [a, count], |at, vectors| {
+            let lanes = [0, 1].map(|lane| {
+                let [value, count] = vectors.map(|vector| at.ins().extractlane(vector, lane));
+                shifted(at, value, count)
+            });
+            vector_of(at, &lanes)
+        });
+        let excess = self.with_int(Prim::BitAnd, count, !63);
+        let is_in_range = self.with_int(Prim::IntEq, excess, 0);
+        self.and(is_in_range, wrapped)
+    }
+}
+
+/// `if a < b { yes } else { no }`, in the form that Cranelift makes one instruction of where there is one.
+fn if_less(at: &mut FuncCursor<'_>, a: Value, b: Value, yes: Value, no: Value) -> Value {
+    let is_less = at.ins().fcmp(FloatCC::LessThan, a, b);
+    let is_less = read_as(at, at.func.dfg.value_type(yes), is_less);
+    at.ins().bitselect(is_less, yes, no)
+}
+
+impl Machine for Selector<'_, '_> {
+    fn fuses(&self) -> bool {
+        self.unit.fuses
+    }
+
+    fn precision(&self) -> Precision {
+        self.unit.precision
+    }
+
+    fn sub_product(&mut self, c: Wide, a: Wide, b: Wide) -> Wide {
+        if !self.fuses() {
+            let product = self.mul(a, b);
+            return self.sub(c, product);
+        }
+        self.each(self.unit.reals, [a, b, c], |at, [a, b, c]| {
+            let negated = at.ins().fneg(a);
+            at.ins().fma(negated, b, c)
+        })
+    }
+}

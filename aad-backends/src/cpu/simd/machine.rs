@@ -1,0 +1,305 @@
+//! Executes ops, with the accumulator in `N` vector registers from the first op of a stage to the last.
+//!
+//! Invariant: the accumulator is never live across a call, which would move it to the stack for good.
+
+use std::borrow::Borrow;
+use std::marker::PhantomData;
+
+use aad_core::ir::{Prim, Scalar, Type, Word};
+use aad_core::math::Lane;
+use aad_core::precision::spread;
+
+use super::code::{Base, Code, Op, Operand, with_binary_codes};
+use super::loops::{Loop, Row};
+use super::vector::{BUNDLE, Vector, apply};
+use crate::Group;
+
+/// What a stage runs on.
+pub(super) struct Start<'a> {
+    pub ops: &'a [Op],
+    /// Each loop, with the length of the table that it indexes.
+    pub loops: &'a [(Loop, u32)],
+    /// The stage's instances. Each is the position of its first op, and then its columns.
+    pub table: &'a [u32],
+    pub bases: [*mut u8; Base::COUNT],
+    /// The bytes between a draw's groups.
+    pub draw_stride: usize,
+}
+
+/// Runs a stage.
+///
+/// # Safety
+/// The CPU has the instruction set. The table leads through whole routines to a `Stop`. Every operand of every
+/// instance is inside its space, for a block of this executor's width, and is of the kind that its code takes.
+pub(super) type Executor = unsafe fn(&Start<'_>);
+
+/// The body of an [`Executor`], under the same conditions.
+#[inline(always)]
+pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
+    let mut acc = [V::splat(0); N];
+    let mut cursor =
+        Cursor::<V, N> { start, op: start.ops.as_ptr(), columns: start.table.as_ptr(), vector: PhantomData };
+    macro_rules! run {
+        (
+            $($row:ident $word:ident = $prim:ident $swapped:literal;)+;
+            $($_plain:ident: $loading:ident $storing:ident $both:ident = $common:ident $turned:literal $take:ident;)+;
+            $($with_row:ident $with_word:ident = $outer:ident $inner:ident;)+
+        ) => {
+            cursor.enter(0);
+            loop {
+                match (*cursor.op).code {
+                    Code::Next => {
+                        let length = cursor.take().offset;
+                        cursor.enter(length);
+                    }
+                    Code::Stop => return,
+                    Code::Loop => {
+                        cursor.run_loop();
+                        acc = [V::splat(0); N];
+                    }
+                    Code::LoadRow => acc = *cursor.row(),
+                    Code::LoadWord => acc = cursor.word(),
+                    Code::LoadDraw => acc = cursor.draw(),
+                    Code::Store => *cursor.row_mut() = acc,
+                    Code::Sqrt => {
+                        cursor.take();
+                        acc = apply(Prim::Sqrt, &acc, &acc, &acc);
+                    }
+                    Code::Exp => {
+                        cursor.take();
+                        acc = exp(acc);
+                    }
+                    Code::SelectRowRow => acc = apply(Prim::Select, &acc, cursor.row(), cursor.row()),
+                    Code::SelectRowWord => acc = apply(Prim::Select, &acc, cursor.row(), &cursor.word()),
+                    Code::SelectWordRow => acc = apply(Prim::Select, &acc, &cursor.word(), cursor.row()),
+                    Code::SelectWordWord => acc = apply(Prim::Select, &acc, &cursor.word(), &cursor.word()),
+                    Code::Fold => cursor.sum().add(&acc, None),
+                    Code::FoldMulRow => cursor.sum().add(&acc, Some(cursor.row())),
+                    Code::FoldChainRow => cursor.sum().add(&acc, Some(&guarded(&acc, cursor.row()))),
+                    Code::FoldMulWord => cursor.sum().add(&acc, Some(&cursor.word())),
+                    Code::FoldChainWord => cursor.sum().add(&acc, Some(&guarded(&acc, &cursor.word()))),
+                    Code::FoldRowChain => {
+                        let (sum, seeds) = (cursor.sum(), cursor.row());
+                        sum.add(seeds, Some(&guarded(seeds, &acc)));
+                    }
+                    $(
+                        Code::$row => acc = binary(Prim::$prim, $swapped, &acc, cursor.row()),
+                        Code::$word => acc = binary(Prim::$prim, $swapped, &acc, &cursor.word()),
+                    )+
+                    $(
+                        Code::$loading => acc = binary(Prim::$common, $turned, cursor.row(), cursor.$take().borrow()),
+                        Code::$storing => {
+                            acc = binary(Prim::$common, $turned, &acc, cursor.$take().borrow());
+                            *cursor.row_mut() = acc;
+                        }
+                        Code::$both => {
+                            acc = binary(Prim::$common, $turned, cursor.row(), cursor.$take().borrow());
+                            *cursor.row_mut() = acc;
+                        }
+                    )+
+                    $(
+                        Code::$with_row => acc = nested(Prim::$outer, &acc, Prim::$inner, cursor.row(), cursor.row()),
+                        Code::$with_word => acc = nested(Prim::$outer, &acc, Prim::$inner, cursor.row(), &cursor.word()),
+                    )+
+                }
+            }
+        };
+    }
+    // SAFETY: the caller vouches for the ops and their operands, and each arm takes just the operands that
+    // the translator gives its code.
+    unsafe {
+        with_binary_codes!(run);
+    }
+}
+
+/// Its loop over bundles is written out, since the compiler will not unroll one that pins values.
+#[inline(always)]
+fn exp<V: Vector, const N: usize>(mut acc: [V; N]) -> [V; N] {
+    const { assert!(N <= 4 * BUNDLE) };
+    exp_of_bundle(&mut acc, 0);
+    exp_of_bundle(&mut acc, BUNDLE);
+    exp_of_bundle(&mut acc, 2 * BUNDLE);
+    exp_of_bundle(&mut acc, 3 * BUNDLE);
+    acc
+}
+
+/// An accumulator smaller than a bundle fills it twice.
+#[inline(always)]
+fn exp_of_bundle<V: Vector, const N: usize>(acc: &mut [V; N], first: usize) {
+    if first < N {
+        let [a, b, c, d] = [first, (first + 1) % N, (first + 2) % N, (first + 3) % N];
+        [acc[a], acc[b], acc[c], acc[d]] = V::exp([acc[a], acc[b], acc[c], acc[d]]);
+    }
+}
+
+#[inline(always)]
+fn binary<V: Vector, const N: usize>(prim: Prim, swapped: bool, acc: &[V; N], other: &[V; N]) -> [V; N] {
+    let (a, b) = if swapped { (other, acc) } else { (acc, other) };
+    apply(prim, a, b, b)
+}
+
+/// `outer(acc, inner(a, b))`, a vector at a time so that it needs few registers.
+#[inline(always)]
+fn nested<V: Vector, const N: usize>(
+    outer: Prim,
+    acc: &[V; N],
+    inner: Prim,
+    a: &[V; N],
+    b: &[V; N],
+) -> [V; N] {
+    let mut results = *acc;
+    for k in 0..N {
+        results[k] = acc[k].with(outer, a[k].with(inner, b[k]));
+    }
+    results
+}
+
+/// The partials, with 0 wherever the seed is.
+#[inline(always)]
+fn guarded<V: Vector, const N: usize>(seeds: &[V; N], partials: &[V; N]) -> [V; N] {
+    nested(Prim::BitAnd, partials, Prim::Ne, seeds, &[V::splat(0); N])
+}
+
+/// The next op, and the instance that it is run for. Its unsafe methods need what an [`Executor`] does, and
+/// the next op to have the kind of operand that they take.
+struct Cursor<'a, V, const N: usize> {
+    start: &'a Start<'a>,
+    op: *const Op,
+    columns: *const u32,
+    vector: PhantomData<V>,
+}
+
+impl<V: Vector, const N: usize> Cursor<'_, V, N> {
+    const ROW: usize = size_of::<[V; N]>();
+
+    /// Moves this many entries on in the table, to the start of an instance.
+    #[inline(always)]
+    unsafe fn enter(&mut self, entries: u32) {
+        self.columns = self.columns.wrapping_add(entries as usize);
+        // SAFETY: the table goes on until an instance stops.
+        self.op = self.start.ops.as_ptr().wrapping_add(unsafe { *self.columns } as usize);
+    }
+
+    #[inline(always)]
+    unsafe fn take(&mut self) -> Operand {
+        // SAFETY: a routine ends with an op that leaves it.
+        let operand = unsafe { (*self.op).operand };
+        self.op = self.op.wrapping_add(1);
+        operand
+    }
+
+    /// Takes an operand in a space whose places have this size.
+    #[inline(always)]
+    unsafe fn place(&mut self, size: usize) -> *mut u8 {
+        // SAFETY: the instance has the operand's column.
+        unsafe {
+            let Operand { offset, column, base } = self.take();
+            let place = offset.wrapping_add(*self.columns.wrapping_add(1).wrapping_add(column as usize));
+            self.start.bases[base as usize].wrapping_add((place as usize).wrapping_mul(size))
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn row<'r>(&mut self) -> &'r [V; N] {
+        // SAFETY: as the caller ensures.
+        unsafe { &*self.row_mut() }
+    }
+
+    #[inline(always)]
+    unsafe fn row_mut(&mut self) -> *mut [V; N] {
+        // SAFETY: as the caller ensures.
+        let row = unsafe { self.place(Self::ROW) };
+        // Otherwise each vector is addressed by a base and an index, which x86 issues as two operations.
+        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
+        let mut address = row.expose_provenance();
+        #[cfg(target_arch = "x86_64")]
+        super::vector::hide!(address, reg);
+        std::ptr::with_exposed_provenance_mut(address)
+    }
+
+    #[inline(always)]
+    unsafe fn word(&mut self) -> [V; N] {
+        // SAFETY: as the caller ensures.
+        [V::splat(unsafe { *self.place(size_of::<Word>()).cast() }); N]
+    }
+
+    #[inline(always)]
+    unsafe fn draw(&mut self) -> [V; N] {
+        let (mut vectors, per_group) = ([V::splat(0); N], size_of::<Group>() / size_of::<V>());
+        // SAFETY: a draw has as many groups as the block.
+        unsafe {
+            let mut group = self.place(size_of::<Group>());
+            for (k, vector) in vectors.iter_mut().enumerate() {
+                *vector = *group.cast::<V>().wrapping_add(k % per_group);
+                if k % per_group == per_group - 1 {
+                    group = group.wrapping_add(self.start.draw_stride);
+                }
+            }
+        }
+        vectors
+    }
+
+    #[inline(always)]
+    unsafe fn sum(&mut self) -> Sum<V> {
+        // SAFETY: as the caller ensures.
+        unsafe { Sum { negated: (*self.op).negated, vectors: self.place(size_of::<Group>()).cast() } }
+    }
+
+    #[inline(always)]
+    unsafe fn run_loop(&mut self) {
+        // SAFETY: the op has the number of a loop, and then the operands that the loop takes.
+        unsafe {
+            let (run, len) = *self.start.loops.get_unchecked(self.take().offset as usize);
+            let mut rows = [Row { start: std::ptr::null_mut(), stride: 0 }; 4];
+            for row in &mut rows {
+                let (size, stride) = match (*self.op).operand.base {
+                    Base::Uniform | Base::Constant => (size_of::<Word>(), 0),
+                    Base::Sum => (size_of::<Group>(), 0),
+                    _ => (Self::ROW, size_of::<Group>()),
+                };
+                *row = Row { start: self.place(size), stride };
+            }
+            run(&rows, Self::ROW / size_of::<Group>(), len);
+        }
+    }
+}
+
+/// The group that holds a sum.
+struct Sum<V> {
+    vectors: *mut V,
+    negated: bool,
+}
+
+impl<V: Vector> Sum<V> {
+    /// Adds or subtracts every group of the values, each times its factor if there are any.
+    ///
+    /// # Safety
+    /// The group is valid for reading and writing.
+    #[inline(always)]
+    unsafe fn add<const N: usize>(self, values: &[V; N], factors: Option<&[V; N]>) {
+        // Several partial sums, so that an addition need not wait for the one before.
+        let per_group = size_of::<Group>() / size_of::<V>();
+        let chains = N.min(per_group.max(2));
+        let mut partial = *values;
+        for k in 0..N {
+            partial[k % chains] = match (factors, k < chains) {
+                (None, true) => values[k],
+                (None, false) => values[k].with(Prim::Add, partial[k % chains]),
+                (Some(factors), true) => values[k].with(Prim::Mul, factors[k]),
+                (Some(factors), false) => V::apply(Prim::Fma, [values[k], factors[k], partial[k % chains]]),
+            };
+        }
+        for k in per_group..chains {
+            partial[k % per_group] = partial[k % per_group].with(Prim::Add, partial[k]);
+        }
+        let (plus, minus) = (1.0.to_word(), (-1.0).to_word());
+        let signs =
+            [spread(V::Lane::PRECISION, Type::Real, plus), spread(V::Lane::PRECISION, Type::Real, minus)];
+        let sign = V::splat(signs[usize::from(self.negated)]);
+        for (k, &total) in partial.iter().enumerate().take(per_group) {
+            let sum = self.vectors.wrapping_add(k);
+            // SAFETY: as the caller ensures.
+            unsafe { *sum = V::apply(Prim::Fma, [total, sign, *sum]) };
+        }
+    }
+}

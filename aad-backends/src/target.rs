@@ -1,0 +1,182 @@
+//! Names the back ends, says which can run here, and compiles a program for one.
+
+use aad_core::program::{Narrowed, Program};
+use aad_core::{Error, ErrorKind};
+
+use crate::block::single::Single;
+#[cfg(feature = "cranelift")]
+use crate::cpu::cranelift::Cranelift;
+use crate::cpu::interpreter::Interpreter;
+use crate::cpu::simd::Simd;
+#[cfg(target_arch = "x86_64")]
+use crate::cpu::x86::X86;
+use crate::vector::isa::{CAP_VARIABLE, Isa};
+use crate::{Compiled, Precision};
+
+/// What runs a pricer's paths. All of them give the same results, to rounding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// The fastest one that runs on this CPU.
+    #[default]
+    Auto,
+    /// One path at a time, with std's functions: slow, and the reference for the others.
+    Interpreter,
+    /// A vector interpreter for any CPU. It needs no executable memory.
+    Simd,
+    /// Generated code with 128-bit vectors, for x86-64 and AArch64. It needs the `cranelift` feature.
+    Cranelift,
+    /// Generated AVX-512 or AVX2 code.
+    X86,
+    /// An NVIDIA GPU. It needs the `cuda` feature, a driver and NVRTC, and has not yet been run on a real one.
+    Cuda,
+}
+
+impl Backend {
+    /// The back ends that run on this machine, slowest first, without [`Backend::Auto`].
+    pub fn available() -> Vec<Self> {
+        Self::running(Isa::best()).collect()
+    }
+
+    fn running(isa: Isa) -> impl Iterator<Item = Self> {
+        Self::on_cpu(isa).chain(Some(Self::Cuda).filter(|cuda| cuda.obstacle(isa).is_none()))
+    }
+
+    /// Those that run on the CPU with this instruction set, slowest first. Asking loads no GPU driver.
+    fn on_cpu(isa: Isa) -> impl DoubleEndedIterator<Item = Self> {
+        // Cranelift's vectors have 128 bits whatever the CPU, so the interpreter overtakes it on wider ones.
+        let ranked = match isa {
+            Isa::Portable | Isa::Avx2 => [Self::Interpreter, Self::Simd, Self::Cranelift, Self::X86],
+            Isa::Avx512 => [Self::Interpreter, Self::Cranelift, Self::Simd, Self::X86],
+        };
+        ranked.into_iter().filter(move |backend| backend.obstacle(isa).is_none())
+    }
+
+    /// Why it cannot run here with this instruction set, if it cannot.
+    fn obstacle(self, isa: Isa) -> Option<String> {
+        match self {
+            Self::Auto | Self::Interpreter | Self::Simd => None,
+            Self::Cuda => crate::cuda::obstacle(),
+            #[cfg(feature = "cranelift")]
+            Self::Cranelift => Cranelift::obstacle(),
+            #[cfg(not(feature = "cranelift"))]
+            Self::Cranelift => Some("aad-compiler was built without its `cranelift` feature".to_owned()),
+            #[cfg(target_arch = "x86_64")]
+            Self::X86 => X86::obstacle(isa),
+            #[cfg(not(target_arch = "x86_64"))]
+            Self::X86 => Some(format!("this is no x86-64 processor, and has only {} vectors", isa.name())),
+        }
+    }
+}
+
+/// A back end that runs here, with the instruction set that it uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    backend: Backend,
+    isa: Isa,
+    precision: Precision,
+}
+
+impl Target {
+    /// The back end on the best instruction set that is allowed.
+    ///
+    /// # Errors
+    /// It cannot run here, or the environment names no instruction set.
+    pub fn new(backend: Backend) -> Result<Self, Error> {
+        let error = |cause, help| Err(Error::new(ErrorKind::Backend, cause).help(help));
+        if let Err(text) = Isa::cap() {
+            let cause = format!("{CAP_VARIABLE} is `{text}`, which is no instruction set");
+            return error(cause, "use `portable`, `avx2` or `avx512`, or unset it");
+        }
+        let isa = Isa::best();
+        match (backend, backend.obstacle(isa)) {
+            (Backend::Auto, _) => {
+                Ok(Self::on(Backend::on_cpu(isa).next_back().unwrap_or(Backend::Simd), isa))
+            }
+            (_, None) => Ok(Self::on(backend, isa)),
+            (_, Some(why)) => error(
+                format!("`Backend::{backend:?}` cannot run here: {why}"),
+                "use `Backend::Auto`, or one of `Backend::available()`",
+            ),
+        }
+    }
+
+    fn on(backend: Backend, isa: Isa) -> Self {
+        Self { backend, isa, precision: Precision::F64 }
+    }
+
+    /// The same back end, with reals of this width on each path.
+    #[must_use]
+    pub fn with_precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// The width of the reals on each path.
+    pub fn precision(self) -> Precision {
+        self.precision
+    }
+
+    /// Every back end that runs here, on every instruction set that changes its code.
+    pub fn all() -> Vec<Self> {
+        let on = |isa| Backend::running(isa).map(move |backend| Self::on(backend, isa));
+        let differs = |target: &Self| match target.backend {
+            Backend::Interpreter | Backend::Cuda => target.isa == Isa::best(),
+            // Its vectors never widen: AVX2 gives it FMA, and AVX-512 next to nothing more.
+            Backend::Cranelift => target.isa == Isa::best() || target.isa == Isa::Portable,
+            _ => true,
+        };
+        let mut all: Vec<Self> = Isa::available().flat_map(on).filter(differs).collect();
+        all.sort_by_key(|target| target.backend as u8);
+        all
+    }
+
+    /// Which back end it is; never [`Backend::Auto`].
+    pub fn backend(self) -> Backend {
+        self.backend
+    }
+
+    /// The instruction set for its code and its random numbers.
+    pub fn isa(self) -> Isa {
+        self.isa
+    }
+
+    /// Compiles a program, after proving that it stays inside its memory.
+    ///
+    /// # Errors
+    /// The back end cannot hold or run this program.
+    pub fn compile(self, program: Program) -> Result<Compiled, Error> {
+        let narrowed = if self.precision == Precision::F32 { program.narrowed() } else { None };
+        let Some(Narrowed { program: narrow, types }) = narrowed else {
+            return self.kernel(program, Precision::F64);
+        };
+        let (narrow, wide) = (self.kernel(narrow, Precision::F32)?, self.compile_for_one_group(program));
+        Ok(Compiled::single(Single { narrow, wide, types, isa: self.isa }))
+    }
+
+    fn kernel(self, program: Program, precision: Precision) -> Result<Compiled, Error> {
+        let program = verified(program);
+        Ok(match self.backend {
+            Backend::Interpreter => Compiled::new(Interpreter { program, precision }),
+            #[cfg(feature = "cranelift")]
+            Backend::Cranelift => Compiled::new(Cranelift::new(program, self.isa, precision)?),
+            #[cfg(target_arch = "x86_64")]
+            Backend::X86 => Compiled::new(X86::new(program, self.isa, precision)?),
+            Backend::Cuda => unreachable!("a device runs whole chunks, never a block"),
+            _ => Compiled::new(Simd::new(program, self.isa, precision)),
+        })
+    }
+
+    /// Compiles a program that runs a few times on eight lanes, where generating code would not pay.
+    pub(crate) fn compile_for_one_group(self, program: Program) -> Compiled {
+        let program = verified(program);
+        match self.backend {
+            Backend::Interpreter => Compiled::new(Interpreter { program, precision: Precision::F64 }),
+            _ => Compiled::new(Simd::for_one_group(program, self.isa)),
+        }
+    }
+}
+
+fn verified(program: Program) -> Program {
+    program.verify().unwrap_or_else(|fault| panic!("a malformed program: {fault}"));
+    program
+}

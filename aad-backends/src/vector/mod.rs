@@ -1,0 +1,3 @@
+//! The processor's vector instructions.
+
+pub mod isa;

@@ -1,0 +1,46 @@
+//! Finds the values that can have a derivative.
+
+use super::rules;
+use crate::ir::{Graph, Op, Prim, Type, ValueId};
+use crate::{Error, ErrorKind};
+
+/// For each node, whether a change in an active input can reach it through slopes.
+pub(crate) fn active_nodes(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
+    let has_slope: Vec<bool> = Prim::ALL.iter().map(|&prim| rules::has_slope(prim)).collect();
+    let mut active = vec![false; graph.len()];
+    for id in graph.ids() {
+        let any_active = |args: &[ValueId]| args.iter().any(|arg| active[arg.index()]);
+        let reached = match graph.op(id) {
+            Op::Input(index) => active_inputs[index as usize],
+            Op::Lookup(span) => active_inputs[span.places()].contains(&true),
+            Op::Prim(prim) => has_slope[prim as usize] && any_active(graph.args(id)),
+            _ => any_active(graph.sources(id)),
+        };
+        active[id.index()] = reached && graph.ty(id) == Type::Real;
+    }
+    active
+}
+
+/// For each output, whether a change in an active input can reach it.
+pub fn active_outputs(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
+    let active = active_nodes(graph, active_inputs);
+    let mut outputs = vec![false; graph.signature().outputs as usize];
+    for id in graph.ids() {
+        if let Op::Output(index) = graph.op(id) {
+            outputs[index as usize] = active[id.index()];
+        }
+    }
+    outputs
+}
+
+/// The error for a derivative that must pass through a result of a call.
+pub(super) fn no_rule(graph: &Graph, result: ValueId) -> Error {
+    let call = if let Op::Extra(_) = graph.op(result) { graph.args(result)[0] } else { result };
+    let Op::Call(function) = graph.op(call) else { unreachable!("only a call lacks a rule") };
+    let name = graph.signature().functions[function as usize].name();
+    let cause = format!("a derivative must pass through `{name}`, which is not traced and has no rule");
+    Error::new(ErrorKind::Unsupported, cause).at(graph.site(call)).help(
+        "give a native op a `pullback` or a `pushforward`; for second derivatives, put `#[differentiable]` \
+         on that rule. Or mark the inputs that reach this line `#[aad(data)]`",
+    )
+}

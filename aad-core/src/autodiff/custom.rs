@@ -1,0 +1,140 @@
+//! Applies the rules of `Custom` nodes, in either mode, and drops the nodes once no derivative is left to take.
+//!
+//! Invariant: a mode that has no rule of its own calls the other one on unit seeds, and never the op's body.
+//! Invariant: a zero seed contributes nothing, whatever the rule makes of it.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::ir::{Algebra, Builder, Graph, Op, Prim, Rule, Scalar, Type, ValueId};
+use crate::passes::inline::inline;
+use crate::passes::rewrite::Rewrite;
+use crate::passes::simplify;
+use crate::{Error, ErrorKind};
+
+/// The same values, with each custom node replaced by the results that it passes on.
+pub fn without_rules(graph: &Graph) -> Cow<'_, Graph> {
+    if !graph.ids().any(|id| matches!(graph.op(id), Op::Custom(_))) {
+        return Cow::Borrowed(graph);
+    }
+    let mut rewrite = Rewrite::new(graph, graph.signature().clone());
+    rewrite.each(|rewrite, id| match graph.result_behind(id) {
+        Some(result) => rewrite.set(id, rewrite.value(result)),
+        None => rewrite.copy(id),
+    });
+    Cow::Owned(simplify(&rewrite.new.finish()))
+}
+
+/// Which inputs of a custom node are active, unless an attribute is.
+pub(super) fn active_inputs(graph: &Graph, id: ValueId, active: &[bool]) -> Result<Vec<bool>, Error> {
+    let node = graph.custom(id).expect("the node is custom");
+    let Some(position) = node.attributes.iter().position(|attribute| active[attribute.index()]) else {
+        return Ok(node.inputs.iter().map(|input| active[input.index()]).collect());
+    };
+    let (attribute, op) = (node.rule.attribute_name(position), node.rule.name());
+    let cause = format!(
+        "the attribute `{attribute}` of `{op}` depends on an input, but the op's rule gives no derivative in it"
+    );
+    let help = "make it an input of the op, or mark the fields that it comes from `#[aad(data)]`";
+    Err(Error::new(ErrorKind::Unsupported, cause).help(help).at(graph.site(id)))
+}
+
+/// One use of an op, in the graph that is being built. A missing seed, tangent or adjoint is zero.
+pub(super) struct Use<'a> {
+    pub rule: &'a Arc<dyn Rule>,
+    pub live: ValueId,
+    /// The inputs and then the attributes.
+    pub args: Vec<ValueId>,
+}
+
+type Changes = Vec<Option<ValueId>>;
+
+impl Use<'_> {
+    /// The adjoint of each `wanted` input.
+    pub fn pull_back(
+        &self,
+        ir: &mut Builder,
+        results: &[ValueId],
+        seeds: &[Option<ValueId>],
+        wanted: &[bool],
+    ) -> Result<Changes, Error> {
+        match self.rule.pullback() {
+            Some(pullback) => Ok(self.apply(ir, pullback?, results, seeds, wanted)),
+            None => {
+                let pushforward = self.rule.pushforward().expect("a rule has one of the two modes")?;
+                Ok(self.apply_transposed(ir, pushforward, &[], seeds, wanted))
+            }
+        }
+    }
+
+    /// The tangent of each real result.
+    pub fn push_forward(
+        &self,
+        ir: &mut Builder,
+        results: &[ValueId],
+        tangents: &[Option<ValueId>],
+    ) -> Result<Changes, Error> {
+        let wanted: Vec<bool> = results.iter().map(|&result| ir.graph().ty(result) == Type::Real).collect();
+        match self.rule.pushforward() {
+            Some(pushforward) => Ok(self.apply(ir, pushforward?, &[], tangents, &wanted)),
+            None => {
+                let pullback = self.rule.pullback().expect("a rule has one of the two modes")?;
+                Ok(self.apply_transposed(ir, pullback, results, tangents, &wanted))
+            }
+        }
+    }
+
+    /// Runs a rule on the changes themselves.
+    fn apply(
+        &self,
+        ir: &mut Builder,
+        rule: &Graph,
+        results: &[ValueId],
+        changes: &[Option<ValueId>],
+        wanted: &[bool],
+    ) -> Changes {
+        let zero = ir.real(0.0);
+        let mut any_change = ir.mask(false);
+        for &change in changes.iter().flatten() {
+            let is_change = ir.with_real(Prim::Ne, change, 0.0);
+            any_change = ir.or(any_change, is_change);
+        }
+        let changes: Vec<ValueId> = changes.iter().map(|change| change.unwrap_or(zero)).collect();
+        let shares = inline(ir, rule, self.live, &[&self.args, results, &changes].concat());
+        let guard = |(share, &wanted): (ValueId, &bool)| {
+            wanted.then(|| {
+                // A share that is zero already is kept, with the slope that a second derivative needs.
+                let is_zero = ir.with_real(Prim::Eq, share, 0.0);
+                let is_harmless = ir.and(self.live, is_zero);
+                let is_kept = ir.or(any_change, is_harmless);
+                ir.select(is_kept, share, zero)
+            })
+        };
+        shares.into_iter().zip(wanted).map(guard).collect()
+    }
+
+    /// Runs the other mode's rule on a unit for each wanted place, which gives that place's partials.
+    fn apply_transposed(
+        &self,
+        ir: &mut Builder,
+        rule: &Graph,
+        results: &[ValueId],
+        changes: &[Option<ValueId>],
+        wanted: &[bool],
+    ) -> Changes {
+        let mut share = |place: usize| {
+            let unit: Vec<ValueId> = (0..wanted.len()).map(|k| ir.real(f64::from(k == place))).collect();
+            let partials = inline(ir, rule, self.live, &[&self.args, results, &unit].concat());
+            let mut total = None;
+            for (change, partial) in changes.iter().zip(partials) {
+                let is_zero = ir.graph().as_const(partial).is_some_and(|bits| f64::from_word(bits) == 0.0);
+                if let Some(change) = change.filter(|_| !is_zero) {
+                    let term = ir.chain(change, partial);
+                    total = Some(total.map_or(term, |sum| ir.add(sum, term)));
+                }
+            }
+            total
+        };
+        (0..wanted.len()).map(|place| wanted[place].then(|| share(place)).flatten()).collect()
+    }
+}

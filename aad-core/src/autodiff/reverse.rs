@@ -1,0 +1,254 @@
+//! Reverse mode: appends to a graph the sweep that carries a seed from each output back to the inputs.
+//!
+//! Invariant: the sweep starts at the first `Seed` node, and has a segment for each segment of the graph.
+//! Invariant: a missing adjoint is zero. Formulas are in `rules`; this module only orders and sums them.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::activity::{active_nodes, no_rule};
+use super::recompute::recomputed_nodes;
+use super::rules::Slope;
+use super::{custom, rules};
+use crate::ir::{Algebra, Graph, Op, Prim, Signature, Type, ValueId};
+use crate::passes::rewrite::Rewrite;
+use crate::passes::simplify;
+use crate::{Error, Site};
+
+/// The graph with its outputs as they are, a seed for each, and the adjoint of input `i` added to sum `i`.
+///
+/// # Errors
+/// A derivative must pass through a call.
+pub fn reverse(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
+    let seeded = vec![true; graph.signature().outputs as usize];
+    Ok(Reverse::new(graph, active_inputs, Purpose::Paths).run(&seeded)?.graph)
+}
+
+/// A reverse sweep alone, which also reports where it took an infinite slope as 0.
+pub struct Gradient {
+    /// It has no outputs. Its first sums are the inputs' adjoints.
+    pub graph: Graph,
+    /// The line for each further sum, which is not 0 if a seed met such a slope there.
+    pub flattened: Vec<Site>,
+}
+
+/// Like [`reverse`], for a graph whose values are known already and whose traps have passed. Only the
+/// `seeded` outputs get a seed.
+///
+/// # Errors
+/// A derivative must pass through a call.
+pub fn gradient(graph: &Graph, active_inputs: &[bool], seeded: &[bool]) -> Result<Gradient, Error> {
+    Reverse::new(graph, active_inputs, Purpose::GradientAlone).run(seeded)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Paths,
+    GradientAlone,
+}
+
+struct Reverse<'a> {
+    rewrite: Rewrite<'a>,
+    purpose: Purpose,
+    active: Vec<bool>,
+    recomputed: Vec<bool>,
+    /// How many nodes read each value.
+    reads: Vec<u32>,
+    adjoints: Vec<Option<ValueId>>,
+    /// For a custom node, the adjoint of each further result that has one.
+    extra_adjoints: FxHashMap<ValueId, Vec<(u32, ValueId)>>,
+    /// The values that this segment has computed again.
+    copies: FxHashMap<ValueId, ValueId>,
+    /// The inputs that have gained an adjoint in this segment.
+    touched_inputs: Vec<(ValueId, u32)>,
+    flattened: Vec<Site>,
+}
+
+impl<'a> Reverse<'a> {
+    fn new(graph: &'a Graph, active_inputs: &[bool], purpose: Purpose) -> Self {
+        let old = graph.signature();
+        assert!(old.seeds == 0 && old.sums == 0, "only outputs can be seeded");
+        let outputs = if purpose == Purpose::Paths { old.outputs } else { 0 };
+        let signature =
+            Signature { outputs, seeds: old.outputs, sums: old.inputs.len() as u32, ..old.clone() };
+        let mut reads = vec![0; graph.len()];
+        graph.ids().flat_map(|id| graph.args(id)).for_each(|arg| reads[arg.index()] += 1);
+        Self {
+            rewrite: Rewrite::new(graph, signature),
+            purpose,
+            active: active_nodes(graph, active_inputs),
+            recomputed: recomputed_nodes(graph),
+            reads,
+            adjoints: vec![None; graph.len()],
+            extra_adjoints: FxHashMap::default(),
+            copies: FxHashMap::default(),
+            touched_inputs: Vec::new(),
+            flattened: Vec::new(),
+        }
+    }
+
+    fn run(mut self, seeded: &[bool]) -> Result<Gradient, Error> {
+        let graph = self.rewrite.old;
+        let keep_effects = self.purpose == Purpose::Paths;
+        self.rewrite.each(|rewrite, id| {
+            if keep_effects || !graph.op(id).is_effect() {
+                rewrite.copy(id);
+            }
+        });
+        for segment in graph.segments().rev() {
+            self.rewrite.new.start_segment();
+            self.copies = FxHashMap::default();
+            for id in segment.rev() {
+                self.rewrite.new.at(graph.site(id));
+                self.pull_back(id, seeded)?;
+            }
+            self.flush_inputs();
+        }
+        Ok(Gradient { graph: simplify(&self.rewrite.new.finish()), flattened: self.flattened })
+    }
+
+    fn pull_back(&mut self, id: ValueId, seeded: &[bool]) -> Result<(), Error> {
+        let graph = self.rewrite.old;
+        let args = graph.args(id);
+        match (graph.op(id), self.adjoints[id.index()]) {
+            (Op::Output(index), _) if seeded[index as usize] && self.active[id.index()] => {
+                let seed = self.rewrite.new.node(Op::Seed(index), &[]);
+                self.add(args[0], seed);
+            }
+            (Op::Prim(prim), Some(seed)) => self.pull_through_prim(id, prim, seed),
+            (Op::Gather, Some(seed)) => self.pull_through_gather(args[0], args[1], seed),
+            (Op::Lookup(span), Some(seed)) => {
+                let index = self.primal(args[0]);
+                self.rewrite.new.effect(Op::Scatter(span), &[index, seed]);
+            }
+            (Op::Custom(_), seed) => self.pull_through_rule(id, seed)?,
+            (Op::Extra(index), Some(seed)) if graph.custom(id).is_some() => {
+                self.extra_adjoints.entry(args[0]).or_default().push((index, seed));
+            }
+            (Op::Call(_) | Op::Extra(_), Some(_)) => return Err(no_rule(graph, id)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn pull_through_prim(&mut self, id: ValueId, prim: Prim, seed: ValueId) {
+        let old_args = self.rewrite.old.args(id);
+        // Sums and negations are most of a graph, and their slopes read no value.
+        let value = match prim {
+            Prim::Add | Prim::Sub | Prim::Neg => |this: &mut Self, id| this.rewrite.value(id),
+            _ => Self::primal,
+        };
+        let args: SmallVec<[ValueId; 3]> = old_args.iter().map(|&arg| value(self, arg)).collect();
+        let result = value(self, id);
+        for (operand, &arg) in old_args.iter().enumerate() {
+            if !self.active[arg.index()] {
+                continue;
+            }
+            let (target, slope) = self
+                .slope_through(prim, arg, result)
+                .unwrap_or_else(|| (arg, rules::slope(&mut self.rewrite.new, prim, &args, result, operand)));
+            if let Some(share) = slope.carry(&mut self.rewrite.new, seed) {
+                self.add(target, share);
+            }
+            if self.purpose == Purpose::GradientAlone
+                && let Some(flat) = rules::flattened(&mut self.rewrite.new, prim, &args, operand)
+            {
+                self.report_flattened(id, flat, seed);
+            }
+        }
+    }
+
+    /// The operand of `arg` and the slope in it, if a rule reaches through `arg` and nothing else reads it.
+    fn slope_through(&self, prim: Prim, arg: ValueId, result: ValueId) -> Option<(ValueId, Slope<ValueId>)> {
+        let graph = self.rewrite.old;
+        let Op::Prim(inner) = graph.op(arg) else { return None };
+        let slope = rules::slope_through(prim, inner, result).filter(|_| self.reads[arg.index()] == 1)?;
+        Some((graph.args(arg)[0], slope))
+    }
+
+    fn pull_through_rule(&mut self, id: ValueId, first_seed: Option<ValueId>) -> Result<(), Error> {
+        let graph = self.rewrite.old;
+        let node = graph.custom(id).expect("the node is custom");
+        let mut seeds = vec![None; node.results.len()];
+        seeds[0] = first_seed;
+        for (index, share) in self.extra_adjoints.remove(&id).unwrap_or_default() {
+            let seed = &mut seeds[index as usize];
+            *seed = Some(seed.map_or(share, |sum| self.rewrite.new.add(sum, share)));
+        }
+        if seeds.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        let wanted = custom::active_inputs(graph, id, &self.active)?;
+        let args = graph.sources(id).iter().map(|&arg| self.primal(arg)).collect();
+        let call = custom::Use { rule: node.rule, live: self.primal(node.live), args };
+        let first = self.rewrite.value(id);
+        let results = self.rewrite.new.results_of(first, seeds.len());
+        let shares = call.pull_back(&mut self.rewrite.new, &results, &seeds, &wanted)?;
+        for (&input, share) in node.inputs.iter().zip(shares) {
+            if let Some(share) = share {
+                self.add(input, share);
+            }
+        }
+        Ok(())
+    }
+
+    fn pull_through_gather(&mut self, table: ValueId, index: ValueId, seed: ValueId) {
+        let entries = self.rewrite.old.args(table);
+        let index = self.primal(index);
+        for (position, &entry) in entries.iter().enumerate() {
+            if self.active[entry.index()] {
+                let ir = &mut self.rewrite.new;
+                let (chosen, zero) =
+                    (crate::passes::hoist::selects(ir, index, position, entries.len()), ir.real(0.0));
+                let share = ir.select(chosen, seed, zero);
+                self.add(entry, share);
+            }
+        }
+    }
+
+    fn report_flattened(&mut self, id: ValueId, flat: ValueId, seed: ValueId) {
+        let site = self.rewrite.old.site(id);
+        let position = self.flattened.iter().position(|&known| known == site).unwrap_or_else(|| {
+            self.flattened.push(site);
+            self.flattened.len() - 1
+        });
+        let sum = self.rewrite.old.signature().inputs.len() + position;
+        let ir = &mut self.rewrite.new;
+        let (size, zero) = (ir.apply(Prim::Abs, &[seed]), ir.real(0.0));
+        let lost = ir.select(flat, size, zero);
+        ir.effect(Op::Accumulate(sum as u32), &[lost]);
+    }
+
+    /// An old node's value, as the current segment of the sweep gets it.
+    fn primal(&mut self, id: ValueId) -> ValueId {
+        if !self.recomputed[id.index()] {
+            return self.rewrite.value(id);
+        }
+        if let Some(&copy) = self.copies.get(&id) {
+            return copy;
+        }
+        let graph = self.rewrite.old;
+        let args: SmallVec<[ValueId; 3]> = graph.args(id).iter().map(|&arg| self.primal(arg)).collect();
+        let copy = self.rewrite.new.node(graph.op(id), &args);
+        self.copies.insert(id, copy);
+        copy
+    }
+
+    fn add(&mut self, id: ValueId, share: ValueId) {
+        debug_assert_eq!(self.rewrite.old.ty(id), Type::Real);
+        let adjoint = &mut self.adjoints[id.index()];
+        if let (None, Op::Input(index)) = (*adjoint, self.rewrite.old.op(id)) {
+            self.touched_inputs.push((id, index));
+        }
+        *adjoint = Some(adjoint.map_or(share, |sum| self.rewrite.new.add(sum, share)));
+    }
+
+    /// Adding to the sums in every segment keeps the inputs' adjoints off the tape.
+    fn flush_inputs(&mut self) {
+        for (id, index) in self.touched_inputs.drain(..) {
+            let adjoint = self.adjoints[id.index()].take().expect("a touched input has an adjoint");
+            let site = self.rewrite.new.graph().site(adjoint);
+            self.rewrite.new.at(site).effect(Op::Accumulate(index), &[adjoint]);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! `erfc`, `norm_cdf` and `norm_pdf`.
+//!
+//! A tail is a bell curve times `(1 + P(q)) / (1 + c x)`, with `q = (x - K) / (x + K)`. That form, after
+//! Shepherd and Laframboise (1981), serves every `x >= 0` with one polynomial, whose errors matter little
+//! because it is small.
+
+use super::format::Tail;
+use super::{Machine, polynomial, residual};
+use crate::ir::Prim;
+use crate::ir::special::FRAC_1_SQRT_2PI;
+
+#[inline(always)]
+pub(super) fn erfc<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let tail = m.format().erfc.at(m, x);
+    let (negative, reflected) = (m.with_real(Prim::Lt, x, 0.0), m.real_with(Prim::Sub, 2.0, tail));
+    m.select(negative, reflected, tail)
+}
+
+#[inline(always)]
+pub(super) fn norm_cdf<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let both_tails = m.format().normal.at(m, x);
+    let tail = m.with_real(Prim::Mul, both_tails, 0.5);
+    let (negative, reflected) = (m.with_real(Prim::Lt, x, 0.0), m.real_with(Prim::Sub, 1.0, tail));
+    m.select(negative, tail, reflected)
+}
+
+#[inline(always)]
+pub(super) fn norm_pdf<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let x = m.format().normal.distance(m, x);
+    let bell = m.format().normal.bell(m, x);
+    m.with_real(Prim::Mul, bell, FRAC_1_SQRT_2PI)
+}
+
+impl Tail {
+    #[inline(always)]
+    fn distance<M: Machine>(&self, m: &mut M, x: M::Value) -> M::Value {
+        let size = m.apply(Prim::Abs, &[x]);
+        m.with_real(Prim::AtMost, size, self.reach)
+    }
+
+    /// `exp` would turn the rounding of the square into hundreds of ulp, so it gets that too.
+    #[inline(always)]
+    fn bell<M: Machine>(&self, m: &mut M, x: M::Value) -> M::Value {
+        let scaled = m.with_real(Prim::Mul, x, -self.decay);
+        let exponent = m.mul(scaled, x);
+        let excess = residual(m, exponent, scaled, x);
+        let rest = m.neg(excess);
+        m.exp_of_sum(exponent, Some(rest))
+    }
+
+    /// The tail beyond `|x|`.
+    #[inline(always)]
+    fn at<M: Machine>(&self, m: &mut M, x: M::Value) -> M::Value {
+        let x = self.distance(m, x);
+        let (grown, one) = (m.with_real(Prim::Mul, x, self.growth), m.real(1.0));
+        let (above_pivot, divisor) = (m.with_real(Prim::Add, x, self.pivot), m.add(grown, one));
+        // One division gives both reciprocals.
+        let product = m.mul(above_pivot, divisor);
+        let reciprocal = m.div(one, product);
+        let (over_above_pivot, over_divisor) = (m.mul(reciprocal, divisor), m.mul(reciprocal, above_pivot));
+
+        // Each quotient is corrected by its remainder. That of q is (x - K) - q (x + K) = 2 x - (q + 1) (x + K).
+        let (twice, pivot) = (m.add(x, x), m.real(self.pivot));
+        let shifted = m.mul(twice, over_above_pivot);
+        let remainder = m.sub_product(twice, shifted, x);
+        let remainder = m.sub_product(remainder, shifted, pivot);
+        let q = m.sub(shifted, one);
+        let q = m.mul_add(remainder, over_above_pivot, q);
+
+        let excess = polynomial(m, q, self.coefficients);
+        let ratio = m.mul_add(excess, over_divisor, over_divisor);
+        let remainder = residual(m, one, ratio, grown);
+        let remainder = m.sub(remainder, ratio);
+        let remainder = m.add(remainder, excess);
+        let ratio = m.mul_add(remainder, over_divisor, ratio);
+
+        let bell = self.bell(m, x);
+        m.mul(ratio, bell)
+    }
+}

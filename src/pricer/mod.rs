@@ -1,0 +1,203 @@
+//! The typed face of a compiled payoff: it flattens markets on the way in and mirrors them on the way out.
+
+mod asynchronous;
+mod forward;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use aad_core::inputs::checked_words;
+use aad_core::inputs::{Shape, words};
+use aad_core::ir::Word;
+
+pub use self::forward::{Directional, Forward};
+use crate::model::Model;
+use crate::runs::{Results, Setup};
+use crate::{Backend, Error, Inputs, Output, Payoff, PricerBuilder, Risk, Rng, Run, Widths, check};
+
+/// The factors by which [`Pricer::verify`] moves the market, to reach branches that it just misses.
+const NEARBY: [f64; 2] = [0.99, 1.01];
+
+/// A payoff compiled for markets of one shape. Build it once, and run it from any number of threads.
+///
+/// `M` is the market that the payoff reads, and `O` is what it returns.
+///
+/// ```
+/// use aad::prelude::*;
+///
+/// #[derive(Inputs, Clone)]
+/// struct Bond { notional: f64, rate: f64 }
+///
+/// #[payoff]
+/// fn present_value(m: &Bond) -> f64 {
+///     m.notional / (1.0 + m.rate)
+/// }
+///
+/// let pricer = Pricer::new(present_value::PAYOFF, &Bond { notional: 1.0, rate: 0.05 })?;
+/// let risk = pricer.run(&Bond { notional: 100.0, rate: 1.0 }, Run::paths(1))?;
+/// assert_eq!((risk.value.mean, risk.greeks.rate.mean), (50.0, -25.0));
+/// # Ok::<(), aad::Error>(())
+/// ```
+pub struct Pricer<M, O = f64> {
+    pub(crate) payoff: Payoff<M, O>,
+    pub(crate) shape: Shape,
+    pub(crate) model: Arc<Model>,
+    pub(crate) pinned: Option<Widths>,
+}
+
+impl<M: Inputs, O: Output> Pricer<M, O> {
+    /// Compiles the payoff for markets of this one's shape, on the fastest back end.
+    ///
+    /// # Errors
+    /// Those of [`PricerBuilder::build`].
+    pub fn new(payoff: Payoff<M, O>, market: &M) -> Result<Self, Error> {
+        Self::builder(payoff).build(market)
+    }
+
+    /// Starts a pricer with options.
+    pub fn builder(payoff: Payoff<M, O>) -> PricerBuilder<M, O> {
+        PricerBuilder::new(payoff)
+    }
+
+    /// The value and every Greek: a [`Risk`], or an array or a `Vec` of them if the payoff returns one.
+    ///
+    /// # Errors
+    /// The market has another shape or a NaN, the run's settings cannot be used, or on some path the payoff
+    /// panics or a result is not finite. The error then names the lowest such path, and the line.
+    pub fn run(&self, market: &M, run: Run) -> Result<O::Risks<M>, Error> {
+        Ok(O::collect(self.risks(market, self.setup(market, &run, None)?.run()?, None)))
+    }
+
+    /// The draws with which [`Rng::from_draws`] replays one path of a run in the plain function.
+    ///
+    /// ```
+    /// use aad::prelude::*;
+    ///
+    /// #[derive(Inputs)]
+    /// struct Market { spot: f64 }
+    ///
+    /// #[payoff]
+    /// fn shocked(m: &Market, rng: &mut Rng) -> f64 {
+    ///     m.spot + rng.normal()
+    /// }
+    ///
+    /// let market = Market { spot: 100.0 };
+    /// let pricer = Pricer::new(shocked::PAYOFF, &market)?;
+    /// let run = Run::draws(&Draws::new(&[-1.0, 2.0], pricer.draws_per_path())?);
+    /// let draws = pricer.draws_of(&market, &run, 1)?;
+    /// assert_eq!(shocked(&market, &mut Rng::from_draws(&draws)), 102.0);
+    /// # Ok::<(), aad::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The market or the settings cannot be used, or the run has no such path.
+    pub fn draws_of(&self, market: &M, run: &Run, path: u64) -> Result<Vec<f64>, Error> {
+        self.model.draws_of(&self.words_of(market)?, run, path)
+    }
+
+    /// Checks this pricer against the plain function, path by path on the first 24 paths of seed 0: each
+    /// value directly, and each Greek by bumping its input.
+    ///
+    /// A path that lies on a kink or a jump gives no verdict on that Greek. The check is of pathwise
+    /// derivatives, so it cannot tell that a jump is missing from them.
+    ///
+    /// # Errors
+    /// The first disagreement, or whatever [`run`](Self::run) gives on those paths.
+    pub fn verify(&self, market: &M) -> Result<(), Error>
+    where
+        M: Clone,
+    {
+        let pathwise = self.model.without_widths(self.words_of(market)?);
+        let samples = check::values(&self.model, &pathwise, &plain_on(self.payoff, market))?;
+        let (base, mut moved) = (market.to_vec(), market.clone());
+        for factor in NEARBY {
+            moved.set_from(&base.iter().map(|input| input * factor).collect::<Vec<f64>>())?;
+            check::recording(
+                &self.model,
+                &words(&moved).words,
+                &plain_on(self.payoff, &moved),
+                " at a nearby market",
+            )?;
+        }
+        check::greeks(self.model.subject(), &base, &samples, &mut |inputs, each| {
+            moved.set_from(inputs).map(|()| each(&plain_on(self.payoff, &moved)))
+        })
+    }
+
+    /// Checks a market and a run's settings against this pricer.
+    pub(crate) fn setup<'a>(
+        &'a self,
+        market: &M,
+        run: &'a Run,
+        weights: Option<&'a [f64]>,
+    ) -> Result<Setup<'a>, Error> {
+        let inputs = if run.greeks {
+            self.inputs_of(market)?
+        } else {
+            self.model.without_widths(self.words_of(market)?)
+        };
+        let rows = self.model.rows(&inputs);
+        Setup::new(&self.model, inputs, rows, run, weights)
+    }
+
+    /// A risk for each outcome.
+    pub(crate) fn risks(
+        &self,
+        market: &M,
+        results: Results,
+        weights: Option<&[f64]>,
+    ) -> impl Iterator<Item = Risk<M>> {
+        Risk::each(market, &self.model, results, weights)
+    }
+
+    /// What the engine takes at a market: its inputs, and then the widths of any ramps.
+    pub(crate) fn inputs_of(&self, market: &M) -> Result<Vec<Word>, Error> {
+        self.model.with_widths(self.words_of(market)?, self.pinned.as_ref())
+    }
+
+    fn words_of(&self, market: &M) -> Result<Vec<Word>, Error> {
+        self.shape.check(market)?;
+        checked_words(market)
+    }
+}
+
+impl<M, O> Pricer<M, O> {
+    /// What runs its paths; never [`Backend::Auto`].
+    pub fn backend(&self) -> Backend {
+        self.model.engine.target().backend()
+    }
+
+    /// The size of the payoff's simplified graph, which is the same on every back end.
+    pub fn nodes(&self) -> usize {
+        self.model.graph.len()
+    }
+
+    /// How many draws each path has, counting those that a branch may skip.
+    pub fn draws_per_path(&self) -> usize {
+        self.model.slots()
+    }
+
+    /// The simplified graph and then each program that runs on a block of paths, as text for people to
+    /// read. Its form may change between versions.
+    pub fn ir(&self) -> String {
+        let Model { graph, engine, second, .. } = &*self.model;
+        let row = second.as_ref().map(|second| format!("\nfor each second-order row, {}", second.program()));
+        format!("{graph}\n{}{}", engine.program(), row.unwrap_or_default())
+    }
+}
+
+impl<M, O> fmt::Debug for Pricer<M, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pricer")
+            .field("payoff", &self.payoff)
+            .field("backend", &self.backend())
+            .field("nodes", &self.nodes())
+            .field("draws_per_path", &self.draws_per_path())
+            .finish()
+    }
+}
+
+/// The plain function at one market.
+pub(crate) fn plain_on<M, O: Output>(payoff: Payoff<M, O>, market: &M) -> impl Fn(&mut Rng) -> Vec<f64> {
+    move |rng| payoff.call(market, rng).values().to_vec()
+}
