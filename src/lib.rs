@@ -6,24 +6,21 @@ extern crate self as aad;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
-mod builder;
 mod check;
+mod compiled;
 mod diagnose;
 mod explain;
 mod jumps;
 #[cfg(doctest)]
 mod manual;
 pub mod math;
-mod model;
 pub mod ops;
 mod pricer;
 pub mod registry;
 mod risk;
 mod run;
-mod runs;
 pub mod smooth;
-mod source;
-mod table;
+mod warning;
 
 pub use aad_backends::random::Draws;
 pub use aad_backends::{Backend, Precision};
@@ -102,16 +99,17 @@ pub use aad_macros::differentiable;
 ///
 pub use aad_macros::payoff;
 
-pub use crate::builder::PricerBuilder;
 pub use crate::jumps::{Jump, JumpKind, Width, Widths};
 pub use crate::ops::{Batch, UnaryOp};
-pub use crate::pricer::Pricer;
-pub use crate::risk::{Output, Risk};
-pub use crate::run::Run;
-pub use crate::runs::{Part, Progress, RiskBatch, Stop};
+pub use crate::pricer::{Pricer, PricerBuilder};
+pub use crate::risk::{Output, Risk, RiskBatch};
+pub use crate::run::{Part, Progress, Run, Stop};
+pub use crate::warning::{Warning, WarningKind};
 
 /// What nearly every program needs: `use aad::prelude::*;`.
 pub mod prelude {
-    pub use crate::{Backend, Batch, Draws, Estimate, Inputs, Precision, Pricer, Risk, Rng, Run, UnaryOp};
-    pub use crate::{custom_op, differentiable, payoff};
+    pub use crate::{
+        Backend, Batch, Draws, Estimate, Inputs, Precision, Pricer, Risk, Rng, Run, UnaryOp, custom_op,
+        differentiable, payoff,
+    };
 }

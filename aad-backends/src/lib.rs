@@ -5,6 +5,7 @@ mod cpu;
 pub mod cuda;
 mod digest;
 pub mod engine;
+mod executor;
 pub mod pilot;
 pub mod random;
 pub mod source;

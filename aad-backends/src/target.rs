@@ -1,5 +1,9 @@
 //! Names the back ends, says which can run here, and compiles a program for one.
 
+use std::fmt;
+use std::str::FromStr;
+
+use aad_core::pipeline::Plan;
 use aad_core::program::{Narrowed, Program};
 use aad_core::{Error, ErrorKind};
 
@@ -10,6 +14,7 @@ use crate::cpu::interpreter::Interpreter;
 use crate::cpu::simd::Simd;
 #[cfg(target_arch = "x86_64")]
 use crate::cpu::x86::X86;
+use crate::executor::{CpuExecutor, Executor};
 use crate::vector::isa::{CAP_VARIABLE, Isa};
 use crate::{Compiled, Precision};
 
@@ -33,6 +38,15 @@ pub enum Backend {
 }
 
 impl Backend {
+    const NAMES: [(Self, &str); 6] = [
+        (Self::Auto, "auto"),
+        (Self::Interpreter, "interpreter"),
+        (Self::Simd, "simd"),
+        (Self::Cranelift, "cranelift"),
+        (Self::X86, "x86"),
+        (Self::Cuda, "cuda"),
+    ];
+
     /// The back ends that run on this machine, slowest first, without [`Backend::Auto`].
     pub fn available() -> Vec<Self> {
         Self::running(Isa::best()).collect()
@@ -42,7 +56,7 @@ impl Backend {
         Self::on_cpu(isa).chain(Some(Self::Cuda).filter(|cuda| cuda.obstacle(isa).is_none()))
     }
 
-    /// Those that run on the CPU with this instruction set, slowest first. Asking loads no GPU driver.
+    /// The back ends that run on the CPU with this instruction set, slowest first. Asking loads no GPU driver.
     fn on_cpu(isa: Isa) -> impl DoubleEndedIterator<Item = Self> {
         // Cranelift's vectors have 128 bits whatever the CPU, so the interpreter overtakes it on wider ones.
         let ranked = match isa {
@@ -52,7 +66,7 @@ impl Backend {
         ranked.into_iter().filter(move |backend| backend.obstacle(isa).is_none())
     }
 
-    /// Why it cannot run here with this instruction set, if it cannot.
+    /// Why this back end cannot run here with this instruction set, if it cannot.
     fn obstacle(self, isa: Isa) -> Option<String> {
         match self {
             Self::Auto | Self::Interpreter | Self::Simd => None,
@@ -66,6 +80,22 @@ impl Backend {
             #[cfg(not(target_arch = "x86_64"))]
             Self::X86 => Some(format!("this is no x86-64 processor, and has only {} vectors", isa.name())),
         }
+    }
+}
+
+/// Writes the variant's name in lower case, as in `x86`.
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::NAMES.iter().find(|(backend, _)| backend == self).expect("each back end has a name").1)
+    }
+}
+
+/// Reads a variant's name in any case, whether or not that back end runs here.
+impl FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        aad_core::parse_name(text, "back end", &Self::NAMES)
     }
 }
 
@@ -130,17 +160,26 @@ impl Target {
         all
     }
 
-    /// Which back end it is; never [`Backend::Auto`].
+    /// The back end, which is never [`Backend::Auto`].
     pub fn backend(self) -> Backend {
         self.backend
     }
 
-    /// The instruction set for its code and its random numbers.
+    /// The instruction set for the program's code and for the random numbers.
     pub fn isa(self) -> Isa {
         self.isa
     }
 
-    /// Compiles a program, after proving that it stays inside its memory.
+    /// Compiles a plan's program for the value, or for the gradient too, so that it can be run over paths.
+    pub(crate) fn executor(self, plan: &Plan, greeks: bool) -> Result<Box<dyn Executor>, Error> {
+        if self.backend == Backend::Cuda {
+            return crate::cuda::load(&plan.whole_program(greeks), self.precision);
+        }
+        let program = if greeks { plan.risk_program() } else { plan.value_program() };
+        Ok(Box::new(CpuExecutor::new(self.compile(program)?, self.isa)))
+    }
+
+    /// Compiles a program for a CPU back end, after proving that it stays inside its memory.
     ///
     /// # Errors
     /// The back end cannot hold or run this program.

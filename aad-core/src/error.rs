@@ -49,6 +49,16 @@ impl Error {
         self.0.kind
     }
 
+    /// What went wrong, without the line, the path or the advice.
+    pub fn message(&self) -> &str {
+        &self.0.cause
+    }
+
+    /// What to do about it, which the error prints after `help:`.
+    pub fn advice(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
     /// The line of the payoff that is at fault, if one is.
     pub fn location(&self) -> Option<&'static std::panic::Location<'static>> {
         self.0.site
@@ -108,3 +118,16 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// The option with this name, in any case and with any space around it. `what` says what kind of thing is named.
+///
+/// # Errors
+/// No option has that name.
+pub fn parse_name<T: Copy>(text: &str, what: &str, options: &[(T, &str)]) -> Result<T, Error> {
+    let found = options.iter().find(|(_, name)| name.eq_ignore_ascii_case(text.trim()));
+    found.map(|&(option, _)| option).ok_or_else(|| {
+        let names: Vec<String> = options.iter().map(|(_, name)| format!("`{name}`")).collect();
+        Error::new(ErrorKind::InvalidInput, format!("{text:?} names no {what}"))
+            .help(format!("use one of {}", names.join(", ")))
+    })
+}

@@ -18,7 +18,7 @@ pub mod program;
 mod site;
 pub mod trace;
 
-pub use error::{Error, ErrorKind};
+pub use error::{Error, ErrorKind, parse_name};
 pub use estimate::Estimate;
 pub use lock::lock;
 pub use site::Site;

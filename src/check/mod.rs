@@ -15,7 +15,7 @@ use aad_core::trace::panic_text;
 pub(crate) use self::bumps::greeks;
 pub(crate) use self::rounding::Rounding;
 use self::rounding::epsilon;
-use crate::model::Model;
+use crate::compiled::Model;
 use crate::{Draws, Error, ErrorKind, Precision, Rng, Run};
 
 /// The plain function at one market.

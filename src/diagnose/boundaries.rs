@@ -7,15 +7,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aad_backends::engine::{Outcome, Source};
+use aad_backends::Precision;
+use aad_backends::engine::Source;
 use aad_backends::pilot::{ties, uneven_step};
-use aad_core::Site;
 use aad_core::ir::{Graph, Op, Scalar, ValueId, Word};
+use aad_core::{Estimate, Site};
 
 use super::Search;
-use crate::jumps::listed;
-use crate::runs::Results;
-use crate::{Estimate, Precision, Run};
+use crate::run::{Answer, Run};
+use crate::warning::{Warning, WarningKind, listed};
 
 /// How far each input is moved, as a share of its size.
 const NEAR: f64 = 1e-9;
@@ -37,7 +37,7 @@ struct Changes {
 
 impl Search<'_> {
     /// Each warning, with the number of its result. `source` has the draws of this many of the run's paths.
-    pub(super) fn boundaries(&self, source: Source<'_>, paths: u64) -> Vec<(usize, String)> {
+    pub(super) fn boundaries(&self, source: Source<'_>, paths: u64) -> Vec<(usize, Warning)> {
         let graph = &*self.of.graph;
         let mut by_line = BTreeMap::<Site, Vec<ValueId>>::new();
         let markets = [0.0, NEAR, -NEAR].map(|step| self.moved(step));
@@ -62,10 +62,9 @@ impl Search<'_> {
                 let changed: Vec<String> =
                     behind.iter().filter(is_changed).map(|&input| names[input].clone()).collect();
                 // The run itself has reported an infinite slope that it took as 0. Forward mode does not.
-                let is_reported =
-                    self.of.has_reverse_sweep && base.outcomes[result].flattened.contains(&site);
+                let is_reported = self.of.has_reverse_sweep && base[result].outcome.flattened.contains(&site);
                 if !changed.is_empty() && !is_reported {
-                    warnings.push((result, warning(site, &changed)));
+                    warnings.push((result, warning(site, changed)));
                 }
             }
         }
@@ -74,7 +73,7 @@ impl Search<'_> {
 
     /// The run's inputs, with each that has a Greek moved by about this share of its size.
     fn moved(&self, step: f64) -> Vec<Word> {
-        let mut inputs = self.of.inputs.clone();
+        let mut inputs = self.of.point.market.clone();
         for (index, word) in
             inputs.iter_mut().enumerate().take(self.of.recipe.names.len()).filter(|_| step != 0.0)
         {
@@ -85,20 +84,22 @@ impl Search<'_> {
     }
 
     /// For each result, what changes abruptly on the way to a market on either side.
-    fn changes(&self, base: &Results, run: &Run) -> Vec<Changes> {
+    fn changes(&self, base: &[Answer], run: &Run) -> Vec<Changes> {
         let mut changes = vec![Changes::default(); self.of.results()];
         // A side that fails, as a volatility below 0 may, is no market that the Greeks are about.
         let side = |sign: f64| {
             let near = self.rerun(self.moved(sign * NEAR), run).ok()?;
             Some((near, self.rerun(self.moved(sign * FAR), run).ok()?))
         };
-        let sides: Vec<(Results, Results)> = [1.0, -1.0].into_iter().filter_map(side).collect();
+        let sides: Vec<(Vec<Answer>, Vec<Answer>)> = [1.0, -1.0].into_iter().filter_map(side).collect();
         for (result, changes) in changes.iter_mut().enumerate() {
             changes.is_total = sides.is_empty();
             for (near, far) in &sides {
-                let outcomes = base.of_result(result).zip(near.of_result(result)).zip(far.of_result(result));
-                for (order, ((base, near), far)) in outcomes.enumerate() {
-                    let mut abrupt = self.abrupt([base, near, far]);
+                let paths = base[result].outcome.paths;
+                let gradients =
+                    base[result].gradients().zip(near[result].gradients()).zip(far[result].gradients());
+                for (order, ((base, near), far)) in gradients.enumerate() {
+                    let mut abrupt = self.abrupt([base, near, far], paths);
                     // The value of a row of second derivatives is a Greek, which has been looked at already.
                     changes.is_total |= abrupt.next() == Some(true) && order == 0;
                     changes.inputs.extend(abrupt.enumerate().filter_map(|(input, is)| is.then_some(input)));
@@ -110,23 +111,23 @@ impl Search<'_> {
 
     /// For the value and then each Greek, whether it changes by more than rounding and curvature explain, and by
     /// enough to matter.
-    fn abrupt(&self, outcomes: [&Outcome; 3]) -> impl Iterator<Item = bool> + use<> {
+    fn abrupt(
+        &self,
+        at_each_market: [(Estimate, &[Estimate]); 3],
+        paths: u64,
+    ) -> impl Iterator<Item = bool> + use<> {
         // Times a step of its input, a Greek is in the units of the value.
-        let scaled = |outcome: &Outcome| -> Vec<Estimate> {
-            let steps = self
-                .of
-                .inputs
-                .iter()
-                .enumerate()
-                .map(|(input, &word)| uneven_step(input, f64::from_word(word)));
-            let greeks = outcome.gradient.iter().zip(steps);
+        let scaled = |(value, gradient): (Estimate, &[Estimate])| -> Vec<Estimate> {
+            let market = self.of.point.market.iter().enumerate();
+            let greeks =
+                gradient.iter().zip(market.map(|(input, &word)| uneven_step(input, f64::from_word(word))));
             let greeks = greeks.map(|(greek, step)| Estimate::new(greek.mean * step, greek.std_error * step));
-            std::iter::once(outcome.value).chain(greeks).collect()
+            std::iter::once(value).chain(greeks).collect()
         };
-        let [base, near, far] = outcomes.map(scaled);
+        let [base, near, far] = at_each_market.map(scaled);
         let largest = base.iter().fold(0.0, |largest, entry| entry.mean.abs().max(largest));
         let rounding = largest * if self.of.target.precision() == Precision::F32 { 1e-4 } else { 1e-13 };
-        let sampled = (outcomes[0].paths as f64 / self.of.paths as f64).sqrt();
+        let sampled = (paths as f64 / self.of.paths as f64).sqrt();
         (0..base.len()).map(move |k| {
             let [near, far] = [&near, &far].map(|moved| (moved[k].mean - base[k].mean).abs());
             // A change of a tenth of the run's standard error misleads nobody.
@@ -147,10 +148,12 @@ fn inputs_upstream(graph: &Graph, nodes: &[ValueId]) -> BTreeSet<usize> {
     inputs
 }
 
-fn warning(site: Site, inputs: &[String]) -> String {
-    format!(
-        "{site}: the market lies exactly on a kink or a jump of this line, so the derivatives in {} are wrong, or hold \
-         for one side only\n  help: move an input off the boundary, by a billionth of its size or so",
-        listed(inputs)
-    )
+fn warning(site: Site, inputs: Vec<String>) -> Warning {
+    let message = format!(
+        "the market lies exactly on a kink or a jump of this line, so the derivatives in {} are wrong, or hold for \
+         one side only",
+        listed(&inputs)
+    );
+    let warning = Warning::new(WarningKind::OnBoundary, Some(site), message).about(inputs);
+    warning.help("move an input off the boundary, by a billionth of its size or so")
 }

@@ -6,15 +6,16 @@
 
 use aad_backends::engine::Source;
 use aad_backends::pilot::forced;
-use aad_core::Site;
+use aad_backends::{Backend, Precision};
 use aad_core::ir::ValueId;
 use aad_core::ir::eval::{Path, evaluate};
 use aad_core::jumps::has_edges;
+use aad_core::{Estimate, Site};
 
 use super::{Diagnosis, Search};
 use crate::check::Rounding;
-use crate::runs::Setup;
-use crate::{Backend, Estimate, Precision, Run};
+use crate::run::{Derivatives, Query, Run};
+use crate::warning::{Warning, WarningKind};
 
 /// How many of the paths that differ most are traced to a line.
 const MOST_TRACED: usize = 8;
@@ -33,7 +34,7 @@ enum Culprit {
 impl Search<'_> {
     /// For each output, the back end's value on each path, unless that is sure to be the plain function's.
     pub(super) fn compiled_values(&self, run: &Run) -> Option<Vec<Vec<f64>>> {
-        let Diagnosis { graph, target, inputs, .. } = self.of;
+        let Diagnosis { graph, target, point, .. } = self.of;
         let may_differ = target.precision() == Precision::F32
             || (target.backend() != Backend::Interpreter && has_edges(graph));
         if !may_differ || graph.signature().draws == 0 {
@@ -41,11 +42,16 @@ impl Search<'_> {
         }
         // With weights there is one reverse sweep in all, and no need to compile a program for the value alone.
         let (run, zeros) = (run.clone().keep_paths(), vec![0.0; graph.signature().outputs as usize]);
-        let results = Setup::new(self.model().ok()?, inputs.clone(), Vec::new(), &run, Some(&zeros))
-            .ok()?
+        let query =
+            Query::new(self.model().ok()?, point.clone(), &run, Derivatives::OfWeightedSum(&zeros)).ok()?;
+        query
+            .first_order()
             .run()
-            .ok()?;
-        results.outcomes.into_iter().take(zeros.len()).map(|outcome| outcome.path_values).collect()
+            .ok()?
+            .weighted_outputs
+            .into_iter()
+            .map(|output| output.path_values)
+            .collect()
     }
 }
 
@@ -57,7 +63,7 @@ impl Diagnosis {
         plain: &[Vec<f64>],
         compiled: &[Vec<f64>],
         source: Source<'_>,
-    ) -> Vec<String> {
+    ) -> Vec<Warning> {
         let terms = self.terms(result);
         let weighted = |values: &[Vec<f64>]| -> Vec<f64> {
             (0..values[0].len()).map(|path| total(&terms, |output| values[output][path])).collect()
@@ -89,13 +95,18 @@ impl Diagnosis {
             "over the paths that were tried, its mean is {plain:.6e} and this pricer's is {compiled:.6e}"
         );
         let warning = |culprit| match culprit {
-            Culprit::Line(site) => format!(
-                "{site}: paths meet this comparison or rounding to within a rounding error, and some fall on another \
-                 side than in the plain function: {means}\n  help: put the level between two values that paths can \
-                 take, or compare whole numbers; or use {exact}"
-            ),
+            Culprit::Line(site) => {
+                let message = format!(
+                    "paths meet this comparison or rounding to within a rounding error, and some fall on another \
+                     side than in the plain function: {means}"
+                );
+                Warning::new(WarningKind::Rounding, Some(site), message).help(format!(
+                    "put the level between two values that paths can take, or compare whole numbers; or use {exact}"
+                ))
+            }
             Culprit::Unknown => {
-                format!("some paths do not give the plain function's value: {means}\n  help: use {exact}")
+                let message = format!("some paths do not give the plain function's value: {means}");
+                Warning::new(WarningKind::Rounding, None, message).help(format!("use {exact}"))
             }
         };
         culprits.into_iter().map(warning).collect()
@@ -122,7 +133,7 @@ impl Diagnosis {
         is_shifted: bool,
     ) -> Option<Culprit> {
         let graph = &*self.graph;
-        let evaluation = evaluate(graph, Path { inputs: &self.inputs, draws, seeds: &[] });
+        let evaluation = evaluate(graph, Path { inputs: &self.point.market, draws, seeds: &[] });
         if let Some(failure) = &evaluation.failure {
             return failure.location().map(Culprit::Line);
         }
@@ -140,7 +151,7 @@ impl Diagnosis {
         let by_line = close.chunk_by(|&a, &b| graph.site(a) == graph.site(b));
         let by_line: Vec<Vec<ValueId>> = by_line.map(<[_]>::to_vec).collect();
         // A close call in an arm that is not taken, or at a kink, changes nothing when it is forced the other way.
-        let values = forced(graph, &self.inputs, draws, &by_line)
+        let values = forced(graph, &self.point.market, draws, &by_line)
             .into_iter()
             .map(|outputs| total(terms, |k| outputs[k]));
         let matter =

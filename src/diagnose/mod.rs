@@ -1,7 +1,7 @@
 //! Looks for the ways in which a run's numbers can be wrong though it met no error, and words the warnings.
 //!
 //! The search is made once for a run, when a warning is first asked for, so a run that is never asked pays nothing.
-//! It runs a sample of the run's own paths again. Jumps have a search of their own, in `jumps`.
+//! It runs a sample of the run's own paths again. Jumps are found on a pilot's paths instead.
 //!
 //! Invariant: a result does not keep its pricer's compiled code and working memory alive. If the pricer has been
 //! dropped and the search needs that code, it compiles the payoff again.
@@ -15,24 +15,19 @@ use std::cell::OnceCell;
 use std::sync::{Arc, OnceLock, Weak};
 
 use aad_backends::Target;
-use aad_backends::engine::CHUNK;
+use aad_backends::engine::{CHUNK, Outcome};
 use aad_backends::pilot::replay;
+use aad_core::Error;
 use aad_core::ir::{Graph, Word};
 
-pub(crate) use self::unsampled::OnJump;
-use crate::jumps::Analysis;
-use crate::model::{Model, Recipe};
-use crate::runs::{Results, terms};
-use crate::{Error, Run};
+use crate::compiled::{Model, Recipe};
+use crate::jumps::{Analysis, Jump, Point, Widths};
+use crate::run::{Answer, Derivatives, OnJump, Query, Results, Run, least_sample, terms};
+use crate::warning::{Warning, WarningKind};
 
-/// A sample has this many times the square root of a run's paths. Whatever happens on enough of the paths to move a
-/// mean by its standard error then shows in it about this many times.
-const LEAST_PER_ROOT: u64 = 8;
-/// It has more paths, up to [`MOST_PATHS`], while their number times the graph's nodes is below this.
+/// A sample has more than its least paths, up to [`MOST_PATHS`], while their number times the graph's nodes is below this.
 const REPLAY_BUDGET: usize = 4_000_000;
 const MOST_PATHS: u64 = 1 << 16;
-/// A result keeps this many supplied draws, or more if its sample needs them.
-const KEPT_DRAWS: usize = 1 << 17;
 
 /// What the results of one run share.
 pub(crate) struct Diagnosis {
@@ -41,17 +36,18 @@ pub(crate) struct Diagnosis {
     analysis: Arc<Analysis>,
     graph: Arc<Graph>,
     target: Target,
-    /// The market's, and then the widths of any ramps.
-    inputs: Vec<Word>,
-    /// The run's own settings, from [`sample_of`].
+    point: Arc<Point>,
+    /// The settings with which some of the run's paths can be run again.
     sample: Run,
     /// How many paths were run.
     paths: u64,
     weights: Option<Vec<f64>>,
     /// Whether the run's derivatives, if it has any, are in reverse mode and not in forward mode.
     has_reverse_sweep: bool,
-    /// The warnings of each result.
-    found: OnceLock<Vec<Vec<String>>>,
+    /// For each answer, the warnings that come from running a sample of the paths again.
+    from_sample: OnceLock<Vec<Vec<Warning>>>,
+    /// Each jump, and for each output whether it has that jump.
+    jumps: OnceLock<Vec<(Jump, Vec<bool>)>>,
     on_jumps: OnceLock<Vec<OnJump>>,
 }
 
@@ -61,39 +57,70 @@ struct Search<'a> {
     model: OnceCell<Result<Arc<Model>, Error>>,
 }
 
-/// The settings with which to run a sample of a run's paths. They hold none of its callbacks, and few of its draws.
-pub(crate) fn sample_of(run: &Run) -> Run {
-    run.sampled(|draws| {
-        draws.sample((least_paths(draws.paths() as u64) as usize).max(KEPT_DRAWS / draws.per_path()))
-    })
-}
-
-fn least_paths(paths: u64) -> u64 {
-    (LEAST_PER_ROOT * paths.isqrt()).next_multiple_of(CHUNK)
-}
-
 impl Diagnosis {
-    /// With weights, the run has one result, which is their sum.
-    pub fn new(model: &Arc<Model>, results: &Results, weights: Option<&[f64]>) -> Self {
+    /// `first` is the run's first answer, which says how many paths it had and whether it had Greeks.
+    pub fn new(model: &Arc<Model>, Results { point, sample, weights, .. }: Results, first: &Answer) -> Self {
         Self {
             model: Arc::downgrade(model),
             recipe: model.recipe.clone(),
             analysis: model.analysis.clone(),
             graph: model.graph.clone(),
             target: model.engine.target(),
-            inputs: results.inputs.clone(),
-            sample: results.sample.clone(),
-            paths: results.outcomes.first().map_or(0, |outcome| outcome.paths),
-            has_reverse_sweep: results.outcomes.iter().any(|outcome| !outcome.gradient.is_empty()),
-            weights: weights.map(<[f64]>::to_vec),
-            found: OnceLock::new(),
+            point,
+            sample,
+            paths: first.outcome.paths,
+            has_reverse_sweep: !first.outcome.gradient.is_empty(),
+            weights,
+            from_sample: OnceLock::new(),
+            jumps: OnceLock::new(),
             on_jumps: OnceLock::new(),
         }
     }
 
-    /// The warnings of the result with this number.
-    pub fn warnings(&self, result: usize) -> &[String] {
-        &self.found.get_or_init(|| self.search().warnings())[result]
+    /// The warnings of the answer with this number, other than those of its [`jumps`](Self::jumps).
+    pub fn warnings(&self, number: usize, answer: &Answer) -> Vec<Warning> {
+        let Outcome { paths, never_varied, flattened, .. } = &answer.outcome;
+        let stopped = answer.stop.map(|stop| {
+            Warning::new(WarningKind::Stopped, None, format!("{stop}; the result is that of {paths} paths"))
+        });
+        let constant = never_varied.then(|| {
+            let message = "every path gave the same value, so its error of 0 says nothing about outcomes that no \
+                           path reached; if the payoff can vary, run more paths";
+            Warning::new(WarningKind::NeverVaried, None, message)
+        });
+        let flattened = flattened.iter().map(|&site| {
+            let message = "an infinite slope was taken as 0, so the Greeks of the inputs that reach this line \
+                           leave it out; move them off the boundary";
+            Warning::new(WarningKind::InfiniteSlope, Some(site), message)
+        });
+        let from_sample = self.from_sample.get_or_init(|| self.search().warnings())[number].iter().cloned();
+        let unsampled = self.unsampled_jumps(number, answer);
+        stopped.into_iter().chain(from_sample).chain(constant).chain(flattened).chain(unsampled).collect()
+    }
+
+    /// The jumps of the answer with this number.
+    pub fn jumps(&self, number: usize) -> Vec<Jump> {
+        let Self { analysis, point, .. } = self;
+        let find = || match self.has_reverse_sweep {
+            _ if analysis.is_trivial() => Vec::new(),
+            true => analysis.find_jumps(&point.market, &point.ramps),
+            // Widths that cannot be had are taken as 0, and their jumps are then reported.
+            false => {
+                let ramps = analysis.ramp_ends(&point.market).unwrap_or_else(|_| analysis.closed_ramps());
+                analysis.find_jumps(&point.market, &ramps)
+            }
+        };
+        let outputs: Vec<usize> = self.terms(number).into_iter().map(|(output, _)| output).collect();
+        analysis.jumps_reaching(self.jumps.get_or_init(find), &outputs)
+    }
+
+    /// The ramps that the run's Greeks were taken through.
+    pub fn widths(&self) -> Widths {
+        if self.has_reverse_sweep {
+            Widths::new(&self.analysis, &self.point.ramps)
+        } else {
+            Widths::default()
+        }
     }
 
     fn search(&self) -> Search<'_> {
@@ -112,21 +139,21 @@ impl Diagnosis {
     /// Some of the run's paths, as many as this budget of nodes times paths allows. Generated ones are its first.
     fn some_paths(&self, budget: usize, most: u64) -> Run {
         let affordable = ((budget / self.graph.len()) as u64).min(most).next_multiple_of(CHUNK);
-        let paths = affordable.max(least_paths(self.paths)).min(self.paths);
-        let mut run = self.sample.sampled(|draws| draws.thinned(paths as usize));
+        let paths = affordable.max(least_sample(self.paths)).min(self.paths);
+        let mut run = self.sample.unwatched(|draws| draws.thinned(paths as usize));
         run.paths = run.paths.min(paths);
         run
     }
 }
 
 impl Search<'_> {
-    fn warnings(&self) -> Vec<Vec<String>> {
-        let Diagnosis { graph, inputs, target, .. } = self.of;
+    fn warnings(&self) -> Vec<Vec<Warning>> {
+        let Diagnosis { graph, point, target, .. } = self.of;
         let mut warnings = vec![Vec::new(); self.of.results()];
         let run = self.of.some_paths(REPLAY_BUDGET, MOST_PATHS);
         let sampler = run.sampler(graph.signature().draws as usize).expect("the run had these settings");
         let source = sampler.source();
-        let replayed = replay(graph, inputs, source, target.isa(), run.paths as usize);
+        let replayed = replay(graph, &point.market, source, target.isa(), run.paths as usize);
         let compiled = self.compiled_values(&run);
         for (result, warnings) in warnings.iter_mut().enumerate() {
             warnings.extend(self.of.dropped_nans(result, &replayed, source));
@@ -142,8 +169,11 @@ impl Search<'_> {
         warnings
     }
 
-    fn rerun(&self, inputs: Vec<Word>, run: &Run) -> Result<Results, Error> {
-        self.model()?.results(inputs, run, self.of.weights.as_deref())
+    /// The run's answers on other paths or at another market, through the same ramps.
+    fn rerun(&self, market: Vec<Word>, run: &Run) -> Result<Vec<Answer>, Error> {
+        let point = Arc::new(Point { market, ramps: self.of.point.ramps.clone() });
+        let derivatives = Derivatives::reverse(self.of.weights.as_deref());
+        Ok(Query::new(self.model()?, point, run, derivatives)?.run()?.answers)
     }
 
     fn model(&self) -> Result<&Model, Error> {

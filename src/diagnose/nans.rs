@@ -9,10 +9,16 @@ use aad_core::ir::eval::{Path, evaluate};
 
 use super::Diagnosis;
 use crate::explain::Subject;
+use crate::warning::{Warning, WarningKind};
 
 impl Diagnosis {
     /// A warning for each line that makes a NaN which decides this result.
-    pub(super) fn dropped_nans(&self, result: usize, replayed: &Replayed, source: Source<'_>) -> Vec<String> {
+    pub(super) fn dropped_nans(
+        &self,
+        result: usize,
+        replayed: &Replayed,
+        source: Source<'_>,
+    ) -> Vec<Warning> {
         let (graph, terms) = (&*self.graph, self.terms(result));
         let mut by_line = BTreeMap::<Site, BTreeMap<usize, DroppedNan>>::new();
         for &nan in
@@ -23,7 +29,7 @@ impl Diagnosis {
         let on_paths = |(site, by_path): (Site, BTreeMap<usize, DroppedNan>)| {
             let first = by_path.values().next()?;
             let draws = &self.draws_of(source, first.path);
-            let evaluation = evaluate(graph, Path { inputs: &self.inputs, draws, seeds: &[] });
+            let evaluation = evaluate(graph, Path { inputs: &self.point.market, draws, seeds: &[] });
             let cause = Subject { graph, names: &self.recipe.names }.computation(&evaluation, first.origin);
             let share = match (draws.is_empty(), by_path.len(), replayed.values[0].len()) {
                 (true, ..) => String::new(),
@@ -45,11 +51,12 @@ impl Diagnosis {
     }
 }
 
-fn warning(site: Site, cause: &str, dropper: Site) -> String {
-    format!(
-        "{site}: {cause}, and {dropper} drops that NaN, so the value is not what the formula means\n  help: check the \
-         inputs that reach this line; if the NaN is meant, test for it with `is_nan`, or keep the line from running \
-         with an `if`"
+fn warning(site: Site, cause: &str, dropper: Site) -> Warning {
+    let message =
+        format!("{cause}, and {dropper} drops that NaN, so the value is not what the formula means");
+    Warning::new(WarningKind::DroppedNan, Some(site), message).help(
+        "check the inputs that reach this line; if the NaN is meant, test for it with `is_nan`, or keep the line \
+         from running with an `if`",
     )
 }
 

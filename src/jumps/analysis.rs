@@ -3,13 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use aad_backends::pilot::{Finding, Pilot, Verdict, uneven_step};
-use aad_core::Site;
 use aad_core::ir::{Graph, Scalar, Word};
 use aad_core::jumps::{Outputs, has_edges, slopes, without_marks};
+use aad_core::{Error, Site};
 
 use super::second::select_rows;
-use super::stage::{Stage, Style};
-use crate::Error;
+use super::smoothing::{Smoothing, Style};
 
 /// The builder's choices.
 #[derive(Clone, Debug, Default)]
@@ -21,20 +20,20 @@ pub(crate) struct Options {
 pub(crate) struct Analysis {
     /// The simplified graph, with the attributes of its conditions.
     marked: Arc<Graph>,
-    /// Of the inputs that have Greeks.
+    /// The names of the inputs that have Greeks.
     pub(super) names: Arc<[String]>,
-    /// Made on first use, so that a pricer that is never asked pays nothing.
+    /// The pilot is made on first use, so that a pricer that is never asked pays nothing.
     pilot: OnceLock<Arc<Pilot>>,
     has_edges: bool,
-    pub(super) first: Option<Stage>,
+    pub(super) first: Option<Smoothing>,
     pub(super) second: Option<SecondOrder>,
 }
 
 pub(super) struct SecondOrder {
     /// The inputs that have a row, in the order in which they were asked for.
     pub rows: Vec<usize>,
-    pub jumps: Stage,
-    pub kinks: Stage,
+    pub jumps: Smoothing,
+    pub kinks: Smoothing,
 }
 
 /// What the engines differentiate.
@@ -46,13 +45,21 @@ pub(crate) struct Graphs {
     pub slopes: Option<Graph>,
 }
 
-/// A run's inputs: the market's, and then those of each stage's ramps.
-#[derive(Clone, Copy)]
-pub(super) struct Parts<'a> {
-    pub market: &'a [Word],
-    pub first: &'a [Word],
-    pub jumps: &'a [Word],
-    pub kinks: &'a [Word],
+/// Where a run takes place: a market, and the ramps that its Greeks are taken through.
+pub(crate) struct Point {
+    pub market: Vec<Word>,
+    pub ramps: RampEnds,
+}
+
+/// For each smoothing, the two ends of each of its ramps. A smoothed graph reads them as further inputs.
+#[derive(Clone, Default)]
+pub(crate) struct RampEnds {
+    /// The ramps at jumps, for first derivatives.
+    pub first: Vec<Word>,
+    /// The ramps at jumps, for second derivatives.
+    pub jumps: Vec<Word>,
+    /// The ramps at kinks, for second derivatives.
+    pub kinks: Vec<Word>,
 }
 
 /// A place at which the payoff or its slope jumps at some market, and that has ramps.
@@ -87,16 +94,16 @@ impl Analysis {
         let pilot = analysis.pilot().clone();
         let findings = pilot.survey(market);
         if options.smooth_jumps {
-            let (stage, graph) = Stage::new(&pilot, &findings, Style::FIRST_ORDER, Outputs::Exact);
-            graphs.smoothed = (stage.words() > 0).then(|| unmarked(graph));
-            analysis.first = Some(stage);
+            let (smoothing, graph) = Smoothing::new(&pilot, &findings, Style::FIRST_ORDER, Outputs::Exact);
+            graphs.smoothed = (smoothing.words() > 0).then(|| unmarked(graph));
+            analysis.first = Some(smoothing);
         }
         if !rows.is_empty() {
-            let (jumps, graph) = Stage::new(&pilot, &findings, Style::SECOND_ORDER, Outputs::Blended);
+            let (jumps, graph) = Smoothing::new(&pilot, &findings, Style::SECOND_ORDER, Outputs::Blended);
             let jumps = jumps.for_rows(&rows);
             let pilot = Arc::new(Pilot::new(&slopes(&graph, &rows)?, analysis.names.len()));
             let findings = pilot.survey(&along_every_row(&rows, market, &jumps.widths(market)?));
-            let (kinks, graph) = Stage::new(&pilot, &findings, Style::KINKS, Outputs::Blended);
+            let (kinks, graph) = Smoothing::new(&pilot, &findings, Style::KINKS, Outputs::Blended);
             graphs.slopes = Some(unmarked(graph));
             analysis.second = Some(SecondOrder { rows, jumps, kinks });
         }
@@ -114,19 +121,18 @@ impl Analysis {
         &self.marked
     }
 
-    /// The smoothed jumps at a run's inputs.
-    pub fn smoothed_jumps(&self, inputs: &[Word]) -> Vec<SmoothedJump> {
-        let Parts { market, jumps, .. } = self.split(inputs);
+    /// The smoothed jumps at a run's point.
+    pub fn smoothed_jumps(&self, Point { market, ramps }: &Point) -> Vec<SmoothedJump> {
         let mut found = Vec::new();
-        for (stage, order) in self.stages().filter(|(stage, _)| stage.words() > 0) {
-            let (graph, edges) = (stage.pilot.graph(), stage.pilot.edges());
-            // Only the stage for kinks has a graph of its own, which is that of the slopes.
-            let findings = match Arc::ptr_eq(&stage.pilot, self.pilot()) {
-                true => stage.pilot.survey(market),
-                false => stage.pilot.survey(&along_every_row(self.rows(), market, jumps)),
+        for (smoothing, order) in self.smoothings().filter(|(smoothing, _)| smoothing.words() > 0) {
+            let (graph, edges) = (smoothing.pilot.graph(), smoothing.pilot.edges());
+            // Only the smoothing for kinks has a graph of its own, which is that of the slopes.
+            let findings = match Arc::ptr_eq(&smoothing.pilot, self.pilot()) {
+                true => smoothing.pilot.survey(market),
+                false => smoothing.pilot.survey(&along_every_row(self.rows(), market, &ramps.jumps)),
             };
             for (group, finding) in findings.into_iter().enumerate() {
-                if stage.chosen[group] && finding.verdict == Verdict::Jump {
+                if smoothing.chosen[group] && finding.verdict == Verdict::Jump {
                     let (inputs, outputs) = (edges.inputs_of(graph, group), edges.outputs_of(graph, group));
                     found.push(SmoothedJump {
                         site: edges.groups[group].site,
@@ -145,10 +151,10 @@ impl Analysis {
         self.pilot.get_or_init(|| Arc::new(Pilot::new(&self.marked, self.names.len())))
     }
 
-    /// Each stage, with the order of the derivatives that it serves.
-    pub(super) fn stages(&self) -> impl Iterator<Item = (&Stage, u8)> {
+    /// Each smoothing, with the order of the derivatives that it serves.
+    pub(super) fn smoothings(&self) -> impl Iterator<Item = (&Smoothing, u8)> {
         let second = self.second.iter().flat_map(|second| [(&second.jumps, 2), (&second.kinks, 2)]);
-        self.first.iter().map(|stage| (stage, 1)).chain(second)
+        self.first.iter().map(|smoothing| (smoothing, 1)).chain(second)
     }
 
     /// Whether any choice of the payoff's own has been made a blend.
@@ -156,35 +162,31 @@ impl Analysis {
         self.first
             .iter()
             .chain(self.second.as_ref().map(|second| &second.jumps))
-            .any(|stage| stage.words() > 0)
+            .any(|smoothing| smoothing.words() > 0)
     }
 
-    /// How many inputs the market has.
-    pub(crate) fn market_words(&self) -> usize {
-        self.marked.signature().inputs.len()
+    pub fn has_ramps(&self) -> bool {
+        self.smoothings().any(|(smoothing, _)| smoothing.words() > 0)
     }
 
-    /// How many inputs the ramps add to the market's.
-    pub(crate) fn ramp_words(&self) -> usize {
-        self.stages().map(|(stage, _)| stage.words()).sum()
-    }
-
-    /// Those inputs, from a pilot at this market.
-    pub(super) fn widths(&self, market: &[Word]) -> Result<Vec<Word>, Error> {
-        let mut widths = self.first.as_ref().map_or(Ok(Vec::new()), |stage| stage.widths(market))?;
-        if let Some(SecondOrder { rows, jumps, kinks }) = &self.second {
-            let of_jumps = jumps.widths(market)?;
-            let of_kinks = kinks.widths(&along_every_row(rows, market, &of_jumps))?;
-            widths.extend(of_jumps.into_iter().chain(of_kinks));
+    /// Ramps of no width.
+    pub fn closed_ramps(&self) -> RampEnds {
+        let closed =
+            |smoothing: Option<&Smoothing>| vec![0.0.to_word(); smoothing.map_or(0, Smoothing::words)];
+        RampEnds {
+            first: closed(self.first.as_ref()),
+            jumps: closed(self.second.as_ref().map(|second| &second.jumps)),
+            kinks: closed(self.second.as_ref().map(|second| &second.kinks)),
         }
-        Ok(widths)
     }
 
-    pub(super) fn split<'a>(&self, inputs: &'a [Word]) -> Parts<'a> {
-        let (market, rest) = inputs.split_at(self.market_words());
-        let (first, rest) = rest.split_at(self.first.as_ref().map_or(0, Stage::words));
-        let (jumps, kinks) = rest.split_at(self.second.as_ref().map_or(0, |second| second.jumps.words()));
-        Parts { market, first, jumps, kinks }
+    /// The ramps that a pilot finds at this market.
+    pub fn ramp_ends(&self, market: &[Word]) -> Result<RampEnds, Error> {
+        let first = self.first.as_ref().map_or(Ok(Vec::new()), |smoothing| smoothing.widths(market))?;
+        let Some(second) = &self.second else { return Ok(RampEnds { first, ..RampEnds::default() }) };
+        let jumps = second.jumps.widths(market)?;
+        let kinks = second.kinks.widths(&along_every_row(&second.rows, market, &jumps))?;
+        Ok(RampEnds { first, jumps, kinks })
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-/// How many inputs a warning names one by one.
-const MOST_NAMES: usize = 8;
+use aad_core::Site;
+
+use crate::warning::{Warning, WarningKind, listed};
 
 /// A comparison or a rounding whose effect some Greeks leave out, from [`Risk::jumps`](crate::Risk::jumps).
 ///
@@ -24,7 +25,8 @@ pub struct Jump {
     /// 1 if first derivatives are affected, and 2 if only second ones are.
     pub order: u8,
     /// Whether the pricer was asked to smooth it.
-    pub(super) was_tried: bool,
+    was_tried: bool,
+    pub(super) site: Site,
 }
 
 /// What is wrong at a [`Jump`].
@@ -46,8 +48,26 @@ pub enum JumpKind {
 
 impl fmt::Display for Jump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { file, line, column, inputs, .. } = self;
-        let names = listed(inputs);
+        self.warning().fmt(f)
+    }
+}
+
+impl Jump {
+    pub(super) fn new(site: Site, kind: JumpKind, inputs: Vec<String>, order: u8, was_tried: bool) -> Self {
+        Self {
+            file: site.file(),
+            line: site.line(),
+            column: site.column(),
+            kind,
+            inputs,
+            order,
+            was_tried,
+            site,
+        }
+    }
+
+    pub(crate) fn warning(&self) -> Warning {
+        let names = listed(&self.inputs);
         let (what, greeks) = match self.order {
             1 => ("the payoff", format!("the Greeks of {names}")),
             _ => ("the payoff or its slope", format!("the second derivatives in {names}")),
@@ -82,17 +102,6 @@ impl fmt::Display for Jump {
                 "end the search with a Newton step, or make it a `#[custom_op]` with a `pullback`",
             ),
         };
-        write!(f, "{file}:{line}:{column}: {cause}\n  help: {fix}")
+        Warning::new(WarningKind::Jump, Some(self.site), cause).help(fix).about(self.inputs.clone())
     }
-}
-
-/// Many inputs are shortened to the market's fields, so that a long vector does not crowd out a barrier.
-pub(crate) fn listed(inputs: &[String]) -> String {
-    let name = |input: &String| match input.find(['[', '.']) {
-        Some(end) if inputs.len() > MOST_NAMES => format!("`{}`", &input[..end]),
-        _ => format!("`{input}`"),
-    };
-    let mut names: Vec<String> = inputs.iter().map(name).collect();
-    names.dedup();
-    names.join(", ")
 }

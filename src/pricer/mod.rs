@@ -1,19 +1,28 @@
 //! The typed face of a compiled payoff: it flattens markets on the way in and mirrors them on the way out.
 
-mod asynchronous;
+// mod asynchronous;
+mod builder;
 mod forward;
+mod ladder;
+mod parts;
+mod source;
+mod weighted;
+mod widths;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use aad_core::inputs::checked_words;
 use aad_core::inputs::{Shape, words};
-use aad_core::ir::Word;
+use aad_core::ir::{Op, Word};
 
-pub use self::forward::{Directional, Forward};
-use crate::model::Model;
-use crate::runs::{Results, Setup};
-use crate::{Backend, Error, Inputs, Output, Payoff, PricerBuilder, Risk, Rng, Run, Widths, check};
+pub use self::builder::PricerBuilder;
+pub use self::forward::Forward;
+use crate::compiled::Model;
+use crate::jumps::Point;
+pub use crate::risk::Directional;
+use crate::run::{Derivatives, Query, Results, refuse};
+use crate::{Backend, Error, Inputs, Output, Payoff, Risk, Rng, Run, Widths, check};
 
 /// The factors by which [`Pricer::verify`] moves the market, to reach branches that it just misses.
 const NEARBY: [f64; 2] = [0.99, 1.01];
@@ -39,10 +48,10 @@ const NEARBY: [f64; 2] = [0.99, 1.01];
 /// # Ok::<(), aad::Error>(())
 /// ```
 pub struct Pricer<M, O = f64> {
-    pub(crate) payoff: Payoff<M, O>,
-    pub(crate) shape: Shape,
-    pub(crate) model: Arc<Model>,
-    pub(crate) pinned: Option<Widths>,
+    payoff: Payoff<M, O>,
+    shape: Arc<Shape>,
+    model: Arc<Model>,
+    pinned: Option<Widths>,
 }
 
 impl<M: Inputs, O: Output> Pricer<M, O> {
@@ -65,7 +74,8 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// The market has another shape or a NaN, the run's settings cannot be used, or on some path the payoff
     /// panics or a result is not finite. The error then names the lowest such path, and the line.
     pub fn run(&self, market: &M, run: Run) -> Result<O::Risks<M>, Error> {
-        Ok(O::collect(self.risks(market, self.setup(market, &run, None)?.run()?, None)))
+        let results = self.query(market, &run, Derivatives::OfEachOutput)?.run()?;
+        Ok(O::collect(self.risks(market, results)))
     }
 
     /// The draws with which [`Rng::from_draws`] replays one path of a run in the plain function.
@@ -92,7 +102,53 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// # Errors
     /// The market or the settings cannot be used, or the run has no such path.
     pub fn draws_of(&self, market: &M, run: &Run, path: u64) -> Result<Vec<f64>, Error> {
-        self.model.draws_of(&self.words_of(market)?, run, path)
+        let draws_of = self.plain_draws(market, run)?;
+        if path >= run.paths {
+            let fix = format!("its paths are numbered 0 to {}", run.paths - 1);
+            return refuse(format!("the run has no path {path}"), fix);
+        }
+        Ok(draws_of(path))
+    }
+
+    /// An [`Rng`] for each path of a run in turn, with which the plain function takes that same path.
+    ///
+    /// ```
+    /// # use aad::prelude::*;
+    /// # #[derive(Inputs)]
+    /// # struct Market { spot: f64 }
+    /// # #[payoff]
+    /// # fn shocked(m: &Market, rng: &mut Rng) -> f64 { m.spot + rng.normal() }
+    /// let (market, run) = (Market { spot: 100.0 }, Run::paths(1_000).seed(42));
+    /// let pricer = Pricer::new(shocked::PAYOFF, &market)?;
+    /// let sum: f64 = pricer.rngs(&market, &run)?.map(|mut rng| shocked(&market, &mut rng)).sum();
+    /// assert!((sum / 1e3 - pricer.run(&market, run)?.value.mean).abs() < 1e-10);
+    /// # Ok::<(), aad::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The market or the settings cannot be used.
+    pub fn rngs<'a>(
+        &'a self,
+        market: &M,
+        run: &'a Run,
+    ) -> Result<impl Iterator<Item = Rng> + use<'a, M, O>, Error> {
+        let draws_of = self.plain_draws(market, run)?;
+        Ok((0..run.paths).map(move |path| Rng::from_draws(&draws_of(path))))
+    }
+
+    /// What gives the draws that the plain function takes on a path, which leave out any that its branches skip.
+    fn plain_draws<'a>(
+        &'a self,
+        market: &M,
+        run: &'a Run,
+    ) -> Result<impl Fn(u64) -> Vec<f64> + use<'a, M, O>, Error> {
+        let (model, market) = (&*self.model, self.words_of(market)?);
+        let sampler = run.sampler(model.slots())?;
+        let may_skip = model.graph.ids().any(|id| matches!(model.graph.op(id), Op::SkipDraw(_)));
+        Ok(move |path| {
+            let slots = model.slots_of(sampler.source(), path);
+            if may_skip { model.replay(&market, &slots).1 } else { slots }
+        })
     }
 
     /// Checks this pricer against the plain function, path by path on the first 24 paths of seed 0: each
@@ -107,8 +163,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     where
         M: Clone,
     {
-        let pathwise = self.model.without_widths(self.words_of(market)?);
-        let samples = check::values(&self.model, &pathwise, &plain_on(self.payoff, market))?;
+        let samples = check::values(&self.model, &self.words_of(market)?, &plain_on(self.payoff, market))?;
         let (base, mut moved) = (market.to_vec(), market.clone());
         for factor in NEARBY {
             moved.set_from(&base.iter().map(|input| input * factor).collect::<Vec<f64>>())?;
@@ -125,34 +180,29 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     }
 
     /// Checks a market and a run's settings against this pricer.
-    pub(crate) fn setup<'a>(
+    fn query<'a>(
         &'a self,
         market: &M,
         run: &'a Run,
-        weights: Option<&'a [f64]>,
-    ) -> Result<Setup<'a>, Error> {
-        let inputs = if run.greeks {
-            self.inputs_of(market)?
-        } else {
-            self.model.without_widths(self.words_of(market)?)
+        derivatives: Derivatives<'a>,
+    ) -> Result<Query<'a>, Error> {
+        let point = match derivatives {
+            Derivatives::OfEachOutput | Derivatives::OfWeightedSum(_) if !run.greeks => {
+                self.model.pathwise_point(self.words_of(market)?)
+            }
+            _ => self.point(market)?,
         };
-        let rows = self.model.rows(&inputs);
-        Setup::new(&self.model, inputs, rows, run, weights)
+        Query::new(&self.model, point, run, derivatives)
     }
 
-    /// A risk for each outcome.
-    pub(crate) fn risks(
-        &self,
-        market: &M,
-        results: Results,
-        weights: Option<&[f64]>,
-    ) -> impl Iterator<Item = Risk<M>> {
-        Risk::each(market, &self.model, results, weights)
+    /// A risk for each answer of a run at this market.
+    fn risks(&self, market: &M, results: Results) -> impl Iterator<Item = Risk<M>> {
+        Risk::each(market, &self.model, results)
     }
 
-    /// What the engine takes at a market: its inputs, and then the widths of any ramps.
-    pub(crate) fn inputs_of(&self, market: &M) -> Result<Vec<Word>, Error> {
-        self.model.with_widths(self.words_of(market)?, self.pinned.as_ref())
+    /// A market's inputs, with the ramps that this pricer uses there.
+    fn point(&self, market: &M) -> Result<Arc<Point>, Error> {
+        self.model.point(self.words_of(market)?, self.pinned.as_ref())
     }
 
     fn words_of(&self, market: &M) -> Result<Vec<Word>, Error> {
@@ -186,6 +236,13 @@ impl<M, O> Pricer<M, O> {
     }
 }
 
+/// A clone shares the compiled code, so it is cheap. It pins and unpins its widths on its own.
+impl<M, O> Clone for Pricer<M, O> {
+    fn clone(&self) -> Self {
+        Self { shape: self.shape.clone(), model: self.model.clone(), pinned: self.pinned.clone(), ..*self }
+    }
+}
+
 impl<M, O> fmt::Debug for Pricer<M, O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pricer")
@@ -198,6 +255,6 @@ impl<M, O> fmt::Debug for Pricer<M, O> {
 }
 
 /// The plain function at one market.
-pub(crate) fn plain_on<M, O: Output>(payoff: Payoff<M, O>, market: &M) -> impl Fn(&mut Rng) -> Vec<f64> {
+fn plain_on<M, O: Output>(payoff: Payoff<M, O>, market: &M) -> impl Fn(&mut Rng) -> Vec<f64> {
     move |rng| payoff.call(market, rng).values().to_vec()
 }

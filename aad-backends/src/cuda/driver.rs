@@ -12,7 +12,8 @@ use aad_core::{Error, ErrorKind, lock};
 use bytemuck::Pod;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
-use crate::engine::CHUNK;
+use super::Unavailable;
+use crate::executor::CHUNK;
 
 /// cudarc panics at the first call to a function that the library lacks, so all are looked up beforehand.
 const SYMBOLS: [&str; 18] = [
@@ -44,7 +45,7 @@ static STATE: Mutex<State> = Mutex::new(State { context: None, modules: 0, works
 pub(super) struct Gpu {
     device: sys::CUdevice,
     pub name: String,
-    /// Ten times its major compute capability, plus the minor one.
+    /// Ten times the major compute capability, plus the minor one.
     pub capability: i32,
 }
 
@@ -71,23 +72,23 @@ struct Workspace {
 }
 
 /// Sole use of the device, with its context current on this thread.
-pub(super) struct Turn(MutexGuard<'static, State>);
+pub(super) struct DeviceLock(MutexGuard<'static, State>);
 
-/// Loaded kernels. Dropping it takes a turn, so it must not be dropped during one.
+/// Loaded kernels. Dropping them takes the [`DeviceLock`], so the thread that drops them must not hold it.
 pub(super) struct Module(Handle<sys::CUmodule>);
 
 impl Gpu {
-    /// Looks for it once. This makes no context, so it takes none of the device's memory.
-    pub fn find() -> Result<&'static Self, String> {
-        static GPU: OnceLock<Result<Gpu, String>> = OnceLock::new();
-        GPU.get_or_init(|| load_library().and_then(|()| Self::probe())).as_ref().map_err(String::clone)
+    /// Looks for the device once. This makes no context, so it takes none of the device's memory.
+    pub fn find() -> Result<&'static Self, Unavailable> {
+        static GPU: OnceLock<Result<Gpu, Unavailable>> = OnceLock::new();
+        GPU.get_or_init(|| load_library().and_then(|()| Self::probe())).as_ref().map_err(Clone::clone)
     }
 
-    fn probe() -> Result<Self, String> {
+    fn probe() -> Result<Self, Unavailable> {
         let ok = |call: &str, result| match result {
             CUresult::CUDA_SUCCESS => Ok(()),
-            CUresult::CUDA_ERROR_NO_DEVICE => Err(NO_DEVICE.to_owned()),
-            _ => Err(format!("the CUDA driver does not start: {call} gave {result:?}")),
+            CUresult::CUDA_ERROR_NO_DEVICE => Err(Unavailable::new(NO_DEVICE)),
+            _ => Err(Unavailable::new(format!("the CUDA driver does not start: {call} gave {result:?}"))),
         };
         let (mut count, mut device, mut major, mut minor, mut name) = (0, 0, 0, 0, [0_u8; 256]);
         // SAFETY: each call writes to a local of the type that it takes; the name's last byte stays 0.
@@ -95,7 +96,7 @@ impl Gpu {
             ok("cuInit", sys::cuInit(0))?;
             ok("cuDeviceGetCount", sys::cuDeviceGetCount(&raw mut count))?;
             if count == 0 {
-                return Err(NO_DEVICE.to_owned());
+                return Err(Unavailable::new(NO_DEVICE));
             }
             ok("cuDeviceGet", sys::cuDeviceGet(&raw mut device, 0))?;
             ok("cuDeviceGetName", sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
@@ -111,23 +112,23 @@ impl Gpu {
     }
 }
 
-fn load_library() -> Result<(), String> {
+fn load_library() -> Result<(), Unavailable> {
     // SAFETY: loading the driver runs its initialisers, which is what asking for this back end means.
     if !unsafe { sys::is_culib_present() } {
-        return Err("no CUDA driver (libcuda) was found; install NVIDIA's driver".to_owned());
+        return Err(Unavailable::new("no CUDA driver (libcuda) was found; install NVIDIA's driver"));
     }
     // SAFETY: the library is present, and a symbol is only looked up, never called.
     let lacks = |symbol: &&str| unsafe { sys::culib().get::<*const c_void>(symbol.as_bytes()).is_err() };
     match SYMBOLS.into_iter().find(lacks) {
-        Some(symbol) => Err(format!("the CUDA driver lacks {symbol}; install a newer one")),
+        Some(symbol) => Err(Unavailable::new(format!("the CUDA driver lacks {symbol}; install a newer one"))),
         None => Ok(()),
     }
 }
 
-impl Turn {
+impl DeviceLock {
     /// Waits for the device. The thread's own context, if it has one, is current again afterwards.
-    pub fn start() -> Result<Self, Error> {
-        let gpu = Gpu::find().map_err(super::unavailable)?;
+    pub fn acquire() -> Result<Self, Error> {
+        let gpu = Gpu::find()?;
         // The state is whole between any two driver calls, so a panic elsewhere leaves it usable.
         let mut state = lock(&STATE);
         let context = match state.context {
@@ -250,22 +251,22 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for DeviceLock {
     fn drop(&mut self) {
         let mut popped = null_mut();
-        // SAFETY: `start` pushed a context on this thread, which a turn cannot leave since it holds a lock.
+        // SAFETY: `acquire` pushed a context on this thread, and the lock cannot leave that thread.
         _ = unsafe { sys::cuCtxPopCurrent_v2(&raw mut popped) };
     }
 }
 
 impl Module {
     pub fn load(image: &super::nvrtc::Image) -> Result<Self, Error> {
-        let (mut turn, mut module) = (Turn::start()?, null_mut());
+        let (mut device, mut module) = (DeviceLock::acquire()?, null_mut());
         // SAFETY: only NVRTC makes an image, which is a whole cubin or else PTX that ends in a 0.
         check("cuModuleLoadData", unsafe {
             sys::cuModuleLoadData(&raw mut module, image.bytes().as_ptr().cast())
         })?;
-        turn.0.modules += 1;
+        device.0.modules += 1;
         Ok(Self(Handle(module)))
     }
 }
@@ -273,15 +274,15 @@ impl Module {
 impl Drop for Module {
     // A driver that fails here has failed a call before, or has nobody left to tell.
     fn drop(&mut self) {
-        let Ok(mut turn) = Turn::start() else { return };
+        let Ok(mut device) = DeviceLock::acquire() else { return };
         // SAFETY: the module is loaded and is never used again, and its kernels are waited for.
         unsafe {
             _ = sys::cuCtxSynchronize();
             _ = sys::cuModuleUnload(self.0.0);
         }
-        turn.0.modules -= 1;
-        if turn.0.modules == 0 {
-            _ = turn.free_workspace();
+        device.0.modules -= 1;
+        if device.0.modules == 0 {
+            _ = device.free_workspace();
         }
     }
 }

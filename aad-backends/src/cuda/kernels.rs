@@ -1,4 +1,4 @@
-//! One program on the GPU, as the engine sees it.
+//! The executor for a GPU: one program's kernels, and what reads their sums back.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,9 +10,11 @@ use aad_core::program::Program;
 
 use super::driver::{Gpu, Module};
 use super::launch::{Launcher, TOTALS_PER_OUTPUT};
-use super::merge::Merger;
+use super::merge::SubtreeSums;
 use super::nvrtc::{self, Architecture};
-use crate::engine::{CHUNK, Device, Failure, Fault, Kept, Request, Source, Subtree, Totals};
+use crate::executor::{
+    CHUNK, Executor, Failure, Fault, PathValues, Request, Source, Subtree, Threads, Totals,
+};
 use crate::random::Draws;
 use crate::source::CudaSource;
 use crate::{Group, Precision};
@@ -24,7 +26,7 @@ pub struct Kernels {
     pub(super) precision: Precision,
     /// The bytes of a value on the tape.
     pub(super) cell_size: usize,
-    /// What runs a chunk again if single precision cannot answer it, once one has needed that.
+    /// The same program in `f64`, which runs a chunk again if it fails in `f32`. It is compiled on first use.
     double: OnceLock<Box<Self>>,
 }
 
@@ -36,8 +38,7 @@ impl Kernels {
     pub fn new(program: &Program, precision: Precision) -> Result<Self, Error> {
         program.verify().unwrap_or_else(|fault| panic!("a malformed program: {fault}"));
         let source = CudaSource::new(program, precision)?;
-        let architecture = Gpu::find().and_then(|gpu| Architecture::for_device(gpu.capability));
-        let image = nvrtc::compile(&source, architecture.map_err(super::unavailable)?)?;
+        let image = nvrtc::compile(&source, Architecture::for_device(Gpu::find()?.capability)?)?;
         Ok(Self {
             module: Module::load(&image)?,
             program: program.clone(),
@@ -120,7 +121,7 @@ impl Kernels {
         Ok(self.double.get_or_init(|| double))
     }
 
-    fn keep(&self, values: &[Word], first_path: u64, paths: u64, kept: &Kept) {
+    fn keep(&self, values: &[Word], first_path: u64, paths: u64, kept: &PathValues) {
         let chunks =
             bytemuck::cast_slice::<_, f64>(values).chunks(self.program.sizes.outputs * CHUNK as usize);
         for (rows, start) in chunks.zip((0..paths).step_by(CHUNK as usize)) {
@@ -132,13 +133,17 @@ impl Kernels {
     }
 }
 
-impl Device for Kernels {
-    fn sum(&self, request: &Request<'_>, subtrees: &[Subtree]) -> Result<Vec<Totals>, Failure> {
+impl Executor for Kernels {
+    fn program(&self) -> &Program {
+        &self.program
+    }
+
+    fn sum(&self, request: &Request<'_>, subtrees: &[Subtree], _: &Threads) -> Result<Vec<Totals>, Failure> {
         let (sizes, sweeps) = (self.program.sizes, request.sweeps(&self.program));
-        let mut merger = Merger::new(subtrees);
-        let mut chunks = merger.chunks();
+        let mut sums = SubtreeSums::new(subtrees);
+        let mut chunks = sums.chunks();
         while !chunks.is_empty() {
-            let (count, all) = self.launch(request, chunks.clone()).map_err(Failure::Other)?;
+            let (count, all) = self.launch(request, chunks.clone())?;
             for (folded, chunk) in all.chunks(all.len() / count).zip(&mut chunks) {
                 let mut folded = Cow::Borrowed(folded);
                 // What overflows or traps only in single precision is no fault of the payoff's.
@@ -146,16 +151,16 @@ impl Device for Kernels {
                     let again = self
                         .in_double_precision()
                         .and_then(|double| double.launch(request, chunk..chunk + 1));
-                    folded = Cow::Owned(again.map_err(Failure::Other)?.1);
+                    folded = Cow::Owned(again?.1);
                 }
                 let mut totals =
-                    merger.spare().unwrap_or_else(|| Totals::new(sizes.outputs - 1, sweeps, sizes.sums));
+                    sums.spare().unwrap_or_else(|| Totals::new(sizes.outputs - 1, sweeps, sizes.sums));
                 if self.read_chunk(&folded, &mut totals) {
                     return Err(Fault::Panic(None).into());
                 }
-                merger.add(chunk, totals);
+                sums.add(chunk, totals);
             }
         }
-        Ok(merger.finish())
+        Ok(sums.finish())
     }
 }

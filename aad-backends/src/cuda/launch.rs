@@ -9,8 +9,8 @@ use aad_core::{Error, ErrorKind};
 use bytemuck::{Pod, Zeroable};
 
 use super::Kernels;
-use super::driver::Turn;
-use crate::engine::{CHUNK, Request, Source};
+use super::driver::DeviceLock;
+use crate::executor::{CHUNK, Request, Source};
 use crate::{Group, Precision};
 
 /// Several times what fills the largest GPU, and still a launch of well under a second as a rule.
@@ -55,7 +55,7 @@ unsafe impl Pod for Launch {}
 
 /// A run that has the device, and its constant data there.
 pub(super) struct Launcher<'a> {
-    turn: Turn,
+    device: DeviceLock,
     kernels: &'a Kernels,
     source: Source<'a>,
     sweeps: usize,
@@ -101,8 +101,8 @@ impl<'a> Launcher<'a> {
             lens.map(|len| len.next_multiple_of(ALIGNMENT))
         };
 
-        let mut turn = Turn::start()?;
-        let (mut address, capacity) = reserve(&mut turn, wanted, |chunks| lens(chunks).sum())?;
+        let mut device = DeviceLock::acquire()?;
+        let (mut address, capacity) = reserve(&mut device, wanted, |chunks| lens(chunks).sum())?;
         let Launch {
             uniforms, weights, directions, splits, staging, draws, tape, values, sums, totals, ..
         } = &mut launch;
@@ -110,10 +110,10 @@ impl<'a> Launcher<'a> {
         for (number, (region, len)) in regions.into_iter().zip(lens(capacity)).enumerate() {
             // An empty region is a null pointer, which is how a kernel sees that there are no weights.
             *region = if len > 0 { address } else { 0 };
-            turn.upload(address, shared.get(number).copied().unwrap_or_default())?;
+            device.upload(address, shared.get(number).copied().unwrap_or_default())?;
             address += len as u64;
         }
-        Ok(Self { turn, kernels, source: request.source, sweeps, launch, capacity })
+        Ok(Self { device, kernels, source: request.source, sweeps, launch, capacity })
     }
 
     /// Runs `paths` paths from the start of a chunk, on the source's draws.
@@ -135,7 +135,7 @@ impl<'a> Launcher<'a> {
             "a launch fits its workspace"
         );
         (self.launch.first_path, self.launch.paths) = (first_path, paths);
-        self.turn.upload(self.launch.staging, supplied)?;
+        self.device.upload(self.launch.staging, supplied)?;
         let make_draws = match self.source {
             Source::Seed(_) | Source::Antithetic(_) => c"aad_philox",
             Source::Sobol(_) => c"aad_sobol",
@@ -157,20 +157,20 @@ impl<'a> Launcher<'a> {
     pub fn totals(&self) -> Result<Vec<Group>, Error> {
         let len = self.launch.paths.div_ceil(CHUNK) * self.launch.totals_per_chunk;
         let mut totals = vec![Group::default(); len as usize];
-        self.turn.download(self.launch.totals, &mut totals).map(|()| totals)
+        self.device.download(self.launch.totals, &mut totals).map(|()| totals)
     }
 
     /// The last launch's outputs, as `[chunk][output][path]`. Past its last path they hold anything.
     pub fn values(&self) -> Result<Vec<Word>, Error> {
         let mut values =
             vec![0; self.launch.paths.next_multiple_of(CHUNK) as usize * self.kernels.program.sizes.outputs];
-        self.turn.download(self.launch.values, &mut values).map(|()| values)
+        self.device.download(self.launch.values, &mut values).map(|()| values)
     }
 
     fn queue(&self, kernel: &CStr, threads: u64) -> Result<(), Error> {
         // SAFETY: every kernel takes a `Launch`. The program was verified to stay within its sizes, `new` gave
         // each region room for `capacity` chunks of those sizes, and `run_on` checked the paths against that.
-        unsafe { self.turn.launch(&self.kernels.module, kernel, threads, self.launch) }
+        unsafe { self.device.launch(&self.kernels.module, kernel, threads, self.launch) }
     }
 }
 
@@ -199,22 +199,26 @@ fn describe_draws(source: Source<'_>, slots: usize) -> (Launch, &[Word], Vec<Wor
 }
 
 /// A workspace's address, and for how many chunks it has room. It leaves half of the memory to others.
-fn reserve(turn: &mut Turn, wanted: usize, len_for: impl Fn(usize) -> usize) -> Result<(u64, usize), Error> {
+fn reserve(
+    device: &mut DeviceLock,
+    wanted: usize,
+    len_for: impl Fn(usize) -> usize,
+) -> Result<(u64, usize), Error> {
     let mut chunks = wanted;
-    if len_for(chunks) > turn.held() {
-        let allowed = turn.held().max(turn.available()? / 2);
+    if len_for(chunks) > device.held() {
+        let allowed = device.held().max(device.available()? / 2);
         while chunks > 1 && len_for(chunks) > allowed {
             chunks -= chunks.div_ceil(8);
         }
     }
     // Free memory may be in pieces, or be taken by another process in the meantime.
     while chunks > 0 {
-        match turn.reserve(len_for(chunks))? {
+        match device.reserve(len_for(chunks))? {
             Some(address) => return Ok((address, chunks)),
             None => chunks /= 2,
         }
     }
-    let (needed, free) = (len_for(1).div_ceil(1024), turn.available()? / 1024);
+    let (needed, free) = (len_for(1).div_ceil(1024), device.available()? / 1024);
     let cause = format!(
         "the GPU is out of memory: {CHUNK} paths need {needed} KiB in one piece, and {free} KiB are free"
     );

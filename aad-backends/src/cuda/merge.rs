@@ -1,20 +1,20 @@
-//! Adds chunks up into the engine's subtrees, as they arrive in order.
+//! Adds chunks up into the fixed subtrees of the order of sums, as they arrive in order.
 
 use std::ops::Range;
 
-use crate::engine::{COLUMNS, Subtree, Totals};
+use crate::executor::{COLUMNS, Subtree, Totals};
 
-pub(super) struct Merger<'a> {
+pub(super) struct SubtreeSums<'a> {
     subtrees: &'a [Subtree],
     /// For each subtree, the sums of its finished parts, largest first: one for each bit of its count so far.
     parts: Vec<Vec<Totals>>,
     /// For each column, the subtree that took its last chunk.
     current: [usize; COLUMNS as usize],
-    /// All cleared.
+    /// Cleared totals, whose memory the next chunks take.
     spare: Vec<Totals>,
 }
 
-impl<'a> Merger<'a> {
+impl<'a> SubtreeSums<'a> {
     pub fn new(subtrees: &'a [Subtree]) -> Self {
         Self {
             subtrees,

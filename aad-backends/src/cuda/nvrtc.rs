@@ -9,6 +9,7 @@ use aad_core::{Error, ErrorKind, lock};
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 
+use super::Unavailable;
 use crate::source::CudaSource;
 
 /// cudarc panics at the first call to a function that the library lacks, so all are looked up beforehand.
@@ -29,7 +30,7 @@ const SYMBOLS: [&str; 11] = [
 /// How many compiled texts are kept.
 const KEPT_IMAGES: usize = 64;
 
-/// The least recently used is first.
+/// The latest results, with the least recently used first.
 static IMAGES: Mutex<Vec<Arc<Image>>> = Mutex::new(Vec::new());
 
 /// What to compile for. Each holds ten times a major compute capability, plus the minor one.
@@ -54,13 +55,13 @@ struct Compilation(nvrtcProgram);
 
 impl Architecture {
     /// The best that NVRTC has for a device.
-    pub(super) fn for_device(capability: i32) -> Result<Self, String> {
+    pub(super) fn for_device(capability: i32) -> Result<Self, Unavailable> {
         match supported()?.iter().copied().filter(|&known| known <= capability).max() {
             Some(known) if known == capability => Ok(Self::Real(known)),
             Some(known) => Ok(Self::Virtual(known)),
-            None => Err(format!(
+            None => Err(Unavailable::new(format!(
                 "this NVRTC cannot compile for a GPU as old as sm_{capability}; install an older one"
-            )),
+            ))),
         }
     }
 }
@@ -78,23 +79,25 @@ impl fmt::Display for Architecture {
 ///
 /// # Errors
 /// Why NVRTC cannot be used.
-pub fn supported() -> Result<&'static [i32], String> {
-    static SUPPORTED: OnceLock<Result<Vec<i32>, String>> = OnceLock::new();
-    let ask = || list_architectures().map_err(|NvrtcError(code)| format!("NVRTC does not start: {code:?}"));
-    SUPPORTED.get_or_init(|| load_library().and_then(|()| ask())).as_deref().map_err(String::clone)
+pub fn supported() -> Result<&'static [i32], Unavailable> {
+    static SUPPORTED: OnceLock<Result<Vec<i32>, Unavailable>> = OnceLock::new();
+    let failed = |NvrtcError(code)| Unavailable::new(format!("NVRTC does not start: {code:?}"));
+    let ask = || load_library().and_then(|()| list_architectures().map_err(failed));
+    SUPPORTED.get_or_init(ask).as_deref().map_err(Clone::clone)
 }
 
-fn load_library() -> Result<(), String> {
+fn load_library() -> Result<(), Unavailable> {
     // SAFETY: loading NVRTC runs its initialisers, which is what asking for this back end means.
     if !unsafe { sys::is_culib_present() } {
-        return Err("NVRTC (libnvrtc) was not found; install the CUDA toolkit or PyPI's `nvidia-cuda-nvrtc`, and put \
-                    its folder on the library path"
-            .to_owned());
+        return Err(Unavailable::new(
+            "NVRTC (libnvrtc) was not found; install the CUDA toolkit or PyPI's `nvidia-cuda-nvrtc`, and put \
+                    its folder on the library path",
+        ));
     }
     // SAFETY: the library is present, and a symbol is only looked up, never called.
     let lacks = |symbol: &&str| unsafe { sys::culib().get::<*const c_void>(symbol.as_bytes()).is_err() };
     match SYMBOLS.into_iter().find(lacks) {
-        Some(symbol) => Err(format!("NVRTC lacks {symbol}; install a newer one")),
+        Some(symbol) => Err(Unavailable::new(format!("NVRTC lacks {symbol}; install a newer one"))),
         None => Ok(()),
     }
 }
@@ -114,7 +117,7 @@ fn list_architectures() -> Result<Vec<c_int>, NvrtcError> {
 /// # Errors
 /// There is no NVRTC, or it refuses the text. If an op's leg is at fault, the error names the op.
 pub fn compile(source: &CudaSource, architecture: Architecture) -> Result<Arc<Image>, Error> {
-    supported().map_err(super::unavailable)?;
+    supported()?;
     let images = || lock(&IMAGES);
     let is_same = |image: &Arc<Image>| image.architecture == architecture && image.text == source.text;
     let known = images().iter().find(|image| is_same(image)).cloned();
@@ -133,7 +136,8 @@ pub fn compile(source: &CudaSource, architecture: Architecture) -> Result<Arc<Im
     Ok(image)
 }
 
-/// One bad leg can upset all that follows it, so each is tried alone.
+/// The error for a text that does not compile. One op's bad CUDA leg can upset all that follows it, so each leg is
+/// tried alone.
 fn blame(source: &CudaSource, architecture: Architecture, log: &str) -> Error {
     let fault_of = |(op, text): &(String, String)| Some((op.clone(), Image::new(text, architecture).err()?));
     // An NVRTC that can compile nothing says nothing about a leg.
@@ -163,7 +167,7 @@ impl Image {
         bytemuck::cast_slice(&self.words)
     }
 
-    /// The error is NVRTC's message.
+    /// Compiles a text. The error is NVRTC's own log.
     fn new(text: &str, architecture: Architecture) -> Result<Self, String> {
         let failed = |NvrtcError(code)| format!("{code:?}");
         let terminated = CString::new(text).map_err(|_| "the text holds a NUL character".to_owned())?;
@@ -197,13 +201,13 @@ type SizeOf = unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult;
 type CopyOf = unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult;
 
 impl Compilation {
-    /// One of its products, followed by at least one 0.
+    /// Copies out the log or the code, followed by at least one 0.
     fn read(&self, size: SizeOf, copy: CopyOf) -> Result<Vec<u64>, NvrtcError> {
         let mut len = 0;
         // SAFETY: the program has not been destroyed, and the call writes to a local.
         unsafe { size(self.0, &raw mut len) }.result()?;
         let mut words = vec![0_u64; len / 8 + 1];
-        // SAFETY: every caller passes the pair of functions for one product, so this one writes `len` bytes.
+        // SAFETY: every caller passes the pair of functions for one of those, so this one writes `len` bytes.
         unsafe { copy(self.0, words.as_mut_ptr().cast()) }.result()?;
         Ok(words)
     }

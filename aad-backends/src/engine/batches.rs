@@ -11,15 +11,15 @@ use std::sync::Arc;
 use aad_core::Estimate;
 use bytemuck::cast_slice;
 
-use super::{CHUNK, COLUMNS, Source};
 use crate::Group;
+use crate::executor::{CHUNK, COLUMNS, Source};
 
 /// The most batches that a run has.
-const MOST: usize = COLUMNS as usize * Group::LANES;
+const MOST_BATCHES: usize = COLUMNS as usize * Group::LANES;
 
 /// Which paths depend on one another, and so must share a batch.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Dealing {
+pub(super) enum Dependence {
     /// There are no draws.
     Exact,
     Independent,
@@ -29,7 +29,7 @@ pub(super) enum Dealing {
     Scramblings,
 }
 
-impl Dealing {
+impl Dependence {
     pub fn of(source: Source<'_>, slots: usize) -> Self {
         match source {
             _ if slots == 0 => Self::Exact,
@@ -78,25 +78,27 @@ impl BatchSums {
     /// batches are of one size, they are the batches' means.
     pub fn row(&self, row: usize) -> Vec<f64> {
         let sets = self.batches.sets();
-        self.batches.levelled(&self.sums[row * sets..][..sets])
+        self.batches.with_equal_weights(&self.sums[row * sets..][..sets])
     }
 }
 
 impl Batches {
-    pub fn new(paths: &Range<u64>, dealing: Dealing) -> Self {
-        let in_batch =
-            |column, lane| (size(paths.end, column, lane) - size(paths.start, column, lane)) as f64;
-        let sets = dealing.sets().map(|columns| {
+    pub fn new(paths: &Range<u64>, dependence: Dependence) -> Self {
+        let in_batch = |column, lane| {
+            (batch_size(paths.end, column, lane) - batch_size(paths.start, column, lane)) as f64
+        };
+        let sets = dependence.sets().map(|columns| {
             columns
                 .fold([0.0; Group::LANES], |sizes, column| from_fn(|k| sizes[k] + in_batch(column, k as u64)))
         });
-        let sizes: Vec<_> = sets.filter(|set| set[0] > 0.0).map(|set| dealing.gather(Group(set)).0).collect();
+        let sizes: Vec<_> =
+            sets.filter(|set| set[0] > 0.0).map(|set| dependence.gather(Group(set)).0).collect();
         let batches = sizes.as_flattened().iter().filter(|&&size| size > 0.0).count() as f64;
         let paths = (paths.end - paths.start) as f64;
         let weight =
             |size: f64| if size > 0.0 { (size * (batches - 1.0) * paths).sqrt().recip() } else { 0.0 };
         let fixed_error =
-            if dealing == Dealing::Exact { Some(0.0) } else { (batches == 1.0).then_some(f64::NAN) };
+            if dependence == Dependence::Exact { Some(0.0) } else { (batches == 1.0).then_some(f64::NAN) };
         Self { paths, weights: sizes.iter().map(|set| set.map(weight)).collect(), sizes, fixed_error }
     }
 
@@ -109,11 +111,11 @@ impl Batches {
     ///
     /// The batches' deviations, each over the root of its size, are orthogonal to the vector of those roots.
     /// A reflection takes that vector to the diagonal, and so makes them add up to 0 at the same length.
-    fn levelled(&self, sums: &[Group]) -> Vec<f64> {
+    fn with_equal_weights(&self, sums: &[Group]) -> Vec<f64> {
         let mean = self.mean(sums);
         if let Some(error) = self.fixed_error {
             // A formula has as many batches as any run that it may be combined with.
-            return vec![mean; if error == 0.0 { MOST } else { 1 }];
+            return vec![mean; if error == 0.0 { MOST_BATCHES } else { 1 }];
         }
         let batches = sums.iter().flat_map(|set| set.0).zip(self.sizes.as_flattened());
         let (roots, deviations): (Vec<f64>, Vec<f64>) = batches
@@ -132,7 +134,7 @@ impl Batches {
         for set in sets {
             (0..Group::LANES).for_each(|k| lanes[k] += set.0[k]);
         }
-        across(lanes) / self.paths
+        sum_of_lanes(lanes) / self.paths
     }
 
     /// The estimate from the sums of each set, unless it is not finite.
@@ -159,17 +161,17 @@ impl Batches {
                 squares[k] += part * part;
             }
         }
-        let variance = across(squares);
+        let variance = sum_of_lanes(squares);
         if (1e-280..f64::INFINITY).contains(&variance) {
             variance.sqrt()
         } else {
-            self.careful_error(sets, mean)
+            self.error_without_squares(sets, mean)
         }
     }
 
-    /// The squares may have left the range of an `f64` though the error itself is inside it.
+    /// The slow way, for when the squares have left the range of an `f64` though the error itself may be inside it.
     #[cold]
-    fn careful_error(&self, sets: &[Group], mean: f64) -> f64 {
+    fn error_without_squares(&self, sets: &[Group], mean: f64) -> f64 {
         let batches = sets.iter().flat_map(|set| set.0).zip(self.sizes.as_flattened());
         let excesses = batches.map(|(sum, size)| sum - size * mean);
         excesses
@@ -181,7 +183,7 @@ impl Batches {
 }
 
 /// How many of the first `paths` paths are in a batch.
-fn size(paths: u64, column: u64, lane: u64) -> u64 {
+fn batch_size(paths: u64, column: u64, lane: u64) -> u64 {
     let lanes = Group::LANES as u64;
     let (rounds, rest) = (paths / (COLUMNS * CHUNK), paths % (COLUMNS * CHUNK));
     let in_last_chunk = rest.saturating_sub(column * CHUNK).min(CHUNK);
@@ -189,7 +191,7 @@ fn size(paths: u64, column: u64, lane: u64) -> u64 {
 }
 
 #[inline(always)]
-fn across([a, b, c, d, e, f, g, h]: [f64; Group::LANES]) -> f64 {
+fn sum_of_lanes([a, b, c, d, e, f, g, h]: [f64; Group::LANES]) -> f64 {
     ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
 
@@ -204,7 +206,7 @@ mod tests {
                 let counted =
                     (0..paths).filter(|path| path / CHUNK % COLUMNS == column && path % 8 == lane).count();
                 assert_eq!(
-                    size(paths, column, lane),
+                    batch_size(paths, column, lane),
                     counted as u64,
                     "{paths} paths, batch ({column}, {lane})"
                 );

@@ -8,13 +8,14 @@ use std::ops::Range;
 
 use aad_core::Error;
 
-use super::{CHUNK, Failure, Fault, Simulation, Subtree};
+use super::Simulation;
+use crate::executor::{CHUNK, Failure, Fault, RangeSums, Subtree};
 
 /// A fault and the lowest path that has one, if there is any, unless the search itself fails.
 type Found = Result<Option<(Fault, u64)>, Error>;
 
 impl Simulation<'_> {
-    /// `seen` is what ended the work on these paths.
+    /// Adds the lowest failing path to `seen`, the failure that ended the work on these paths.
     pub(super) fn locate(&self, paths: &Range<u64>, seen: Failure) -> Failure {
         if let Failure::Other(_) = seen {
             return seen;
@@ -32,7 +33,7 @@ impl Simulation<'_> {
         seen
     }
 
-    /// Both halves of a failing range may pass, if only their sum overflows.
+    /// Bisects a range. Both halves of one that fails may pass, if only their sum overflows.
     fn search(&self, paths: Range<u64>) -> Found {
         let Some(fault) = self.fault_in(paths.clone())? else { return Ok(None) };
         let chunks = (paths.end - paths.start).div_ceil(CHUNK);
@@ -60,10 +61,12 @@ impl Simulation<'_> {
     }
 
     fn fault_in(&self, paths: Range<u64>) -> Result<Option<Fault>, Error> {
-        match self.add_up(&paths, Subtree::covering(&paths), None) {
-            Ok(forest) => {
-                let fault = self.outcomes(&forest).err();
-                self.executor.recycle(forest.into_totals());
+        let subtrees = Subtree::covering(&paths);
+        match self.executor.sum(&self.request(paths.end, None), &subtrees, &self.threads) {
+            Ok(totals) => {
+                let sums = RangeSums::new(&paths, subtrees, totals, None);
+                let fault = self.estimate(&sums).err();
+                self.recycle(sums);
                 Ok(fault)
             }
             Err(Failure::Paths(fault, _)) => Ok(Some(fault)),

@@ -1,30 +1,16 @@
-//! Runs a compiled payoff over paths, and turns the sums into estimates.
+//! Runs a planned payoff over paths, and turns the sums into estimates.
 //!
-//! Invariant: the result's bits depend on the paths alone, never on the threads. Paths come in chunks of
-//! 256, and path `k` of chunk `c` belongs to batch `(c mod 8, k mod 8)`. The chunks with one `c mod 8` form a
-//! column, and each column is summed in a fixed binary tree.
-//!
-//! A range of chunks is a few complete subtrees of those trees, so ranges that were summed apart, on any thread,
-//! device or machine, join to the same bits.
+//! An [`Engine`] holds the compiled programs. A [`Simulation`] is one [`Job`] on an engine: it evaluates the prologue,
+//! has an executor sum the paths, and sweeps the epilogue over each batch's sums.
 //!
 //! The engine finds which path fails. Saying why takes the graph and the inputs' names, which the caller has.
 
 mod batches;
-mod device;
+mod common_draws;
 pub(crate) mod epilogue;
-mod forest;
-mod kept;
+mod estimates;
 mod locate;
-mod outcomes;
-mod runner;
-mod seeds;
 mod simulation;
-mod source;
-mod threads;
-mod together;
-mod totals;
-mod tree;
-mod worker;
 
 use std::sync::OnceLock;
 
@@ -34,81 +20,42 @@ use aad_core::pipeline::Plan;
 use aad_core::program::Program;
 
 pub use self::batches::BatchSums;
-use self::device::Executor;
-pub use self::device::{Device, Request};
-pub use self::forest::{Forest, Subtree};
-pub use self::kept::Kept;
-pub use self::outcomes::{Outcome, Stop};
-pub use self::simulation::{Extras, Simulation};
-pub use self::source::Source;
-pub use self::totals::Totals;
-use crate::block::kernel::MAX_LANES;
-use crate::{Digest, Epilogue, Target};
-
-/// How many paths a chunk has.
-pub const CHUNK: u64 = MAX_LANES as u64;
-/// How many columns the chunks are dealt into.
-pub const COLUMNS: u64 = 8;
+pub use self::estimates::Outcome;
+pub use self::simulation::Simulation;
+use crate::executor::Executor;
+pub use crate::executor::{CHUNK, COLUMNS, Failure, Fault, RangeSums, Source};
+use crate::{Digest, Epilogue, Group, Target};
 
 /// A payoff compiled for one target. It serves any number of threads at once.
 pub struct Engine {
     plan: Plan,
     target: Target,
+    /// How many of the graph's inputs have derivatives. They come first.
     differentiable: usize,
-    risk: Executor,
+    with_greeks: Box<dyn Executor>,
+    /// The program for the value alone, which is compiled when a job first asks for it.
+    value_only: OnceLock<Result<Box<dyn Executor>, Error>>,
     epilogue: Epilogue,
-    value: OnceLock<Result<Executor, Error>>,
     digest: OnceLock<Digest>,
 }
 
-/// What to run.
+/// What an engine is to run.
 #[derive(Clone, Copy, Debug)]
 pub struct Job<'a> {
     /// A value for each of the graph's inputs.
     pub inputs: &'a [Word],
-    /// Supplied draws must cover the paths and the graph's slots.
+    /// Where the draws come from. Supplied ones must cover the paths and the graph's slots.
     pub source: Source<'a>,
-    /// At least 1.
+    /// How many paths to run: at least 1.
     pub paths: u64,
-    /// At least 1, or `None` for rayon's current pool.
+    /// How many threads to use: at least 1, or `None` for rayon's current pool.
     pub threads: Option<usize>,
     /// Whether to compute the gradient too.
     pub greeks: bool,
-}
-
-/// Why a job has no result.
-#[derive(Clone, Debug)]
-pub enum Failure {
-    /// Something that belongs to no path.
-    Other(Error),
-    /// A fault, and the lowest path that has one. There is no path if only the sum over many overflows.
-    Paths(Fault, Option<u64>),
-}
-
-/// What went wrong on some paths.
-#[derive(Clone, Debug)]
-pub enum Fault {
-    /// A trap fired, or a called function failed with this message.
-    Panic(Option<String>),
-    /// A sum is NaN or infinite.
-    NotFinite {
-        /// The output that it belongs to.
-        output: usize,
-        /// The input, if it is a derivative.
-        input: Option<usize>,
-    },
-}
-
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
-        Self::Paths(fault, None)
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Panic(Some(error.to_string()))
-    }
+    /// A weight for each output. The outputs then get no gradient, and are followed by their weighted sum, which does.
+    pub weights: Option<&'a [f64]>,
+    /// Whether to keep the value of each path.
+    pub keep_paths: bool,
 }
 
 impl Engine {
@@ -120,20 +67,13 @@ impl Engine {
     pub fn new(graph: &Graph, differentiable: usize, target: Target) -> Result<Self, Error> {
         assert!(graph.signature().outputs > 0, "a payoff has outputs");
         let plan = Plan::new(graph, differentiable)?;
-        let risk = Executor::new(&plan, true, target)?;
+        let with_greeks = target.executor(&plan, true)?;
         let epilogue = Epilogue::new(&plan.epilogue, target);
-        Ok(Self {
-            plan,
-            target,
-            differentiable,
-            risk,
-            epilogue,
-            value: OnceLock::new(),
-            digest: OnceLock::new(),
-        })
+        let (value_only, digest) = Default::default();
+        Ok(Self { plan, target, differentiable, with_greeks, value_only, epilogue, digest })
     }
 
-    /// What it was compiled for.
+    /// The target that this engine was compiled for.
     pub fn target(&self) -> Target {
         self.target
     }
@@ -145,10 +85,10 @@ impl Engine {
 
     /// The program that each block of paths runs for the value and the gradient.
     pub fn program(&self) -> &Program {
-        self.risk.program()
+        self.with_greeks.program()
     }
 
-    /// The hash of all that decides what its sums mean. No line number is part of that.
+    /// The hash of all that decides what this engine's sums mean. No line number is part of that.
     pub fn digest(&self) -> Digest {
         *self.digest.get_or_init(|| {
             let program = self.program();
@@ -159,38 +99,22 @@ impl Engine {
 
     /// How many bytes each thread's tape and draws take in a run with Greeks. A device sizes its own.
     pub fn tape_bytes(&self) -> u64 {
-        let Executor::Cpu(runner) = &self.risk else { return 0 };
-        (runner.tape_bytes() + self.program().sizes.draws * runner.compiled.lanes() * size_of::<f64>()) as u64
+        let sizes = self.program().sizes;
+        self.with_greeks.as_cpu().map_or(0, |cpu| cpu.bytes_of(sizes.rows + sizes.draws) as u64)
     }
 
     /// How many bytes the columns' sums, and the batches made of them, take in a run of this many reverse sweeps.
     pub fn sums_bytes(&self, paths: u64, sweeps: usize) -> u64 {
         let sizes = self.program().sizes;
         let columns = if sizes.draws == 0 { 1 } else { paths.div_ceil(CHUNK).min(COLUMNS) };
-        columns * sweeps as u64 * ((sizes.sums + self.differentiable) * size_of::<crate::Group>()) as u64
+        columns * sweeps as u64 * ((sizes.sums + self.differentiable) * size_of::<Group>()) as u64
     }
 
-    /// Gives an outcome for each output.
-    ///
-    /// # Errors
-    /// A path panics, a result is not finite, or the threads or the value's program cannot be made.
-    pub fn run(&self, job: Job<'_>) -> Result<Vec<Outcome>, Failure> {
-        self.start(job, Extras::default())?.run()
-    }
-
-    /// Does a job's draw-free work, after which its paths can be summed in any number of ranges.
-    ///
-    /// # Errors
-    /// That work panics, or the threads or the value's program cannot be made.
-    pub fn start<'a>(&'a self, job: Job<'a>, extras: Extras<'a>) -> Result<Simulation<'a>, Failure> {
-        Simulation::new(self, job, extras)
-    }
-
-    fn executor(&self, greeks: bool) -> Result<&Executor, Error> {
+    fn executor(&self, greeks: bool) -> Result<&dyn Executor, Error> {
         if greeks {
-            return Ok(&self.risk);
+            return Ok(&*self.with_greeks);
         }
-        let compile = || Executor::new(&self.plan, false, self.target);
-        self.value.get_or_init(compile).as_ref().map_err(Error::clone)
+        let compile = || self.target.executor(&self.plan, false);
+        self.value_only.get_or_init(compile).as_deref().map_err(Error::clone)
     }
 }

@@ -5,48 +5,40 @@ use std::ops::Range;
 use aad_core::ir::Word;
 use aad_core::ir::eval::{Path, evaluate};
 
-use super::device::{Executor, Request};
-use super::threads::Threads;
-use super::{CHUNK, Engine, Failure, Forest, Job, Kept, Outcome, Subtree, Totals};
-
-/// What a job may be asked for besides an outcome for each output.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Extras<'a> {
-    /// One or more rows with a weight for each output. The outputs' own outcomes then have no gradient, and
-    /// are followed by an outcome for each row's weighted sum.
-    pub weights: Option<&'a [f64]>,
-    /// Whether each outcome has its value on every path.
-    pub keep_paths: bool,
-}
+use super::{Engine, Job, Outcome};
+use crate::executor::{
+    CHUNK, Executor, Failure, Fault, PathValues, RangeSums, Request, Subtree, Threads, Totals,
+};
 
 /// A job in progress.
 pub struct Simulation<'a> {
     pub(super) engine: &'a Engine,
-    pub(super) executor: &'a Executor,
+    pub(super) executor: &'a dyn Executor,
     pub(super) job: Job<'a>,
-    pub(super) extras: Extras<'a>,
     uniforms: Vec<Word>,
     pub(super) threads: Threads,
 }
 
 impl<'a> Simulation<'a> {
-    pub(super) fn new(engine: &'a Engine, job: Job<'a>, extras: Extras<'a>) -> Result<Self, Failure> {
+    /// Does a job's draw-free work.
+    ///
+    /// # Errors
+    /// That work panics, or the threads or the program for the value alone cannot be made.
+    pub fn new(engine: &'a Engine, job: Job<'a>) -> Result<Self, Failure> {
         assert!(job.paths > 0 && job.threads != Some(0), "a job has paths and threads");
-        let executor = engine.executor(job.greeks).map_err(Failure::Other)?;
+        let executor = engine.executor(job.greeks)?;
         let sizes = executor.program().sizes;
         // Without draws every path is the same, and one of them gives the exact answer.
         let job = Job { paths: if sizes.draws == 0 { 1 } else { job.paths }, ..job };
         let prologue = evaluate(&engine.plan.prologue, Path { inputs: job.inputs, ..Path::default() });
         if let Some(error) = prologue.failure {
-            return Err(Failure::Paths(error.into(), Some(0)));
+            return Err(Failure::Paths(Fault::Panic(Some(error.to_string())), Some(0)));
         }
         let mut uniforms = prologue.outputs;
         uniforms.truncate(sizes.inputs);
-        let threads = match executor {
-            Executor::Cpu(_) => Threads::new(job.threads, job.paths).map_err(Failure::Other)?,
-            Executor::Device(..) => Threads::Caller,
-        };
-        Ok(Self { engine, executor, job, extras, uniforms, threads })
+        let threads =
+            executor.as_cpu().map_or(Ok(Threads::Caller), |_| Threads::new(job.threads, job.paths))?;
+        Ok(Self { engine, executor, job, uniforms, threads })
     }
 
     /// How many paths the job has, which is 1 if they take no draws.
@@ -59,7 +51,7 @@ impl<'a> Simulation<'a> {
         self.threads.count()
     }
 
-    /// The draw-free values that its paths read.
+    /// The draw-free values that the paths read.
     pub fn uniforms(&self) -> &[Word] {
         &self.uniforms
     }
@@ -67,100 +59,85 @@ impl<'a> Simulation<'a> {
     /// Runs all of the job's paths.
     ///
     /// # Errors
-    /// Those of [`sum`](Self::sum) and [`finish`](Self::finish).
+    /// A path panics, a result is not finite, or the device fails.
     pub fn run(&self) -> Result<Vec<Outcome>, Failure> {
         let paths = 0..self.paths();
         // Nothing will be joined on, so threads can total whole columns and hold fewer sums.
-        let subtrees = match self.executor {
-            Executor::Cpu(_) => Subtree::columns(paths.end),
-            Executor::Device(..) => Subtree::covering(&paths),
-        };
-        self.conclude(self.sum_as(paths, subtrees)?)
+        let on_cpu = self.executor.as_cpu().is_some();
+        let subtrees = if on_cpu { Subtree::columns(paths.end) } else { Subtree::covering(&paths) };
+        self.finish_and_recycle(self.sum(&paths, subtrees)?)
     }
 
-    /// The outcomes over a forest that this run has summed.
-    pub(super) fn conclude(&self, mut forest: Forest) -> Result<Vec<Outcome>, Failure> {
-        let outcomes = self.finish(&mut forest);
-        // Only this run's own totals are kept: those of merged parts would pile up, with no run to take them.
-        self.executor.recycle(forest.into_totals());
+    /// Only a run's own sums are recycled: those of merged parts would pile up, with no run to take them.
+    pub(super) fn finish_and_recycle(&self, mut sums: RangeSums) -> Result<Vec<Outcome>, Failure> {
+        let outcomes = self.finish(&mut sums);
+        self.recycle(sums);
         outcomes
     }
 
-    /// Runs a range of the job's paths, which starts where a chunk does unless it is empty.
-    ///
-    /// # Errors
-    /// A path panics or has a value that is not finite, or the device fails.
-    pub fn sum(&self, paths: Range<u64>) -> Result<Forest, Failure> {
+    /// Runs a range of paths as these subtrees, and traces any fault to its path.
+    pub(super) fn sum(&self, paths: &Range<u64>, subtrees: Vec<Subtree>) -> Result<RangeSums, Failure> {
         if paths.is_empty() {
-            return Ok(Forest::new(paths, Vec::new()));
+            return Ok(RangeSums::new(paths, Vec::new(), Vec::new(), None));
         }
-        assert!(
-            paths.start.is_multiple_of(CHUNK) && paths.end <= self.paths(),
-            "the range is one of the job's"
-        );
-        self.sum_as(paths.clone(), Subtree::covering(&paths))
+        assert!(paths.start.is_multiple_of(CHUNK) && paths.end <= self.paths(), "the range is the job's");
+        let kept = self.room_for(paths)?;
+        let totals = self.executor.sum(&self.request(paths.end, kept.as_ref()), &subtrees, &self.threads);
+        Ok(RangeSums::new(paths, subtrees, totals.map_err(|seen| self.locate(paths, seen))?, kept))
     }
 
-    fn sum_as(&self, paths: Range<u64>, subtrees: Vec<Subtree>) -> Result<Forest, Failure> {
-        let kept = self.room_for(&paths)?;
-        let forest =
-            self.add_up(&paths, subtrees, kept.as_ref()).map_err(|seen| self.locate(&paths, seen))?;
-        Ok(forest.keeping(kept))
-    }
-
-    /// What keeps these paths' values, if the job asks for them.
-    pub(super) fn room_for(&self, paths: &Range<u64>) -> Result<Option<Kept>, Failure> {
-        self.extras.keep_paths.then(|| Kept::new(paths, self.outputs())).transpose().map_err(Failure::Other)
-    }
-
-    /// The outcomes over a forest's paths, without their kept values.
+    /// The estimates over the paths of these sums, without any kept values.
     ///
     /// # Errors
     /// A result is not finite, or a derivative rule fails.
-    pub fn peek(&self, forest: &Forest) -> Result<Vec<Outcome>, Failure> {
-        self.outcomes(forest).map_err(|fault| self.locate(&forest.paths(), fault.into()))
+    pub fn peek(&self, sums: &RangeSums) -> Result<Vec<Outcome>, Failure> {
+        self.estimate(sums).map_err(|fault| self.locate(&sums.paths(), fault.into()))
     }
 
-    /// The outcomes over a forest's paths, which take its kept values.
+    /// The estimates over the paths of these sums, which take the kept values out of them.
     ///
     /// # Errors
     /// Those of [`peek`](Self::peek).
-    pub fn finish(&self, forest: &mut Forest) -> Result<Vec<Outcome>, Failure> {
-        let mut outcomes = self.peek(forest)?;
-        self.attach_values(&mut outcomes, std::mem::take(&mut forest.values));
+    pub fn finish(&self, sums: &mut RangeSums) -> Result<Vec<Outcome>, Failure> {
+        let mut outcomes = self.peek(sums)?;
+        let values = std::mem::take(&mut sums.values);
+        let of_weighted_sum = self.job.weights.zip(values.first()).map(|(weights, first)| {
+            let mut sums = vec![0.0; first.len()];
+            for (weight, values) in weights.iter().zip(&values) {
+                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * value);
+            }
+            sums
+        });
+        for (outcome, values) in outcomes.iter_mut().zip(values.into_iter().chain(of_weighted_sum)) {
+            outcome.path_values = Some(values);
+        }
         Ok(outcomes)
     }
 
-    /// Whether a forest that was read from outside has the shape of this job's.
-    pub fn fits(&self, forest: &Forest) -> bool {
+    /// Whether sums that were read from outside have the shape of this job's.
+    pub fn fits(&self, sums: &RangeSums) -> bool {
         let program = self.executor.program();
         let own = Totals::new(self.outputs(), self.request(0, None).sweeps(program), program.sizes.sums);
-        let keeps = !forest.values.is_empty();
-        forest.shape().is_none_or(|shape| shape == own.shape() && keeps == self.extras.keep_paths)
+        let keeps_paths = !sums.values.is_empty();
+        sums.shape().is_none_or(|shape| shape == own.shape() && keeps_paths == self.job.keep_paths)
     }
 
-    /// The program has one more, for the paths that trap.
     pub(super) fn outputs(&self) -> usize {
         self.executor.program().sizes.outputs - 1
     }
 
-    pub(super) fn add_up(
-        &self,
-        paths: &Range<u64>,
-        subtrees: Vec<Subtree>,
-        kept: Option<&Kept>,
-    ) -> Result<Forest, Failure> {
-        let totals = self.executor.sum(&self.request(paths.end, kept), &subtrees, &self.threads)?;
-        Ok(Forest::new(paths.clone(), subtrees.into_iter().zip(totals).collect()))
+    /// The memory for these paths' values, if the job keeps them.
+    pub(super) fn room_for(&self, paths: &Range<u64>) -> Result<Option<PathValues>, Failure> {
+        Ok(self.job.keep_paths.then(|| PathValues::new(paths, self.outputs())).transpose()?)
     }
 
-    pub(super) fn request<'b>(&'b self, paths: u64, kept: Option<&'b Kept>) -> Request<'b> {
-        Request {
-            uniforms: &self.uniforms,
-            source: self.job.source,
-            paths,
-            weights: self.extras.weights,
-            kept,
+    pub(super) fn request<'b>(&'b self, paths: u64, kept: Option<&'b PathValues>) -> Request<'b> {
+        Request { uniforms: &self.uniforms, source: self.job.source, paths, weights: self.job.weights, kept }
+    }
+
+    pub(super) fn recycle(&self, sums: RangeSums) {
+        if let Some(cpu) = self.executor.as_cpu() {
+            cpu.recycle(sums.into_totals());
         }
     }
 }

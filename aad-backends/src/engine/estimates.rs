@@ -1,0 +1,135 @@
+//! Turns the sums over paths into estimates.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use aad_core::{Error, Estimate, Site};
+
+use super::Simulation;
+use super::batches::{BatchSums, Batches, Dependence};
+use crate::executor::{Fault, RangeSums, Totals};
+use crate::vector::isa::Isa;
+use crate::{EpilogueRun, Group};
+
+/// The result for one of the payoff's outputs, or for a weighted sum of them.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The output's mean.
+    pub value: Estimate,
+    /// The mean's derivative in each differentiable input, if the job asked for them.
+    pub gradient: Vec<Estimate>,
+    /// Whether there were several paths, with draws, and all gave one value.
+    pub never_varied: bool,
+    /// The lines at which a draw-free infinite slope was taken as 0.
+    pub flattened: Vec<Site>,
+    /// How many paths were run.
+    pub paths: u64,
+    /// The value on each path, if the job kept them.
+    pub path_values: Option<Vec<f64>>,
+    /// The value and the gradient in each batch.
+    pub batches: BatchSums,
+}
+
+/// The sums over some paths, arranged by batch.
+struct Estimator<'a> {
+    isa: Isa,
+    paths: u64,
+    dependence: Dependence,
+    batches: Arc<Batches>,
+    /// The totals of each set of eight batches, which has one batch in each lane.
+    sets: Vec<Cow<'a, Totals>>,
+    epilogue: Option<EpilogueRun<'a>>,
+    inputs: usize,
+}
+
+impl Simulation<'_> {
+    /// The estimates of each output, and then of any weighted sum. The sums must be over at least one path.
+    pub(super) fn estimate(&self, sums: &RangeSums) -> Result<Vec<Outcome>, Fault> {
+        let paths = sums.paths();
+        let dependence = Dependence::of(self.job.source, self.executor.program().sizes.draws);
+        let epilogue = self.job.greeks.then(|| self.engine.epilogue.at(self.job.inputs));
+        let mut estimator = Estimator {
+            isa: self.engine.target.isa(),
+            paths: paths.end - paths.start,
+            dependence,
+            batches: Arc::new(Batches::new(&paths, dependence)),
+            sets: dependence.sets().filter_map(|columns| sums.total_of(columns)).collect(),
+            epilogue: epilogue.transpose().map_err(failed_rule)?,
+            inputs: self.engine.differentiable,
+        };
+        let mut outcomes = Vec::with_capacity(self.outputs());
+        for output in 0..self.outputs() {
+            let sweep = self.job.weights.is_none().then_some(output);
+            outcomes.push(estimator.outcome(output, std::iter::once((output, 1.0)), sweep)?);
+        }
+        if let Some(weights) = self.job.weights {
+            outcomes.push(estimator.outcome(weights.len(), weights.iter().copied().enumerate(), Some(0))?);
+        }
+        Ok(outcomes)
+    }
+}
+
+fn failed_rule(error: Error) -> Fault {
+    Fault::Panic(Some(error.to_string()))
+}
+
+impl Estimator<'_> {
+    /// The outcome with this number, whose value is a weighted sum of outputs and whose gradient, if it has
+    /// one, comes from this sweep.
+    fn outcome(
+        &mut self,
+        number: usize,
+        terms: impl Iterator<Item = (usize, f64)> + Clone,
+        sweep: Option<usize>,
+    ) -> Result<Outcome, Fault> {
+        let terms = terms.filter(|&(_, weight)| weight != 0.0);
+        let mut reverse = self.epilogue.as_mut().zip(sweep);
+        let (sets, inputs) = (self.sets.len(), if reverse.is_some() { self.inputs } else { 0 });
+        let mut sums = vec![Group::default(); (1 + inputs) * sets];
+        for (set, totals) in self.sets.iter().enumerate() {
+            let add = |sum: [f64; Group::LANES], (output, weight): (usize, f64)| {
+                std::array::from_fn(|k| sum[k] + weight * totals.values()[output].0[k])
+            };
+            sums[set] = self.dependence.gather(Group(terms.clone().fold([0.0; Group::LANES], add)));
+            if let Some((epilogue, sweep)) = &mut reverse {
+                let adjoints = epilogue.sweep(totals.adjoints(*sweep)).map_err(failed_rule)?;
+                for (input, &adjoint) in adjoints[..inputs].iter().enumerate() {
+                    sums[(1 + input) * sets + set] = self.dependence.gather(adjoint);
+                }
+            }
+        }
+        let (value, gradient) = self.isa.compile(
+            #[inline(always)]
+            || estimates(&self.batches, &sums, number),
+        )?;
+        let only_value = |(output, weight): (usize, f64)| {
+            Totals::only_value(self.sets.iter().map(|totals| &**totals), output).map(|value| weight * value)
+        };
+        let only_value = terms.map(only_value).sum::<Option<f64>>().filter(|_| self.paths > 1);
+        Ok(Outcome {
+            // Adding equal values rounds, which would show as a small error where there is none.
+            value: only_value.map_or(value, |value| Estimate::new(value + 0.0, 0.0)),
+            gradient,
+            never_varied: only_value.is_some(),
+            flattened: reverse.map_or_else(Vec::new, |(epilogue, _)| epilogue.take_flattened()),
+            paths: self.paths,
+            path_values: None,
+            batches: BatchSums { batches: self.batches.clone(), sums },
+        })
+    }
+}
+
+/// The value and the gradient of the outcome with this number.
+#[inline(always)]
+fn estimates(batches: &Batches, sums: &[Group], output: usize) -> Result<(Estimate, Vec<Estimate>), Fault> {
+    let (value, greeks) = sums.split_at(batches.sets());
+    let value = batches.estimate(value).ok_or(Fault::NotFinite { output, input: None })?;
+    let mut gradient = Vec::with_capacity(greeks.len() / batches.sets());
+    for (input, sums) in greeks.chunks_exact(batches.sets()).enumerate() {
+        let Some(greek) = batches.estimate(sums) else {
+            return Err(Fault::NotFinite { output, input: Some(input) });
+        };
+        gradient.push(greek);
+    }
+    Ok((value, gradient))
+}

@@ -1,0 +1,179 @@
+//! Runs chunks of paths on one thread, for one program or for several that share their draws.
+
+use std::ops::Range;
+
+use aad_core::ir::Word;
+use aad_core::program::Quick;
+use bytemuck::cast_slice;
+use smallvec::SmallVec;
+
+use super::cpu::Workspace;
+use super::seeds::Seeded;
+use super::{CHUNK, CpuExecutor, Executor, Fault, Request, Totals};
+use crate::{Block, CallFailed, Group, Sweep, Tape, Uniforms};
+
+/// One item for each of the programs that run together.
+pub(super) type PerProgram<T> = SmallVec<[T; 2]>;
+
+/// A program with a request, and with the request's uniforms laid out for its back end.
+pub(super) struct BoundProgram<'a> {
+    pub executor: &'a CpuExecutor,
+    pub request: Request<'a>,
+    uniforms: Uniforms,
+    sweeps: usize,
+}
+
+/// One thread's work on some programs over the same paths.
+pub(super) struct Worker<'a> {
+    programs: &'a [BoundProgram<'a>],
+    workspaces: PerProgram<Workspace>,
+    skips_guards: PerProgram<bool>,
+}
+
+impl<'a> Worker<'a> {
+    /// Gives the totals that `work` makes. It is called again, with guards, if leaving them out may have made a NaN.
+    pub fn run(
+        programs: &'a [BoundProgram<'a>],
+        work: impl Fn(&mut Self) -> Result<PerProgram<Totals>, Fault>,
+    ) -> Result<PerProgram<Totals>, Fault> {
+        let executors = || programs.iter().map(|program| program.executor);
+        let mut worker = Self {
+            programs,
+            workspaces: executors().map(CpuExecutor::take_workspace).collect(),
+            skips_guards: executors().map(CpuExecutor::may_skip_guards).collect(),
+        };
+        let mut result = work(&mut worker);
+        while worker.add_guards(&result) {
+            executors().zip(result.into_iter().flatten()).for_each(|(owner, totals)| owner.recycle([totals]));
+            result = work(&mut worker);
+        }
+        executors().zip(worker.workspaces).for_each(|(owner, workspace)| owner.put_back(workspace));
+        result
+    }
+
+    /// Turns the guards on for each program whose result may be NaN for want of them, and says if there was one.
+    fn add_guards(&mut self, result: &Result<PerProgram<Totals>, Fault>) -> bool {
+        let mut has_added = false;
+        for (number, (program, skips)) in self.programs.iter().zip(&mut self.skips_guards).enumerate() {
+            let is_suspect = || match result {
+                Ok(totals) => totals[number].has_nan(),
+                Err(Fault::NotFinite { .. }) => program.executor.program().quick == Quick::Both,
+                Err(Fault::Panic(_)) => false,
+            };
+            if *skips && is_suspect() {
+                program.executor.insist_on_guards();
+                *skips = false;
+                has_added = true;
+            }
+        }
+        has_added
+    }
+
+    /// The totals of the leading paths of one chunk.
+    pub fn chunk(&mut self, paths: Range<u64>) -> Result<PerProgram<Totals>, Fault> {
+        let (mut feed, mut tapes, mut all) = (None, PerProgram::new(), PerProgram::new());
+        for (program, workspace) in self.programs.iter().zip(&mut self.workspaces) {
+            all.push(program.executor.cleared_totals(workspace.spare.pop(), program.sweeps));
+            tapes.push((&mut workspace.tape, &mut workspace.seeded));
+            feed.get_or_insert(&mut workspace.feed);
+        }
+        let feed = feed.expect("there is a program");
+        // Several programs take turns a chunk at a time, so that each finds its tape in the cache for most blocks.
+        let lanes = if let [only] = self.programs { only.lanes() } else { CHUNK as usize };
+        for shared in blocks(paths, lanes) {
+            let (draws, stride) = feed.block(self.programs[0].request.source, &shared, lanes);
+            for (number, (program, (tape, seeded))) in self.programs.iter().zip(&mut tapes).enumerate() {
+                for paths in blocks(shared.clone(), program.lanes()) {
+                    let draws =
+                        (&draws[(paths.start - shared.start) as usize / Group::LANES * stride..], stride);
+                    program.block(paths, draws, tape, seeded, self.skips_guards[number], &mut all[number])?;
+                }
+            }
+        }
+        self.programs.iter().zip(&all).try_for_each(|(program, totals)| program.check_finite(totals))?;
+        Ok(all)
+    }
+
+    /// Adds the right totals to the left ones, and keeps their memory.
+    pub fn add(&mut self, left: &mut [Totals], right: PerProgram<Totals>) {
+        for (number, (left, mut right)) in left.iter_mut().zip(right).enumerate() {
+            self.programs[number].executor.isa.compile(
+                #[inline(always)]
+                || left.take_from(&mut right),
+            );
+            self.workspaces[number].spare.push(right);
+        }
+    }
+}
+
+/// Cuts paths into blocks of `lanes`, the last of which may be short.
+fn blocks(paths: Range<u64>, lanes: usize) -> impl Iterator<Item = Range<u64>> {
+    paths.clone().step_by(lanes).map(move |first| first..first + (paths.end - first).min(lanes as u64))
+}
+
+impl<'a> BoundProgram<'a> {
+    pub fn new(executor: &'a CpuExecutor, request: Request<'a>) -> Self {
+        let uniforms = executor.compiled.uniforms(request.uniforms);
+        Self { executor, request, uniforms, sweeps: request.sweeps(executor.program()) }
+    }
+
+    fn lanes(&self) -> usize {
+        self.executor.compiled.lanes()
+    }
+
+    fn check_finite(&self, totals: &Totals) -> Result<(), Fault> {
+        let output = self.executor.isa.compile(
+            #[inline(always)]
+            || totals.first_not_finite(),
+        );
+        output.map_or(Ok(()), |output| Err(Fault::NotFinite { output, input: None }))
+    }
+
+    /// Sweeps one block forward and then in reverse, and adds what its paths give to the totals.
+    fn block(
+        &self,
+        paths: Range<u64>,
+        (draws, draw_stride): (&[Group], usize),
+        tape: &mut Tape,
+        seeded: &mut Seeded,
+        skips_guards: bool,
+        totals: &mut Totals,
+    ) -> Result<(), Fault> {
+        let Self { executor: CpuExecutor { compiled, isa, .. }, request, uniforms, sweeps } = self;
+        let count = (paths.end - paths.start) as usize;
+        let outputs = compiled.program().sizes.outputs - 1;
+        let (forward, reverse) = match skips_guards {
+            true => (Sweep::QuickForward, Sweep::QuickReverse),
+            false => (Sweep::Forward, Sweep::Reverse),
+        };
+        let run = |sweep, tape: &mut Tape, sums: &mut [_]| {
+            let rounded =
+                || Some(request.source.in_place(&paths, compiled.lanes())?.rounded_from(paths.start));
+            let block = &mut Block { uniforms, draws, draw_stride, tape, sums };
+            let swept = compiled.run_with_rounded(sweep, block, rounded);
+            swept.map_err(|CallFailed(cause)| Fault::Panic(Some(cause)))
+        };
+
+        // The forward sweep adds to no sum, so it can be handed those of any reverse sweep.
+        run(forward, tape, totals.adjoints_mut(0))?;
+        let (rows, groups) = (compiled.outputs(tape), compiled.groups());
+        isa.compile(
+            #[inline(always)]
+            || totals.add_values(rows, groups, count),
+        );
+        if let Some(kept) = request.kept {
+            for (output, row) in rows.chunks_exact(groups).take(outputs).enumerate() {
+                kept.write(output, paths.start, &cast_slice(row)[..count]);
+            }
+        }
+        for sweep in 0..*sweeps {
+            match request.weights {
+                None => seeded.set_output(compiled, tape, sweep, count),
+                Some(weights) => seeded.set_weights(compiled, tape, weights, count),
+            }
+            run(reverse, tape, totals.adjoints_mut(sweep))?;
+        }
+        let traps: &[Word] = &cast_slice(compiled.output(tape, outputs))[..count];
+        if traps.iter().fold(0, |any, trap| any | trap) == 0 { Ok(()) } else { Err(Fault::Panic(None)) }
+    }
+}

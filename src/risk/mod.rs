@@ -1,0 +1,159 @@
+//! The result of a run.
+
+mod batches;
+mod directional;
+mod export;
+mod output;
+mod table;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+pub use self::batches::RiskBatch;
+pub use self::directional::Directional;
+pub use self::output::Output;
+use crate::compiled::Model;
+use crate::diagnose::Diagnosis;
+use crate::run::{Answer, Results};
+use crate::{Estimate, Greeks, Inputs, Jump, Warning, Widths};
+
+/// A value and its derivative in every input, each with a standard error.
+///
+/// It prints as a table, with any warnings under it. `{risk:.3}` sets the decimals.
+pub struct Risk<M: Inputs> {
+    /// The payoff's mean over the paths.
+    pub value: Estimate,
+    /// The market's own fields, with the value's derivative per unit of each input. After
+    /// [`Run::value_only`](crate::Run::value_only) they are NaN.
+    pub greeks: Greeks<M>,
+    names: Arc<[String]>,
+    answer: Answer,
+    /// The place of that answer among those of its run.
+    number: usize,
+    diagnosis: Arc<Diagnosis>,
+    jumps: OnceLock<Vec<Jump>>,
+}
+
+impl<M: Inputs> Risk<M> {
+    /// A risk for each answer of a run.
+    pub(crate) fn each(market: &M, model: &Arc<Model>, mut results: Results) -> impl Iterator<Item = Self> {
+        let answers = std::mem::take(&mut results.answers);
+        let diagnosis = Arc::new(Diagnosis::new(model, results, &answers[0]));
+        answers.into_iter().enumerate().map(move |(number, answer)| Self {
+            value: answer.outcome.value,
+            greeks: match &answer.outcome.gradient[..] {
+                [] => aad_core::inputs::greeks(market, &vec![not_computed(); model.names.len()]),
+                gradient => aad_core::inputs::greeks(market, gradient),
+            },
+            names: model.names.clone(),
+            answer,
+            number,
+            diagnosis: diagnosis.clone(),
+            jumps: OnceLock::new(),
+        })
+    }
+
+    /// The Greek in the input with this name, which is one of [`Inputs::names`], such as `"vols[3]"`.
+    pub fn greek(&self, input: &str) -> Option<Estimate> {
+        self.index_of(input).map(|index| self.greek_at(index))
+    }
+
+    /// Each Greek with its input's name, in the order of [`Inputs::names`].
+    pub fn named_greeks(&self) -> impl ExactSizeIterator<Item = (String, Estimate)> + DoubleEndedIterator {
+        self.names.iter().enumerate().map(|(index, name)| (name.clone(), self.greek_at(index)))
+    }
+
+    /// The mean of each Greek, in the order of [`Inputs::to_vec`].
+    pub fn gradient(&self) -> Vec<f64> {
+        (0..self.names.len()).map(|index| self.greek_at(index).mean).collect()
+    }
+
+    /// The value's second derivative in two inputs, per unit of each: `second("spot", "spot")` is gamma.
+    ///
+    /// It is `None` unless both are among [`Inputs::names`], one of them was given to
+    /// [`second_order`](crate::PricerBuilder::second_order), and the run computed Greeks. The order of the
+    /// two makes no difference.
+    pub fn second(&self, first: &str, second: &str) -> Option<Estimate> {
+        self.answer.second(self.index_of(first)?, self.index_of(second)?)
+    }
+
+    /// Every second derivative that the run computed, once each and in the order of the table, with the names of its
+    /// two inputs.
+    pub fn seconds(&self) -> impl Iterator<Item = ([&str; 2], Estimate)> {
+        self.answer.seconds().map(|(inputs, second)| (inputs.map(|input| self.names[input].as_str()), second))
+    }
+
+    /// The comparisons and roundings whose effect this result's Greeks leave out. If there are none, the
+    /// payoff is continuous or [smoothing](crate::PricerBuilder::smooth_jumps) has mended it.
+    ///
+    /// The first call, or the first printing of the table, runs a few hundred trial paths at this run's
+    /// market.
+    pub fn jumps(&self) -> &[Jump] {
+        self.jumps.get_or_init(|| self.diagnosis.jumps(self.number))
+    }
+
+    /// The ramps that this run's Greeks were taken through.
+    pub fn widths(&self) -> Widths {
+        self.diagnosis.widths()
+    }
+
+    /// What the table prints under itself: every reason to doubt one of its numbers. They include the
+    /// [`jumps`](Self::jumps), unless the run had no Greeks.
+    ///
+    /// The first call, or the first printing of the table, runs a sample of the paths again.
+    pub fn warnings(&self) -> Vec<String> {
+        self.typed_warnings().iter().map(Warning::to_string).collect()
+    }
+
+    /// The [`warnings`](Self::warnings) in parts, for a program to act on.
+    pub fn typed_warnings(&self) -> Vec<Warning> {
+        let mut warnings = self.diagnosis.warnings(self.number, &self.answer);
+        if !self.answer.outcome.gradient.is_empty() || self.answer.derivative.is_some() {
+            warnings.extend(self.jumps().iter().map(Jump::warning));
+        }
+        warnings
+    }
+
+    fn index_of(&self, input: &str) -> Option<usize> {
+        self.names.iter().position(|name| name == input)
+    }
+
+    fn greek_at(&self, index: usize) -> Estimate {
+        self.answer.outcome.gradient.get(index).copied().unwrap_or_else(not_computed)
+    }
+}
+
+fn not_computed() -> Estimate {
+    Estimate::new(f64::NAN, f64::NAN)
+}
+
+impl<M: Inputs> Clone for Risk<M> {
+    fn clone(&self) -> Self {
+        Self {
+            value: self.value,
+            greeks: self.greeks.clone(),
+            names: self.names.clone(),
+            answer: self.answer.clone(),
+            diagnosis: self.diagnosis.clone(),
+            jumps: self.jumps.clone(),
+            number: self.number,
+        }
+    }
+}
+
+/// It leaves out the warnings, since finding them runs paths. `Display` has them.
+impl<M: Inputs> fmt::Debug for Risk<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Risk")
+            .field("value", &self.value)
+            .field("greeks", &self.greeks)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<M: Inputs> fmt::Display for Risk<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        table::write(f, self.answer.lines(&self.names).map(|(_, name, estimate)| (name, estimate)))?;
+        self.warnings().iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
+    }
+}

@@ -1,0 +1,166 @@
+//! What a run is to compute, once that has been checked.
+
+use std::sync::Arc;
+
+use aad_backends::Digest;
+use aad_backends::engine::{Engine, Failure, Outcome};
+use aad_core::ir::eval::Path;
+use aad_core::ir::{Graph, Scalar, Word};
+use aad_core::{Error, ErrorKind};
+
+use super::driver::Driver;
+use super::settings::Sampler;
+use super::{Results, Run, refuse};
+use crate::compiled::Model;
+use crate::explain::Subject;
+use crate::jumps::Point;
+
+/// Which derivatives a run takes.
+#[derive(Clone, Copy)]
+pub(crate) enum Derivatives<'a> {
+    /// The gradient of each output, in a reverse sweep each.
+    OfEachOutput,
+    /// The gradient of the outputs' sum with these weights, in one reverse sweep.
+    OfWeightedSum(&'a [f64]),
+    /// The derivative of each output along this direction, in forward mode.
+    Along(&'a [f64]),
+}
+
+/// A compiled payoff, a market, the settings of a run and the derivatives that it takes.
+pub(crate) struct Query<'a> {
+    pub(super) model: &'a Model,
+    pub(super) point: Arc<Point>,
+    pub(super) run: &'a Run,
+    pub(super) derivatives: Derivatives<'a>,
+    pub(super) sampler: Sampler<'a>,
+    /// The graph that the first engine runs.
+    pub(super) graph: &'a Graph,
+    /// What runs on each path, with its inputs: first the payoff, and then each row of the Hessian.
+    pub(super) engines: Vec<(&'a Engine, Vec<Word>)>,
+}
+
+impl<'a> Query<'a> {
+    pub fn new(
+        model: &'a Model,
+        point: Arc<Point>,
+        run: &'a Run,
+        derivatives: Derivatives<'a>,
+    ) -> Result<Self, Error> {
+        derivatives.check(model)?;
+        let mut inputs = [&point.market[..], &point.ramps.first].concat();
+        let (graph, engines) = if let Derivatives::Along(direction) = derivatives {
+            let (forward, count) = (model.forward_mode()?, inputs.len());
+            inputs.extend(direction.iter().map(|entry| entry.to_word()));
+            inputs.resize(2 * count, 0.0.to_word());
+            (&forward.graph, vec![(&forward.engine, inputs)])
+        } else {
+            let mut engines = vec![(&model.engine, inputs)];
+            if let Some(engine) = model.second.as_ref().filter(|_| run.greeks) {
+                engines.extend(model.analysis.rows().iter().map(|&row| (engine, point.for_row(row))));
+            }
+            (model.differentiated(), engines)
+        };
+        Ok(Self { model, point, run, derivatives, sampler: run.sampler(model.slots())?, graph, engines })
+    }
+
+    /// The same query with no second derivatives.
+    pub fn first_order(mut self) -> Self {
+        self.engines.truncate(1);
+        self
+    }
+
+    /// Runs every path, or stops early if the settings say so.
+    pub fn run(&self) -> Result<Results, Error> {
+        Driver::start(self)?.run()
+    }
+
+    pub(super) fn has_reverse_sweep(&self) -> bool {
+        self.run.greeks && !matches!(self.derivatives, Derivatives::Along(_))
+    }
+
+    /// The settings that decide what each path adds up to, as parts compare them.
+    pub(super) fn describe(&self) -> String {
+        let digest = |numbers: &[f64]| Digest::default().words(numbers.iter().map(|x| x.to_word())).0;
+        let settings = self.run.describe();
+        match self.derivatives {
+            Derivatives::OfEachOutput => settings,
+            Derivatives::OfWeightedSum(weights) => format!("{settings}.weights({:016x})", digest(weights)),
+            Derivatives::Along(direction) => format!("{settings}.direction({:016x})", digest(direction)),
+        }
+    }
+
+    /// Turns an engine's failure into an error that names the line at fault.
+    pub(super) fn explain(&self, failure: Failure) -> Error {
+        let is_forward = matches!(self.derivatives, Derivatives::Along(_));
+        let subject =
+            if is_forward { Subject { graph: self.graph, names: &[] } } else { self.model.subject() };
+        let error = match failure {
+            Failure::Other(error) => error,
+            Failure::Paths(fault, None) => subject.fault_of_many(fault),
+            Failure::Paths(fault, Some(number)) => {
+                let draws = &self.model.slots_of(self.sampler.source(), number);
+                if is_forward {
+                    subject.fault_on_path(
+                        fault,
+                        number,
+                        Path { inputs: &self.engines[0].1, draws, seeds: &[] },
+                    )
+                } else {
+                    let weights = self.derivatives.weights().unwrap_or_default();
+                    self.model.explain(fault, number, &self.point, draws, weights)
+                }
+            }
+        };
+        if is_forward && error.kind() == ErrorKind::NotFinite {
+            return error
+                .help("in forward mode, the second half of the outputs are the derivatives of the first");
+        }
+        error
+    }
+}
+
+impl Model {
+    /// The value and the pathwise gradient of each output.
+    pub(crate) fn run(&self, market: &[Word], run: &Run) -> Result<Vec<Outcome>, Error> {
+        let query = Query::new(self, self.pathwise_point(market.to_vec()), run, Derivatives::OfEachOutput)?;
+        Ok(query.first_order().run()?.answers.into_iter().map(|answer| answer.outcome).collect())
+    }
+}
+
+impl<'a> Derivatives<'a> {
+    /// Reverse mode, of the weighted sum if there are weights.
+    pub fn reverse(weights: Option<&'a [f64]>) -> Self {
+        weights.map_or(Self::OfEachOutput, Self::OfWeightedSum)
+    }
+
+    pub fn weights(self) -> Option<&'a [f64]> {
+        if let Self::OfWeightedSum(weights) = self { Some(weights) } else { None }
+    }
+
+    fn check(self, Model { names, graph, .. }: &Model) -> Result<(), Error> {
+        let outputs = graph.signature().outputs as usize;
+        let not_finite = |numbers: &[f64]| numbers.iter().position(|number| !number.is_finite());
+        let bad_direction = |cause: String| {
+            Err(Error::new(ErrorKind::InvalidInput, cause)
+                .help("give a finite number for each of `names()`, in that order"))
+        };
+        match self {
+            Self::OfEachOutput => Ok(()),
+            Self::OfWeightedSum(weights) if weights.len() != outputs => refuse(
+                format!("the payoff has {outputs} outputs, but {} weights were given", weights.len()),
+                "give one weight for each output, with 0 for any that the sum leaves out",
+            ),
+            Self::OfWeightedSum(weights) => not_finite(weights).map_or(Ok(()), |index| {
+                refuse(format!("weight {index} is {}", weights[index]), "give finite weights")
+            }),
+            Self::Along(direction) if direction.len() != names.len() => bad_direction(format!(
+                "there are {} inputs, but the direction has {} entries",
+                names.len(),
+                direction.len()
+            )),
+            Self::Along(direction) => not_finite(direction).map_or(Ok(()), |input| {
+                bad_direction(format!("the direction is {} for `{}`", direction[input], names[input]))
+            }),
+        }
+    }
+}

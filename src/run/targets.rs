@@ -1,0 +1,112 @@
+//! Decides whether a run has reached its target errors.
+//!
+//! An estimate that has been the same on every path so far has an error of 0. That meets a target only if no path
+//! can give another. Otherwise the paths that matter have yet to come, as far out of the money. For the same
+//! reason, a Greek that has missed a smoothed jump is taken to have the error that one path on the jump would give it.
+
+use std::cell::OnceCell;
+use std::fmt;
+
+use aad_backends::engine::Outcome;
+use aad_core::ir::Scalar;
+use aad_core::{Error, autodiff, passes};
+
+use super::{OnJump, Query, refuse, terms};
+
+/// The share of its mean that the error of a constant can reach, from rounding in the sums.
+const ROUNDING: f64 = 1e-12;
+
+/// The standard errors at which a run stops.
+pub(super) struct Targets<'a> {
+    query: &'a Query<'a>,
+    targets: Vec<Target>,
+    on_jumps: OnceCell<Vec<OnJump>>,
+}
+
+struct Target {
+    /// The input whose Greek the target is for, or `None` for the value.
+    input: Option<usize>,
+    std_error: f64,
+    /// For each output, whether that estimate can differ between paths. It is worked out only if one has not.
+    can_vary: OnceCell<Vec<bool>>,
+}
+
+impl<'a> Targets<'a> {
+    pub fn new(query: &'a Query<'a>) -> Result<Self, Error> {
+        let resolve = |&(ref name, std_error): &(Option<String>, f64)| {
+            let input = match name {
+                _ if std_error.is_nan() || std_error <= 0.0 => {
+                    return refuse(
+                        format!("the target error is {std_error}"),
+                        "give a standard error above 0",
+                    );
+                }
+                None => None,
+                Some(name) if !query.has_reverse_sweep() => {
+                    let cause = format!("the run has a target error for `{name}`, but computes no Greeks");
+                    return refuse(cause, "leave `.value_only()` out");
+                }
+                Some(name) => Some(query.model.index_of(name)?),
+            };
+            Ok(Target { input, std_error, can_vary: OnceCell::new() })
+        };
+        let targets = query.run.watch.targets.iter().map(resolve).collect::<Result<_, _>>()?;
+        Ok(Self { query, targets, on_jumps: OnceCell::new() })
+    }
+
+    /// For each output, whether its Greek in this input, or else its value, can differ between paths.
+    fn can_vary(&self, input: Option<usize>) -> Vec<bool> {
+        let (graph, words) = (self.query.graph, &self.query.engines[0].1);
+        let (inputs, outputs) = (graph.signature().inputs.len(), graph.signature().outputs as usize);
+        let Some(input) = input else { return passes::varying_outputs(graph, words) };
+        let is_moved: Vec<bool> = (0..inputs).map(|other| other == input).collect();
+        let direction = is_moved.iter().map(|&is_moved| f64::from(is_moved).to_word());
+        let words: Vec<_> = words.iter().copied().chain(direction).collect();
+        match autodiff::tangent(graph, &is_moved) {
+            Ok(tangent) => passes::varying_outputs(&tangent, &words).split_off(outputs),
+            Err(_) => vec![true; outputs],
+        }
+    }
+
+    /// Takes every outcome of the run. With weights, only the last one counts, which is their sum.
+    pub fn are_met(&self, outcomes: &[Outcome]) -> bool {
+        let results = outcomes[self.query.derivatives.weights().map_or(0, <[f64]>::len)..].iter().enumerate();
+        self.targets
+            .iter()
+            .all(|target| results.clone().all(|(result, outcome)| self.is_met(target, result, outcome)))
+    }
+
+    fn is_met(&self, target: &Target, result: usize, outcome: &Outcome) -> bool {
+        let weights = self.query.derivatives.weights();
+        let estimate = target.input.map_or(outcome.value, |input| outcome.gradient[input]);
+        let is_constant = match target.input {
+            Some(_) => estimate.std_error <= ROUNDING * estimate.mean.abs(),
+            None => outcome.never_varied,
+        };
+        let can_vary = || {
+            let outputs = target.can_vary.get_or_init(|| self.can_vary(target.input));
+            terms(weights, result).iter().any(|&(output, _)| outputs[output])
+        };
+        let misses_a_jump = |input| {
+            let on_jumps = self
+                .on_jumps
+                .get_or_init(|| OnJump::all(self.query.model, &self.query.point, weights))
+                .iter();
+            let mut errors =
+                on_jumps.filter_map(|on_jump| on_jump.missed_by(estimate, outcome.paths, [result, 0, input]));
+            errors.any(|error| error > target.std_error)
+        };
+        estimate.std_error <= target.std_error
+            && !(is_constant && can_vary())
+            && !target.input.is_some_and(misses_a_jump)
+    }
+}
+
+impl fmt::Display for Targets<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.targets.iter().try_for_each(|Target { input, std_error, .. }| match input {
+            Some(input) => write!(f, ".target_error_of(input {input}, {std_error:?})"),
+            None => write!(f, ".target_error({std_error:?})"),
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! A reason to doubt some of a result's numbers.
+
+use std::fmt;
+use std::panic::Location;
+
+use aad_core::Site;
+
+/// How many inputs a warning names one by one.
+const MOST_NAMES: usize = 8;
+
+/// A reason to doubt some of a result's numbers, from [`Risk::typed_warnings`](crate::Risk::typed_warnings).
+///
+/// It prints as it does under the table: the line, the message and the advice.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Warning {
+    /// What kind of doubt it is.
+    pub kind: WarningKind,
+    /// The line of the payoff that gives rise to it, if one does.
+    pub location: Option<&'static Location<'static>>,
+    /// The inputs whose derivatives are in doubt, where the warning names any.
+    pub inputs: Vec<String>,
+    /// What is in doubt, and why.
+    pub message: String,
+    /// What to do about it, unless the message says so.
+    pub advice: Option<String>,
+}
+
+/// What a [`Warning`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// The run stopped before its last path.
+    Stopped,
+    /// A NaN decided the value without showing in it.
+    DroppedNan,
+    /// Rounding makes some paths differ from the plain function's.
+    Rounding,
+    /// The market lies exactly on a kink or a jump.
+    OnBoundary,
+    /// Every path gave the same value, so the error of 0 says nothing.
+    NeverVaried,
+    /// An infinite slope was taken as 0.
+    InfiniteSlope,
+    /// No path came near enough to a smoothed jump.
+    UnsampledJump,
+    /// The derivatives leave out one of [`Risk::jumps`](crate::Risk::jumps).
+    Jump,
+}
+
+impl Warning {
+    pub(crate) fn new(kind: WarningKind, location: Option<Site>, message: impl Into<String>) -> Self {
+        Self { kind, location, inputs: Vec::new(), message: message.into(), advice: None }
+    }
+
+    pub(crate) fn help(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+
+    pub(crate) fn about(self, inputs: Vec<String>) -> Self {
+        Self { inputs, ..self }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.location.iter().try_for_each(|location| write!(f, "{location}: "))?;
+        f.write_str(&self.message)?;
+        self.advice.iter().try_for_each(|advice| write!(f, "\n  help: {advice}"))
+    }
+}
+
+/// Inputs as a message names them. Many are shortened to the market's fields, so that a long vector does not crowd out a barrier.
+pub(crate) fn listed(inputs: &[String]) -> String {
+    let name = |input: &String| match input.find(['[', '.']) {
+        Some(end) if inputs.len() > MOST_NAMES => format!("`{}`", &input[..end]),
+        _ => format!("`{input}`"),
+    };
+    let mut names: Vec<String> = inputs.iter().map(name).collect();
+    names.dedup();
+    names.join(", ")
+}
