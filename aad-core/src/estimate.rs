@@ -3,12 +3,17 @@
 use std::fmt;
 
 /// A mean over paths, with its standard error.
+///
+/// With the `serde` feature it is saved as `mean` and `std_error`, with a NaN as `None`, since JSON has no NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Estimate {
     /// The mean over all paths.
+    #[cfg_attr(feature = "serde", serde(with = "nan_as_none"))]
     pub mean: f64,
     /// The standard error of the mean: 0 for a formula, NaN for a single path.
+    #[cfg_attr(feature = "serde", serde(with = "nan_as_none"))]
     pub std_error: f64,
 }
 
@@ -48,5 +53,18 @@ impl fmt::Display for Estimate {
             Some(fmt::Alignment::Center) => write!(f, "{text:^width$}"),
             Some(fmt::Alignment::Right) | None => write!(f, "{text:>width$}"),
         }
+    }
+}
+
+#[cfg(feature = "serde")]
+mod nan_as_none {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+        Some(number).filter(|number| !number.is_nan()).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+        Ok(Option::deserialize(deserializer)?.unwrap_or(f64::NAN))
     }
 }

@@ -8,6 +8,7 @@ mod errors;
 mod hardened;
 mod interface;
 mod leaks;
+mod parts_of_results;
 mod payoffs;
 mod prices;
 #[cfg(target_os = "linux")]

@@ -79,3 +79,16 @@ fn json_has_every_number_to_the_bit_and_every_warning() {
     assert_eq!(json["warnings"], json!(risk.warnings()));
     assert_eq!(json!(ASIAN.run(&MARKET, Run::paths(1)).unwrap())["value"]["std_error"], Value::Null);
 }
+
+#[cfg(feature = "serde")]
+#[test]
+fn an_estimate_survives_json_even_where_it_is_nan() {
+    let risk = ASIAN.run(&MARKET, Run::paths(1).value_only()).unwrap();
+    let many = ASIAN.run(&MARKET, Run::paths(500)).unwrap().value;
+    assert_eq!(serde_json::to_string(&risk.greeks.vol).unwrap(), r#"{"mean":null,"std_error":null}"#);
+    for estimate in [many, risk.value, risk.greeks.vol] {
+        let read: Estimate = serde_json::from_str(&serde_json::to_string(&estimate).unwrap()).unwrap();
+        assert_eq!(format!("{read:?}"), format!("{estimate:?}"));
+    }
+    assert!(serde_json::from_str::<Estimate>(r#"{"mean":1.0}"#).is_err());
+}

@@ -7,6 +7,7 @@ mod export;
 mod limits;
 mod parts;
 mod payoffs;
+mod queries;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod sampling;

@@ -26,6 +26,7 @@ fn ranks_act_as_one_process() {
         std::process::exit(1)
     }));
     give_the_same_bits(&world);
+    run_other_queries(&world);
     stop_together(&world);
     fail_together(&world);
     end_when_one_panics(&world);
@@ -38,6 +39,21 @@ fn give_the_same_bits(world: &SimpleCommunicator) {
     }
     let formula = Pricer::new(formula::PAYOFF, &MARKET).unwrap();
     assert_eq!(formula.run_mpi(world, &MARKET, Run::paths(1)).unwrap().value.mean, 20.0);
+}
+
+fn run_other_queries(world: &SimpleCommunicator) {
+    let (pricer, run) = (Pricer::new(asians::PAYOFF, &MARKET).unwrap(), Run::paths(20_001));
+    let (each, sum) = pricer.run_weighted_mpi(world, &MARKET, &[2.0, -0.5], run.clone()).unwrap();
+    let (each_alone, sum_alone) = pricer.run_weighted(&MARKET, &[2.0, -0.5], run.clone()).unwrap();
+    assert_eq!((each, bits(&sum)), (each_alone, bits(&sum_alone)));
+
+    let forward = pricer.forward().unwrap();
+    let shared = forward.run_mpi(world, &MARKET, &[1.0; 4], run.clone()).unwrap();
+    assert_eq!(shared[1].derivative, forward.run(&MARKET, &[1.0; 4], run.clone()).unwrap()[1].derivative);
+    if world.size() > 1 {
+        let own_weights = [1.0, f64::from(world.rank())];
+        assert_refused(pricer.run_weighted_mpi(world, &MARKET, &own_weights, run), InvalidRun, ".weights(");
+    }
 }
 
 fn stop_together(world: &SimpleCommunicator) {

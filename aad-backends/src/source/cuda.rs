@@ -1,4 +1,5 @@
-//! The whole CUDA C text of a program: the frames, the native ops' legs, and the printed sweeps.
+//! The whole CUDA C text of a program: the fixed code in `frames`, the printed sweeps, and each native op's leg, which
+//! is the CUDA C expression that its `cuda = ".."` option gives.
 
 use std::sync::Arc;
 
@@ -26,7 +27,7 @@ const HEADER: &str = "\
 
 /// A program's kernels, as one translation unit that includes nothing.
 pub struct CudaSource {
-    /// The text.
+    /// The translation unit.
     pub text: String,
     /// How many bytes a value takes on the tape.
     pub cell_size: usize,
@@ -45,9 +46,10 @@ impl CudaSource {
     /// Prints a program in which no primitive is outlined.
     ///
     /// # Errors
-    /// It calls an op that has no CUDA leg.
+    /// The program calls an op that has no CUDA leg.
     pub fn new(program: &Program, precision: Precision) -> Result<Self, Error> {
-        let (language, listing) = (Language::Cuda(precision), Listing::new(program));
+        let language = Language::Cuda(precision);
+        let listing = Listing::new(program);
         let legs = listing.calls().into_iter().enumerate();
         let legs: Vec<Leg<'_>> =
             legs.map(|(k, call)| Leg::new(call, k, language)).collect::<Result<_, _>>()?;
@@ -138,15 +140,19 @@ impl<'a> Leg<'a> {
     }
 
     fn define(&self, text: &mut Text) {
-        let spelt = |ty| match ty {
+        let type_name = |ty| match ty {
             Type::Real if self.code.is_single => "float",
             Type::Real => "double",
             Type::Int => "Int",
             Type::Mask => "bool",
         };
-        let parameters: Vec<String> =
-            self.code.parameters.iter().map(|(name, ty)| format!("const {} {name}", spelt(*ty))).collect();
-        let result = spelt(self.function.results()[0]);
+        let parameters: Vec<String> = self
+            .code
+            .parameters
+            .iter()
+            .map(|(name, ty)| format!("const {} {name}", type_name(*ty)))
+            .collect();
+        let result = type_name(self.function.results()[0]);
         text.line(format_args!("// The CUDA leg of the op {}.", commented(self.function.name())));
         text.open(format_args!("DEVICE {result} {}({})", self.name, parameters.join(", ")));
         text.line(format_args!("return ({});", self.code.expression));
@@ -154,6 +160,7 @@ impl<'a> Leg<'a> {
         text.blank();
     }
 
+    /// The op's name, and a translation unit with nothing but its leg.
     fn alone(&self) -> (String, String) {
         let mut text = Text::default();
         text.passage(include_str!("frames/basics.cu"));
@@ -161,7 +168,7 @@ impl<'a> Leg<'a> {
         (self.function.name().to_owned(), text.finish())
     }
 
-    /// Like the op's Rust body, the leg runs only on the paths that reach it.
+    /// Prints a call of the leg. Like the op's Rust body, the leg runs only on the paths that reach it.
     fn call(&self, text: &mut Text, call: &Call, language: Language) {
         let types = [Type::Mask].into_iter().chain(self.code.parameters.iter().map(|&(_, ty)| ty));
         for (k, (&(space, _), ty)) in call.args.iter().zip(types).enumerate() {

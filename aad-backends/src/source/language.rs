@@ -31,7 +31,7 @@ impl Language {
         }
     }
 
-    /// A constant. A minus sign needs no brackets, since it binds tighter than any operator between operands.
+    /// Spells a constant. A minus sign needs no brackets, since it binds tighter than any operator between operands.
     pub fn literal(self, ty: Type, word: Word) -> String {
         let (real, int) = (f64::from_word(word), i64::from_word(word));
         let single = f32::from_bits(narrow_uniform(Type::Real, word));
@@ -69,7 +69,7 @@ impl Language {
     }
 
     /// The head of a loop in which `k` runs from 0 up to `end`.
-    pub fn counting(self, end: impl Display) -> String {
+    pub fn for_loop(self, end: impl Display) -> String {
         self.pick(format!("for (u32 k = 0; k < {end}; k++)"), format!("for k in 0..{end}"))
     }
 
@@ -102,7 +102,7 @@ impl Language {
         self.table(text, self.pick("double", "f64"), name, &terms);
     }
 
-    /// C has no empty arrays, so there must be an item.
+    /// Writes a static array. C has no empty ones, so there must be an item.
     pub fn table(self, text: &mut Text, ty: &str, name: &str, items: &[impl Display]) {
         let len = items.len();
         text.line(self.pick(

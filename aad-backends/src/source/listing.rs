@@ -28,7 +28,7 @@ pub(super) struct Routine<'a> {
 
 pub(super) enum Body<'a> {
     Template(&'a Template, Vec<Carried>),
-    /// It has a column for each argument, and then for each result that is used.
+    /// A call has a column for each argument, and then for each result that is used.
     Call(&'a Call),
 }
 

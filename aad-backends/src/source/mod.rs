@@ -1,7 +1,7 @@
 //! Programs as source text: CUDA C for a GPU, and Rust for people to read and to run.
 //!
 //! One printer writes the routines and the sweeps of both, against the same few names: `p.uniform`, `p.draw`,
-//! `p.tape`, `p.sum`, `cell` and the helpers in `prims`. Each language's frame defines those names.
+//! `p.tape`, `p.sum`, `cell` and the helpers in `prims`. Each language's fixed code in `frames` defines those names.
 //!
 //! Invariant: loops stay loops, so only the tables grow with the number of steps.
 

@@ -15,7 +15,7 @@ pub(super) fn expression(language: Language, prim: Prim, operands: &[String]) ->
     operands.iter().enumerate().fold(spelling.to_owned(), fill)
 }
 
-/// In CUDA C and in Rust: a function's name, or a pattern with `$k` for each operand.
+/// A primitive's spelling in CUDA C and in Rust: a function's name, or a pattern with `$k` for each operand.
 fn spellings(prim: Prim) -> (&'static str, &'static str) {
     use Prim::*;
     let both = |spelling| (spelling, spelling);

@@ -17,7 +17,7 @@ pub(super) struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    /// `call` prints the body of a call's routine.
+    /// Prints the whole listing, with `call` printing the body of each routine that is a call.
     pub fn print(&self, text: &mut Text, mut call: impl FnMut(&mut Text, &Call)) {
         let Self { language, listing, names } = *self;
         for (number, routine) in listing.routines.iter().enumerate() {
@@ -91,7 +91,7 @@ impl Printer<'_> {
         if language != Language::Rust {
             text.line("#pragma unroll 1");
         }
-        text.open(language.counting(steps));
+        text.open(language.for_loop(steps));
         text.line(language.columns(table, "k * 3"));
         text.open(language.pick("switch (c[0])", "match c[0]"));
         for &routine in routines {

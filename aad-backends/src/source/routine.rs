@@ -82,7 +82,7 @@ impl<'a> TemplatePrinter<'a> {
             text.line(language.variable(language.pick("double", "f64"), &format!("subtotal{sum}"), "0.0"));
         }
 
-        text.open(if columns > 0 { language.counting("count") } else { self.repeating() });
+        text.open(if columns > 0 { language.for_loop("count") } else { self.loop_without_index() });
         if self.reads_columns() {
             text.line(language.columns("places", format_args!("k * {columns}")));
         }
@@ -102,8 +102,8 @@ impl<'a> TemplatePrinter<'a> {
         }
     }
 
-    fn repeating(&self) -> String {
-        self.language.pick(self.language.counting("count"), "for _ in 0..count".to_owned())
+    fn loop_without_index(&self) -> String {
+        self.language.pick(self.language.for_loop("count"), "for _ in 0..count".to_owned())
     }
 
     fn reads_columns(&self) -> bool {
@@ -185,7 +185,7 @@ impl<'a> TemplatePrinter<'a> {
         &self.operands[local as usize]
     }
 
-    /// A literal, an input's name, or else the value's position.
+    /// How a value is written as an operand: as a literal, by its input's name, or else by its position.
     fn new_operand(&self, position: usize) -> String {
         let named = match self.template.instrs[position] {
             Instr::Const(bits) => return self.language.literal(self.template.types[position], bits),
@@ -196,6 +196,7 @@ impl<'a> TemplatePrinter<'a> {
         named.filter(|name| !self.operands.contains(name)).unwrap_or_else(|| format!("t{position}"))
     }
 
+    /// A comment that names the input whose adjoint a sum is, if it has a name.
     fn adjoint_of(&self, place: Place) -> String {
         self.name(place).map_or_else(String::new, |name| format!(" // the adjoint of {}", commented(name)))
     }

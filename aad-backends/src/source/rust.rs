@@ -13,11 +13,11 @@ use super::text::{Text, commented};
 /// What things are called in the source.
 #[derive(Clone, Copy, Debug)]
 pub struct Names<'a> {
-    /// The payoff.
+    /// The payoff's name.
     pub payoff: &'a str,
-    /// The graph's first inputs, which have derivatives.
+    /// The names of the graph's first inputs, which have derivatives.
     pub inputs: &'a [String],
-    /// Its other inputs.
+    /// The names of the fields marked as data, which are the graph's other inputs.
     pub data: &'a [String],
 }
 

@@ -4,7 +4,7 @@ use super::language::Language;
 use super::text::Text;
 use super::wichura;
 
-/// Each comes before the helpers that it calls.
+/// Each helper's name and definition. A helper comes before the helpers that it calls.
 const HELPERS: &[(&str, &str)] = &[
     (
         "chain",
