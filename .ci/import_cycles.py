@@ -62,12 +62,13 @@ class Crate:
             module = {"crate": (), "self": module, "super": module[:-1]}.get(segment, (*module, segment))
         return module
 
-    def home(self, path: Name) -> Name:
-        """The module that defines what a path names."""
+    def home(self, path: Name, followed: frozenset[Name] = frozenset()) -> Name:
+        """The module that defines what a path names. A macro and a type may share a name, so aliases can loop."""
         for length in range(1, len(path) + 1):
             if (item := path[:length]) not in self.files:
-                target = self.aliases.get(item, item)
-                return item[:-1] if target == item else self.home(target + path[length:])
+                if item in followed or item not in self.aliases:
+                    return item[:-1]
+                return self.home(self.aliases[item] + path[length:], followed | {item})
         return path
 
     def cycles(self) -> Iterator[list[Name]]:
