@@ -6,15 +6,12 @@ pub use aad_core::trace::here;
 use aad_core::trace::{Annotated, Int, Real, Unannotated};
 pub use linkme;
 
-pub use super::batch::{Column, Lanes, words};
-pub use super::check::check_rules;
-pub use super::definition::{Definition, Role};
-pub use super::generated::*;
-pub use super::packed::{Pack, Packed, Unpack};
-pub use super::record::record;
-pub use super::reversed::{FormulaCache, adjoint, expect};
-pub use super::signature::{Declared, Regular};
-pub use super::stand_ins::*;
+pub use super::adjoint::fallbacks::*;
+pub use super::adjoint::generated::*;
+pub use super::adjoint::{FormulaCache, adjoint, catching, expect};
+pub use super::call::record;
+pub use super::definition::{Definition, FnKind as Role, Pack, Packed, Unpack, words};
+pub use crate::registry::check::check_rules;
 pub use crate::registry::listed::{AAD_CUSTOM_OPS, Listed};
 
 /// A type that is among those listed in `types(..)`. The parameters say which of the four are.
@@ -25,7 +22,6 @@ pub use crate::registry::listed::{AAD_CUSTOM_OPS, Listed};
 pub trait OneOf<const F64: bool, const F32: bool, const I64: bool, const I32: bool>:
     Copy + Pack<Slot> + Unpack<Slot>
 {
-    /// The plain type's name.
     const NAME: &'static str;
 }
 
@@ -51,9 +47,8 @@ one_of! {
     "i32" [A, B, C, true]: i32, Int<i32>;
 }
 
-/// Tells a rule that has a twin from one that has none.
+/// Tells a derivative rule that is `#[differentiable]`, and so can be traced, from one that must be called.
 pub trait HasTwin {
-    /// Whether it has.
     fn has_twin(self) -> bool;
 }
 
@@ -69,21 +64,7 @@ impl HasTwin for Unannotated {
     }
 }
 
-/// What an async rule returns.
-///
-/// # Errors
-/// The rule's own, as text.
+/// Erases the type of an async rule's error.
 pub fn answered<E: std::fmt::Display>(result: Result<(), E>) -> Result<(), String> {
     result.map_err(|error| error.to_string())
-}
-
-/// Runs a generated adjoint, and gives a panic in it as an error.
-///
-/// # Errors
-/// The adjoint's own, or its panic.
-pub fn catching<R>(name: &str, adjoint: impl FnOnce() -> Result<R, crate::Error>) -> Result<R, crate::Error> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(adjoint)).unwrap_or_else(|payload| {
-        let cause = format!("`{name}` panicked: {}", aad_core::trace::panic_text(&*payload));
-        Err(crate::Error::new(crate::ErrorKind::Panic, cause))
-    })
 }

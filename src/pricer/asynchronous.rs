@@ -4,6 +4,7 @@
 //! executor is never blocked for long, and need be of no particular kind.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
 use std::sync::mpsc::channel;
 use std::task::Poll;
 
@@ -13,8 +14,7 @@ use aad_core::ir::Word;
 use super::forward::{along, tangents_of};
 use super::{Directional, Forward};
 use crate::model::Model;
-use crate::ops::bridge::Desk;
-use crate::ops::mode::Mode;
+use crate::ops::call::{Mode, RulePoller, RuleQueue};
 use crate::run::refuse;
 use crate::runs::Results;
 use crate::{Backend, Error, ErrorKind, Inputs, Output, Pricer, Run};
@@ -41,9 +41,9 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         run: Run,
         work: impl FnOnce(&Model, Vec<Word>, Run) -> Result<Results, Error> + Send + 'static,
     ) -> Result<Results, Error> {
-        let (own_inputs, recipe, desk) =
-            (self.inputs_of(market)?, self.model.recipe.clone(), Desk::default());
-        let mode = Mode::Async(desk.bridge.clone());
+        let (own_inputs, recipe, queue) =
+            (self.inputs_of(market)?, self.model.recipe.clone(), Arc::<RuleQueue>::default());
+        let mode = Mode::Async(queue.clone());
         let recorded =
             self.payoff.record_inside(market, recipe.limits.recording, |record| mode.enter(record))?;
         let target = Target::new(Backend::Simd)?.with_precision(self.model.engine.target().precision());
@@ -61,7 +61,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
             work(&model, model.with_widths(words, pinned.as_ref())?, run)
         };
         // A result looks for jumps after the run, and so with the sync rules.
-        Ok(Results { inputs: own_inputs, ..serve(desk, job).await? })
+        Ok(Results { inputs: own_inputs, ..serve(queue, job).await? })
     }
 }
 
@@ -87,20 +87,21 @@ impl<M: Inputs, O: Output> Forward<'_, M, O> {
 
 /// Runs a job on a new thread, and answers its questions until it ends.
 async fn serve(
-    mut desk: Desk,
+    queue: Arc<RuleQueue>,
     job: impl FnOnce() -> Result<Results, Error> + Send + 'static,
 ) -> Result<Results, Error> {
-    let (bridge, (finish, finished)) = (desk.bridge.clone(), channel());
+    let mut poller = RulePoller::open(queue.clone());
+    let (finish, finished) = channel();
     let run = move || {
         // Nobody listens if the future was dropped.
         _ = finish.send(catch_unwind(AssertUnwindSafe(job)));
-        bridge.wake();
+        queue.wake();
     };
     std::thread::Builder::new().name("aad-async".to_owned()).spawn(run).map_err(|cause| {
         Error::new(ErrorKind::InvalidRun, format!("the thread of an async run could not be started: {cause}"))
     })?;
     std::future::poll_fn(move |context| {
-        desk.serve(context)?;
+        poller.poll_rules(context)?;
         finished
             .try_recv()
             .map_or(Poll::Pending, |ended| Poll::Ready(ended.unwrap_or_else(|panic| resume_unwind(panic))))

@@ -15,8 +15,12 @@
 //! # Ok::<(), aad::Error>(())
 //! ```
 
+pub(crate) mod check;
 mod define;
 pub(crate) mod listed;
+mod op;
+pub(crate) mod scalar;
+pub(crate) mod sweep;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -25,8 +29,9 @@ use aad_core::lock;
 
 pub use self::define::{OpBuilder, define};
 use self::listed::{AAD_CUSTOM_OPS, Listed};
+pub use self::op::Op;
+pub use self::scalar::{BinaryOp, NaryOp, UnaryOp};
 use crate::ops::definition::Definition;
-pub use crate::ops::{BinaryOp, NaryOp, Op, UnaryOp};
 use crate::{Error, ErrorKind, Real};
 
 static REGISTERED: Mutex<BTreeMap<String, Arc<Definition>>> = Mutex::new(BTreeMap::new());
@@ -43,7 +48,7 @@ pub fn op(name: &str) -> Result<Op, Error> {
         [listed] => listed.op(),
         [] => {
             let names = names();
-            let suggestion = nearest(name, names.iter().map(String::as_str));
+            let suggestion = did_you_mean(name, names.iter().map(String::as_str));
             let error = Error::new(ErrorKind::OpName, format!("no op is named `{name}`"));
             Err(error.help(format!("{suggestion}the registry holds {}", names.join(", "))))
         }
@@ -79,7 +84,7 @@ pub fn nary(name: &str) -> Result<NaryOp, Error> {
     op(name)?.nary()
 }
 
-/// A name for each op, sorted. It has its module where the op's own name would not find it.
+/// A name for each op, sorted. It includes the module where the op's bare name would not find it.
 pub fn names() -> Vec<String> {
     let mut names: Vec<String> = AAD_CUSTOM_OPS.iter().flat_map(Listed::names).collect();
     names.extend(lock(&REGISTERED).keys().cloned());
@@ -140,12 +145,13 @@ fn register(definition: Definition) -> Result<(), Error> {
 }
 
 /// The start of a help line that suggests the nearest name, if there is any.
-pub(crate) fn nearest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
+fn did_you_mean<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
     let bare = |name: &str| name.rsplit("::").next().unwrap_or(name).to_lowercase();
     let found = names.min_by_key(|name| edit_distance(&bare(wanted), &bare(name)));
     found.map_or_else(String::new, |name| format!("did you mean `{name}`? If not, "))
 }
 
+/// The Levenshtein distance, by dynamic programming on one row.
 fn edit_distance(a: &str, b: &str) -> usize {
     let mut row: Vec<usize> = (0..=b.chars().count()).collect();
     for (i, from) in a.chars().enumerate() {

@@ -1,16 +1,17 @@
-//! What generated adjoints run on. Every formula comes from the table in `aad_core::autodiff::rules`.
+//! What generated adjoints call. Every derivative comes from the table in `aad_core::autodiff::rules`.
 //!
-//! An adjoint first runs with plain products. That differs from the guarded chain rule only by making a NaN,
-//! and then it runs again with guards. A body whose values show beforehand whether that can happen picks its
-//! reverse sweep [`by_cases`] instead, which spares it the tests and the call.
+//! An operand's *share* is what one use adds to its adjoint: the result's seed times the partial derivative. A *guarded*
+//! share is 0 where the seed is 0, even if the partial is not finite. Unguarded shares differ only by making a NaN, so an
+//! adjoint runs without guards first, and again with them if it gives a NaN. A body whose values show beforehand that no
+//! guard is needed is *clear*, and picks its reverse sweep [`by_cases`] instead, which spares it the tests and the call.
 #![allow(clippy::needless_range_loop, reason = "an index leaves the optimiser nothing to inline")]
 
 use aad_core::autodiff::rules::{self, Slope};
 use aad_core::ir::{Algebra, Numbers, Prim, Type, Word};
 
-use super::packed::for_each_tuple;
+use crate::ops::definition::{Regular, for_each_tuple};
 
-/// Stands for a value that no slope reads, and spoils the adjoint if one does.
+/// Replaces a value that no derivative should read, so that the adjoint is NaN if one does.
 pub const UNREAD: f64 = f64::NAN;
 
 /// The part of `seed` that reaches one operand of `y = prim(args)`.
@@ -23,13 +24,13 @@ pub fn share<const N: usize>(
     y: f64,
     seed: f64,
 ) -> f64 {
-    Floats { guarded, whole_powers: false }.carry(prim, operand, args, y, seed)
+    FloatAlgebra { guarded, is_powi: false }.carry(prim, operand, args, y, seed)
 }
 
 /// [`share`] for the base of `powi`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn share_of_powi(guarded: bool, [x, n]: [f64; 2], y: f64, seed: f64) -> f64 {
-    Floats { guarded, whole_powers: true }.carry(Prim::Powf, 0, [x, n], y, seed)
+    FloatAlgebra { guarded, is_powi: true }.carry(Prim::Powf, 0, [x, n], y, seed)
 }
 
 /// `scale` times the [`share`] of the operand of `sqrt`. In a clear sweep, the root is not 0.
@@ -55,12 +56,13 @@ pub fn shares_of_clamp(guarded: bool, [x, low, high]: [f64; 3], y: f64, seed: f6
     ]
 }
 
-struct Floats {
+/// The algebra in which the table's rules compute on plain numbers.
+struct FloatAlgebra {
     guarded: bool,
-    whole_powers: bool,
+    is_powi: bool,
 }
 
-impl Floats {
+impl FloatAlgebra {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn carry<const N: usize>(mut self, prim: Prim, operand: usize, args: [f64; N], y: f64, seed: f64) -> f64 {
         let words = [args[0].to_bits(), args[1 % N].to_bits(), args[2 % N].to_bits()];
@@ -69,7 +71,7 @@ impl Floats {
     }
 }
 
-impl Algebra for Floats {
+impl Algebra for FloatAlgebra {
     type Value = Word;
 
     #[inline(always)]
@@ -83,7 +85,7 @@ impl Algebra for Floats {
         match prim {
             // A guard on the product would let the optimiser move it out of the plain sweep's vectors.
             Prim::Chain => (real(0) * if self.guarded && real(0) == 0.0 { 0.0 } else { real(1) }).to_bits(),
-            Prim::Powf if self.whole_powers => real(0).powi(real(1) as i32).to_bits(),
+            Prim::Powf if self.is_powi => real(0).powi(real(1) as i32).to_bits(),
             _ => Numbers.apply(prim, args),
         }
     }
@@ -111,7 +113,7 @@ impl Fraction {
     }
 }
 
-/// The algebra in which a rule's tests for its awkward point all fail.
+/// An algebra in which no two values are equal, so that the rule for `sqrt` drops its special case at 0.
 struct AwayFromZero;
 
 impl Algebra for AwayFromZero {
@@ -134,13 +136,13 @@ impl Algebra for AwayFromZero {
     }
 }
 
-/// On the bits, since the floating-point units are the busy ones. A NaN may give either answer.
+/// Compares the bits as an integer, since the floating-point units are the busy ones. A NaN may give either answer.
 #[inline(always)]
 pub fn is_above_zero(value: f64) -> bool {
     value.to_bits().cast_signed() > 0
 }
 
-/// Makes a copy of a reverse sweep for each case. A call in the rare one would cost the other its registers.
+/// Inlines a reverse sweep once for each case. A call in the rare case would make the common one spill its registers.
 #[inline(always)]
 pub fn by_cases(is_clear: bool, sweep: impl FnOnce(bool)) {
     if is_clear {
@@ -157,7 +159,6 @@ pub fn by_cases(is_clear: bool, sweep: impl FnOnce(bool)) {
     note = "`#[custom_op(traced_adjoint)]` takes the adjoint from the op's recorded graph instead"
 )]
 pub trait Operand {
-    /// Its value.
     fn real(&self) -> f64;
 }
 
@@ -172,25 +173,20 @@ impl<T: Operand> Operand for &T {
 pub trait Adjoint: Copy {
     /// Adding to `-0.0` changes nothing, so the optimiser drops the first addition.
     const ZERO: Self;
-    /// Combines each scalar with its counterpart.
     fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64 + Copy) -> Self;
-    /// Whether any scalar passes the test.
     fn any(self, test: impl Fn(f64) -> bool + Copy) -> bool;
 }
 
 /// A type whose values have adjoints.
 pub trait Differentiable {
-    /// The adjoints' type.
     type Adjoint: Adjoint;
 }
 
 /// A value that can be handed out as an adjoint, or taken as a seed.
 pub trait Gradient: Differentiable + Copy {
-    /// A value for an array to start from.
+    /// Fills an array before its items are known.
     const BLANK: Self;
-    /// The seed that it is.
     fn to_adjoint(&self) -> Self::Adjoint;
-    /// The adjoint in this type.
     fn from_adjoint(adjoint: Self::Adjoint) -> Self;
 }
 
@@ -198,7 +194,7 @@ pub trait Gradient: Differentiable + Copy {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no derivative: only `f32` and `f64` can be differentiated"
 )]
-pub trait Float: Operand + Gradient<Adjoint = f64> + super::signature::Regular {}
+pub trait Float: Operand + Gradient<Adjoint = f64> + Regular {}
 
 #[diagnostic::do_not_recommend]
 impl Float for f64 {}
@@ -262,7 +258,7 @@ impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
     type Adjoint = [T::Adjoint; N];
 }
 
-// With loops, since `array::from_fn` is often inlined too late for the array to stay in registers.
+// These use loops, since `array::from_fn` is often inlined too late for the array to stay in registers.
 impl<T: Gradient, const N: usize> Gradient for [T; N] {
     const BLANK: Self = [T::BLANK; N];
 
@@ -344,13 +340,12 @@ macro_rules! tuple {
 
 for_each_tuple!(tuple);
 
-/// Adds a share to an adjoint.
 #[inline(always)]
 pub fn add<A: Adjoint>(adjoint: &mut A, share: A) {
     *adjoint = adjoint.zip(share, |a, b| a + b);
 }
 
-/// The adjoint of a place that is being assigned to, whose earlier value gets none of it.
+/// Reverses an assignment: takes the place's adjoint and leaves zero, since the overwritten value gets none of it.
 #[inline(always)]
 pub fn take<A: Adjoint>(adjoint: &mut A) -> A {
     std::mem::replace(adjoint, A::ZERO)
@@ -362,19 +357,18 @@ pub fn tidy<A: Adjoint>(adjoint: A) -> A {
     adjoint.zip(A::ZERO, |a, _| a + 0.0)
 }
 
-/// Whether any scalar is NaN.
 #[inline(always)]
 pub fn has_nan(adjoint: impl Adjoint) -> bool {
     adjoint.any(f64::is_nan)
 }
 
-/// Whether a user's rule must see this seed. It never sees a zero one, of which it might make a NaN.
+/// Whether a user's rule must be called. It is skipped for a zero seed, of which it might make a NaN.
 #[inline(always)]
 pub fn is_seeded(seed: impl Adjoint) -> bool {
     seed.any(|x| x != 0.0)
 }
 
-/// Marks an adjoint that a rule cannot give. If that reaches an input, the recorded graph says why.
+/// Sets an adjoint that a rule cannot give to NaN. If the NaN reaches an input, the recorded graph gives the error.
 #[inline(always)]
 pub fn poison<A: Adjoint>(adjoint: &mut A) {
     *adjoint = adjoint.zip(A::ZERO, |_, _| f64::NAN);

@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use aad_core::ir::{Type, Word};
+use aad_core::ir::Word;
 
-use super::packed::{Form, Pack, Unpack, for_each_tuple};
-use super::{Element, ElementType, Value};
+use super::{Element, ElementType, Metadata, Pack, Unpack, Value, for_each_tuple};
 
 /// What an op takes and gives. It prints much as the function was declared.
 #[derive(Clone, Debug)]
@@ -25,7 +24,7 @@ pub struct Signature {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Port {
-    /// Its name.
+    /// The parameter's name. An output's is `output`, unless the op names it.
     pub name: String,
     /// The type of its scalars.
     pub element: ElementType,
@@ -36,6 +35,7 @@ pub struct Port {
     pub(crate) extent: Extent,
 }
 
+/// What a port's Rust type says about its shape.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Extent {
     /// A scalar, or nested arrays with these lengths.
@@ -77,12 +77,12 @@ impl Port {
         }
     }
 
-    /// Appends what a value of this shape, which fits, adds to a form.
-    pub(crate) fn add_lengths(&self, shape: &[usize], form: &mut Form) {
+    /// Appends the lengths that the port's type leaves open, for a value whose shape fits it.
+    pub(crate) fn add_lengths(&self, shape: &[usize], meta: &mut Metadata) {
         match self.extent {
             Extent::Fixed(_) => {}
-            Extent::List(_) => form.lengths.push(shape[0]),
-            Extent::Array(_) => form.lengths.extend([shape.len()].iter().chain(shape)),
+            Extent::List(_) => meta.lengths.push(shape[0]),
+            Extent::Array(_) => meta.lengths.extend([shape.len()].iter().chain(shape)),
         }
     }
 
@@ -98,56 +98,6 @@ impl Port {
             Extent::Array(None) => format!("ArrayD<{}>", self.element),
         }
     }
-}
-
-/// A port, with the shape that it has in one call.
-pub(crate) struct Sized<'a> {
-    pub port: &'a Port,
-    pub shape: Vec<usize>,
-}
-
-impl Sized<'_> {
-    /// How many scalars it has.
-    pub fn len(&self) -> usize {
-        self.port.element.ir().map_or(0, |_| self.shape.iter().product())
-    }
-
-    /// The type of each scalar.
-    pub fn types(&self) -> impl Iterator<Item = Type> + use<> {
-        self.port.element.ir().into_iter().cycle().take(self.len())
-    }
-
-    /// The name of each scalar, as in `weights[2]`.
-    pub fn names(&self) -> Vec<String> {
-        let index = |names: Vec<String>, &n: &usize| {
-            names.iter().flat_map(|name| (0..n).map(move |k| format!("{name}[{k}]"))).collect()
-        };
-        let mut names = self.shape.iter().fold(vec![self.port.name.clone()], index);
-        names.truncate(self.len());
-        names
-    }
-}
-
-/// The shapes of the ports whose values a form starts with.
-pub(crate) fn sized<'a>(ports: impl IntoIterator<Item = &'a Port>, form: &Form) -> Vec<Sized<'a>> {
-    let mut lengths = form.lengths.iter().copied();
-    let mut next = || lengths.next().expect("the form has each length");
-    let mut shape = |port: &Port| match &port.extent {
-        Extent::Fixed(shape) => shape.clone(),
-        Extent::List(item) => [&[next()], &item[..]].concat(),
-        Extent::Array(_) => (0..next()).map(|_| next()).collect(),
-    };
-    ports.into_iter().map(|port| Sized { port, shape: shape(port) }).collect()
-}
-
-/// The form of values of these shapes, with every text empty.
-pub(crate) fn form_of(values: &[Sized<'_>]) -> Form {
-    let mut form = Form::default();
-    for Sized { port, shape } in values {
-        port.add_lengths(shape, &mut form);
-        form.texts.extend(port.element.ir().is_none().then(String::new));
-    }
-    form
 }
 
 impl fmt::Display for Port {

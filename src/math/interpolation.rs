@@ -1,12 +1,11 @@
-//! The parts of `math::interpolate`. Its slices have no size for the macro to see, so its adjoint is put together here from
-//! the generated one of a single piece.
+//! The parts of `math::interpolate`. The macro cannot generate an adjoint for slices, whose length it does not know, so
+//! this one is put together from the generated adjoint of a single linear piece.
 
-use super::private::catching;
-use super::stand_ins::Opaque;
-use crate::math::interpolate;
+use super::interpolate;
+use crate::ops::private::{Opaque, catching};
 use crate::{Error, custom_op, differentiable};
 
-/// The piece that serves `x`, if there are any.
+/// Checks the points, and finds the index of the piece that covers `x`. A single point has no piece.
 #[differentiable]
 pub(crate) fn piece_at(xs: &[f64], ys: &[f64], x: f64) -> Option<usize> {
     assert!(!xs.is_empty(), "`interpolate` needs at least one point");
@@ -16,11 +15,11 @@ pub(crate) fn piece_at(xs: &[f64], ys: &[f64], x: f64) -> Option<usize> {
     if xs.len() == 1 { None } else { Some(xs[1..xs.len() - 1].partition_point(|&knot| knot <= x)) }
 }
 
-/// `knots` are the first, the piece's two, and the last.
+/// One linear piece. `knots` holds the first knot of all, the piece's own two, and the last of all, which clamp `x`.
 #[custom_op(__unlisted)]
 pub(crate) fn piece(knots: [f64; 4], values: [f64; 2], x: f64) -> f64 {
-    let share = (x.clamp(knots[0], knots[3]) - knots[1]) / (knots[2] - knots[1]);
-    (1.0 - share) * values[0] + share * values[1]
+    let weight = (x.clamp(knots[0], knots[3]) - knots[1]) / (knots[2] - knots[1]);
+    (1.0 - weight) * values[0] + weight * values[1]
 }
 
 /// What `interpolate::adjoint` takes its points in. An array's adjoint is an array, and any other's a `Vec`.
@@ -62,25 +61,25 @@ macro_rules! lists {
 
 lists!([f64], Vec<f64>, &[f64]);
 
-/// The adjoint of a list, which takes nothing if the list is a constant.
+/// The adjoint of a list, as a generated caller passes it. That of a constant list is [`Opaque`], and discards its shares.
 #[doc(hidden)]
-pub trait Items {
+pub trait ListAdjoint {
     fn add(&mut self, position: usize, share: f64);
 }
 
-impl<const N: usize> Items for [f64; N] {
+impl<const N: usize> ListAdjoint for [f64; N] {
     fn add(&mut self, position: usize, share: f64) {
         self[position] += share;
     }
 }
 
-impl Items for [f64] {
+impl ListAdjoint for [f64] {
     fn add(&mut self, position: usize, share: f64) {
         self[position] += share;
     }
 }
 
-impl Items for Opaque {
+impl ListAdjoint for Opaque {
     fn add(&mut self, _: usize, _: f64) {}
 }
 
@@ -90,22 +89,27 @@ impl interpolate {
     #[doc(hidden)]
     pub const __GENERATED: bool = true;
 
+    /// The value and a closure for the reverse sweep, as the generated adjoint of a caller expects of an op.
     #[doc(hidden)]
     #[inline]
-    pub fn __forward3<F: FnOnce(&[f64], &[f64], f64) -> f64, X: Items + ?Sized, Y: Items + ?Sized>(
+    pub fn __forward3<
+        F: FnOnce(&[f64], &[f64], f64) -> f64,
+        X: ListAdjoint + ?Sized,
+        Y: ListAdjoint + ?Sized,
+    >(
         _: F,
         guarded: bool,
         xs: &[f64],
         ys: &[f64],
         x: f64,
     ) -> (f64, impl FnOnce(f64, &mut X, &mut Y, &mut f64) + use<F, X, Y>) {
-        let swept = piece_at(xs, ys, x).map(|k| {
+        let forward = piece_at(xs, ys, x).map(|k| {
             let (knots, values) = ([0, k, k + 1, xs.len() - 1], [k, k + 1]);
             (knots, values, piece::__forward3(piece, guarded, knots.map(|k| xs[k]), values.map(|k| ys[k]), x))
         });
-        let value = swept.as_ref().map_or(ys[0], |(_, _, (value, _))| *value);
+        let value = forward.as_ref().map_or(ys[0], |(_, _, (value, _))| *value);
         (value, move |seed, by_knot: &mut X, by_value: &mut Y, by_x: &mut f64| {
-            let Some((knots, values, (_, back))) = swept else { return by_value.add(0, seed) };
+            let Some((knots, values, (_, back))) = forward else { return by_value.add(0, seed) };
             let (mut knot_shares, mut value_shares) = ([0.0; 4], [0.0; 2]);
             back(seed, &mut knot_shares, &mut value_shares, by_x);
             knots.into_iter().zip(knot_shares).for_each(|(k, share)| by_knot.add(k, share));
@@ -129,7 +133,7 @@ impl interpolate {
         (value, (by_knot, by_value, by_x))
     }
 
-    /// The same, with a panic as an error.
+    /// [`Self::adjoint`], with a panic as an error.
     ///
     /// # Errors
     /// [`interpolate()`] panics here.

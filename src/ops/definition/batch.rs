@@ -1,9 +1,8 @@
-//! What a rule that works on many paths at once is given.
+//! The arguments of a batch rule, which computes many paths in one call.
 
 use aad_core::ir::Word;
 
-use super::Element;
-use super::packed::{Packed, Reader};
+use super::{Element, Packed, Reader};
 
 /// One argument of a batch rule, on the paths of a block that reach the op.
 ///
@@ -25,7 +24,7 @@ use super::packed::{Packed, Reader};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Batch<'a, T> {
-    /// It depends on no draw.
+    /// One value for every path, since the argument depends on no draw.
     Same(T),
     /// A value for each path, as many as the rule's results have.
     PerPath(&'a [T]),
@@ -45,16 +44,15 @@ impl<T: Copy> Batch<'_, T> {
     }
 }
 
-/// What a [`Batch`] borrows from.
+/// An owned [`Batch`].
+#[doc(hidden)]
 pub enum Column<T> {
-    /// One value for all.
     Same(T),
-    /// A value for each path.
     PerPath(Vec<T>),
 }
 
 impl<T: Copy> Column<T> {
-    /// The view that a rule takes.
+    #[doc(hidden)]
     pub fn batch(&self) -> Batch<'_, T> {
         match self {
             Self::Same(value) => Batch::Same(*value),
@@ -63,15 +61,23 @@ impl<T: Copy> Column<T> {
     }
 }
 
-/// The arguments of one call of a batch rule. It owns them, so that it can cross to an executor.
-pub struct Lanes {
-    pub(crate) count: usize,
-    pub(crate) columns: std::vec::IntoIter<Column<Word>>,
-    pub(crate) attributes: Packed<Word>,
+/// The arguments of one call of a batch rule. They are owned, so that an async rule can take them to another thread.
+pub struct BatchArgs {
+    pub(crate) paths: usize,
+    columns: std::vec::IntoIter<Column<Word>>,
+    attributes: Packed<Word>,
 }
 
-impl Lanes {
-    /// The next argument that is no attribute.
+impl BatchArgs {
+    pub(crate) fn new(
+        paths: usize,
+        columns: impl Iterator<Item = Column<Word>>,
+        attributes: Packed<Word>,
+    ) -> Self {
+        Self { paths, columns: Vec::from_iter(columns).into_iter(), attributes }
+    }
+
+    /// Takes the next argument that is not an attribute.
     pub fn column<T: Element>(&mut self) -> Column<T> {
         match self.columns.next().expect("there is a column for each argument") {
             Column::Same(word) => Column::Same(T::unpack(word)),
@@ -79,18 +85,18 @@ impl Lanes {
         }
     }
 
-    /// Reads the attributes.
+    /// Reads the attributes, which are the same on every path.
     pub fn attributes(&self) -> Reader<'_, Word> {
         self.attributes.reader()
     }
 
-    /// Room for one result on each path.
+    /// Makes room for one result on each path.
     pub fn row<T: Element>(&self) -> Vec<T> {
-        vec![T::default(); self.count]
+        vec![T::default(); self.paths]
     }
 }
 
-/// A result's row, as words.
+/// Erases the type of a row of results.
 pub fn words<T: Element>(row: Vec<T>) -> Vec<Word> {
     row.into_iter().map(T::pack).collect()
 }

@@ -8,10 +8,8 @@ use aad_core::ir::eval::{Path, evaluate};
 use aad_core::trace::custom::{self, Slot};
 use aad_core::trace::functions::unshared;
 
-use crate::ops::Batch;
-use crate::ops::definition::{Definition, Role};
-use crate::ops::mode::Mode;
-use crate::ops::private::{Column, Lanes, words};
+use crate::ops::call::Mode;
+use crate::ops::definition::{Batch, BatchArgs, Column, Definition, FnKind, words};
 use crate::{Error, ErrorKind, Real};
 
 /// Starts an op on `inputs` reals, to which rules can be added before it is registered.
@@ -36,7 +34,7 @@ pub fn define(
         definition.input::<f64>(&if inputs == 1 { "x".to_owned() } else { format!("x{input}") });
     }
     definition.output::<f64>("output");
-    OpBuilder { definition, inputs }.with_code(Role::Value, inputs, move |args| vec![body(args)])
+    OpBuilder { definition, inputs }.with_code(FnKind::Value, inputs, move |args| vec![body(args)])
 }
 
 /// A run-time op that is not registered yet, from [`define`]. Each rule is optional.
@@ -52,11 +50,12 @@ pub struct OpBuilder {
 impl OpBuilder {
     /// Sets the reverse rule: from the inputs, the output and its seed, to each input's adjoint.
     pub fn pullback(self, rule: impl Fn(&[Real], Real, Real) -> Vec<Real> + Send + Sync + 'static) -> Self {
-        let (inputs, what) = (self.inputs, self.definition.describe(Role::Pullback));
-        self.with_code(Role::Pullback, inputs + 2, move |args| {
+        let inputs = self.inputs;
+        let name = self.definition.describe(FnKind::Pullback);
+        self.with_code(FnKind::Pullback, inputs + 2, move |args| {
             let adjoints = rule(&args[..inputs], args[inputs], args[inputs + 1]);
             if adjoints.len() != inputs {
-                let cause = format!("{what} gives {} adjoints for {inputs} inputs", adjoints.len());
+                let cause = format!("{name} gives {} adjoints for {inputs} inputs", adjoints.len());
                 custom::fail(Error::new(ErrorKind::Unsupported, cause).help("give one for each input"));
             }
             adjoints
@@ -69,7 +68,7 @@ impl OpBuilder {
         rule: impl Fn(&[Real], &[Real]) -> (Real, Real) + Send + Sync + 'static,
     ) -> Self {
         let inputs = self.inputs;
-        self.with_code(Role::Pushforward, 2 * inputs, move |args| {
+        self.with_code(FnKind::Pushforward, 2 * inputs, move |args| {
             <[Real; 2]>::from(rule(&args[..inputs], &args[inputs..])).into()
         })
     }
@@ -77,9 +76,10 @@ impl OpBuilder {
     /// Sets the rule that computes the output on many paths at once.
     pub fn batch(mut self, rule: impl Fn(&[Batch<'_, f64>], &mut [f64]) + Send + Sync + 'static) -> Self {
         let inputs = self.inputs;
-        self.definition.set_batch(move |lanes| {
-            let mut lanes = unshared(lanes);
-            let (columns, mut out) = ((0..inputs).map(|_| lanes.column()).collect::<Vec<_>>(), lanes.row());
+        self.definition.set_batch(move |args| {
+            let mut args = unshared(args);
+            let columns: Vec<Column<f64>> = (0..inputs).map(|_| args.column()).collect();
+            let mut out = args.row();
             rule(&columns.iter().map(Column::batch).collect::<Vec<_>>(), &mut out);
             vec![words(out)]
         });
@@ -92,7 +92,7 @@ impl OpBuilder {
         F: Future<Output = Result<Vec<f64>, E>> + Send + 'static,
     {
         let inputs = self.inputs;
-        self.with_awaited(Role::Value, inputs, rule, |output| vec![output])
+        self.with_awaited(FnKind::Value, inputs, rule, |output| vec![output])
     }
 
     /// Sets the async reverse rule: from the inputs, the output and its seed, to each input's adjoint.
@@ -109,7 +109,7 @@ impl OpBuilder {
             let (seed, output) = (columns.remove(inputs + 1), columns.remove(inputs));
             rule(columns, output, seed)
         };
-        self.with_awaited(Role::Pullback, inputs + 2, split, |adjoints| adjoints)
+        self.with_awaited(FnKind::Pullback, inputs + 2, split, |adjoints| adjoints)
     }
 
     /// Sets the async forward rule: from the inputs and their tangents, to the output and its tangent.
@@ -126,7 +126,7 @@ impl OpBuilder {
             let tangents = columns.split_off(inputs);
             rule(columns, tangents)
         };
-        self.with_awaited(Role::Pushforward, 2 * inputs, split, |(output, tangent)| vec![output, tangent])
+        self.with_awaited(FnKind::Pushforward, 2 * inputs, split, |(output, tangent)| vec![output, tangent])
     }
 
     /// Adds the op to the registry.
@@ -140,26 +140,27 @@ impl OpBuilder {
     /// A closure on reals is its own twin, and run on constants it is the plain function too.
     fn with_code(
         mut self,
-        role: Role,
+        kind: FnKind,
         arity: usize,
         code: impl Fn(&[Real]) -> Vec<Real> + Send + Sync + 'static,
     ) -> Self {
-        let (traced, site) = (Arc::new(code), self.definition.site);
+        let site = self.definition.site;
+        let traced = Arc::new(code);
         let plain = traced.clone();
-        self.definition.set_traced(role, move |from, to| {
+        self.definition.set_traced(kind, move |from, to| {
             let args: Vec<Real> = (0..arity).map(|_| from.read()).collect();
             traced(&args).iter().for_each(|result| to.push(result));
         });
-        self.definition.set_plain(role, move |from, to| {
+        self.definition.set_plain(kind, move |from, to| {
             let args: Vec<Real> = (0..arity).map(|_| Real::new(from.read())).collect();
-            to.leaves.extend(on_constants(site, || plain(&args)).unwrap_or_else(|error| panic!("{error}")));
+            to.scalars.extend(on_constants(site, || plain(&args)).unwrap_or_else(|error| panic!("{error}")));
         });
         self
     }
 
     fn with_awaited<F, R: 'static, E: Display>(
         mut self,
-        role: Role,
+        kind: FnKind,
         arity: usize,
         rule: impl Fn(Vec<Vec<f64>>) -> F + Send + Sync + 'static,
         rows: fn(R) -> Vec<Vec<f64>>,
@@ -167,11 +168,11 @@ impl OpBuilder {
     where
         F: Future<Output = Result<R, E>> + Send + 'static,
     {
-        self.definition.set_awaited(role, move |lanes: Lanes| {
-            let mut lanes = unshared(lanes);
-            let count = lanes.count;
-            let column = |_| match lanes.column() {
-                Column::Same(value) => vec![value; count],
+        self.definition.set_awaited(kind, move |args: BatchArgs| {
+            let mut args = unshared(args);
+            let paths = args.paths;
+            let column = |_| match args.column() {
+                Column::Same(value) => vec![value; paths],
                 Column::PerPath(values) => values,
             };
             let answer = rule((0..arity).map(column).collect());
@@ -184,6 +185,7 @@ impl OpBuilder {
     }
 }
 
+/// Runs a closure on `Real`s that are all constants. It needs a recording of its own, since it may call ops.
 fn on_constants(site: aad_core::Site, code: impl FnOnce() -> Vec<Real>) -> Result<Vec<Word>, Error> {
     let record = |_| Mode::Unbatched.enter(code).into_iter().map(Slot::from).collect();
     let evaluation = evaluate(&custom::graph_of(site, &[], record)?, Path::default());

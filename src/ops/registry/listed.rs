@@ -4,7 +4,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::ops::Op;
+use super::Op;
 use crate::ops::definition::Definition;
 use crate::{Error, ErrorKind};
 
@@ -12,13 +12,13 @@ use crate::{Error, ErrorKind};
 #[linkme::distributed_slice]
 pub static AAD_CUSTOM_OPS: [Listed];
 
-/// One of them.
+/// The entry that `#[custom_op]` adds to [`AAD_CUSTOM_OPS`].
 pub struct Listed {
     /// Its name, and then any alias.
     pub names: &'static [&'static str],
     /// The path of its module.
     pub module: &'static str,
-    /// Where it is declared.
+    /// The file and the line of its declaration.
     pub line: (&'static str, u32),
     /// Whether it leaves its bare name free for users' ops.
     pub needs_module: bool,
@@ -38,7 +38,7 @@ impl Listed {
         Ok(Op::new(instances))
     }
 
-    /// The names that find it.
+    /// Its names, each with the module if the bare name would not find this op alone.
     pub(super) fn names(&self) -> impl Iterator<Item = String> {
         self.names.iter().map(|&name| match &named(name)[..] {
             [only] if std::ptr::eq(*only, self) => name.to_owned(),
@@ -47,17 +47,18 @@ impl Listed {
     }
 }
 
-/// The ops that a name stands for, with as much of their modules' paths before it as one likes.
+/// The ops that a name stands for. It may start with the end of a module's path, or with all of it from `crate`.
+/// An op whose module matches in full hides the others.
 pub(super) fn named(path: &str) -> Vec<&'static Listed> {
     let (module, name) = path.rsplit_once("::").map_or((None, path), |(module, name)| (Some(module), name));
     let is_in_module = |listed: &Listed| match module {
         Some(module) => {
             let below_crate = listed.module.find("::").map_or("", |start| &listed.module[start..]);
-            let ends_so = listed
+            let is_suffix = listed
                 .module
                 .strip_suffix(module)
                 .is_some_and(|rest| rest.is_empty() || rest.ends_with("::"));
-            ends_so || module.strip_prefix("crate") == Some(below_crate)
+            is_suffix || module.strip_prefix("crate") == Some(below_crate)
         }
         None => !listed.needs_module,
     };

@@ -4,12 +4,10 @@ use std::fmt;
 
 use aad_core::ir::Word;
 
-use super::packed::Packed;
-use super::signature::{Port, sized};
-use super::{Element, ElementType};
-use crate::{Error, ErrorKind};
+use super::{Element, ElementType, Packed, Port, ShapedPort, invalid, shaped_ports};
+use crate::Error;
 
-/// An argument or a result of [`Op::call`](super::Op::call): scalars of one type in some shape, or a text.
+/// An argument or a result of [`Op::call`](crate::ops::Op::call): scalars of one type in some shape, or a text.
 ///
 /// It only carries data. Make one with `.into()` from a scalar, an array, a slice, a `Vec`, a `&str` or an
 /// `ndarray`.
@@ -17,7 +15,7 @@ use crate::{Error, ErrorKind};
 pub struct Value {
     pub(crate) element: ElementType,
     pub(crate) shape: Vec<usize>,
-    /// In row-major order.
+    /// The scalars, in row-major order.
     pub(crate) words: Vec<Word>,
     text: Option<String>,
 }
@@ -29,8 +27,7 @@ impl Value {
     /// The shape holds another number of scalars.
     pub fn new<T: Element>(shape: &[usize], scalars: &[T]) -> Result<Self, Error> {
         if shape.iter().try_fold(1_usize, |len, &n| len.checked_mul(n)) != Some(scalars.len()) {
-            let cause = format!("{} scalars do not fill the shape {shape:?}", scalars.len());
-            return Err(Error::new(ErrorKind::InvalidInput, cause));
+            return Err(invalid(format!("{} scalars do not fill the shape {shape:?}", scalars.len())));
         }
         Ok(Self::of(shape, scalars.iter().copied()))
     }
@@ -59,20 +56,18 @@ impl Value {
     /// They are not `T`s.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>, Error> {
         if self.element != T::TYPE {
-            let cause = format!("the value holds `{}`, not `{}`", self.element, T::TYPE);
-            return Err(Error::new(ErrorKind::InvalidInput, cause));
+            return Err(invalid(format!("the value holds `{}`, not `{}`", self.element, T::TYPE)));
         }
         Ok(self.words.iter().copied().map(T::unpack).collect())
     }
 
-    /// The scalar that it is.
+    /// Its one scalar.
     ///
     /// # Errors
-    /// It is no scalar, or not a `T`.
+    /// It is not a scalar, or not a `T`.
     pub fn to_scalar<T: Element>(&self) -> Result<T, Error> {
         if !self.shape.is_empty() {
-            let error =
-                Error::new(ErrorKind::InvalidInput, format!("the value has the shape {:?}", self.shape));
+            let error = invalid(format!("the value has the shape {:?}", self.shape));
             return Err(error.help("read it with `to_vec`"));
         }
         Ok(self.to_vec()?[0])
@@ -99,31 +94,27 @@ impl Value {
 
     /// Appends it as the value of a port that it fits.
     pub(crate) fn pack_as(&self, port: &Port, to: &mut Packed<Word>) {
-        port.add_lengths(&self.shape, &mut to.form);
-        to.leaves.extend(&self.words);
-        to.form.texts.extend(self.text.clone());
+        port.add_lengths(&self.shape, &mut to.meta);
+        to.scalars.extend(&self.words);
+        to.meta.texts.extend(self.text.clone());
     }
 
-    /// The value of each port.
+    /// Splits packed values into one for each port.
     pub(crate) fn unpack(ports: &[Port], from: &Packed<Word>) -> Vec<Self> {
-        let (mut leaves, mut texts) = (from.leaves.iter().copied(), from.form.texts.iter().cloned());
-        let value = |sized: super::signature::Sized<'_>| Self {
-            element: sized.port.element,
-            words: leaves.by_ref().take(sized.len()).collect(),
-            text: (sized.port.element == ElementType::TEXT).then(|| texts.next()).flatten(),
-            shape: sized.shape,
+        let (mut scalars, mut texts) = (from.scalars.iter().copied(), from.meta.texts.iter().cloned());
+        let value = |shaped: ShapedPort<'_>| Self {
+            element: shaped.port.element,
+            words: scalars.by_ref().take(shaped.len()).collect(),
+            text: (shaped.port.element == ElementType::TEXT).then(|| texts.next()).flatten(),
+            shape: shaped.shape,
         };
-        sized(ports, &from.form).into_iter().map(value).collect()
+        shaped_ports(ports, &from.meta).into_iter().map(value).collect()
     }
 
     fn show(&self, shape: &[usize], words: &[Word]) -> String {
         let Some((&n, inner)) = shape.split_first() else {
-            let is_single = self.element == f32::TYPE;
-            return if is_single {
-                format!("{:?}", f32::unpack(words[0]))
-            } else {
-                self.element.show(words[0])
-            };
+            let is_f32 = self.element == f32::TYPE;
+            return if is_f32 { format!("{:?}", f32::unpack(words[0])) } else { self.element.show(words[0]) };
         };
         let stride: usize = inner.iter().product();
         let items: Vec<String> = (0..n).map(|k| self.show(inner, &words[k * stride..])).collect();

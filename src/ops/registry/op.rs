@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use aad_core::ir::{Type, Word};
 
-use super::definition::{Definition, Role};
-use super::packed::Packed;
-use super::signature::{Port, Signature, Sized, sized};
-use super::{ElementType, Value, check};
-use crate::registry::nearest;
+use super::{check, did_you_mean};
+use crate::ops::definition::{
+    Definition, ElementType, FnKind, Packed, Port, ShapedPort, Signature, Value, invalid, shaped_ports,
+};
 use crate::{Error, ErrorKind};
 
 /// An op from the [`registry`](crate::registry), with its attributes. It prints as its signatures.
@@ -24,9 +23,9 @@ use crate::{Error, ErrorKind};
 /// ```
 #[derive(Clone)]
 pub struct Op {
-    /// One for each of its types, with `f64` first.
+    /// A definition for each of the op's types, with `f64` first.
     pub(super) instances: Arc<[Arc<Definition>]>,
-    /// Those that differ from their defaults.
+    /// The value of each attribute that [`Op::with`] has set.
     attributes: Vec<Option<Value>>,
 }
 
@@ -34,12 +33,12 @@ pub struct Op {
 impl UnwindSafe for Op {}
 impl RefUnwindSafe for Op {}
 
-/// The arguments of the calls that one call by name makes.
-struct Calls<'a> {
+/// A call by name whose arguments have been checked against one instance.
+struct BoundCall<'a> {
     op: &'a Arc<Definition>,
     inputs: Vec<Value>,
     attributes: Packed<Word>,
-    /// The shape that a scalar op maps over.
+    /// The shape that an op on scalars maps over. The op then runs once for each element.
     mapped: Option<Vec<usize>>,
 }
 
@@ -70,11 +69,12 @@ impl Op {
     pub fn with(&self, attribute: &str, value: impl Into<Value>) -> Result<Self, Error> {
         let ports = &self.signature().attributes;
         let Some(position) = ports.iter().position(|port| port.name == attribute) else {
-            let suggestion = nearest(attribute, ports.iter().map(|port| &*port.name));
+            let suggestion = did_you_mean(attribute, ports.iter().map(|port| &*port.name));
             let error = invalid(format!("`{}` has no attribute `{attribute}`", self.name()));
             return Err(error.help(format!("{suggestion}its signature is {}", self.signature())));
         };
-        let (mut changed, value) = (self.clone(), value.into());
+        let value = value.into();
+        let mut changed = self.clone();
         changed.attributes[position] = Some(value.clone());
         let is_complete =
             ports.iter().zip(&changed.attributes).all(|(port, set)| port.default.is_some() || set.is_some());
@@ -82,6 +82,7 @@ impl Op {
             attribute_for(op, &op.signature.attributes[position], &value)?;
             if is_complete { changed.attributes_for(op).map(drop) } else { Ok(()) }
         };
+        // The inputs will pick the instance, so it is enough that one of them takes the value.
         if self.instances.iter().all(|op| test(op).is_err()) {
             test(&self.instances[0])?;
         }
@@ -94,18 +95,12 @@ impl Op {
     /// The inputs have the wrong number, rank or shape, or the op has neither fixed shapes nor a shape function.
     pub fn infer_shapes(&self, inputs: &[&[usize]]) -> Result<Vec<Vec<usize>>, Error> {
         let op = &self.instances[0];
-        match mapped_shape(op, inputs)? {
-            Some(shape) => Ok(vec![shape; op.signature.outputs.len()]),
-            None => {
-                let attributes =
-                    if op.shape.is_some() { self.attributes_for(op)? } else { Packed::default() };
-                Ok(op
-                    .infer(&with_ports(op, inputs), &attributes)?
-                    .into_iter()
-                    .map(|output| output.shape)
-                    .collect())
-            }
+        if let Some(shape) = mapped_shape(op, inputs)? {
+            return Ok(vec![shape; op.signature.outputs.len()]);
         }
+        let attributes = if op.shape.is_some() { self.attributes_for(op)? } else { Packed::default() };
+        let outputs = op.output_shapes(&with_ports(op, inputs), &attributes)?;
+        Ok(outputs.into_iter().map(|output| output.shape).collect())
     }
 
     /// Computes the outputs. An op on scalars maps over inputs of any one shape, and repeats a scalar input.
@@ -113,33 +108,30 @@ impl Op {
     /// # Errors
     /// An input or an attribute is wrong or missing, or the op panics.
     pub fn call(&self, inputs: &[Value]) -> Result<Vec<Value>, Error> {
-        let calls = self.calls(inputs)?;
-        let (op, ports) = (calls.op, &calls.op.signature.outputs);
-        if let Some(shape) = &calls.mapped {
-            let results =
-                calls.each().map(|args| op.run(Role::Value, &args)).collect::<Result<Vec<_>, _>>()?;
+        let call = self.bind(inputs)?;
+        let op = call.op;
+        let ports = &op.signature.outputs;
+        if let Some(shape) = &call.mapped {
+            let results = call.all_arguments().map(|args| op.run(FnKind::Value, &args));
+            let results = results.collect::<Result<Vec<_>, _>>()?;
             let output = |(k, port): (usize, &Port)| {
-                Value::from_words(
-                    port.element,
-                    shape.clone(),
-                    results.iter().map(|result| result.leaves[k]).collect(),
-                )
+                let words = results.iter().map(|result| result.scalars[k]).collect();
+                Value::from_words(port.element, shape.clone(), words)
             };
             return Ok(ports.iter().enumerate().map(output).collect());
         }
         let shapes: Vec<&[usize]> = inputs.iter().map(Value::shape).collect();
-        let inferred = op.shape.map(|_| op.infer(&with_ports(op, &shapes), &calls.attributes)).transpose()?;
-        let results = op.run(Role::Value, &calls.at(None))?;
-        let pairs = inferred.into_iter().flatten().zip(sized(ports, &results.form));
-        if let Some((inferred, got)) = pairs.into_iter().find(|(inferred, got)| inferred.shape != got.shape) {
-            let cause = format!(
-                "`{}` of `{}` has the shape {:?}, but the shape function gives {:?}",
-                got.port.name,
-                op.name(),
-                got.shape,
-                inferred.shape
-            );
-            return Err(Error::new(ErrorKind::Mismatch, cause));
+        let inferred =
+            op.shape.map(|_| op.output_shapes(&with_ports(op, &shapes), &call.attributes)).transpose()?;
+        let results = op.run(FnKind::Value, &call.arguments(None))?;
+        for (inferred, got) in inferred.into_iter().flatten().zip(shaped_ports(ports, &results.meta)) {
+            let (wanted, shape) = (inferred.shape, got.shape);
+            if shape != wanted {
+                let name = format!("`{}` of `{}`", got.port.name, op.name());
+                let cause =
+                    format!("{name} has the shape {shape:?}, but the shape function gives {wanted:?}");
+                return Err(Error::new(ErrorKind::Mismatch, cause));
+            }
         }
         Ok(Value::unpack(ports, &results))
     }
@@ -150,33 +142,28 @@ impl Op {
     /// # Errors
     /// The first disagreement, with its rule, its input and its point.
     pub fn check_rules(&self, inputs: &[Value]) -> Result<(), Error> {
-        let calls = self.calls(inputs)?;
-        check::check_rules(calls.op, &calls.each().collect::<Vec<_>>())
+        let call = self.bind(inputs)?;
+        check::check_rules(call.op, &call.all_arguments().collect::<Vec<_>>())
     }
 
-    fn calls(&self, inputs: &[Value]) -> Result<Calls<'_>, Error> {
+    /// Picks the instance that takes these inputs, or for the error message the first one that takes the most of them.
+    fn bind(&self, inputs: &[Value]) -> Result<BoundCall<'_>, Error> {
         let mapped = mapped_shape(&self.instances[0], &inputs.iter().map(Value::shape).collect::<Vec<_>>())?;
         let is_generic = self.instances.len() > 1;
         let fit = |(port, input): (&Port, &Value)| {
             let are_integers = [port.element, input.element].map(ElementType::ir) == [Some(Type::Int); 2];
-            input
-                .converted(port.element)
-                .filter(|_| port.element == input.element || (are_integers && !is_generic))
+            let is_allowed = port.element == input.element || (are_integers && !is_generic);
+            input.converted(port.element).filter(|_| is_allowed)
         };
         let fitting =
             |op: &Definition| op.signature.inputs.iter().zip(inputs).map_while(fit).collect::<Vec<_>>();
         let each = self.instances.iter().rev().map(|op| (op, fitting(op)));
         let (op, fitted) = each.max_by_key(|(_, fitted)| fitted.len()).expect("an op has an instance");
         let Some((port, input)) = op.signature.inputs.iter().zip(inputs).nth(fitted.len()) else {
-            return Ok(Calls { op, inputs: fitted, attributes: self.attributes_for(op)?, mapped });
+            return Ok(BoundCall { op, inputs: fitted, attributes: self.attributes_for(op)?, mapped });
         };
-        let cause = format!(
-            "the input `{}` of `{}` must hold `{}`, but holds `{}`",
-            port.name,
-            op.name(),
-            port.element,
-            input.element
-        );
+        let name = format!("the input `{}` of `{}`", port.name, op.name());
+        let cause = format!("{name} must hold `{}`, but holds `{}`", port.element, input.element);
         Err(invalid(cause).help(format!("the op is declared as {}", self.to_string().replace('\n', " or "))))
     }
 
@@ -193,28 +180,32 @@ impl Op {
         op.check.map_or(Ok(()), |check| check(&mut packed.reader())).map_err(invalid)?;
         Ok(packed)
     }
+
+    /// Each attribute's name and present value, in its declared type where that can hold it.
+    fn settings(&self) -> impl Iterator<Item = (&str, Option<Value>)> {
+        self.signature().attributes.iter().zip(&self.attributes).map(|(port, set)| {
+            let value = set.as_ref().or(port.default.as_ref());
+            (&*port.name, value.map(|value| value.converted(port.element).unwrap_or_else(|| value.clone())))
+        })
+    }
 }
 
-impl Calls<'_> {
-    fn each(&self) -> impl Iterator<Item = Packed<Word>> {
+impl BoundCall<'_> {
+    fn all_arguments(&self) -> impl Iterator<Item = Packed<Word>> {
         let count = self.mapped.as_ref().map_or(1, |shape| shape.iter().product());
-        (0..count).map(|element| self.at(self.mapped.is_some().then_some(element)))
+        (0..count).map(|element| self.arguments(self.mapped.is_some().then_some(element)))
     }
 
-    fn at(&self, element: Option<usize>) -> Packed<Word> {
+    fn arguments(&self, element: Option<usize>) -> Packed<Word> {
         let mut inputs = Packed::default();
         for (port, input) in self.op.signature.inputs.iter().zip(&self.inputs) {
             match element {
-                Some(element) if !input.shape.is_empty() => inputs.leaves.push(input.words[element]),
+                Some(element) if !input.shape.is_empty() => inputs.scalars.push(input.words[element]),
                 _ => input.pack_as(port, &mut inputs),
             }
         }
         Packed::joined(&[&inputs, &self.attributes])
     }
-}
-
-fn invalid(cause: String) -> Error {
-    Error::new(ErrorKind::InvalidInput, cause)
 }
 
 fn attribute_for(op: &Definition, port: &Port, value: &Value) -> Result<Value, Error> {
@@ -224,13 +215,9 @@ fn attribute_for(op: &Definition, port: &Port, value: &Value) -> Result<Value, E
     })
 }
 
-fn with_ports<'a>(op: &'a Definition, shapes: &[&[usize]]) -> Vec<Sized<'a>> {
-    op.signature
-        .inputs
-        .iter()
-        .zip(shapes)
-        .map(|(port, shape)| Sized { port, shape: shape.to_vec() })
-        .collect()
+fn with_ports<'a>(op: &'a Definition, shapes: &[&[usize]]) -> Vec<ShapedPort<'a>> {
+    let ports = op.signature.inputs.iter();
+    ports.zip(shapes).map(|(port, shape)| ShapedPort { port, shape: shape.to_vec() }).collect()
 }
 
 /// Checks the inputs' number and shapes, and gives the shape that an op on scalars maps over.
@@ -239,11 +226,8 @@ fn mapped_shape(op: &Definition, shapes: &[&[usize]]) -> Result<Option<Vec<usize
     let refuse = |cause| Err(invalid(cause).help(format!("its signature is {}", op.signature)));
     if shapes.len() != inputs.len() {
         let plural = if inputs.len() == 1 { "" } else { "s" };
-        return refuse(format!(
-            "`{name}` takes {} input{plural}, but was given {}",
-            inputs.len(),
-            shapes.len()
-        ));
+        let given = shapes.len();
+        return refuse(format!("`{name}` takes {} input{plural}, but was given {given}", inputs.len()));
     }
     let maps = inputs.iter().chain(outputs).all(|port| port.is_scalar() && port.element.ir().is_some());
     let mapped = shapes.iter().copied().find(|shape| maps && !shape.is_empty());
@@ -266,15 +250,6 @@ fn mapped_shape(op: &Definition, shapes: &[&[usize]]) -> Result<Option<Vec<usize
 impl fmt::Display for Op {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.signatures().map(Signature::to_string).collect::<Vec<_>>().join("\n"))
-    }
-}
-
-impl Op {
-    fn settings(&self) -> impl Iterator<Item = (&str, Option<Value>)> {
-        self.signature().attributes.iter().zip(&self.attributes).map(|(port, set)| {
-            let value = set.as_ref().or(port.default.as_ref());
-            (&*port.name, value.map(|value| value.converted(port.element).unwrap_or_else(|| value.clone())))
-        })
     }
 }
 

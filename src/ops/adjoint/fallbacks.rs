@@ -1,16 +1,18 @@
-//! What lets a generated adjoint compile though the macro knows no types, and cannot tell an op from any other
-//! function. A callee that has no generated adjoint gets a stand-in, which compiles and never runs.
+//! Lets a generated adjoint compile, although the macro knows no types and cannot tell an op from any other function.
+//!
+//! Rust prefers an inherent item to a trait's, so each trait here is a fallback. For a call `f(x)` the macro writes
+//! `f::__forward1(..)`, which is the op's own if it has a generated adjoint, and otherwise that of [`NotAnOp`]. Then
+//! `f::__GENERATED` is false too, so the generated code never runs and the caller's adjoint goes through its graph.
 
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
 use super::generated::{Adjoint, Differentiable, add};
 
-/// Stands for the adjoints' type, until the reverse sweep needs a zero of it.
-pub struct Kind<A>(PhantomData<A>);
+/// Remembers the type of a value's adjoint, until the reverse sweep needs a zero of it.
+pub struct AdjointType<A>(PhantomData<A>);
 
-impl<A> Kind<A> {
-    /// A zero adjoint.
+impl<A> AdjointType<A> {
     #[inline(always)]
     pub fn zero(self) -> A
     where
@@ -20,22 +22,20 @@ impl<A> Kind<A> {
     }
 }
 
-/// Asks for a value's [`Kind`].
+/// Borrows a value in order to find its [`AdjointType`].
 pub struct Sample<'a, T>(pub &'a T);
 
 impl<T: Differentiable> Sample<'_, T> {
-    /// The kind of its adjoints.
     #[inline(always)]
-    pub fn kind(self) -> Kind<T::Adjoint> {
-        Kind(PhantomData)
+    pub fn kind(self) -> AdjointType<T::Adjoint> {
+        AdjointType(PhantomData)
     }
 }
 
-/// The last choice for [`Sample::kind`].
+/// The fallback for [`Sample::kind`], for a constant or a plain function's result whose type has no adjoint.
 pub trait OpaqueKind: Sized {
-    /// A constant or the result of a function that is no op, whose adjoint nothing reads.
-    fn kind(self) -> Kind<Opaque> {
-        Kind(PhantomData)
+    fn kind(self) -> AdjointType<Opaque> {
+        AdjointType(PhantomData)
     }
 }
 
@@ -57,7 +57,7 @@ impl Adjoint for Opaque {
     }
 }
 
-/// Adds a share to the adjoint of a place that was read. An item of an opaque value takes any.
+/// Adds a share to the adjoint of a place that was read. An item of an [`Opaque`] discards a share of any type.
 #[inline(always)]
 pub fn add_to<P: Place<A>, A>(place: &mut P, share: A) {
     place.receive(share);
@@ -65,7 +65,6 @@ pub fn add_to<P: Place<A>, A>(place: &mut P, share: A) {
 
 /// An adjoint that takes shares of type `A`.
 pub trait Place<A> {
-    /// Adds the share.
     fn receive(&mut self, share: A);
 }
 
@@ -80,7 +79,7 @@ impl<A: Adjoint> Place<A> for A {
     }
 }
 
-/// An item of an opaque value.
+/// What indexing an [`Opaque`] gives, to any depth.
 pub struct Ignored;
 
 macro_rules! indexed {
@@ -95,7 +94,7 @@ macro_rules! indexed {
 
         impl<I> IndexMut<I> for $ty {
             fn index_mut(&mut self, _: I) -> &mut Ignored {
-                // A box of nothing allocates nothing.
+                // The type has no size, so nothing is allocated or leaked.
                 Box::leak(Box::new(Ignored))
             }
         }
@@ -122,7 +121,7 @@ macro_rules! not_an_op {
     (@next [$($done:tt)*]) => {};
 }
 
-/// What a callee has unless it is an op with a generated adjoint, whose own items of these names come first.
+/// The fallbacks for a callee that is not an op with a generated adjoint.
 pub trait NotAnOp {
     /// Whether its adjoint and those of its callees are generated.
     const __GENERATED: bool = false;

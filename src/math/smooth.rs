@@ -1,10 +1,10 @@
-//! Smooth stand-ins for kinks and jumps. Each is an ordinary function too, and has an `adjoint` as those of
+//! Smooth approximations of kinks and jumps. Each is an ordinary function too, and has an `adjoint` as those of
 //! [`math`](crate::math) do.
 //!
 //! They change the payoff, by an amount that the width sets. To keep the value exact and smooth only the Greeks,
 //! see [`smooth_jumps`](crate::PricerBuilder::smooth_jumps). Each panics if its width is not positive.
 //!
-//! | Function | Stands for | Differs from that by at most, at a distance `d` from the nearest edge |
+//! | Function | Approximates | Differs from that by at most, at a distance `d` from the nearest edge |
 //! |---|---|---|
 //! | [`ramp()`] | `x.max(0.0)` | `width * exp(-d / width)`, and never more than `width * ln(2)` |
 //! | [`step()`] | 1 if `x > 0`, else 0 | `exp(-d / width)`, and never more than a half |

@@ -4,15 +4,13 @@ use std::fmt;
 
 use aad_core::inputs::{Aspect, Cursor, Field, NoGreek, Source, Visitor};
 use aad_core::ir::Word;
-use aad_core::trace::custom::{self, Slot};
-use aad_core::trace::here;
+use aad_core::trace::{custom, here};
 
-use super::definition::{Definition, Role, apply};
-use super::packed::Packed;
-use super::record::{Layout, record};
-use super::signature::{Port, sized};
-use super::{Element, Op, Value, reversed};
-use crate::{Error, ErrorKind, Estimate, Real};
+use super::Op;
+use crate::ops::adjoint::adjoint;
+use crate::ops::call::record;
+use crate::ops::definition::{Definition, Element, FnKind, Packed, Port, Value, constants, invalid};
+use crate::{Error, Estimate, Real};
 
 /// What an op from the registry can be applied to: `f64`, or [`Real`] inside a run-time closure.
 pub trait Number: Copy + sealed::Apply {}
@@ -30,8 +28,8 @@ mod sealed {
 impl sealed::Apply for f64 {
     fn apply(op: &NaryOp, inputs: &[Self]) -> Self {
         op.check_arity(inputs.len()).unwrap_or_else(|error| panic!("{error}"));
-        let plain = op.definition().forms(Role::Value).plain.as_ref().expect("an op has a value");
-        apply(plain, &op.arguments(inputs)).reader().read()
+        let plain = op.definition().code(FnKind::Value).plain.as_ref().expect("an op has a value");
+        op.arguments(inputs).apply(plain).reader().read()
     }
 }
 
@@ -39,9 +37,7 @@ impl sealed::Apply for Real {
     fn apply(op: &NaryOp, inputs: &[Self]) -> Self {
         here();
         op.check_arity(inputs.len()).unwrap_or_else(|error| custom::fail(error));
-        let types = Layout::of(&sized(&op.definition().signature.attributes, &op.attributes.form)).types;
-        let attributes =
-            types.into_iter().zip(&op.attributes.leaves).map(|(ty, &word)| Slot::known(ty, word));
+        let attributes = constants(&op.definition().signature.attributes, &op.attributes).scalars;
         let args = op.attributes.like(inputs.iter().map(|&input| input.into()).chain(attributes));
         record(op.definition(), &args).reader().read()
     }
@@ -50,13 +46,13 @@ impl sealed::Apply for Real {
 /// An op from any fixed number of `f64`s to one. It may be a shape field of a market.
 #[derive(Clone, PartialEq)]
 pub struct NaryOp {
-    pub(super) op: Op,
-    pub(super) attributes: Packed<Word>,
+    op: Op,
+    attributes: Packed<Word>,
 }
 
 /// An op from one `f64` to another. It may be a shape field of a market.
 #[derive(Clone, PartialEq)]
-pub struct UnaryOp(pub(super) NaryOp);
+pub struct UnaryOp(NaryOp);
 
 /// An op from two `f64`s to one. It may be a shape field of a market.
 #[derive(Clone, PartialEq)]
@@ -88,9 +84,7 @@ impl Op {
         let is_real = |port: &Port| port.is_scalar() && port.element == f64::TYPE;
         if signature.outputs.len() != 1 || !signature.inputs.iter().chain(&signature.outputs).all(is_real) {
             let cause = format!("{signature} is not a function from `f64`s to one `f64`");
-            return Err(
-                Error::new(ErrorKind::InvalidInput, cause).help("call it with `registry::op(..)?.call(..)`")
-            );
+            return Err(invalid(cause).help("call it with `registry::op(..)?.call(..)`"));
         }
         Ok(NaryOp { op: self.clone(), attributes: self.attributes_for(&self.instances[0])? })
     }
@@ -106,6 +100,7 @@ impl NaryOp {
         T::apply(self, inputs)
     }
 
+    /// The twin of [`NaryOp::apply`], under the name that the macros give to a method's twin.
     #[doc(hidden)]
     #[track_caller]
     pub fn aad_apply(&self, inputs: &[Real]) -> Real {
@@ -118,9 +113,8 @@ impl NaryOp {
     /// There is not one value for each input, or the op panics or has no derivative.
     pub fn adjoint(&self, inputs: &[f64], seed: f64) -> Result<(f64, Vec<f64>), Error> {
         self.check_arity(inputs.len())?;
-        let results =
-            reversed::adjoint(self.definition(), &self.arguments(inputs), &Packed::default().with(&seed))?;
-        let mut reals = results.leaves.into_iter().map(f64::from_bits);
+        let results = adjoint(self.definition(), &self.arguments(inputs), &Packed::default().with(&seed))?;
+        let mut reals = results.scalars.into_iter().map(f64::from_bits);
         Ok((reals.next().expect("the op has a value"), reals.collect()))
     }
 
@@ -137,12 +131,13 @@ impl NaryOp {
         self.op.with(attribute, value)?.nary()
     }
 
-    pub(super) fn definition(&self) -> &std::sync::Arc<Definition> {
+    fn definition(&self) -> &std::sync::Arc<Definition> {
         &self.op.instances[0]
     }
 
-    pub(super) fn arguments(&self, inputs: &[f64]) -> Packed<Word> {
-        self.attributes.like(inputs.iter().map(|x| x.to_bits()).chain(self.attributes.leaves.iter().copied()))
+    fn arguments(&self, inputs: &[f64]) -> Packed<Word> {
+        let attributes = self.attributes.scalars.iter().copied();
+        self.attributes.like(inputs.iter().map(|x| x.to_bits()).chain(attributes))
     }
 
     fn check_arity(&self, given: usize) -> Result<(), Error> {
@@ -150,15 +145,15 @@ impl NaryOp {
         if signature.inputs.len() == given {
             return Ok(());
         }
-        let (name, inputs) = (&signature.name, signature.inputs.len());
-        let cause =
-            format!("`{name}` takes {inputs} input{}, not {given}", if inputs == 1 { "" } else { "s" });
-        Err(Error::new(ErrorKind::InvalidInput, cause).help(format!("its signature is {signature}")))
+        let inputs = signature.inputs.len();
+        let plural = if inputs == 1 { "" } else { "s" };
+        let cause = format!("`{}` takes {inputs} input{plural}, not {given}", signature.name);
+        Err(invalid(cause).help(format!("its signature is {signature}")))
     }
 }
 
 macro_rules! fixed_arity {
-    ($ty:ident $narrow:ident($($input:ident),+) -> ($($adjoint:ty),+)) => {
+    ($ty:ident $convert:ident($($input:ident),+) -> ($($adjoint:ty),+)) => {
         impl $ty {
             /// Its value, in a payoff, in a run-time closure or on plain numbers.
             #[track_caller]
@@ -192,7 +187,7 @@ macro_rules! fixed_arity {
             /// # Errors
             /// Those of [`Op::with`].
             pub fn with(&self, attribute: &str, value: impl Into<Value>) -> Result<Self, Error> {
-                self.op().with(attribute, value)?.$narrow()
+                self.op().with(attribute, value)?.$convert()
             }
         }
     };

@@ -1,15 +1,16 @@
-//! An op's value, slope and error over a range.
+//! Tabulates an op's value, slope and rounding error over a range. This has nothing to do with a reverse sweep.
 
 use std::ops::RangeInclusive;
 
-use super::{Element, UnaryOp, Value};
+use super::UnaryOp;
+use crate::ops::definition::{Element, Value, invalid};
 use crate::{Error, ErrorKind};
 
 /// An op at evenly spaced points, from [`UnaryOp::sweep`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Sweep {
-    /// In ascending order of `x`.
+    /// The points, in ascending order of `x`.
     pub points: Vec<SweepPoint>,
 }
 
@@ -76,10 +77,9 @@ impl UnaryOp {
         let (low, high) = range.into_inner();
         if count < 2 || !(low.is_finite() && high.is_finite() && low < high) {
             let cause = format!("a sweep cannot take {count} points from {low} to {high}");
-            return Err(Error::new(ErrorKind::InvalidInput, cause)
-                .help("give two or more, over a finite range that ascends"));
+            return Err(invalid(cause).help("give two or more, over a finite range that ascends"));
         }
-        let at = |share: f64| round(low * (1.0 - share) + high * share);
+        let at = |fraction: f64| round(low * (1.0 - fraction) + high * fraction);
         let xs: Vec<T> = (0..count).map(|k| at(k as f64 / (count - 1) as f64)).collect();
         let values = self.op().call(&[Value::from(&xs[..])])?[0].to_vec::<T>()?;
         let point = |(x, value): (T, T)| {

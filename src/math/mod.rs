@@ -15,11 +15,13 @@
 //! | [`relu()`] | none |
 //! | [`interpolate()`] | 4 ulp of the greater of the two values that it lies between, and none at a knot |
 
+mod interpolation;
+
 use aad_core::ir::special;
 
+pub use self::interpolation::Knots;
+use self::interpolation::{piece, piece_at};
 use crate::custom_op;
-pub use crate::ops::interpolation::Knots;
-use crate::ops::interpolation::{piece, piece_at};
 
 /// The error function.
 #[custom_op(__needs_module, __primitive = Erf)]
@@ -80,6 +82,7 @@ pub fn softplus(x: f64, #[attr(default = 0.05, check = width > 0.0)] width: f64)
     width * unit_softplus(x / width)
 }
 
+/// [`softplus()`] of width 1, which is the primitive.
 #[custom_op(__unlisted, __primitive = Softplus)]
 #[inline]
 pub(crate) fn unit_softplus(x: f64) -> f64 {

@@ -8,11 +8,11 @@ use aad_core::ir::{Scalar, Type, Word};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ElementType {
     name: &'static str,
-    kind: Kind,
+    kind: ScalarKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Kind {
+enum ScalarKind {
     Real,
     Integer { low: i128, high: i128 },
     Flag,
@@ -20,29 +20,30 @@ enum Kind {
 }
 
 impl ElementType {
-    pub(crate) const TEXT: Self = Self { name: "&str", kind: Kind::Text };
+    pub(crate) const TEXT: Self = Self { name: "&str", kind: ScalarKind::Text };
 
     /// Its name in Rust, such as `f64`.
     pub fn name(self) -> &'static str {
         self.name
     }
 
-    /// The type that holds it in a graph. Text is in none.
+    /// The type that holds it in a graph, or `None` for text, which never enters one.
     pub(crate) fn ir(self) -> Option<Type> {
         match self.kind {
-            Kind::Real => Some(Type::Real),
-            Kind::Integer { .. } => Some(Type::Int),
-            Kind::Flag => Some(Type::Mask),
-            Kind::Text => None,
+            ScalarKind::Real => Some(Type::Real),
+            ScalarKind::Integer { .. } => Some(Type::Int),
+            ScalarKind::Flag => Some(Type::Mask),
+            ScalarKind::Text => None,
         }
     }
 
-    /// A scalar of this type as one of another, if that is the same number or a real's rounding.
+    /// Converts a scalar to another type. An integer becomes a real, or any integer type that has room for it.
+    /// Reals of both precisions have the same words.
     pub(crate) fn convert(self, word: Word, to: Self) -> Option<Word> {
         let integer = |low| if low < 0 { i128::from(word.cast_signed()) } else { i128::from(word) };
         match (self.kind, to.kind) {
-            (Kind::Integer { low, .. }, Kind::Real) => Some((integer(low) as f64).to_bits()),
-            (Kind::Integer { low: own, .. }, Kind::Integer { low, high }) => {
+            (ScalarKind::Integer { low, .. }, ScalarKind::Real) => Some((integer(low) as f64).to_bits()),
+            (ScalarKind::Integer { low: own, .. }, ScalarKind::Integer { low, high }) => {
                 (low..=high).contains(&integer(own)).then_some(word)
             }
             (from, to) => (from == to).then_some(word),
@@ -67,7 +68,7 @@ mod sealed {
 /// `f64`, `f32`, `bool`, or an integer of up to 64 bits.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a number or a flag")]
 pub trait Element: sealed::Sealed + Copy + Default + Send + Sync + 'static {
-    /// Which of them it is.
+    /// The type, as a value.
     const TYPE: ElementType;
 
     #[doc(hidden)]
@@ -98,11 +99,11 @@ macro_rules! element {
         }
     };
     ($($ty:ident)+) => {$(
-        element!($ty, Kind::Integer { low: $ty::MIN as i128, high: $ty::MAX as i128 }, |n| n as Word, |word| word as $ty);
+        element!($ty, ScalarKind::Integer { low: $ty::MIN as i128, high: $ty::MAX as i128 }, |n| n as Word, |word| word as $ty);
     )+};
 }
 
-element!(f64, Kind::Real, |x| x.to_bits(), |word| f64::from_bits(word));
-element!(f32, Kind::Real, |x| f64::from(x).to_bits(), |word| f64::from_bits(word) as f32);
-element!(bool, Kind::Flag, |flag| flag.to_word(), |word| bool::from_word(word));
+element!(f64, ScalarKind::Real, |x| x.to_bits(), |word| f64::from_bits(word));
+element!(f32, ScalarKind::Real, |x| f64::from(x).to_bits(), |word| f64::from_bits(word) as f32);
+element!(bool, ScalarKind::Flag, |flag| flag.to_word(), |word| bool::from_word(word));
 element!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
