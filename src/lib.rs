@@ -15,12 +15,35 @@ mod jumps;
 mod manual;
 pub mod math;
 mod model;
-pub mod ops;
+/// Custom ops at run time: their signatures, calls by name, batch rules, sweeps and forward mode.
+///
+/// [`custom_op`] declares an op, and the [`registry`] finds it by name. `docs/custom-ops.md` has a recipe for each kind.
+// The module is declared here so that it can export the pricer's forward mode, which nothing in `src/ops` may import.
+pub mod ops {
+    #[doc(hidden)]
+    pub(crate) mod adjoint;
+    pub(crate) mod call;
+    pub(crate) mod definition;
+    #[doc(hidden)]
+    pub(crate) mod private;
+
+    pub use aad_core::trace::Mask;
+
+    pub(crate) use self::call::mode;
+    pub use self::definition::{Batch, Element, ElementType, Port, Shape, Signature, Value};
+    pub use crate::pricer::{Directional, Forward};
+    pub use crate::registry::scalar::Number;
+    pub use crate::registry::sweep::{Sweep, SweepPoint};
+    pub use crate::registry::{BinaryOp, NaryOp, Op, UnaryOp};
+}
 mod pricer;
+#[path = "ops/registry/mod.rs"]
 pub mod registry;
 mod risk;
 mod run;
 mod runs;
+// The registry names an op by its module, so this one cannot be a re-export from `math`.
+#[path = "math/smooth.rs"]
 pub mod smooth;
 mod source;
 mod table;
@@ -112,6 +135,8 @@ pub use crate::runs::{Part, Progress, RiskBatch, Stop};
 
 /// What nearly every program needs: `use aad::prelude::*;`.
 pub mod prelude {
-    pub use crate::{Backend, Batch, Draws, Estimate, Inputs, Precision, Pricer, Risk, Rng, Run, UnaryOp};
-    pub use crate::{custom_op, differentiable, payoff};
+    pub use crate::{
+        Backend, Batch, Draws, Estimate, Inputs, Precision, Pricer, Risk, Rng, Run, UnaryOp, custom_op,
+        differentiable, payoff,
+    };
 }
