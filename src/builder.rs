@@ -130,7 +130,13 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
         if checked {
             check::recording(&model, &inputs, &plain_on(payoff, market), "")?;
         }
-        Ok(Pricer { payoff, shape: Shape::of(market), model: Arc::new(model), pinned: None })
+        Ok(Pricer {
+            payoff,
+            shape: Shape::of(market),
+            model: Arc::new(model),
+            pinned: None,
+            async_cache: Default::default(),
+        })
     }
 }
 

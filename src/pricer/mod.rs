@@ -43,6 +43,7 @@ pub struct Pricer<M, O = f64> {
     pub(crate) shape: Shape,
     pub(crate) model: Arc<Model>,
     pub(crate) pinned: Option<Widths>,
+    pub(crate) async_cache: asynchronous::AsyncCache,
 }
 
 impl<M: Inputs, O: Output> Pricer<M, O> {
