@@ -4,15 +4,15 @@ use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{Sender, channel};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
-use aad::ErrorKind;
 use aad::ops::Batch;
 use aad::prelude::*;
-use aad::registry;
+use aad::{ErrorKind, Real, registry};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::{One, applied, assert_close, assert_fails};
@@ -21,7 +21,7 @@ use crate::{One, applied, assert_close, assert_fails};
 const MARK: f64 = 1000.0;
 
 /// Answers each connection's reals with their marked squares, and hangs up on a negative one. It reports the
-/// size of each question.
+/// size of each request.
 fn serve(sizes: Sender<usize>) -> u16 {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -160,7 +160,7 @@ impl Wake for Notify {
     }
 }
 
-/// The least executor there is. It gives up once `is_cancelled` says so.
+/// A minimal executor. It gives up once `is_cancelled` says so.
 fn poll_until<T>(future: impl Future<Output = T>, is_cancelled: impl Fn() -> bool) -> Option<T> {
     let (sender, woken) = channel();
     let (mut future, waker) = (pin!(future), Waker::from(Arc::new(Notify(sender))));
@@ -221,4 +221,87 @@ fn dropping_the_run_drops_the_rule_in_flight() {
             .is_none()
     );
     assert_eq!((Arc::strong_count(&held), STARTED.load(SeqCst)), (1, 1));
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    poll_until(future, || false).unwrap()
+}
+
+#[test]
+fn later_async_runs_do_not_record_again() {
+    static RECORDINGS: AtomicUsize = AtomicUsize::new(0);
+    let body = |x: &[Real]| {
+        RECORDINGS.fetch_add(1, SeqCst);
+        3.0 * x[0]
+    };
+    let marked = |x: Vec<Vec<f64>>| async move { Ok::<_, String>(x[0].iter().map(|x| x + MARK).collect()) };
+    registry::define("counted", 1, body).async_batch(marked).register().unwrap();
+    let at = |x| One { x, op: registry::unary("counted").unwrap() };
+    let pricer = Pricer::new(applied::PAYOFF, &at(1.0)).unwrap();
+    let forward = pricer.forward().unwrap();
+
+    RECORDINGS.store(0, SeqCst);
+    for (x, threads) in [(2.0, 1), (5.0, 3), (7.0, 1)] {
+        let run = Run::draws(&Draws::new(&[1.0; 1000], 1).unwrap()).threads(threads);
+        let risk = block_on(pricer.run_async(&at(x), run.clone())).unwrap();
+        let along = block_on(forward.run_async(&at(x), &[2.0], run)).unwrap();
+        assert_eq!((risk.value.mean, risk.greeks.x.mean, along[0].derivative.mean), (x + MARK, 3.0, 6.0));
+    }
+    assert_eq!(RECORDINGS.load(SeqCst), 1);
+}
+
+#[test]
+fn overlapping_runs_of_one_pricer_fail_and_are_dropped_alone() {
+    static IS_STALLED: AtomicBool = AtomicBool::new(false);
+    let rule = |x: Vec<Vec<f64>>| async move {
+        if x[0][0] == 0.0 {
+            IS_STALLED.store(true, SeqCst);
+            std::future::pending::<()>().await;
+        }
+        if x[0][0] < 0.0 { Err("no quote") } else { Ok(x[0].iter().map(|x| x + MARK).collect()) }
+    };
+    registry::define("shared", 1, |x| x[0]).async_batch(rule).register().unwrap();
+    let at = |x| One { x, op: registry::unary("shared").unwrap() };
+    let pricer = Pricer::new(applied::PAYOFF, &at(1.0)).unwrap();
+    let value = |x| block_on(pricer.run_async(&at(x), crate::ones())).map(|risk| risk.value.mean);
+    assert_eq!(value(1.0).unwrap(), 1.0 + MARK);
+
+    let stalling = at(0.0);
+    let mut stalled = Box::pin(pricer.run_async(&stalling, crate::ones()));
+    assert!(poll_until(&mut stalled, || IS_STALLED.load(SeqCst)).is_none());
+    assert_eq!(value(2.0).unwrap(), 2.0 + MARK);
+    assert_fails(value(-1.0), &["`shared` failed: no quote"]);
+    assert_eq!(value(3.0).unwrap(), 3.0 + MARK);
+    assert!(poll_until(&mut stalled, || true).is_none());
+    drop(stalled);
+    assert_eq!(value(4.0).unwrap(), 4.0 + MARK);
+}
+
+#[payoff]
+fn digital(m: &One, rng: &mut Rng) -> f64 {
+    if m.op.apply(m.x + rng.normal()) > 0.0 { 1.0 } else { 0.0 }
+}
+
+#[test]
+fn a_rule_that_fails_during_the_search_for_jumps_leaves_no_trace() {
+    static IS_DOWN: AtomicBool = AtomicBool::new(true);
+    let rule =
+        |x: Vec<Vec<f64>>| async move { if IS_DOWN.load(SeqCst) { Err("down") } else { Ok(x[0].clone()) } };
+    registry::define("flaky", 1, |x| x[0]).async_batch(rule).register().unwrap();
+    let market = One { x: 0.0, op: registry::unary("flaky").unwrap() };
+    let mut pricer = Pricer::builder(digital::PAYOFF).smooth_jumps().build(&market).unwrap();
+    let delta = |pricer: &Pricer<One>| {
+        block_on(pricer.run_async(&market, Run::paths(4096))).map(|risk| risk.greeks.x.mean)
+    };
+    assert_fails(delta(&pricer), &["`flaky` failed: down"]);
+
+    IS_DOWN.store(false, SeqCst);
+    let wide = delta(&pricer).unwrap();
+    // The exact delta is the normal density at 0, and the tolerance is a few standard errors.
+    assert_close(&[wide], &[0.399], 0.1);
+    // The kept model takes the widths that are pinned at the time of each run.
+    pricer.pin_widths(&pricer.widths(&market).unwrap().halved()).unwrap();
+    assert_ne!(delta(&pricer).unwrap(), wide);
+    pricer.unpin_widths();
+    assert_eq!(delta(&pricer).unwrap(), wide);
 }
