@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind};
 #[linkme::distributed_slice]
 pub static AAD_CUSTOM_OPS: [Listed];
 
-/// The entry that `#[custom_op]` adds to [`AAD_CUSTOM_OPS`].
+/// The entry that `#[custom_op]` adds to `AAD_CUSTOM_OPS`.
 pub struct Listed {
     /// Its name, and then any alias.
     pub names: &'static [&'static str],
