@@ -34,6 +34,7 @@ pub mod ops {
     pub use crate::pricer::{Directional, Forward};
     pub use crate::registry::scalar::Number;
     pub use crate::registry::sweep::{Sweep, SweepPoint};
+    #[doc(inline)]
     pub use crate::registry::{BinaryOp, NaryOp, Op, UnaryOp};
 }
 mod pricer;
