@@ -14,11 +14,35 @@ mod jumps;
 #[cfg(doctest)]
 mod manual;
 pub mod math;
-pub mod ops;
+/// Custom ops at run time: their signatures, calls by name, batch rules, sweeps and forward mode.
+///
+/// [`custom_op`] declares an op, and the [`registry`] finds it by name. `docs/custom-ops.md` has a recipe for each kind.
+// The module is declared here so that it can export the pricer's forward mode, which nothing in `src/ops` may import.
+pub mod ops {
+    #[doc(hidden)]
+    pub(crate) mod adjoint;
+    pub(crate) mod call;
+    pub(crate) mod definition;
+    #[doc(hidden)]
+    pub(crate) mod private;
+
+    pub use aad_core::trace::Mask;
+
+    pub use self::definition::{Batch, Element, ElementType, Port, Shape, Signature, Value};
+    pub use crate::pricer::Forward;
+    pub use crate::registry::scalar::Number;
+    pub use crate::registry::sweep::{Sweep, SweepPoint};
+    #[doc(inline)]
+    pub use crate::registry::{BinaryOp, NaryOp, Op, UnaryOp};
+    pub use crate::risk::Directional;
+}
 mod pricer;
+#[path = "ops/registry/mod.rs"]
 pub mod registry;
 mod risk;
 mod run;
+// The registry names an op by its module, so this one cannot be a re-export from `math`.
+#[path = "math/smooth.rs"]
 pub mod smooth;
 mod warning;
 

@@ -9,7 +9,7 @@ use aad_core::inputs::{Shape, checked_words, word_names};
 use super::{Pricer, plain_on};
 use crate::compiled::{Limits, Recipe};
 use crate::jumps::Options;
-use crate::ops::mode::Mode;
+use crate::ops::call::Mode;
 use crate::{Backend, Error, Inputs, Output, Payoff, Precision, check};
 
 /// [`Pricer::new`] with options, from [`Pricer::builder`].
@@ -151,7 +151,8 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
         if checked {
             check::recording(&model, &inputs, &plain_on(payoff, market), "")?;
         }
-        Ok(Pricer { payoff, shape: Arc::new(Shape::of(market)), model: Arc::new(model), pinned: None })
+        let shape = Arc::new(Shape::of(market));
+        Ok(Pricer { payoff, shape, model: Arc::new(model), pinned: None, async_cache: Arc::default() })
     }
 }
 

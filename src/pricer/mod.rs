@@ -1,6 +1,6 @@
 //! The typed face of a compiled payoff: it flattens markets on the way in and mirrors them on the way out.
 
-// mod asynchronous;
+mod asynchronous;
 mod builder;
 mod forward;
 mod ladder;
@@ -10,17 +10,16 @@ mod weighted;
 mod widths;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-pub(crate) use aad_core::inputs::checked_words;
-use aad_core::inputs::{Shape, words};
+use aad_core::inputs::{Shape, checked_words, words};
 use aad_core::ir::{Op, Word};
 
+use self::asynchronous::AsyncModel;
 pub use self::builder::PricerBuilder;
 pub use self::forward::Forward;
 use crate::compiled::Model;
 use crate::jumps::Point;
-pub use crate::risk::Directional;
 use crate::run::{Derivatives, Query, Results, refuse};
 use crate::{Backend, Error, Inputs, Output, Payoff, Risk, Rng, Run, Widths, check};
 
@@ -52,6 +51,8 @@ pub struct Pricer<M, O = f64> {
     shape: Arc<Shape>,
     model: Arc<Model>,
     pinned: Option<Widths>,
+    /// The payoff compiled with its async rules, as often as is needed and while no run is using it.
+    async_cache: Arc<Mutex<Vec<AsyncModel>>>,
 }
 
 impl<M: Inputs, O: Output> Pricer<M, O> {
@@ -239,7 +240,13 @@ impl<M, O> Pricer<M, O> {
 /// A clone shares the compiled code, so it is cheap. It pins and unpins its widths on its own.
 impl<M, O> Clone for Pricer<M, O> {
     fn clone(&self) -> Self {
-        Self { shape: self.shape.clone(), model: self.model.clone(), pinned: self.pinned.clone(), ..*self }
+        Self {
+            payoff: self.payoff,
+            shape: self.shape.clone(),
+            model: self.model.clone(),
+            pinned: self.pinned.clone(),
+            async_cache: self.async_cache.clone(),
+        }
     }
 }
 
