@@ -1,4 +1,4 @@
-//! Names, flat vectors and the mirror, which need no payoff.
+//! Names, flat vectors and the struct of Greeks, which need no payoff.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::marker::PhantomData;

@@ -142,7 +142,7 @@ fn a_market_may_be_generic_over_a_model() {
     assert_eq!(risk.greeks.legs[1].model.0.mean, -risk.greeks.legs[1].strike.mean);
 }
 
-/// Its traits are written by hand, and say something other than derived ones would.
+/// A type whose traits are written by hand, and say something other than derived ones would.
 #[derive(Inputs, Clone, Debug)]
 struct Tenor {
     months: u32,

@@ -102,7 +102,7 @@ kept! {
     a_choice_between_equal_names(m, rng) { keep(NAMES[usize::from(rng.normal() > 0.0)].as_str()) }
 }
 
-/// It reads what it borrows when it is dropped.
+/// A plain value that reads what it borrows when it is dropped.
 #[derive(Clone)]
 struct Guard<'a>(&'a str);
 

@@ -20,9 +20,11 @@ pub fn check<M: Inputs + Clone>(payoff: Payoff<M, f64>, markets: &[M]) {
             paths.iter().map(|draws| payoff.call(market, &mut Rng::from_draws(draws))).sum::<f64>()
                 / PATHS as f64
         };
-        let (value, gradient) = (plain(market), bumps(market, plain));
+        let value = plain(market);
+        let gradient = bumps(market, plain);
         for pricer in &pricers {
-            let (risk, backend) = (pricer.run(market, run()).unwrap(), pricer.backend());
+            let risk = pricer.run(market, run()).unwrap();
+            let backend = pricer.backend();
             assert_close(risk.value.mean, value, 1e-12, &format!("{backend:?}: the value"));
             for ((name, greek), bump) in risk.named_greeks().zip(&gradient) {
                 // A central difference with a relative step of 1e-6 is good to about 1e-9 of the value.

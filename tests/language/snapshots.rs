@@ -32,7 +32,7 @@ fn gather(m: &Market, rng: &mut Rng) -> f64 {
     m.grid[(rng.normal() as usize).min(2)]
 }
 
-/// The graph. The program after it belongs to the back ends.
+/// Prints only the graph, since the program after it belongs to the back ends.
 fn ir(payoff: aad::Payoff<Market, f64>) -> String {
     let market = Market { spot: 1.0, level: 1.5, grid: [1.0, 2.0, 3.0] };
     let ir = Pricer::builder(payoff).backend(Backend::Interpreter).build(&market).unwrap().ir();

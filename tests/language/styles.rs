@@ -13,7 +13,7 @@ type Basis = fn(f64) -> f64;
 
 const COUPONS: &[(f64, f64)] = &[(0.5, 0.02), (1.0, 1.02)];
 
-/// Its methods have the names of std's.
+/// A type whose methods have the names of std's.
 #[differentiable]
 struct Track {
     points: Vec<f64>,

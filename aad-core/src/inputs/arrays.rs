@@ -3,8 +3,8 @@
 
 use ndarray::{ArcArray, Array, ArrayRef, Dimension, IntoDimension};
 
-use super::{Aspect, Cursor, Field, Source, Step, Visitor};
-use crate::Estimate;
+use super::containers::container;
+use super::{Aspect, Field, Step, Visitor};
 use crate::trace::{Foreign, map_in_order};
 
 fn visit<T: Field, D: Dimension>(array: &ArrayRef<T, D>, visitor: &mut impl Visitor) {
@@ -19,25 +19,12 @@ fn visit<T: Field, D: Dimension>(array: &ArrayRef<T, D>, visitor: &mut impl Visi
 
 macro_rules! array {
     ($array:ident $(where T: $bound:ident)?) => {
-        impl<T: Field $(+ $bound)?, D: Dimension> Field for $array<T, D> {
-            type Greeks = Array<T::Greeks, D>;
-            type Traced = Foreign<Array<T::Traced, D>>;
-
-            fn visit<V: Visitor>(&self, visitor: &mut V) {
-                visit(self, visitor);
-            }
-
-            fn set(&mut self, values: &mut Cursor<'_, f64>) {
-                self.iter_mut().for_each(|item| item.set(values));
-            }
-
-            fn greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Self::Greeks {
-                map_in_order(self, |item| item.greeks(estimates))
-            }
-
-            fn traced(&self, source: &mut Source) -> Self::Traced {
-                Foreign(map_in_order(self, |item| item.traced(source)))
-            }
+        container! {
+            impl[T: Field $(+ $bound)?, D: Dimension]
+                for array: $array<T, D> => Array<T::Greeks, D>, Foreign<Array<T::Traced, D>>, by Foreign;
+            visit(visitor) = visit(array, visitor);
+            items_mut = array.iter_mut();
+            map(each) = map_in_order(array, each);
         }
     };
 }

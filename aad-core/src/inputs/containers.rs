@@ -8,104 +8,93 @@ use super::{Aspect, Cursor, Field, Source, Step, Visitor};
 use crate::Estimate;
 use crate::trace::Opt;
 
-/// A sequence whose length is shape. `$unique` reaches its elements for writing.
-macro_rules! sequence {
-    ($plain:ty $(where T: $bound:ident)?, $greeks:ty, $traced:ty, |$this:ident| $unique:expr) => {
-        impl<T: Field $(+ $bound)?> Field for $plain {
+/// Implements [`Field`] for a container of `T`s, which the three expressions call `$this`.
+///
+/// `visit` reports its shape and its items, `items_mut` iterates over the items, and `map` builds a like container
+/// with the function `$each`. All three must keep one order. `$wrap` turns the mapped container into the twin.
+macro_rules! container {
+    (
+        impl[$($generics:tt)*] for $this:ident: $plain:ty => $greeks:ty, $traced:ty $(, by $wrap:expr)?;
+        visit($visitor:ident) = $visit:expr;
+        items_mut = $items_mut:expr;
+        map($each:ident) = $map:expr;
+    ) => {
+        impl<$($generics)*> Field for $plain {
             type Greeks = $greeks;
             type Traced = $traced;
 
-            fn visit<V: Visitor>(&self, visitor: &mut V) {
-                visitor.shape(Aspect::Length, &self.len());
-                self.iter().enumerate().for_each(|(k, item)| visitor.part(Step::Index(k), item));
-            }
-
-            fn set(&mut self, values: &mut Cursor<'_, f64>) {
+            fn visit<V: Visitor>(&self, $visitor: &mut V) {
                 let $this = self;
-                $unique.iter_mut().for_each(|item| item.set(values));
+                $visit
             }
 
-            fn greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Self::Greeks {
-                self.iter().map(|item| item.greeks(estimates)).collect()
+            fn set(&mut self, values: &mut $crate::inputs::Cursor<'_, f64>) {
+                let $this = self;
+                $items_mut.for_each(|item| T::set(item, values));
             }
 
-            fn traced(&self, source: &mut Source) -> Self::Traced {
-                self.iter().map(|item| item.traced(source)).collect()
+            fn greeks(&self, estimates: &mut $crate::inputs::Cursor<'_, $crate::Estimate>) -> Self::Greeks {
+                let $this = self;
+                let $each = &mut |item: &T| item.greeks(estimates);
+                $map
+            }
+
+            fn traced(&self, source: &mut $crate::inputs::Source) -> Self::Traced {
+                let $this = self;
+                let $each = &mut |item: &T| item.traced(source);
+                $($wrap)?($map)
             }
         }
     };
 }
 
-sequence!(Vec<T>, Vec<T::Greeks>, Vec<T::Traced>, |items| items);
-sequence!(VecDeque<T>, VecDeque<T::Greeks>, VecDeque<T::Traced>, |items| items);
-sequence!(Box<[T]>, Box<[T::Greeks]>, Box<[T::Traced]>, |items| items);
-sequence!(Arc<[T]> where T: Clone, Box<[T::Greeks]>, Arc<[T::Traced]>, |items| Arc::make_mut(items));
+pub(super) use container;
 
-impl<T: Field, const N: usize> Field for [T; N] {
-    type Greeks = [T::Greeks; N];
-    type Traced = [T::Traced; N];
-
-    fn visit<V: Visitor>(&self, visitor: &mut V) {
-        self.iter().enumerate().for_each(|(k, item)| visitor.part(Step::Index(k), item));
-    }
-
-    fn set(&mut self, values: &mut Cursor<'_, f64>) {
-        self.iter_mut().for_each(|item| item.set(values));
-    }
-
-    fn greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Self::Greeks {
-        self.each_ref().map(|item| item.greeks(estimates))
-    }
-
-    fn traced(&self, source: &mut Source) -> Self::Traced {
-        self.each_ref().map(|item| item.traced(source))
-    }
+/// A sequence whose length is shape. `$unique` reaches its elements for writing.
+macro_rules! sequence {
+    ($plain:ty $(where T: $bound:ident)?, $greeks:ty, $traced:ty $(, $unique:path)?) => {
+        container! {
+            impl[T: Field $(+ $bound)?] for items: $plain => $greeks, $traced;
+            visit(visitor) = {
+                visitor.shape(Aspect::Length, &items.len());
+                items.iter().enumerate().for_each(|(k, item)| visitor.part(Step::Index(k), item));
+            };
+            items_mut = $($unique)?(items).iter_mut();
+            map(each) = items.iter().map(each).collect();
+        }
+    };
 }
 
-impl<T: Field> Field for Option<T> {
-    type Greeks = Option<T::Greeks>;
-    type Traced = Opt<T::Traced>;
+sequence!(Vec<T>, Vec<T::Greeks>, Vec<T::Traced>);
+sequence!(VecDeque<T>, VecDeque<T::Greeks>, VecDeque<T::Traced>);
+sequence!(Box<[T]>, Box<[T::Greeks]>, Box<[T::Traced]>);
+sequence!(Arc<[T]> where T: Clone, Box<[T::Greeks]>, Arc<[T::Traced]>, Arc::make_mut);
 
-    fn visit<V: Visitor>(&self, visitor: &mut V) {
-        visitor.variant(if self.is_some() { "Some" } else { "None" });
-        self.iter().for_each(|item| item.visit(visitor));
-    }
+container! {
+    impl[T: Field, const N: usize] for items: [T; N] => [T::Greeks; N], [T::Traced; N];
+    visit(visitor) = items.iter().enumerate().for_each(|(k, item)| visitor.part(Step::Index(k), item));
+    items_mut = items.iter_mut();
+    map(each) = items.each_ref().map(each);
+}
 
-    fn set(&mut self, values: &mut Cursor<'_, f64>) {
-        self.iter_mut().for_each(|item| item.set(values));
-    }
-
-    fn greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Self::Greeks {
-        self.as_ref().map(|item| item.greeks(estimates))
-    }
-
-    fn traced(&self, source: &mut Source) -> Self::Traced {
-        self.as_ref().map(|item| item.traced(source)).into()
-    }
+container! {
+    impl[T: Field] for option: Option<T> => Option<T::Greeks>, Opt<T::Traced>, by Opt::from;
+    visit(visitor) = {
+        visitor.variant(if option.is_some() { "Some" } else { "None" });
+        option.iter().for_each(|item| item.visit(visitor));
+    };
+    items_mut = option.iter_mut();
+    map(each) = option.as_ref().map(each);
 }
 
 /// A pointer adds nothing to names. Setting a shared one copies it first, so other owners keep their values.
 macro_rules! pointer {
     ($pointer:ident $(where T: $bound:ident)?, $unique:path) => {
-        impl<T: Field $(+ $bound)?> Field for $pointer<T> {
-            type Greeks = Box<T::Greeks>;
-            type Traced = $pointer<T::Traced>;
-
-            fn visit<V: Visitor>(&self, visitor: &mut V) {
-                T::visit(self, visitor);
-            }
-
-            fn set(&mut self, values: &mut Cursor<'_, f64>) {
-                T::set($unique(self), values);
-            }
-
-            fn greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Self::Greeks {
-                Box::new(T::greeks(self, estimates))
-            }
-
-            fn traced(&self, source: &mut Source) -> Self::Traced {
-                $pointer::new(T::traced(self, source))
-            }
+        container! {
+            impl[T: Field $(+ $bound)?] for pointer: $pointer<T> => Box<T::Greeks>, $pointer<T::Traced>;
+            visit(visitor) = T::visit(pointer, visitor);
+            items_mut = std::iter::once($unique(pointer));
+            map(each) = each(pointer).into();
         }
     };
 }

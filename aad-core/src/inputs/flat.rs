@@ -1,5 +1,6 @@
 //! A market's numbers as flat lists.
 
+use super::visitor::walk;
 use super::{Field, Visitor, word_names};
 use crate::ir::{Scalar, Type, Word};
 use crate::{Error, ErrorKind};
@@ -7,31 +8,25 @@ use crate::{Error, ErrorKind};
 /// What a recorded graph reads: the inputs in field order, then the data in field order.
 #[derive(Clone, Debug)]
 pub struct Words {
-    /// The bits of each.
+    /// The bits of each input and datum.
     pub words: Vec<Word>,
-    /// The type of each.
+    /// The type of each word.
     pub types: Vec<Type>,
-    /// How many of the first ones have Greeks.
+    /// How many of the words are inputs, which come first and have Greeks.
     pub differentiable: usize,
-    /// The position of the first integer that its word does not hold.
+    /// The position of the first integer that is too large for a word.
     oversized: Option<usize>,
-}
-
-impl Words {
-    /// The position of the first real that is NaN.
-    pub fn first_nan(&self) -> Option<usize> {
-        let is_nan = |(&word, &ty)| ty == Type::Real && f64::from_word(word).is_nan();
-        self.words.iter().zip(&self.types).position(is_nan)
-    }
 }
 
 /// The market's inputs and data, for a run.
 ///
 /// # Errors
-/// One is NaN, or is an integer too large for a path to hold.
+/// An input or a datum is NaN, or is an integer too large for a path to hold.
 pub fn checked_words<M: Field + ?Sized>(market: &M) -> Result<Vec<Word>, Error> {
     let flat = words(market);
-    let (index, fault, fix) = match (flat.first_nan(), flat.oversized) {
+    let is_nan = |(&word, &ty)| ty == Type::Real && f64::from_word(word).is_nan();
+    let first_nan = flat.words.iter().zip(&flat.types).position(is_nan);
+    let (index, fault, fix) = match (first_nan, flat.oversized) {
         (Some(index), _) => (
             index,
             "is NaN",
@@ -49,7 +44,7 @@ pub fn checked_words<M: Field + ?Sized>(market: &M) -> Result<Vec<Word>, Error> 
 
 /// The market's inputs and data.
 pub fn words<M: Field + ?Sized>(market: &M) -> Words {
-    let Numbers { inputs, data, oversized, .. } = Numbers::of(market);
+    let Numbers { inputs, data, oversized, .. } = walk(market);
     let differentiable = inputs.len();
     let inputs = inputs.into_iter().map(|input| (Type::Real, input.to_word()));
     let (types, words) = inputs.chain(data).unzip();
@@ -57,7 +52,7 @@ pub fn words<M: Field + ?Sized>(market: &M) -> Words {
 }
 
 pub(super) fn values<M: Field + ?Sized>(market: &M) -> Vec<f64> {
-    Numbers::of(market).inputs
+    walk::<Numbers>(market).inputs
 }
 
 #[derive(Default)]
@@ -66,14 +61,6 @@ struct Numbers {
     data: Vec<(Type, Word)>,
     oversized: Option<usize>,
     in_data: bool,
-}
-
-impl Numbers {
-    fn of<M: Field + ?Sized>(market: &M) -> Self {
-        let mut numbers = Self::default();
-        market.visit(&mut numbers);
-        numbers
-    }
 }
 
 impl Visitor for Numbers {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 
-use super::{Aspect, Cursor, Field, Fixed, Source, Step, Visitor};
-use crate::Estimate;
+use super::containers::container;
+use super::{Aspect, Field, Fixed, Step, Visitor};
 use crate::trace::Foreign;
 
 fn sorted<'a, K: Ord + 'a, T>(entries: impl IntoIterator<Item = (&'a K, T)>) -> Vec<(&'a K, T)> {
@@ -15,28 +15,16 @@ fn sorted<'a, K: Ord + 'a, T>(entries: impl IntoIterator<Item = (&'a K, T)>) -> 
 
 macro_rules! map {
     ([$($generics:tt)*] $plain:ty, $greeks:ty, $traced:ty) => {
-        impl<$($generics)*> Field for $plain {
-            type Greeks = $greeks;
-            type Traced = Foreign<$traced>;
-
-            fn visit<V: Visitor>(&self, visitor: &mut V) {
-                let entries = sorted(self);
+        container! {
+            impl[$($generics)*] for map: $plain => $greeks, Foreign<$traced>, by Foreign;
+            visit(visitor) = {
+                let entries = sorted(map);
                 let keys: Vec<K> = entries.iter().map(|&(key, _)| key.clone()).collect();
                 visitor.shape(Aspect::Keys, &keys);
                 entries.into_iter().for_each(|(key, item)| visitor.part(Step::Key(key), item));
-            }
-
-            fn set(&mut self, values: &mut Cursor<'_, f64>) {
-                sorted(self).into_iter().for_each(|(_, item)| item.set(values));
-            }
-
-            fn greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Self::Greeks {
-                sorted(self).into_iter().map(|(key, item)| (key.clone(), item.greeks(estimates))).collect()
-            }
-
-            fn traced(&self, source: &mut Source) -> Self::Traced {
-                Foreign(sorted(self).into_iter().map(|(key, item)| (key.clone(), item.traced(source))).collect())
-            }
+            };
+            items_mut = sorted(map).into_iter().map(|(_, item)| item);
+            map(each) = sorted(map).into_iter().map(|(key, item)| (key.clone(), each(item))).collect();
         }
     };
 }

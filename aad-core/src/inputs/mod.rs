@@ -1,5 +1,8 @@
 //! Markets: the walk over their fields, and what is read off it.
 //!
+//! A leaf of a market is an *input*, which has a Greek; a *datum*, which has none but may change between runs; or
+//! *shape*, which is compiled into the payoff and must not change.
+//!
 //! Invariant: every walk visits fields in one order (declaration order, then index or key order), so
 //! names, flat vectors, graph inputs and Greeks all line up.
 
@@ -47,7 +50,8 @@ pub trait Inputs: Field {
     /// # Errors
     /// If there is not exactly one value for each input. Nothing is changed then.
     fn set_from(&mut self, values: &[f64]) -> Result<(), Error> {
-        let (inputs, given) = (flat::values(self).len(), values.len());
+        let inputs = flat::values(self).len();
+        let given = values.len();
         if inputs != given {
             let cause = format!("there are {inputs} inputs, but {given} values were given");
             return Err(Error::new(ErrorKind::InvalidInput, cause)
@@ -58,7 +62,7 @@ pub trait Inputs: Field {
     }
 }
 
-/// The mirror of a market: the same fields, with an [`Estimate`] in place of each input.
+/// The Greeks of a market: the same fields, with an [`Estimate`] in place of each input.
 pub type Greeks<M> = <M as Field>::Greeks;
 
 /// Stands in [`Greeks`] for a field that has no Greek.
@@ -66,7 +70,7 @@ pub type Greeks<M> = <M as Field>::Greeks;
 #[non_exhaustive]
 pub struct NoGreek;
 
-/// Gives [`NoGreek`] for any type, so that a mirror mentions every parameter of its market.
+/// Gives [`NoGreek`] for any type, so that a derived struct of Greeks mentions every parameter of its market.
 #[doc(hidden)]
 pub trait Ungraded {
     /// [`NoGreek`].
@@ -95,7 +99,7 @@ pub const fn is_fixed<T: Fixed>() {}
     note = "`#[aad(skip)]` marks a field that the payoff does not read"
 )]
 pub trait Field {
-    /// Its part of the mirror.
+    /// What stands for it in the market's [`Greeks`].
     type Greeks: Clone + Debug;
     /// What a payoff's twin reads in its place.
     type Traced;
@@ -123,7 +127,7 @@ impl<'a, T: Copy> Cursor<'a, T> {
     }
 }
 
-/// The mirror of `market`, from one estimate for each of its inputs.
+/// The Greeks of `market`, from one estimate for each of its inputs.
 pub fn greeks<M: Field>(market: &M, estimates: &[Estimate]) -> Greeks<M> {
     market.greeks(&mut Cursor::new(estimates))
 }

@@ -1,17 +1,18 @@
 //! The names of a market's leaves, spelled as Rust would reach them.
 
+use super::visitor::walk;
 use super::{Aspect, Field, Fixed, Step, Visitor};
 use crate::ir::{Type, Word};
 
 /// The name of each of the market's [`words`](super::words).
 pub fn word_names<M: Field + ?Sized>(market: &M) -> Vec<String> {
-    let Names { mut inputs, data, .. } = Names::of(market);
+    let Names { mut inputs, data, .. } = walk(market);
     inputs.extend(data);
     inputs
 }
 
 pub(super) fn input_names<M: Field + ?Sized>(market: &M) -> Vec<String> {
-    Names::of(market).inputs
+    walk::<Names>(market).inputs
 }
 
 /// For each piece of the market's shape, in order: its field, its aspect and its value as text.
@@ -29,14 +30,6 @@ struct Names {
     /// Filled only on request, since fixed fields can be large.
     shape: Option<Vec<(String, Aspect, String)>>,
     in_data: bool,
-}
-
-impl Names {
-    fn of<M: Field + ?Sized>(market: &M) -> Self {
-        let mut names = Self::default();
-        market.visit(&mut names);
-        names
-    }
 }
 
 impl Visitor for Names {

@@ -3,12 +3,14 @@
 use std::any::Any;
 use std::fmt::Debug;
 
+use super::visitor::walk;
 use super::{Aspect, Field, Fixed, Visitor, names};
 use crate::{Error, ErrorKind};
 
 /// Longer values are cut in the error, around their first difference.
 const SHOWN_CHARS: usize = 160;
 
+/// One value of a shape, such as a length or a fixed field, with its type erased.
 trait Piece: Any + Debug + Send + Sync {}
 
 impl<T: Fixed> Piece for T {}
@@ -23,17 +25,15 @@ pub struct Shape {
 impl Shape {
     /// The shape of a market.
     pub fn of<M: Field + ?Sized>(market: &M) -> Self {
-        let mut shape = Self::default();
-        market.visit(&mut shape);
-        shape
+        walk(market)
     }
 
     /// Checks that a market of the same type has this shape.
     ///
     /// # Errors
-    /// The first field that differs, with both values.
+    /// The shapes differ. The error names the first field that does, with both values.
     pub fn check<M: Field + ?Sized>(&self, market: &M) -> Result<(), Error> {
-        let mut check = Check { pieces: &self.pieces, agreed: 0, differs: false, in_data: false };
+        let mut check = ShapeCheck { pieces: &self.pieces, agreed: 0, differs: false, in_data: false };
         market.visit(&mut check);
         if check.differs { Err(self.difference(market, check.agreed)) } else { Ok(()) }
     }
@@ -80,15 +80,16 @@ impl Visitor for Shape {
     }
 }
 
-/// A length or a variant comes before the parts that it governs, so pieces line up until one differs.
-struct Check<'a> {
+/// Compares a market with a shape. A length or a variant comes before the parts that it governs, so pieces line up
+/// until one differs.
+struct ShapeCheck<'a> {
     pieces: &'a [Box<dyn Piece>],
     agreed: usize,
     differs: bool,
     in_data: bool,
 }
 
-impl Visitor for Check<'_> {
+impl Visitor for ShapeCheck<'_> {
     fn in_data(&mut self) -> &mut bool {
         &mut self.in_data
     }

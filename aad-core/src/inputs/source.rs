@@ -13,8 +13,8 @@ pub struct Source {
 
 impl Source {
     pub(crate) fn new(words: &[Word], differentiable: usize) -> Self {
-        let (split, end) = (differentiable as u32, words.len() as u32);
-        Self { inputs: 0..split, data: split..end, in_data: false }
+        let split = differentiable as u32;
+        Self { inputs: 0..split, data: split..words.len() as u32, in_data: false }
     }
 
     /// The twin of a part whose reals, integers and flags are all data.

@@ -100,3 +100,10 @@ pub trait Visitor: Sized {
         if *self.in_data() { (position as u32).visit(self) } else { self.variant(names[position]) }
     }
 }
+
+/// A new visitor, after it has walked the market.
+pub(super) fn walk<V: Visitor + Default>(market: &(impl Field + ?Sized)) -> V {
+    let mut visitor = V::default();
+    market.visit(&mut visitor);
+    visitor
+}

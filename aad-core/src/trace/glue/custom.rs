@@ -1,0 +1,134 @@
+//! What custom ops need of the recorder: scalars of any type, calls, rules, and recordings of their own.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use crate::ir::{Builder, Function, Graph, Rule, Type, ValueId, Word};
+pub use crate::trace::record::recorder::{fail, site};
+use crate::trace::record::{Budget, Limits, Mask, Node, Raw, frames, here, recorder};
+use crate::trace::values::{Int, Integer, Real};
+use crate::{Error, Site};
+
+/// A traced real, integer or mask.
+#[derive(Clone, Copy)]
+pub struct Slot(Raw);
+
+impl Slot {
+    /// A constant.
+    pub fn known(ty: Type, word: Word) -> Self {
+        Self(Raw::Known(ty, word))
+    }
+
+    /// Its bits, if it is a constant.
+    pub fn as_known(self) -> Option<Word> {
+        self.0.on_live_paths().as_known()
+    }
+
+    /// Its type.
+    pub fn ty(self) -> Type {
+        match self.0 {
+            Raw::Known(ty, _) => ty,
+            node => inspect(node, Graph::ty),
+        }
+    }
+
+    /// Whether it depends on a draw.
+    pub fn varies(self) -> bool {
+        self.as_known().is_none() && inspect(self.0, Graph::varies)
+    }
+
+    /// Gives a slot that holds a real its Rust type.
+    pub fn real(self) -> Real {
+        Real(self.0)
+    }
+
+    /// Gives a slot that holds a mask its Rust type.
+    pub fn mask(self) -> Mask {
+        Mask(self.0)
+    }
+
+    /// Gives a slot that holds an integer its Rust type, and saturates it to that type.
+    pub fn int<T: Integer>(self) -> Int<T> {
+        Int::saturate(self.0)
+    }
+}
+
+impl From<Real> for Slot {
+    fn from(real: Real) -> Self {
+        Self(real.0)
+    }
+}
+
+impl From<Mask> for Slot {
+    fn from(mask: Mask) -> Self {
+        Self(mask.0)
+    }
+}
+
+impl<T: Integer> From<Int<T>> for Slot {
+    fn from(int: Int<T>) -> Self {
+        Self(int.raw())
+    }
+}
+
+fn inspect<R>(value: Raw, property: impl FnOnce(&Graph, ValueId) -> R) -> R {
+    let id = value.id();
+    recorder::with(|recorder| property(recorder.builder.graph(), id))
+}
+
+/// Calls a function on the live paths.
+pub fn call(function: &Arc<dyn Function>, args: &[Slot]) -> Vec<Slot> {
+    add(args, |builder, live, args| builder.call(function, live, args))
+}
+
+/// [`Builder::custom`] on the live paths.
+pub fn with_rule(rule: &Arc<dyn Rule>, args: &[Slot]) -> Vec<Slot> {
+    add(args, |builder, live, args| builder.custom(rule, live, args))
+}
+
+fn add(args: &[Slot], build: impl FnOnce(&mut Builder, ValueId, &[ValueId]) -> Vec<ValueId>) -> Vec<Slot> {
+    let live = frames::live().id();
+    let args: Vec<ValueId> = args.iter().map(|arg| arg.0.on_live_paths().id()).collect();
+    recorder::with(|recorder| {
+        let results = build(&mut recorder.builder, live, &args);
+        results.into_iter().map(|id| Slot(Raw::from_id(recorder, id))).collect()
+    })
+}
+
+/// Records a function of inputs of these types as a graph of its own.
+///
+/// # Errors
+/// The function panics, or does something that cannot be compiled.
+pub fn graph_of(
+    site: Site,
+    inputs: &[Type],
+    body: impl FnOnce(Vec<Slot>) -> Vec<Slot>,
+) -> Result<Graph, Error> {
+    recorder::record(inputs.to_vec(), site, Budget::on_this_stack(Limits::default()), || {
+        let input = |index| Slot(Raw::Node(Node::input(index)));
+        body((0..inputs.len() as u32).map(input).collect()).into_iter().map(|output| output.0).collect()
+    })
+}
+
+/// Runs a twin as though all of it were on the caller's line, which is where its user looks for a fault.
+#[track_caller]
+pub fn at_caller<R>(twin: impl FnOnce() -> R) -> R {
+    here();
+    let site = recorder::site();
+    let was_pinned = recorder::with(|recorder| recorder.builder.pin_site(true));
+    let result = panic::catch_unwind(AssertUnwindSafe(twin));
+    recorder::at(site);
+    recorder::with(|recorder| recorder.builder.pin_site(was_pinned));
+    result.unwrap_or_else(|payload| match payload.downcast::<Error>() {
+        Ok(error) => fail(*error),
+        Err(payload) => panic::resume_unwind(payload),
+    })
+}
+
+/// Runs a twin, and then goes back to the line that was being recorded.
+pub fn keeping_site<R>(twin: impl FnOnce() -> R) -> R {
+    let site = recorder::site();
+    let result = twin();
+    recorder::at(site);
+    result
+}

@@ -1,0 +1,168 @@
+//! Conversions between numbers: `as`, `from` and `try_from`.
+
+use super::{Int, Integer, Lift, Outcome, Real, constant};
+use crate::ir::Prim;
+use crate::trace::record::{Mask, Raw, here};
+
+/// What `as` applies to.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be cast to a number in a payoff")]
+pub trait Number: Copy {
+    /// `self as f64`.
+    fn to_real(self) -> Real;
+    /// `self as T`.
+    fn to_int<T: Integer>(self) -> Int<T>;
+}
+
+/// What `as` gives.
+#[diagnostic::on_unimplemented(
+    message = "a payoff cannot cast to `{Self}`",
+    note = "use `f64` or an integer"
+)]
+pub trait FromNumber {
+    /// `number as Self`.
+    fn from_number(number: impl Number) -> Self;
+}
+
+/// The twin of `number as To`.
+#[track_caller]
+pub fn cast<To: FromNumber, N: Number>(number: N) -> To {
+    here();
+    To::from_number(number)
+}
+
+impl FromNumber for Real {
+    fn from_number(number: impl Number) -> Self {
+        number.to_real()
+    }
+}
+
+impl<T: Integer> FromNumber for Int<T> {
+    fn from_number(number: impl Number) -> Self {
+        number.to_int()
+    }
+}
+
+impl Number for Real {
+    fn to_real(self) -> Real {
+        self
+    }
+
+    fn to_int<T: Integer>(self) -> Int<T> {
+        match self.known() {
+            Some(value) if !value.is_nan() => Int::new(T::from_real(value)),
+            _ => Int::saturate(Raw::compute(Prim::ToInt, [self.0])),
+        }
+    }
+}
+
+impl<U: Integer> Number for Int<U> {
+    fn to_real(self) -> Real {
+        match self.known() {
+            Some(value) => Real::new(value.to_real()),
+            None => Real(Raw::apply(Prim::ToReal, &[self.exact()])),
+        }
+    }
+
+    fn to_int<T: Integer>(self) -> Int<T> {
+        match self.known() {
+            Some(value) => Int::new(T::from_bits(value.to_bits())),
+            None if T::WIDE && T::BITS == U::BITS && U::WIDE => Int::from_raw(self.raw()),
+            None => Int::wrap(self.exact()),
+        }
+    }
+}
+
+impl Number for Mask {
+    fn to_real(self) -> Real {
+        Real(self.choose(Raw::known(1.0), Raw::known(0.0)))
+    }
+
+    fn to_int<T: Integer>(self) -> Int<T> {
+        Int::from_raw(self.choose(constant(1), constant(0)))
+    }
+}
+
+/// Plain numbers can be cast too, since one can come out of a type that has no twin.
+macro_rules! plain_numbers {
+    ($($ty:ty),+) => {$(
+        impl Number for $ty {
+            fn to_real(self) -> Real {
+                self.lift().to_real()
+            }
+
+            fn to_int<T: Integer>(self) -> Int<T> {
+                self.lift().to_int()
+            }
+        }
+    )+};
+}
+
+plain_numbers!(f64, bool, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+
+impl Number for f32 {
+    fn to_real(self) -> Real {
+        Real::new(self.into())
+    }
+
+    fn to_int<T: Integer>(self) -> Int<T> {
+        Number::to_int(f64::from(self))
+    }
+}
+
+/// The twins of std's `From` between numbers, each of which does what `as` does.
+macro_rules! conversions {
+    ($([$($generics:tt)*] $from:ty => $($to:ty),+;)+) => {$(conversions!(@each [$($generics)*] $from => $($to),+);)+};
+    (@each $generics:tt $from:ty => $($to:ty),+) => {$(conversions!(@one $generics $from => $to);)+};
+    (@one [$($generics:tt)*] $from:ty => $to:ty) => {
+        impl<$($generics)*> From<$from> for $to {
+            #[track_caller]
+            fn from(number: $from) -> Self {
+                cast(number)
+            }
+        }
+    };
+}
+
+conversions! {
+    [] Mask => Real;
+    [] f32 => Real;
+    [] u8 => Real;
+    [] u16 => Real;
+    [] u32 => Real;
+    [] i32 => Real;
+    [T: Integer] Mask => Int<T>;
+    [T: Integer] Int<T> => Real;
+    [] Int<u8> => Int<u16>, Int<u32>, Int<u64>, Int<usize>, Int<i16>, Int<i32>, Int<i64>;
+    [] Int<u16> => Int<u32>, Int<u64>, Int<usize>, Int<i32>, Int<i64>;
+    [] Int<u32> => Int<u64>, Int<i64>;
+    [] Int<i8> => Int<i16>, Int<i32>, Int<i64>;
+    [] Int<i16> => Int<i32>, Int<i64>;
+    [] Int<i32> => Int<i64>;
+}
+
+impl<U: Integer> Int<U> {
+    /// The twin of `try_into` and `try_from`.
+    #[track_caller]
+    pub fn aad_try_into<T: Integer>(self) -> Outcome<Int<T>, ()> {
+        here();
+        if let Some(value) = self.known() {
+            let cast = T::from_bits(value.to_bits());
+            let same =
+                U::from_bits(cast.to_bits()) == value && (cast < T::default()) == (value < U::default());
+            return Mask::new(same).aad_then_some(Int::new(cast)).aad_ok_or(());
+        }
+        let value = self.exact();
+        (!Int::<T>::is_outside(value)).aad_then_some(Int::saturate(value)).aad_ok_or(())
+    }
+}
+
+/// `try_into` for everything but integers, such as a slice into an array.
+pub trait TryIntoMethod: Sized {
+    /// The twin of `try_into`.
+    fn aad_try_into<T: TryFrom<Self>>(self) -> Outcome<T, T::Error> {
+        T::try_from(self).into()
+    }
+}
+
+impl<T> TryIntoMethod for &[T] {}
+impl<T> TryIntoMethod for Vec<T> {}

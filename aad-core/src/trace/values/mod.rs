@@ -1,0 +1,50 @@
+//! The twins of Rust's types, with their operators and methods, and the traits that merge, lift and lower them.
+
+mod cast;
+pub(crate) mod constants;
+mod foreign;
+pub(crate) mod generic;
+mod index;
+mod int;
+mod int_methods;
+mod integer;
+mod iter;
+mod lift;
+mod macros;
+mod mask;
+mod merge;
+mod option;
+mod order;
+mod real;
+mod real_methods;
+mod result;
+mod rng;
+mod slices;
+pub(crate) mod type_names;
+mod variants;
+mod vectors;
+
+pub use cast::{Number, TryIntoMethod, cast};
+pub use constants::{Contents, promoted};
+pub use foreign::Foreign;
+pub use int::{Int, size};
+pub use integer::Integer;
+pub use iter::{Adaptors, Consumers, ExactSizeMethods, PeekableMethods, Range, from_fn, successors, yielded};
+pub use lift::{Lift, Lower, Never, Plain, not_lifted, not_lowered};
+pub use merge::{Choice, Deferred, Merge, Merger};
+pub use option::Opt;
+pub use order::{Order, PlainOrder, TupleOrder};
+pub use real::Real;
+pub use real_methods::RealMethods;
+pub use result::Outcome;
+pub use rng::{Rng, TracedRng};
+pub use slices::{ArrayMethods, SliceMethods, SliceMutMethods};
+pub use variants::{Enum, Mixed, Variants, merge_variants, settled, shown};
+pub use vectors::{CellMethods, DequeMethods, VecMethods};
+
+pub(crate) use index::{ElementMut, Position, Sequence, SequenceMut};
+pub(crate) use int::{binary, constant};
+pub(crate) use iter::{Unmasked, Zip};
+pub(crate) use macros::{always_copy, for_each_tuple, not_plain};
+pub(crate) use merge::{defer, deferred, select};
+pub(crate) use variants::{find_variant, has_unit_variant};
