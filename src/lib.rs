@@ -28,8 +28,8 @@ mod table;
 pub use aad_backends::random::Draws;
 pub use aad_backends::{Backend, Precision};
 pub use aad_core::inputs::{Greeks, Inputs, NoGreek};
-pub use aad_core::trace::{Payoff, Real, Rng};
-pub use aad_core::{Error, ErrorKind, Estimate};
+pub use aad_core::trace::{Real, Rng};
+pub use aad_core::{Error, ErrorKind, Estimate, Payoff};
 /// Derives [`Inputs`](trait@Inputs).
 ///
 /// ```
@@ -112,6 +112,8 @@ pub use crate::runs::{Part, Progress, RiskBatch, Stop};
 
 /// What nearly every program needs: `use aad::prelude::*;`.
 pub mod prelude {
-    pub use crate::{Backend, Batch, Draws, Estimate, Inputs, Precision, Pricer, Risk, Rng, Run, UnaryOp};
-    pub use crate::{custom_op, differentiable, payoff};
+    pub use crate::{
+        Backend, Batch, Draws, Estimate, Inputs, Precision, Pricer, Risk, Rng, Run, UnaryOp, custom_op,
+        differentiable, payoff,
+    };
 }
