@@ -192,3 +192,12 @@ fn plain_code_runs_on_fixed_data() {
         &[Trade { basis: DayCount::ACT360, side: Side::Buy, expiry: None, ..trade }],
     );
 }
+
+#[test]
+fn a_clone_of_an_rng_replays_the_remaining_draws() {
+    let mut rng = Rng::from_draws(&[0.5, -1.0, 2.0]);
+    rng.normal();
+    let mut clone = rng.clone();
+    assert_eq!([rng.normal(), rng.normal()], [-1.0, 2.0]);
+    assert_eq!([clone.normal(), clone.normal()], [-1.0, 2.0]);
+}

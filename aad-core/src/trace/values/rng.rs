@@ -8,17 +8,26 @@ use crate::trace::record::{frames, here, recorder};
 /// The random numbers of one path.
 ///
 /// A pricer supplies them. To call a payoff as an ordinary function, make one with [`Rng::from_draws`].
-#[derive(Debug)]
+///
+/// A clone hands out the same draws as the original, from the point at which it was made. A payoff cannot clone
+/// its own `Rng`: to use a draw twice, keep it in a variable.
+#[derive(Clone, Debug)]
 pub struct Rng {
     // Owned, so that the type has no lifetime to spell out in a user's structs and signatures.
-    draws: Box<[f64]>,
+    draws: Vec<f64>,
     taken: usize,
 }
 
 impl Rng {
     /// Hands out these standard normals in order.
     pub fn from_draws(draws: &[f64]) -> Self {
-        Self { draws: draws.into(), taken: 0 }
+        Self::from_vec(draws.into())
+    }
+
+    /// As [`Rng::from_draws`], without copying the draws.
+    #[doc(hidden)]
+    pub fn from_vec(draws: Vec<f64>) -> Self {
+        Self { draws, taken: 0 }
     }
 
     /// The next standard normal.
@@ -57,6 +66,8 @@ impl Rng {
 }
 
 /// The twin of [`Rng`]. Each draw takes the next slot, and notes which paths use it.
+///
+/// It must not be `Clone`: a clone would take new slots, where a clone of an `Rng` repeats the draws.
 #[derive(Default)]
 pub struct TracedRng(());
 
