@@ -49,8 +49,8 @@ mod warning;
 pub use aad_backends::random::Draws;
 pub use aad_backends::{Backend, Precision};
 pub use aad_core::inputs::{Greeks, Inputs, NoGreek};
-pub use aad_core::trace::{Payoff, Real, Rng};
-pub use aad_core::{Error, ErrorKind, Estimate};
+pub use aad_core::trace::{Real, Rng};
+pub use aad_core::{Error, ErrorKind, Estimate, Payoff};
 /// Derives [`Inputs`](trait@Inputs).
 ///
 /// ```
