@@ -134,7 +134,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         run: &'a Run,
     ) -> Result<impl Iterator<Item = Rng> + use<'a, M, O>, Error> {
         let draws_of = self.plain_draws(market, run)?;
-        Ok((0..run.paths).map(move |path| Rng::from_draws(&draws_of(path))))
+        Ok((0..run.paths).map(move |path| Rng::from_vec(draws_of(path))))
     }
 
     /// What gives the draws that the plain function takes on a path, which leave out any that its branches skip.
