@@ -1,21 +1,27 @@
 //! The macros of `aad-compiler`. This crate is internal: depend on `aad-compiler` instead.
 //!
-//! Each macro keeps the item as written and adds a twin that runs on traced values. None knows any calculus.
+//! Each macro keeps the *plain* item as written, and adds a *twin*: a copy that runs on traced values and so records
+//! a graph. To *lift* a plain value is to make its twin, and to *lower* a twin is to get the plain value back, which
+//! works only for a constant. No macro knows any calculus.
+//!
+//! `payoff`, `differentiable`, `custom_op` and `inputs` expand one macro each. They build on `twin`, which rewrites
+//! code and maps types, and all of them on `names`, `earlier_items`, `error` and `syntax`.
 
-mod arities;
-mod body;
 mod custom_op;
-mod data;
-mod function;
-mod gate;
-mod impls;
-mod items;
+mod differentiable;
+mod earlier_items;
+mod error;
+mod inputs;
 mod names;
-mod types;
+mod payoff;
+mod syntax;
+mod twin;
 
 use proc_macro::{Delimiter, Group, Span, TokenStream, TokenTree};
-use syn::spanned::Spanned;
-use syn::{DeriveInput, Error, Expr, Item, parse_macro_input};
+use syn::{DeriveInput, Expr, Item, parse_macro_input};
+
+use crate::error::forbid;
+use crate::syntax::without_helper_attributes;
 
 /// Marks a function as an entry point that a `Pricer` can compile.
 ///
@@ -27,15 +33,7 @@ use syn::{DeriveInput, Error, Expr, Item, parse_macro_input};
 /// is smoothed. `docs/writing-payoffs.md` lists what works and what is refused.
 #[proc_macro_attribute]
 pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
-    let item = with_visible_groups(item);
-    let expanded = without_options(options).and_then(|()| match syn::parse(item.clone())? {
-        Item::Fn(function) => function::payoff(&function),
-        other => Err(Error::new(
-            other.span(),
-            "only a function can be a payoff\nhelp: put `#[differentiable]` on what a payoff uses",
-        )),
-    });
-    or_original(expanded, item)
+    expand_without_options(options, item, payoff::expand)
 }
 
 /// Marks a function, a struct, an enum, a trait, an `impl` block or an inline module that a payoff uses.
@@ -45,9 +43,7 @@ pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
 /// generic.
 #[proc_macro_attribute]
 pub fn differentiable(options: TokenStream, item: TokenStream) -> TokenStream {
-    let item = with_visible_groups(item);
-    let expanded = without_options(options).and_then(|()| items::differentiable(syn::parse(item.clone())?));
-    or_original(expanded, item)
+    expand_without_options(options, item, differentiable::expand)
 }
 
 /// Defines a new operation. The function stays as it is, payoffs can call it, the registry finds it by name, and it
@@ -70,9 +66,8 @@ pub fn differentiable(options: TokenStream, item: TokenStream) -> TokenStream {
 /// An op with a sync rule also has `name::check_rules`. `docs/custom-ops.md` has a recipe for each kind.
 #[proc_macro_attribute]
 pub fn custom_op(options: TokenStream, item: TokenStream) -> TokenStream {
-    let (options, item) = (with_visible_groups(options), with_visible_groups(item));
-    let original = item.clone();
-    or_original(custom_op::expand(options.into(), item.into()), original)
+    let item = with_visible_groups(item);
+    or_original(custom_op::expand(with_visible_groups(options).into(), item.clone().into()), item)
 }
 
 /// Makes a struct or an enum a market: the inputs of a payoff.
@@ -86,20 +81,28 @@ pub fn custom_op(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Inputs, attributes(aad))]
 pub fn derive_inputs(item: TokenStream) -> TokenStream {
     let item = parse_macro_input!(item as DeriveInput);
-    arities::define(&item.ident, &item.generics);
-    data::derive_inputs(item).unwrap_or_else(syn::Error::into_compile_error).into()
+    inputs::expand(item).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+fn expand_without_options(
+    options: TokenStream,
+    item: TokenStream,
+    expand: fn(Item) -> syn::Result<proc_macro2::TokenStream>,
+) -> TokenStream {
+    let item = with_visible_groups(item);
+    let option = options.into_iter().next().map(|first| first.span().into());
+    let expanded = forbid(option, "this attribute takes no options", "options go on `Pricer::builder`");
+    or_original(expanded.and_then(|()| expand(syn::parse(item.clone())?)), item)
 }
 
 /// Keeps the item beside an error, so that its users raise no further ones.
 fn or_original(expanded: syn::Result<proc_macro2::TokenStream>, original: TokenStream) -> TokenStream {
-    expanded.map_or_else(
-        |error| {
-            let mut tokens = names::without_helper_attributes(original.into());
-            tokens.extend(error.into_compile_error());
-            tokens.into()
-        },
-        Into::into,
-    )
+    let tokens = expanded.unwrap_or_else(|error| {
+        let mut tokens = without_helper_attributes(&proc_macro2::TokenStream::from(original));
+        tokens.extend(error.into_compile_error());
+        tokens
+    });
+    tokens.into()
 }
 
 /// Puts parentheses around each `$x:expr` that needs them. rustc ignores the invisible ones in a macro's output,
@@ -108,7 +111,7 @@ fn with_visible_groups(tokens: TokenStream) -> TokenStream {
     let visible = tokens.into_iter().map(|token| {
         let TokenTree::Group(group) = token else { return token };
         let inner = with_visible_groups(group.stream());
-        let is_open = group.delimiter() == Delimiter::None
+        let needs_parentheses = group.delimiter() == Delimiter::None
             && matches!(
                 syn::parse(inner.clone()),
                 Ok(Expr::Binary(_)
@@ -118,20 +121,15 @@ fn with_visible_groups(tokens: TokenStream) -> TokenStream {
                     | Expr::Reference(_)
                     | Expr::Closure(_))
             );
-        let mut rebuilt = Group::new(if is_open { Delimiter::Parenthesis } else { group.delimiter() }, inner);
+        let mut rebuilt =
+            Group::new(if needs_parentheses { Delimiter::Parenthesis } else { group.delimiter() }, inner);
         // A span of the macro's keeps lints about needless parentheses quiet.
-        rebuilt.set_span(if is_open { Span::call_site().located_at(group.span()) } else { group.span() });
+        rebuilt.set_span(if needs_parentheses {
+            Span::call_site().located_at(group.span())
+        } else {
+            group.span()
+        });
         rebuilt.into()
     });
     visible.collect()
-}
-
-fn without_options(options: TokenStream) -> syn::Result<()> {
-    match options.into_iter().next() {
-        Some(first) => Err(Error::new(
-            first.span().into(),
-            "this attribute takes no options\nhelp: options go on `Pricer::builder`",
-        )),
-        None => Ok(()),
-    }
 }

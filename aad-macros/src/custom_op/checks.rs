@@ -6,26 +6,22 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, RangeLimits, Result, Stmt, Type, parse_quote_spanned};
 
-use super::local;
-use super::op::{Interface, Op, Parameter, bare, lent, mentions, owned};
+use super::locals::READER;
+use super::op::{Interface, Op, Parameter, as_argument, owned_type};
+use crate::syntax::{F64Method, bare_type, mentions, text_of};
 
-/// The methods that a constant may call, of those that a check is likely to.
-const CONST_METHODS: [&str; 7] =
-    ["abs", "is_finite", "is_nan", "is_sign_positive", "is_sign_negative", "len", "is_empty"];
-
+/// The attributes that have a check, each with its check.
 fn checked(interface: &Interface) -> impl Iterator<Item = (&Parameter, &Expr)> {
     interface
-        .parameters
-        .iter()
+        .attributes()
         .filter_map(|parameter| Some((parameter, parameter.attribute.as_ref()?.check.as_ref()?)))
 }
 
-/// An expression as it was written, or as near as the compiler tells.
+/// An expression as it was probably written. Printed tokens have spaces that no person would put.
 pub fn text(expression: &Expr) -> String {
     let tidied =
         [(" .. ", ".."), (" ..= ", "..="), ("(& ", "(&"), ("(- ", "(-"), ("! ", "!"), (" :: ", "::")];
-    let printed = expression.to_token_stream().to_string();
-    let printed = tidied.iter().fold(printed, |text, (loose, tight)| text.replace(loose, tight));
+    let printed = tidied.iter().fold(text_of(expression), |text, (loose, tight)| text.replace(loose, tight));
     printed.strip_prefix("- ").map_or_else(|| printed.clone(), |rest| format!("-{rest}"))
 }
 
@@ -38,7 +34,7 @@ fn failure(op: &Ident, attribute: &Ident, check: &Expr) -> String {
     format!("the attribute `{attribute}` of `{op}` must satisfy `{}`, but is {{:?}}", escaped(&text(check)))
 }
 
-/// What the body starts with.
+/// The assertions that the op's body starts with.
 pub fn assertions(op: &Ident, interface: &Interface) -> Vec<Stmt> {
     let assertion = |(Parameter { name, .. }, check): (&Parameter, &Expr)| {
         let message = failure(op, name, check);
@@ -48,29 +44,28 @@ pub fn assertions(op: &Ident, interface: &Interface) -> Vec<Stmt> {
     checked(interface).map(assertion).collect()
 }
 
-/// A closure that reads the attributes and tests them.
+/// A closure that tests attributes which were set by name, through the registry.
 pub fn by_name(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result<TokenStream> {
-    let from = local("from");
     let reads = interface.attributes().map(|Parameter { name, ty, .. }| {
-        let (owned, lent) = (owned(ty), lent(ty, name));
-        quote!(let #name: #owned = #from.read(); let #name: #ty = #lent;)
+        let owned = owned_type(ty);
+        let lent = as_argument(ty, name);
+        quote!(let #name: #owned = #READER.read(); let #name: #ty = #lent;)
     });
     let test = |(Parameter { name, .. }, check): (&Parameter, &Expr)| {
-        let (message, check) = (failure(op.name(), name, check), op.instance(check, ty)?);
+        let message = failure(op.name(), name, check);
+        let check = op.instance(check, ty)?;
         Ok(quote!(if !(#check) { return ::core::result::Result::Err(::std::format!(#message, #name)); }))
     };
     let tests = checked(interface).map(test).collect::<Result<Vec<_>>>()?;
-    Ok(quote!(|#from| { #(#reads)* #(#tests)* ::core::result::Result::Ok(()) }))
+    Ok(quote!(|#READER| { #(#reads)* #(#tests)* ::core::result::Result::Ok(()) }))
 }
 
 /// An attribute's default, for one choice of type. A whole number serves for any of them.
 pub fn default(op: &Op, position: usize, ty: Option<&Ident>) -> Result<Option<TokenStream>> {
     let parameter = &op.interface.parameters[position];
-    let Some(default) = parameter.attribute.as_ref().and_then(|options| options.default.as_ref()) else {
-        return Ok(None);
-    };
+    let Some(default) = parameter.default() else { return Ok(None) };
     let is_element =
-        matches!(bare(&parameter.ty), Type::Path(path) if path.path.get_ident() == op.element.as_ref());
+        matches!(bare_type(&parameter.ty), Type::Path(path) if path.path.get_ident() == op.element.as_ref());
     let is_whole = text(default).parse::<i64>().is_ok();
     let default = op.instance(default, ty)?;
     Ok(Some(match ty {
@@ -84,33 +79,28 @@ pub fn default(op: &Op, position: usize, ty: Option<&Ident>) -> Result<Option<To
 pub fn on_defaults(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result<TokenStream> {
     let mut constants = TokenStream::new();
     'checks: for (parameter, check) in checked(interface) {
-        let Some(test) = as_constant(check).filter(|_| !op.mentions_a_constant(check)) else { continue };
+        let Some(test) = as_constant(check).filter(|_| !op.mentions_const_parameter(check)) else { continue };
         let (mut bindings, mut shown) = (Vec::new(), Vec::new());
-        for (position, Parameter { name, ty: own, attribute }) in interface.parameters.iter().enumerate() {
-            if !mentions(check, &|other| other == name) {
-                continue;
-            }
-            let written = attribute.as_ref().and_then(|options| options.default.as_ref());
-            let Some(written) = written.filter(|&written| as_constant(written).is_some()) else {
+        let mentioned = interface.parameters.iter().enumerate().filter(|(_, it)| mentions(check, &it.name));
+        for (position, read @ Parameter { name, ty: own, .. }) in mentioned {
+            let written = read.default().filter(|written| as_constant(written).is_some());
+            let Some(written) = written.filter(|it| !op.mentions_const_parameter(&quote!(#own #it))) else {
                 continue 'checks;
             };
-            if op.mentions_a_constant(&quote!(#own #written)) {
-                continue 'checks;
-            }
             let value = default(op, position, ty)?;
             bindings.push(quote!(let #name: #own = #value;));
             shown.push(format!("`{name} = {}`", text(written)));
         }
         let message =
             escaped(&format!("the default {} fails its check `{}`", shown.join(" with "), text(check)));
-        let default = parameter.attribute.as_ref().and_then(|options| options.default.as_ref());
-        let (test, span) = (op.instance(&test, ty)?, default.unwrap_or(check).span());
+        let test = op.instance(&test, ty)?;
+        let span = parameter.default().unwrap_or(check).span();
         constants.extend(quote_spanned!(span=> const _: () = { #(#bindings)* assert!(#test, #message); };));
     }
     Ok(constants)
 }
 
-/// The same test in what a constant is sure to be able to run.
+/// The expression in a form that is sure to be valid in a constant, if it has one.
 fn as_constant(expression: &Expr) -> Option<Expr> {
     let mut constant = expression.clone();
     let parts: Vec<&mut Expr> = match &mut constant {
@@ -123,9 +113,7 @@ fn as_constant(expression: &Expr) -> Option<Expr> {
         Expr::Cast(cast) => vec![&mut cast.expr],
         Expr::Index(index) => vec![&mut index.expr, &mut index.index],
         Expr::Array(array) => array.elems.iter_mut().collect(),
-        Expr::MethodCall(call) if CONST_METHODS.iter().any(|known| call.method == known) => {
-            vec![&mut call.receiver]
-        }
+        Expr::MethodCall(call) if is_const_method(&call.method) => vec![&mut call.receiver],
         Expr::MethodCall(call) if call.method == "contains" => {
             let (Expr::Paren(paren), Some(Expr::Reference(item))) = (&*call.receiver, call.args.first())
             else {
@@ -142,4 +130,8 @@ fn as_constant(expression: &Expr) -> Option<Expr> {
         *part = as_constant(part)?;
     }
     Some(constant)
+}
+
+fn is_const_method(name: &Ident) -> bool {
+    name == "len" || name == "is_empty" || F64Method::named(name).is_some_and(|method| method.is_const)
 }

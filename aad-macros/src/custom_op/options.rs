@@ -1,10 +1,12 @@
-//! What stands in the brackets of `#[custom_op(..)]` and `#[attr(..)]`.
+//! Parses the options of `#[custom_op(..)]` and `#[attr(..)]`.
 
 use proc_macro2::{Ident, TokenStream};
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Error, Expr, LitStr, Meta, Path, Result, Token};
+
+use crate::error::refuse;
 
 /// The types that an op can be declared for, in the order of its instances.
 pub const TYPES: [&str; 4] = ["f64", "f32", "i64", "i32"];
@@ -15,7 +17,7 @@ const OPTIONS: &str = "`native`, `pullback`, `pushforward`, `batch`, `async_pull
 
 /// The options of an op.
 #[derive(Default)]
-pub struct Options {
+pub struct OpOptions {
     pub is_native: bool,
     pub pullback: Option<Path>,
     pub pushforward: Option<Path>,
@@ -23,7 +25,8 @@ pub struct Options {
     pub async_pullback: Option<Path>,
     pub async_pushforward: Option<Path>,
     pub async_batch: Option<Path>,
-    pub single: Option<Path>,
+    /// The function that a native op calls in single precision.
+    pub f32_leg: Option<Path>,
     pub cuda: Option<LitStr>,
     pub cuda_f32: Option<LitStr>,
     pub types: Vec<Ident>,
@@ -31,27 +34,25 @@ pub struct Options {
     pub shape: Option<Path>,
     pub alias: Option<LitStr>,
     pub has_traced_adjoint: bool,
-    /// One of the library's own, whose nodes belong to the caller's line.
+    /// Whether the op is the library's own, so that its nodes belong to the caller's line. Only such ops set the rest.
     pub is_library: bool,
-    /// One of the library's own that leaves its bare name to users.
+    /// Whether the registry finds it only with its module, which leaves the bare name to users.
     pub needs_module: bool,
-    /// One of the library's own that the registry does not hold.
+    /// Whether the registry leaves it out.
     pub is_unlisted: bool,
-    /// One of the library's own that is a primitive of the IR.
+    /// The primitive of the IR that the op is.
     pub primitive: Option<Ident>,
-    /// One of the library's own whose adjoint is put together by hand.
+    /// Whether its `adjoint` is written by hand.
     pub has_own_adjoint: bool,
 }
 
-impl Options {
+impl OpOptions {
     pub fn parse(tokens: TokenStream) -> Result<Self> {
         let (mut options, mut seen) = (Self::default(), Vec::new());
         syn::meta::parser(|meta| options.set(&name_once(&meta, &mut seen)?, &meta)).parse2(tokens)?;
         if let Some(other) = options.types.iter().find(|ty| !TYPES.iter().any(|known| ty == known)) {
-            let message = format!(
-                "an op cannot be declared for `{other}`\nhelp: list any of `f32`, `f64`, `i32` and `i64`"
-            );
-            return Err(Error::new(other.span(), message));
+            let cause = format!("an op cannot be declared for `{other}`");
+            return refuse(other.span(), cause, "list any of `f32`, `f64`, `i32` and `i64`");
         }
         options.types.sort_by_key(|ty| TYPES.iter().position(|known| ty == known));
         options.types.dedup();
@@ -67,7 +68,7 @@ impl Options {
             "async_pullback" => self.async_pullback = value(meta)?,
             "async_pushforward" => self.async_pushforward = value(meta)?,
             "async_batch" => self.async_batch = value(meta)?,
-            "f32" => self.single = value(meta)?,
+            "f32" => self.f32_leg = value(meta)?,
             "cuda" => self.cuda = value(meta)?,
             "cuda_f32" => self.cuda_f32 = value(meta)?,
             "types" => self.types = list(meta)?,
@@ -94,8 +95,8 @@ impl Options {
         self.pullback.is_some() || self.pushforward.is_some()
     }
 
-    /// Its rules that take a block of paths.
-    pub fn block_rules(&self) -> impl Iterator<Item = &Path> {
+    /// The rules that take a block of paths at once.
+    pub fn batch_rules(&self) -> impl Iterator<Item = &Path> {
         [&self.batch, &self.async_batch, &self.async_pullback, &self.async_pushforward].into_iter().flatten()
     }
 }

@@ -1,40 +1,41 @@
 //! What a payoff's twin calls. For a composed op that is the body's own twin, so the op leaves no trace.
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
 use syn::{Generics, Result, Signature};
 
-use super::op::{Op, Parameter, mentions};
-use super::{local, runtime};
-use crate::function::{self, Twin};
-use crate::names::without_helper_attributes;
-use crate::types::Types;
+use super::locals::local;
+use super::op::Op;
+use crate::names::OPS;
+use crate::syntax::{mentions, without_helper_attributes};
+use crate::twin::TypeMap;
+use crate::twin::function::{self, TwinFn};
 
 pub fn expand(op: &Op) -> Result<TokenStream> {
     if is_direct(op) {
-        return Ok(function::callee(&op.function, body(op, None)?));
+        return Ok(function::callee_type(&op.function, body(op, None)?));
     }
-    let bodies = op.instances().into_iter().filter(|&ty| has_body(op, ty)).map(|ty| body(op, ty));
-    let (call, bodies) = (call(op), bodies.collect::<Result<Vec<_>>>()?);
-    Ok(function::callee(&op.function, quote!(#call #(#bodies)*)))
+    let traced = op.instances().into_iter().filter(|&ty| has_body(op, ty));
+    let bodies = traced.map(|ty| body(op, ty)).collect::<Result<Vec<_>>>()?;
+    let call = call(op);
+    Ok(function::callee_type(&op.function, quote!(#call #(#bodies)*)))
 }
 
+/// Whether the op is no more than its traced body, with no rules and no type parameter.
 fn is_composed(op: &Op) -> bool {
-    let options = &op.options;
-    has_body(op, None)
-        && !options.has_derivative_rule()
-        && options.block_rules().next().is_none()
-        && op.element.is_none()
+    let has_rules = op.options.has_derivative_rule() || op.options.batch_rules().next().is_some();
+    has_body(op, None) && !has_rules && op.element.is_none()
 }
 
+/// Whether the traced body serves as `__call` itself.
 fn is_direct(op: &Op) -> bool {
     is_composed(op) && !op.options.is_library
 }
 
 /// Whether an instance is traced. There is no twin of `f32`.
 pub fn has_body(op: &Op, ty: Option<&Ident>) -> bool {
-    let is_single = ty.is_some_and(|ty| ty == "f32") || mentions(&op.function.sig, &|name| name == "f32");
-    !op.options.is_native && !is_single
+    let is_f32 = ty.is_some_and(|ty| ty == "f32") || mentions(&op.function.sig, "f32");
+    !op.options.is_native && !is_f32
 }
 
 /// The name of an instance's traced body.
@@ -44,41 +45,45 @@ pub fn body_name(op: &Op, ty: Option<&Ident>) -> Ident {
 }
 
 fn body(op: &Op, ty: Option<&Ident>) -> Result<TokenStream> {
-    let (name, rt) = (body_name(op, ty), runtime(Span::call_site()));
+    let name = body_name(op, ty);
     if let Some(prim) = &op.options.primitive {
-        let real = Types::default().twin(&op.interface.output);
-        return Ok(quote!(fn #name(x: #real) -> #real { x.unary(#rt::Prim::#prim) }));
+        let real = TypeMap::default().twin(&op.interface.output);
+        return Ok(quote!(fn #name(x: #real) -> #real { x.unary(#OPS::Prim::#prim) }));
     }
-    let mut signature: Signature = syn::parse2(without_helper_attributes(op.function.sig.to_token_stream()))?;
+    let mut signature: Signature = syn::parse2(without_helper_attributes(&op.function.sig))?;
     if ty.is_some() {
         let constants = op.constants();
         signature.generics = syn::parse2::<Generics>(quote!(<#constants>))?;
     }
-    let (signature, block) = (op.instance(&signature, ty)?, op.instance(&*op.function.block, ty)?);
-    let Twin { mut sig, body } = function::twin(&Types::default(), &signature, &block)?;
+    let signature = op.instance(&signature, ty)?;
+    let block = op.instance(&*op.function.block, ty)?;
+    let TwinFn { mut sig, body } = function::twin(&TypeMap::default(), &signature, &block)?;
     sig.ident = name;
     Ok(quote!(pub #sig #body))
 }
 
 /// A `__call` that goes through the op's definition, or for the library's ops keeps the caller's line.
 fn call(op: &Op) -> TokenStream {
-    let (rt, types) = (runtime(Span::call_site()), Types::default().with(&op.function.sig.generics));
-    let names: Vec<&Ident> = op.interface.parameters.iter().map(|parameter| &parameter.name).collect();
-    let twins = op.interface.parameters.iter().map(|Parameter { ty, .. }| types.twin(ty));
-    let (output, constants, bound) = (types.twin(&op.interface.output), op.constant_names(), op.bound());
+    let types = TypeMap::default().with(&op.function.sig.generics);
+    let names = op.interface.names();
+    let twins = op.interface.types().map(|ty| types.twin(ty));
+    let output = types.twin(&op.interface.output);
+    let constants = op.constant_names();
+    let bound = op.bound();
     let generics = op.function.sig.generics.params.iter().map(|parameter| match parameter {
         syn::GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident: #bound),
         other => quote!(#other),
     });
     let work = if is_composed(op) {
-        quote!(#rt::at_caller(|| Self::__body(#(#names),*)))
+        quote!(#OPS::at_caller(|| Self::__body(#(#names),*)))
     } else {
-        let (args, element) = (local("args"), op.element.as_ref());
+        let args = local("args");
+        let element = op.element.as_ref();
         let instance = element.map_or_else(|| quote!("f64"), |element| quote!(<#element as #bound>::NAME));
         quote! {
-            #rt::here();
-            let #args = #rt::Packed::<#rt::Slot>::default() #(.with(&#names))*;
-            #rt::record(&Self::__definition::<#constants>(#instance), &#args).reader().read()
+            #OPS::here();
+            let #args = #OPS::Packed::<#OPS::Slot>::default() #(.with(&#names))*;
+            #OPS::record(&Self::__definition::<#constants>(#instance), &#args).reader().read()
         }
     };
     quote!(#[track_caller] pub fn __call<#(#generics),*>(#(#names: #twins),*) -> #output { #work })

@@ -1,54 +1,19 @@
-//! Source transformation of expressions. It names primitives, and leaves their slopes to the table of rules.
+//! Source transformation of expressions. It names primitives, and leaves their derivatives to the table of rules.
+//!
+//! An operand's *share* is its contribution in the chain rule: the result's seed times the partial derivative.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Block, Expr, ExprBinary, ExprCall, ExprIf, ExprMethodCall, Stmt, UnOp};
 
-use super::inert::{arithmetic, assigns};
+use super::activity::{arithmetic, primitive_of};
 use super::numeric::Numeric;
-use super::squares::Scale;
-use super::statements::{Body, Term};
+use super::statements::{Term, Transformer};
+use crate::custom_op::callees::{is_importable, with_callee};
+use crate::custom_op::locals::{GUARDED, IS_CLEAR};
 use crate::custom_op::op::MOST_PARAMETERS;
-use crate::custom_op::{is_importable, local, with_callee};
-
-/// The methods of `f64` that are primitives, or as good as, with their numbers of operands.
-#[rustfmt::skip]
-const METHODS: [(&str, &str, usize); 37] = [
-    ("abs", "Abs", 1), ("sqrt", "Sqrt", 1), ("cbrt", "Cbrt", 1), ("recip", "Div", 1),
-    ("exp", "Exp", 1), ("exp2", "Exp2", 1), ("exp_m1", "ExpM1", 1),
-    ("ln", "Ln", 1), ("ln_1p", "Ln1p", 1), ("log2", "Log2", 1), ("log10", "Log10", 1),
-    ("floor", "Floor", 1), ("ceil", "Ceil", 1), ("trunc", "Trunc", 1), ("round", "Round", 1),
-    ("round_ties_even", "RoundEven", 1),
-    ("sin", "Sin", 1), ("cos", "Cos", 1), ("tan", "Tan", 1), ("asin", "Asin", 1), ("acos", "Acos", 1), ("atan", "Atan", 1),
-    ("sinh", "Sinh", 1), ("cosh", "Cosh", 1), ("tanh", "Tanh", 1), ("asinh", "Asinh", 1), ("acosh", "Acosh", 1),
-    ("atanh", "Atanh", 1),
-    ("max", "Max", 2), ("min", "Min", 2), ("powf", "Powf", 2), ("powi", "Powf", 2), ("hypot", "Hypot", 2),
-    ("atan2", "Atan2", 2), ("copysign", "Copysign", 2), ("mul_add", "Fma", 3), ("clamp", "AtMost", 3),
-];
-
-/// A method's primitive and its number of operands.
-pub fn primitive_of(method: &Ident) -> Option<(&'static str, usize)> {
-    METHODS.iter().find(|(name, ..)| method == name).map(|&(_, prim, operands)| (prim, operands))
-}
-
-/// What a primitive's slopes read. A loop stores that for each iteration, where the optimiser cannot prune it.
-#[derive(Clone, Copy)]
-struct Reads {
-    operands: bool,
-    result: bool,
-}
-
-impl Reads {
-    const ALL: Self = Self { operands: true, result: true };
-
-    fn of(prim: &str) -> Self {
-        match prim {
-            "Add" | "Sub" | "Neg" => Self { operands: false, result: false },
-            "Mul" | "Div" => Self { operands: true, result: false },
-            _ => Self::ALL,
-        }
-    }
-}
+use crate::names::OPS;
+use crate::syntax::{bare, is_compound_assignment, mentions};
 
 /// A place in the forward sweep, and its adjoint's in the reverse one.
 struct Place {
@@ -56,7 +21,7 @@ struct Place {
     adjoint: TokenStream,
 }
 
-impl Body<'_> {
+impl Transformer<'_> {
     /// Evaluates an expression.
     pub fn term(&mut self, expression: &Expr) -> Option<Term> {
         if self.is_passive(expression) {
@@ -65,21 +30,12 @@ impl Body<'_> {
             return (!diverges && !matches!(expression, Expr::Closure(_)))
                 .then(|| Term { value: self.bind(expression), seed: None });
         }
-        if matches!(
-            expression,
-            Expr::Assign(_)
-                | Expr::Tuple(_)
-                | Expr::Array(_)
-                | Expr::Repeat(_)
-                | Expr::Call(_)
-                | Expr::If(_)
-                | Expr::Cast(_)
-        ) {
-            self.transparency.lose();
+        let expression = bare(expression);
+        let builds = matches!(expression, Expr::Tuple(_) | Expr::Array(_) | Expr::Repeat(_) | Expr::Cast(_));
+        if builds || matches!(expression, Expr::Assign(_) | Expr::Call(_) | Expr::If(_)) {
+            self.shortcuts.note_possible_drop();
         }
         match expression {
-            Expr::Paren(paren) => self.term(&paren.expr),
-            Expr::Group(group) => self.term(&group.expr),
             Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
                 let operand = self.term(&unary.expr)?;
                 let value = operand.value.clone();
@@ -94,13 +50,16 @@ impl Body<'_> {
                 let value = &place.value;
                 Some(self.read(&quote!(&#value), &place))
             }
-            Expr::Cast(cast) if matches!(Numeric::of(&cast.ty, None), Some(Numeric::Real)) => {
-                let (Term { value, seed }, ty) = (self.term(&cast.expr)?, &cast.ty);
+            Expr::Cast(syn::ExprCast { expr, ty, .. })
+                if matches!(Numeric::of(ty, None), Some(Numeric::Real)) =>
+            {
+                let Term { value, seed } = self.term(expr)?;
                 Some(Term { value: self.bind(quote!(#value as #ty)), seed })
             }
             Expr::Binary(binary) => self.binary(binary),
             Expr::Assign(assignment) => {
-                let (term, place) = (self.term(&assignment.right)?, self.assignable(&assignment.left)?);
+                let term = self.term(&assignment.right)?;
+                let place = self.assignable(&assignment.left)?;
                 Some(self.assign(&place, &term))
             }
             Expr::Tuple(tuple) => self.gather(tuple.elems.iter(), |parts| quote!((#(#parts,)*))),
@@ -109,13 +68,13 @@ impl Body<'_> {
             Expr::MethodCall(call) => self.method_call(call),
             Expr::Call(call) => self.call(call),
             Expr::Block(inner) if inner.label.is_none() => self.block(&inner.block),
-            Expr::If(choice) => self.choice(choice),
+            Expr::If(choice) => self.if_else(choice),
             Expr::ForLoop(repetition) => self.for_loop(repetition),
             _ => None,
         }
     }
 
-    /// A term for `value`, whose reverse statement `reverse` makes from its seed.
+    /// An active term for `value`. `reverse` makes its reverse statement from its seed.
     fn active(&mut self, value: impl ToTokens, reverse: impl FnOnce(&Ident) -> TokenStream) -> Term {
         let (value, seed) = (self.bind(value), self.fresh("seed"));
         self.code.reverse.push(reverse(&seed));
@@ -123,13 +82,11 @@ impl Body<'_> {
     }
 
     fn place(&mut self, expression: &Expr) -> Option<Place> {
-        match expression {
+        match bare(expression) {
             Expr::Path(path) => {
                 let adjoint = self.variable(path.path.get_ident()?)?.adjoint.clone()?;
                 Some(Place { value: path.to_token_stream(), adjoint })
             }
-            Expr::Paren(paren) => self.place(&paren.expr),
-            Expr::Group(group) => self.place(&group.expr),
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
                 let Place { value, adjoint } = self.place(&unary.expr)?;
                 Some(Place { value: quote!((*#value)), adjoint })
@@ -139,7 +96,7 @@ impl Body<'_> {
                 let Place { value, adjoint } = self.place(base)?;
                 Some(Place { value: quote!(#value.#member), adjoint: quote!(#adjoint.#member) })
             }
-            Expr::Index(index) if self.is_inert(&index.index) && !matches!(*index.index, Expr::Range(_)) => {
+            Expr::Index(index) if self.is_pure(&index.index) && !matches!(*index.index, Expr::Range(_)) => {
                 let Place { value, adjoint } = self.place(&index.expr)?;
                 let (forwards, backwards) = self.index(&index.index);
                 Some(Place { value: quote!(#value[#forwards]), adjoint: quote!(#adjoint[#backwards]) })
@@ -147,15 +104,13 @@ impl Body<'_> {
             Expr::Field(_) | Expr::Index(_) => None,
             other => {
                 let term = self.term(other)?;
-                Some(Place {
-                    adjoint: self.variable_for(&term).into_token_stream(),
-                    value: term.value.into_token_stream(),
-                })
+                let adjoint = self.variable_for(&term).into_token_stream();
+                Some(Place { value: term.value.into_token_stream(), adjoint })
             }
         }
     }
 
-    /// An index in each sweep. One that the reverse sweep counts out needs no storage and no bounds check.
+    /// An index in each sweep. A loop's counter, which the reverse sweep has too, needs no storage and no bounds check.
     fn index(&mut self, index: &Expr) -> (Ident, Ident) {
         if let Expr::Path(path) = index
             && let Some(name) = path.path.get_ident()
@@ -167,7 +122,7 @@ impl Body<'_> {
         (saved.clone(), saved)
     }
 
-    /// An adjoint that can be added to, and that then becomes the term's seed.
+    /// Declares an adjoint that several uses can add to, and that then becomes the term's seed.
     pub fn variable_for(&mut self, term: &Term) -> Ident {
         let adjoint = self.new_adjoint(&term.value);
         self.code.reverse.push(term.seeded(&adjoint));
@@ -183,17 +138,17 @@ impl Body<'_> {
     }
 
     fn read(&mut self, value: &TokenStream, Place { adjoint, .. }: &Place) -> Term {
-        let rt = self.rt.clone();
-        self.transparency.read(adjoint);
-        self.active(value, |seed| quote!(#rt::add_to(&mut #adjoint, #seed);))
+        self.shortcuts.read(adjoint);
+        self.active(value, |seed| quote!(#OPS::add_to(&mut #adjoint, #seed);))
     }
 
     fn assign(&mut self, Place { value: place, adjoint }: &Place, term: &Term) -> Term {
-        let (rt, value, taken) = (self.rt.clone(), &term.value, self.fresh("seed"));
+        let value = &term.value;
+        let taken = self.fresh("seed");
         let seeded = term.seeded(&taken);
-        self.transparency.write(adjoint);
+        self.shortcuts.write(adjoint);
         self.code.forward.extend(quote!(#place = #value;));
-        self.code.reverse.push(quote!(let #taken = #rt::take(&mut #adjoint); #seeded));
+        self.code.reverse.push(quote!(let #taken = #OPS::take(&mut #adjoint); #seeded));
         self.unit()
     }
 
@@ -201,71 +156,57 @@ impl Body<'_> {
         let ExprBinary { left, op, right, .. } = binary;
         let prim = arithmetic(op)?;
         if let Some(square) = self.as_square(binary) {
-            return self.square(&square, Scale::Once);
+            return self.square(&square, 1.0);
         }
-        if !assigns(op) {
+        if !is_compound_assignment(op) {
             let operands = [self.term(left)?, self.term(right)?];
             let [a, b] = operands.each_ref().map(|operand| operand.value.clone());
             return Some(self.primitive(prim, &operands, &quote!(#a #op #b)));
         }
-        let (right, place) = (self.term(right)?, self.assignable(left)?);
+        let right = self.term(right)?;
+        let place = self.assignable(left)?;
         let operands = [self.read(&place.value, &place), right];
-        let ([a, b], changed) =
-            (operands.each_ref().map(|operand| operand.value.clone()), self.fresh("value"));
+        let [a, b] = operands.each_ref().map(|operand| operand.value.clone());
+        let changed = self.fresh("value");
         let result =
             self.primitive(prim, &operands, &quote!({ let mut #changed = #a; #changed #op #b; #changed }));
         Some(self.assign(&place, &result))
     }
 
     pub fn primitive(&mut self, prim: &str, operands: &[Term], value: &TokenStream) -> Term {
-        self.transparency.apply(prim);
-        let (rt, guarded, prim) = (self.rt.clone(), local("guarded"), Ident::new(prim, Span::call_site()));
-        self.with_shares(
-            operands,
-            value,
-            Reads::of(&prim.to_string()),
-            |operand, rest| quote!(#rt::share(#guarded, #rt::Prim::#prim, #operand, #rest)),
-        )
+        self.shortcuts.apply(prim);
+        let name = Ident::new(prim, Span::call_site());
+        let share = |k, rest: &_| quote!(#OPS::share(#GUARDED, #OPS::Prim::#name, #k, #rest));
+        self.with_shares(prim, operands, value, share)
     }
 
-    /// `scale` is what the operand expects of its seed.
-    fn root(&mut self, operand: Term, scale: Scale, value: &TokenStream) -> Term {
-        let (rt, guarded, is_clear) = (self.rt.clone(), local("guarded"), local("is_clear"));
-        let scale = scale.factor();
-        self.with_shares(
-            &[operand],
-            value,
-            Reads::ALL,
-            |_, rest| quote!(#rt::share_of_root(#guarded, #is_clear, #rest, #scale)),
-        )
-    }
-
-    /// `share` gets an operand's position, and the operands, the result and the seed as arguments.
+    /// Applies a primitive. `share` gets an operand's position, and the arguments `[operands], result, seed`.
     fn with_shares(
         &mut self,
+        prim: &str,
         operands: &[Term],
         value: &TokenStream,
-        reads: Reads,
         share: impl Fn(usize, &TokenStream) -> TokenStream,
     ) -> Term {
-        let rt = self.rt.clone();
+        // A loop stores what the partial derivatives read for each iteration, where the optimiser cannot prune it.
+        let reads_operands = !matches!(prim, "Add" | "Sub" | "Neg");
+        let reads_result = reads_operands && !matches!(prim, "Mul" | "Div");
         let real = |this: &mut Self, value: &Ident, is_read: bool| {
-            let real = quote!(#rt::Operand::real(&#value));
+            let real = quote!(#OPS::Operand::real(&#value));
             if is_read {
                 return this.save(real).into_token_stream();
             }
             // Its type must still be a number's.
             this.bind(real);
-            quote!(#rt::UNREAD)
+            quote!(#OPS::UNREAD)
         };
         let reals: Vec<_> =
-            operands.iter().map(|operand| real(self, &operand.value, reads.operands)).collect();
+            operands.iter().map(|operand| real(self, &operand.value, reads_operands)).collect();
         let (value, seed) = (self.bind(value), self.fresh("seed"));
-        let result = real(self, &value, reads.result);
+        let result = real(self, &value, reads_result);
         let rest = quote!([#(#reals),*], #result, #seed);
-        self.code
-            .reverse
-            .push(operands.iter().enumerate().map(|(k, operand)| operand.seeded(share(k, &rest))).collect());
+        let shares = operands.iter().enumerate().map(|(k, operand)| operand.seeded(share(k, &rest)));
+        self.code.reverse.push(shares.collect());
         Term { value, seed: Some(seed) }
     }
 
@@ -273,7 +214,8 @@ impl Body<'_> {
         if let Some(block) = self.reduction(call) {
             return self.block(&block);
         }
-        let (method, operands) = (&call.method, std::iter::once(&*call.receiver).chain(&call.args));
+        let method = &call.method;
+        let operands = std::iter::once(&*call.receiver).chain(&call.args);
         self.method(method, operands, |values| {
             let (receiver, rest) = (&values[0], &values[1..]);
             quote!(#receiver.#method(#(#rest),*))
@@ -286,30 +228,25 @@ impl Body<'_> {
         operands: impl Iterator<Item = &'e Expr>,
         apply: impl FnOnce(&[Ident]) -> TokenStream,
     ) -> Option<Term> {
-        let ((prim, count), rt, guarded) = (primitive_of(method)?, self.rt.clone(), local("guarded"));
-        let mut scale = Scale::Once;
-        let mut operands = operands
-            .map(|operand| {
-                if method == "sqrt" && self.sums_a_square(operand) {
-                    scale = Scale::Twice;
-                    return self.twice_seeded(operand);
-                }
-                self.term(operand)
-            })
-            .collect::<Option<Vec<_>>>()
-            .filter(|all| all.len() == count)?;
-        self.transparency.apply(prim);
+        let (prim, count) = primitive_of(method)?;
+        let operands: Vec<_> = operands.collect();
+        let is_doubled = method == "sqrt" && operands.iter().any(|operand| self.sums_a_square(operand));
+        let evaluate = if is_doubled { Self::twice_seeded } else { Self::term };
+        let operands = operands.into_iter().map(|operand| evaluate(self, operand));
+        let mut operands = operands.collect::<Option<Vec<_>>>().filter(|all| all.len() == count)?;
+        self.shortcuts.apply(prim);
         let value = apply(&operands.iter().map(|operand| operand.value.clone()).collect::<Vec<_>>());
         let term = match &*method.to_string() {
-            "sqrt" => self.root(operands.remove(0), scale, &value),
-            "clamp" => self.with_shares(
-                &operands,
-                &value,
-                Reads::ALL,
-                |k, rest| quote!(#rt::shares_of_clamp(#guarded, #rest)[#k]),
-            ),
-            "powi" => self.with_shares(&operands, &value, Reads::ALL, |k, rest| {
-                if k == 0 { quote!(#rt::share_of_powi(#guarded, #rest)) } else { quote!(0.0) }
+            "sqrt" => self.with_shares(prim, &operands, &value, |_, rest| {
+                let multiple: f64 = if is_doubled { 2.0 } else { 1.0 };
+                quote!(#OPS::share_of_root(#GUARDED, #IS_CLEAR, #rest, #multiple))
+            }),
+            "clamp" => {
+                let share = |k, rest: &_| quote!(#OPS::shares_of_clamp(#GUARDED, #rest)[#k]);
+                self.with_shares(prim, &operands, &value, share)
+            }
+            "powi" => self.with_shares(prim, &operands, &value, |k, rest| {
+                if k == 0 { quote!(#OPS::share_of_powi(#GUARDED, #rest)) } else { quote!(0.0) }
             }),
             "recip" => {
                 operands.insert(0, Term { value: self.bind(quote!(1.0_f64)), seed: None });
@@ -318,8 +255,8 @@ impl Body<'_> {
             _ => self.primitive(prim, &operands, &value),
         };
         if method == "exp" || method == "sqrt" {
-            let (is_clear, value) = (local("is_clear"), &term.value);
-            self.code.forward.extend(quote!(#is_clear &= #rt::is_above_zero(#rt::Operand::real(&#value));));
+            let value = &term.value;
+            self.code.forward.extend(quote!(#IS_CLEAR &= #OPS::is_above_zero(#OPS::Operand::real(&#value));));
         }
         Some(term)
     }
@@ -337,19 +274,17 @@ impl Body<'_> {
         }
         let terms = call.args.iter().map(|argument| self.term(argument)).collect::<Option<Vec<_>>>()?;
         let adjoints: Vec<Ident> = terms.iter().map(|term| self.variable_for(term)).collect();
-        let (rt, values, guarded) = (self.rt.clone(), terms.iter().map(|term| &term.value), local("guarded"));
-        let (forward, fallback) = (format_ident!("__forward{}", terms.len()), quote!(#rt::Opaque));
+        let values = terms.iter().map(|term| &term.value);
+        let forward = format_ident!("__forward{}", terms.len());
+        let fallback = quote!(#OPS::Opaque);
         self.conditions.push(with_callee(path, &fallback, &quote!(__Callee::__GENERATED)));
-        let both = self.bind(with_callee(
-            path,
-            &fallback,
-            &quote!(__Callee::#forward(#path, #guarded, #(#values),*)),
-        ));
+        let call = quote!(__Callee::#forward(#path, #GUARDED, #(#values),*));
+        let both = self.bind(with_callee(path, &fallback, &call));
         let back = self.save(quote!(#both.1));
         Some(self.active(quote!(#both.0), |seed| quote!(#back(#seed, #(&mut #adjoints),*);)))
     }
 
-    /// A tuple or an array, whose syntax `shape` gives.
+    /// Builds a tuple or an array. `shape` writes both its literal and the pattern that takes its seed apart.
     fn gather<'e>(
         &mut self,
         parts: impl Iterator<Item = &'e Expr>,
@@ -364,32 +299,35 @@ impl Body<'_> {
     }
 
     fn repeat(&mut self, item: &Expr, len: &Expr) -> Option<Term> {
-        let (term, rt, share) = (self.term(item)?, self.rt.clone(), self.fresh("seed"));
-        let (adjoint, value) = (self.variable_for(&term), &term.value);
-        Some(self.active(
-            quote!([#value; #len]),
-            |seed| quote!(for #share in #seed { #rt::add(&mut #adjoint, #share); }),
-        ))
+        let term = self.term(item)?;
+        let share = self.fresh("seed");
+        let adjoint = self.variable_for(&term);
+        let value = &term.value;
+        let reverse = |seed: &Ident| quote!(for #share in #seed { #OPS::add(&mut #adjoint, #share); });
+        Some(self.active(quote!([#value; #len]), reverse))
     }
 
     fn block(&mut self, block: &Block) -> Option<Term> {
-        let (code, term) = self.nested(|body| body.statements(block))?;
-        let (forward, saved, value) = (&code.forward, code.saved(), &term.value);
+        let (code, Term { value, seed }) = self.nested(|body| body.statements(block))?;
+        let (forward, backwards) = (&code.forward, code.backwards());
+        let (saved, pattern) = (code.saved(), code.pattern());
         let both = self.bind(quote!({ #forward (#value, #saved) }));
-        let (kept, pattern, backwards) = (self.save(quote!(#both.1)), code.pattern(), code.backwards());
+        let kept = self.save(quote!(#both.1));
         self.code.reverse.push(quote!({ let #pattern = #kept; #backwards }));
-        Some(Term { value: self.bind(quote!(#both.0)), seed: term.seed })
+        Some(Term { value: self.bind(quote!(#both.0)), seed })
     }
 
-    /// Only the arm that ran saves anything, so only it runs backwards.
-    fn choice(&mut self, ExprIf { cond, then_branch, else_branch, .. }: &ExprIf) -> Option<Term> {
-        let binds = crate::custom_op::op::mentions(cond, &|name| name == "let");
-        let panics = |block: &Block| matches!(block.stmts.last(), Some(Stmt::Macro(call)) if call.mac.path.is_ident("panic") || call.mac.path.is_ident("unreachable"));
+    /// Transforms an `if`. Only the arm that ran saves anything, so only it runs backwards.
+    fn if_else(&mut self, ExprIf { cond, then_branch, else_branch, .. }: &ExprIf) -> Option<Term> {
+        let panics = |block: &Block| {
+            let Some(Stmt::Macro(call)) = block.stmts.last() else { return false };
+            call.mac.path.is_ident("panic") || call.mac.path.is_ident("unreachable")
+        };
         let otherwise = match else_branch.as_ref().map(|(_, other)| &**other) {
             Some(Expr::Block(last)) => last.block.clone(),
             other => syn::parse_quote!({ #other }),
         };
-        if binds || !self.is_inert(cond) || panics(then_branch) || panics(&otherwise) {
+        if mentions(cond, "let") || !self.is_pure(cond) || panics(then_branch) || panics(&otherwise) {
             return None;
         }
         let arms = [
@@ -404,8 +342,10 @@ impl Body<'_> {
         );
         let seed = arms.iter().any(|(_, term)| term.seed.is_some()).then(|| self.fresh("seed"));
         for ((code, term), field) in arms.iter().zip([1, 2].map(syn::Index::from)) {
-            let (kept, saved, seeded, backwards) =
-                (self.save(quote!(#all.#field)), code.pattern(), term.seeded(&seed), code.backwards());
+            let kept = self.save(quote!(#all.#field));
+            let saved = code.pattern();
+            let seeded = term.seeded(&seed);
+            let backwards = code.backwards();
             self.code.reverse.push(quote!(if let #some(#saved) = #kept { #seeded #backwards }));
         }
         Some(Term { value: self.bind(quote!(#all.0)), seed })

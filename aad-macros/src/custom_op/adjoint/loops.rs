@@ -6,65 +6,59 @@ use quote::{ToTokens, quote};
 use syn::{BinOp, Block, Expr, ExprForLoop, ExprMethodCall, ExprRange, Lit, RangeLimits, Type, parse_quote};
 
 use super::numeric::Numeric;
-use super::statements::{Body, Term};
-use crate::custom_op::op::mentions;
-use crate::types::is_constant_name;
+use super::statements::{Term, Transformer};
+use crate::names::OPS;
+use crate::syntax::{self, is_constant_name, mentions, mentions_any, text_of, untyped};
 
 /// Where a loop's items come from.
 enum Source {
-    /// Nowhere that has an adjoint.
+    /// The items have no adjoint.
     Passive,
-    /// An array with this adjoint, from its start or from its end.
+    /// They come from an array with this adjoint.
     Array { adjoint: Ident, is_reversed: bool },
-    /// `zip` or `enumerate`.
+    /// They are pairs, made by `zip` or `enumerate`.
     Pair(Box<[Self; 2]>),
 }
 
-impl Body<'_> {
+impl Transformer<'_> {
     pub fn for_loop(&mut self, ExprForLoop { pat, expr, body, .. }: &ExprForLoop) -> Option<Term> {
         let (source, most) = self.source(expr)?;
-        let (most, rt) = (most?, self.rt.clone());
-        let capacity = if self.op.mentions_a_constant(&most) {
-            most.to_token_stream()
-        } else {
-            quote!({ (#most) as usize })
-        };
+        let most = most?;
+        let is_generic = self.op.mentions_const_parameter(&most);
+        let capacity = if is_generic { most.to_token_stream() } else { quote!({ (#most) as usize }) };
         let is_active = source.is_active();
-        let (pattern, lengths) = (self.named(pat, is_active)?, self.item_lengths(expr));
+        let pattern = self.without_wildcards(pat, is_active)?;
+        let lengths = self.item_lengths(expr);
 
         // An array of a generic length is on the caller's stack already.
-        self.open_loops.push(if self.op.mentions_a_constant(&most) {
-            quote!(1_usize)
-        } else {
-            quote!((#capacity))
-        });
+        self.open_loops.push(if is_generic { quote!(1_usize) } else { quote!((#capacity)) });
         let open_loops = &self.open_loops;
-        self.conditions.push(quote!(1_usize #(.saturating_mul(#open_loops))* <= #rt::MOST_ITERATIONS));
+        self.conditions.push(quote!(1_usize #(.saturating_mul(#open_loops))* <= #OPS::MOST_ITERATIONS));
         let (all, count) = (self.fresh("iterations"), self.fresh("count"));
-        let unread = self.transparency.enter_loop();
+        let unread = self.shortcuts.enter_loop();
         let (code, ()) = self.nested(|this| {
             let seed = this.introduce(&pattern, is_active, lengths);
-            if let (
-                Expr::Range(syn::ExprRange { limits: RangeLimits::HalfOpen(_), start, .. }),
-                syn::Pat::Ident(_),
-            ) = (&**expr, &pattern)
+            if let Expr::Range(ExprRange { limits: RangeLimits::HalfOpen(_), start, .. }) = &**expr
+                && let syn::Pat::Ident(_) = pattern
             {
                 let variable = this.variables.last_mut()?;
                 variable.limit = Some(most.clone());
-                let is_count = variable.adjoint.is_none() && start.to_token_stream().to_string() == "0";
+                let is_count = variable.adjoint.is_none() && text_of(&start) == "0";
                 variable.counter = is_count.then(|| count.clone());
             }
-            let shared = this.share_out(&source, &seed, &count);
-            this.code.reverse.push(shared);
+            let scattered = this.scatter_adjoint(&source, &seed, &count);
+            this.code.reverse.push(scattered);
             this.statements(body).map(drop)
         })?;
         self.open_loops.pop();
-        self.transparency.leave_loop(unread);
+        self.shortcuts.leave_loop(unread);
 
-        let (some, forward, saved, backwards) =
-            (quote!(::core::option::Option::Some), &code.forward, code.saved(), code.backwards());
+        let some = quote!(::core::option::Option::Some);
+        let forward = &code.forward;
+        let saved = code.saved();
+        let backwards = code.backwards();
         let kept = self.save(quote!({
-            let (mut #all, mut #count) = (#rt::iterations::<_, #capacity>(), 0_usize);
+            let (mut #all, mut #count) = (#OPS::iterations::<_, #capacity>(), 0_usize);
             for #pattern in #expr {
                 #forward
                 #all[#count] = #some(#saved);
@@ -82,34 +76,32 @@ impl Body<'_> {
     }
 
     /// The reverse statements that take an item's adjoint to its sources.
-    fn share_out(&mut self, source: &Source, seed: &TokenStream, count: &Ident) -> TokenStream {
-        let rt = self.rt.clone();
+    fn scatter_adjoint(&mut self, source: &Source, seed: &TokenStream, count: &Ident) -> TokenStream {
         match source {
-            Source::Array { adjoint, is_reversed: false } => quote!(#rt::add(&mut #adjoint[#count], #seed);),
+            Source::Array { adjoint, is_reversed: false } => quote!(#OPS::add(&mut #adjoint[#count], #seed);),
             Source::Array { adjoint, is_reversed: true } => {
                 let place = self.fresh("place");
-                quote!(let #place = #adjoint.len() - 1 - #count; #rt::add(&mut #adjoint[#place], #seed);)
+                quote!(let #place = #adjoint.len() - 1 - #count; #OPS::add(&mut #adjoint[#place], #seed);)
             }
             Source::Pair(pair) if source.is_active() => {
                 let parts = [self.fresh("seed"), self.fresh("seed")];
-                let shared = pair
+                let scattered = pair
                     .iter()
                     .zip(&parts)
-                    .map(|(source, part)| self.share_out(source, &quote!(#part), count));
-                let shared: TokenStream = shared.collect();
-                quote!(let (#(#parts),*) = #seed; #shared)
+                    .map(|(source, part)| self.scatter_adjoint(source, &quote!(#part), count));
+                let scattered: TokenStream = scattered.collect();
+                quote!(let (#(#parts),*) = #seed; #scattered)
             }
             Source::Passive | Source::Pair(_) => TokenStream::new(),
         }
     }
 
-    /// Where an iterator's items come from, and a constant that their number cannot pass.
+    /// Where an iterator's items come from, and a constant upper bound for their number.
     fn source(&mut self, iterator: &Expr) -> Option<(Source, Option<Expr>)> {
         match iterator {
-            Expr::Paren(paren) => self.source(&paren.expr),
-            Expr::Group(group) => self.source(&group.expr),
+            Expr::Paren(_) | Expr::Group(_) => self.source(syntax::bare(iterator)),
             Expr::Reference(reference) if reference.mutability.is_none() => self.source(&reference.expr),
-            Expr::Range(range) if self.is_inert(iterator) => Some((Source::Passive, self.range_limit(range))),
+            Expr::Range(range) if self.is_pure(iterator) => Some((Source::Passive, self.range_limit(range))),
             Expr::MethodCall(call) => {
                 let (source, most) = self.source(&call.receiver)?;
                 match (&*call.method.to_string(), source) {
@@ -123,7 +115,7 @@ impl Body<'_> {
                         Some((Source::Array { adjoint, is_reversed: !is_reversed }, most))
                     }
                     ("rev" | "step_by" | "skip" | "take", source)
-                        if !source.is_active() && call.args.iter().all(|arg| self.is_inert(arg)) =>
+                        if !source.is_active() && call.args.iter().all(|arg| self.is_pure(arg)) =>
                     {
                         Some((source, most))
                     }
@@ -138,7 +130,8 @@ impl Body<'_> {
             }
             // The loop evaluates the array again, which only a place survives.
             Expr::Path(_) | Expr::Index(_) => {
-                let (most, term) = (self.lengths(iterator).into_iter().next()?, self.term(iterator)?);
+                let most = self.lengths(iterator).into_iter().next()?;
+                let term = self.term(iterator)?;
                 let adjoint = self.variable_for(&term);
                 Some((Source::Array { adjoint, is_reversed: false }, Some(most)))
             }
@@ -163,31 +156,30 @@ impl Body<'_> {
         };
         // Any other start must be built of counters, which are never negative.
         let is_counter = |name: &Ident| self.variable(name).is_some_and(|variable| variable.limit.is_some());
-        if start.to_token_stream().to_string().contains('-') || mentions(start, &|name| !is_counter(name)) {
+        if text_of(&start).contains('-') || mentions_any(start, |name| !is_counter(name)) {
             return None;
         }
         match limits {
             RangeLimits::Closed(_) if first.is_none_or(|first| first == 0) => {
-                (!self.op.mentions_a_constant(&end)).then(|| parse_quote!((#end) + 1))
+                (!self.op.mentions_const_parameter(&end)).then(|| parse_quote!((#end) + 1))
             }
             _ => Some(end),
         }
     }
 
-    /// A constant that the integer cannot pass.
+    /// A constant upper bound for an integer expression.
     fn limit(&self, integer: &Expr) -> Option<Expr> {
         match integer {
             _ if self.is_constant(integer)
-                && (matches!(integer, Expr::Path(_)) || !self.op.mentions_a_constant(integer)) =>
+                && (matches!(integer, Expr::Path(_)) || !self.op.mentions_const_parameter(integer)) =>
             {
                 Some(integer.clone())
             }
             Expr::Paren(paren) => self.limit(&paren.expr),
-            Expr::Path(path) => self
-                .variable(path.path.get_ident()?)
-                .filter(|counter| counter.adjoint.is_none())?
-                .limit
-                .clone(),
+            Expr::Path(path) => {
+                let counter = self.variable(path.path.get_ident()?)?;
+                counter.limit.clone().filter(|_| counter.adjoint.is_none())
+            }
             Expr::Binary(binary) if matches!((binary.op, &*binary.right), (BinOp::Sub(_), Expr::Lit(_))) => {
                 self.limit(&binary.left)
             }
@@ -200,60 +192,51 @@ impl Body<'_> {
     }
 
     fn is_constant(&self, expression: &Expr) -> bool {
-        match expression {
+        match syntax::bare(expression) {
             Expr::Lit(_) => true,
-            Expr::Path(path) => path
-                .path
-                .segments
-                .last()
-                .is_some_and(|last| is_constant_name(&last.ident) && self.variable(&last.ident).is_none()),
+            Expr::Path(path) => {
+                let name = syntax::last_name(&path.path);
+                is_constant_name(name) && self.variable(name).is_none()
+            }
             Expr::Binary(binary) => self.is_constant(&binary.left) && self.is_constant(&binary.right),
-            Expr::Paren(paren) => self.is_constant(&paren.expr),
-            Expr::Group(group) => self.is_constant(&group.expr),
             _ => false,
         }
     }
 
-    /// `sum`, `product` or `fold`, perhaps after a `map`, as a loop.
+    /// Rewrites `sum`, `product` or `fold`, perhaps after a `map`, as a loop.
     pub fn reduction(&mut self, call: &ExprMethodCall) -> Option<Block> {
         let (total, item) = (self.fresh("total"), self.fresh("item"));
         let (iterator, pattern, term) = match &*call.receiver {
             Expr::MethodCall(map) if map.method == "map" => {
                 let Expr::Closure(closure) = map.args.first()? else { return None };
-                (&map.receiver, untyped(closure.inputs.first()?), closure.body.to_token_stream())
+                (
+                    &map.receiver,
+                    untyped(closure.inputs.first()?).to_token_stream(),
+                    closure.body.to_token_stream(),
+                )
             }
             _ => (&call.receiver, item.to_token_stream(), item.to_token_stream()),
         };
-        let real = || {
-            call.turbofish
-                .as_ref()
-                .map(|types| &types.args)
-                .filter(|ty| mentions(ty, &|name| name == "f64" || name == "f32"))
-        };
+        let types = call.turbofish.as_ref().map(|types| &types.args);
+        let real = types.filter(|ty| mentions(ty, "f64") || mentions(ty, "f32")).map(|ty| quote!(: #ty));
         let (ty, start, step) = match &*call.method.to_string() {
             // std starts a sum from -0.0.
-            "sum" => (real().map(|ty| quote!(: #ty))?, quote!(-0.0), quote!(#total += #term;)),
-            "product" => (real().map(|ty| quote!(: #ty))?, quote!(1.0), quote!(#total *= #term;)),
+            "sum" => (real?, quote!(-0.0), quote!(#total += #term;)),
+            "product" => (real?, quote!(1.0), quote!(#total *= #term;)),
             "fold" if !matches!(&*call.receiver, Expr::MethodCall(map) if map.method == "map") => {
                 let (Some(start), Some(Expr::Closure(closure))) = (call.args.first(), call.args.get(1))
                 else {
                     return None;
                 };
-                let (carried, next, body) = (closure.inputs.first()?, closure.inputs.get(1)?, &closure.body);
-                (
-                    quote!(),
-                    start.to_token_stream(),
-                    quote!(#total = { let #carried = #total; let #next = #item; #body };),
-                )
+                let (carried, next) = (closure.inputs.first()?, closure.inputs.get(1)?);
+                let body = &closure.body;
+                let step = quote!(#total = { let #carried = #total; let #next = #item; #body };);
+                (quote!(), start.to_token_stream(), step)
             }
             _ => return None,
         };
         syn::parse2(quote!({ let mut #total #ty = #start; for #pattern in #iterator { #step } #total })).ok()
     }
-}
-
-fn untyped(pattern: &syn::Pat) -> TokenStream {
-    if let syn::Pat::Type(typed) = pattern { typed.pat.to_token_stream() } else { pattern.to_token_stream() }
 }
 
 impl Source {

@@ -1,11 +1,11 @@
 //! The types that a generated adjoint can take and give.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::{Expr, Type};
 
-use crate::custom_op::op::{bare, is_scalar_name};
-use crate::custom_op::runtime;
+use crate::names::OPS;
+use crate::syntax::{bare_type, is_scalar_name};
 
 /// A `Copy` type whose shape its syntax shows.
 pub enum Numeric {
@@ -18,10 +18,10 @@ pub enum Numeric {
 }
 
 impl Numeric {
-    /// `element` is the op's type parameter.
+    /// Classifies a parameter or a result. `element` is the op's type parameter, which counts as a real.
     pub fn of(ty: &Type, element: Option<&Ident>) -> Option<Self> {
-        match bare(ty) {
-            Type::Reference(reference) => match bare(&reference.elem) {
+        match bare_type(ty) {
+            Type::Reference(reference) => match bare_type(&reference.elem) {
                 Type::Path(path) if path.path.is_ident("str") => Some(Self::Text),
                 other => Self::by_value(other, element),
             },
@@ -30,25 +30,19 @@ impl Numeric {
     }
 
     fn by_value(ty: &Type, element: Option<&Ident>) -> Option<Self> {
-        match bare(ty) {
+        match bare_type(ty) {
             Type::Path(path) => {
                 let name = path.path.get_ident()?;
                 let is_real = name == "f64" || name == "f32" || Some(name) == element;
-                if is_real {
-                    Some(Self::Real)
-                } else {
-                    is_scalar_name(&name.to_string()).then_some(Self::Discrete)
-                }
+                if is_real { Some(Self::Real) } else { is_scalar_name(name).then_some(Self::Discrete) }
             }
             Type::Array(array) => {
                 Some(Self::Array(Self::by_value(&array.elem, element)?.into(), array.len.clone().into()))
             }
-            Type::Tuple(tuple) if !tuple.elems.is_empty() => tuple
-                .elems
-                .iter()
-                .map(|item| Self::by_value(item, element))
-                .collect::<Option<_>>()
-                .map(Self::Tuple),
+            Type::Tuple(tuple) if !tuple.elems.is_empty() => {
+                let items = tuple.elems.iter().map(|item| Self::by_value(item, element));
+                items.collect::<Option<_>>().map(Self::Tuple)
+            }
             _ => None,
         }
     }
@@ -57,10 +51,7 @@ impl Numeric {
     pub fn adjoint(&self) -> TokenStream {
         match self {
             Self::Real | Self::Discrete => quote!(f64),
-            Self::Text => {
-                let rt = runtime(Span::call_site());
-                quote!(#rt::Opaque)
-            }
+            Self::Text => quote!(#OPS::Opaque),
             Self::Array(item, len) => {
                 let item = item.adjoint();
                 quote!([#item; #len])

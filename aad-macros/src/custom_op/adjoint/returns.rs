@@ -38,7 +38,7 @@ fn fold_value(value: &mut Expr) {
     }
 }
 
-/// Of the arms that are written.
+/// Whether each arm that is written ends in a `return`. The last `else` may be missing.
 fn every_arm_returns(choice: &ExprIf) -> bool {
     let returns = |block: &Block| matches!(block.stmts.last(), Some(Stmt::Expr(Expr::Return(_), _)));
     returns(&choice.then_branch)
@@ -49,6 +49,7 @@ fn every_arm_returns(choice: &ExprIf) -> bool {
         })
 }
 
+/// Makes the statements that followed an `if` its missing `else`.
 fn give_last_arm(choice: &mut ExprIf, rest: &[Stmt]) {
     match choice.else_branch.as_mut().map(|(_, other)| &mut **other) {
         Some(Expr::If(next)) => give_last_arm(next, rest),

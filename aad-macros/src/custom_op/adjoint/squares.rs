@@ -1,13 +1,14 @@
 //! Squares. The two factors of `x * x` get the same share, so it is computed once and doubled.
 //!
-//! The doubling is free where it meets a constant: the one in `0.5 * x * x`, or the half in the slope of a root.
+//! The doubling is free where it meets a constant: the one in `0.5 * x * x`, or the half in the derivative of a square root.
 
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::{BinOp, Expr, ExprBinary, Lit, UnOp};
 
-use super::inert::arithmetic;
-use super::statements::{Body, Term};
-use crate::body::bare;
+use super::activity::arithmetic;
+use super::statements::{Term, Transformer};
+use crate::names::OPS;
+use crate::syntax::{bare, text_of};
 
 /// `base * base`, or `coefficient * base * base`.
 pub struct Square<'e> {
@@ -15,34 +16,21 @@ pub struct Square<'e> {
     base: &'e Expr,
 }
 
-/// The multiple of its seed that a term is given.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Scale {
-    Once,
-    Twice,
-}
-
-impl Scale {
-    pub fn factor(self) -> f64 {
-        if self == Self::Once { 1.0 } else { 2.0 }
-    }
-}
-
-impl Body<'_> {
+impl Transformer<'_> {
     pub fn as_square<'e>(&self, product: &'e ExprBinary) -> Option<Square<'e>> {
         let [left, base] = factors(product)?;
-        let is_base =
-            |other: &Expr| other.to_token_stream().to_string() == base.to_token_stream().to_string();
+        let is_base = |other: &Expr| text_of(&other) == text_of(&base);
         let coefficient = match left {
             _ if is_base(left) => None,
             Expr::Binary(inner) => Some(factors(inner).filter(|[_, last]| is_base(last))?[0]),
             _ => return None,
         };
-        (self.is_inert(base) && !self.is_passive(base)).then_some(Square { coefficient, base })
+        (self.is_pure(base) && !self.is_passive(base)).then_some(Square { coefficient, base })
     }
 
-    pub fn square(&mut self, Square { coefficient, base }: &Square<'_>, given: Scale) -> Option<Term> {
-        let (rt, factor) = (self.rt.clone(), 2.0 / given.factor());
+    /// Evaluates a square whose user will give it `given` times its seed.
+    pub fn square(&mut self, Square { coefficient, base }: &Square<'_>, given: f64) -> Option<Term> {
+        let factor = 2.0 / given;
         let Some(written) = coefficient else {
             let base = self.term(base)?;
             let (x, copy) = (base.value.clone(), Term { value: base.value.clone(), seed: None });
@@ -53,16 +41,16 @@ impl Body<'_> {
         let (c, x) = (coefficient.value.clone(), base.value.clone());
         // Any other coefficient might overflow when doubled.
         let operands = if literal(written).is_some_and(|c| (factor * c).is_finite()) {
-            [Term { value: self.bind(quote!(#factor * #rt::Operand::real(&#c))), seed: None }, base]
+            [Term { value: self.bind(quote!(#factor * #OPS::Operand::real(&#c))), seed: None }, base]
         } else {
-            [self.rescaled(coefficient, 1.0 / given.factor()), self.rescaled(base, factor)]
+            [self.rescaled(coefficient, 1.0 / given), self.rescaled(base, factor)]
         };
         let inner = self.primitive("Mul", &operands, &quote!(#c * #x));
         let product = inner.value.clone();
         Some(self.primitive("Mul", &[inner, Term { value: x.clone(), seed: None }], &quote!(#product * #x)))
     }
 
-    /// Whether it is a square, or a sum or a difference with one among its terms.
+    /// Whether the expression is a square, or a sum or a difference with one among its terms.
     pub fn sums_a_square(&self, expression: &Expr) -> bool {
         match bare(expression) {
             Expr::Binary(ExprBinary { left, op: BinOp::Add(_) | BinOp::Sub(_), right, .. }) => {
@@ -78,10 +66,11 @@ impl Body<'_> {
         match bare(expression) {
             Expr::Binary(binary) if self.sums_a_square(expression) => {
                 if let Some(square) = self.as_square(binary) {
-                    return self.square(&square, Scale::Twice);
+                    return self.square(&square, 2.0);
                 }
                 let operands = [self.twice_seeded(&binary.left)?, self.twice_seeded(&binary.right)?];
-                let ([a, b], op) = (operands.each_ref().map(|operand| operand.value.clone()), binary.op);
+                let [a, b] = operands.each_ref().map(|operand| operand.value.clone());
+                let op = binary.op;
                 Some(self.primitive(arithmetic(&op)?, &operands, &quote!(#a #op #b)))
             }
             _ => self.term(expression).map(|term| self.rescaled(term, 0.5)),

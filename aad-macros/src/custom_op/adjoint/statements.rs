@@ -1,34 +1,41 @@
 //! Source transformation of a body: its variables, blocks and statements.
 //!
 //! Each active expression becomes a temporary, and leaves a reverse statement that reads the seed which its one
-//! user defines. Only variables have adjoints to add to. `None` means that the body is outside what is
-//! transformed, which is no error: its adjoint then comes from the recorded graph.
+//! user defines. Only variables have adjoints to add to. In outline, `x.exp() * 2.0` becomes:
+//!
+//! ```text
+//! forward:  let v1 = x;  let v2 = v1.exp();  let v3 = v2 * 2.0;
+//! reverse:  let s2 = share(Mul, 0, [v2, 2.0], s3);  let s1 = share(Exp, 0, [v1], s2);  add_to(&mut x_adjoint, s1);
+//! ```
+//!
+//! `None` means that the body is outside what is transformed, which is no error: its adjoint then comes from the
+//! recorded graph.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Block, Expr, FnArg, Item, Local, Pat, PatIdent, Stmt, parse_quote};
 
-use super::inert::only_looks;
+use super::activity::only_reads;
 use super::numeric::Numeric;
-use super::transparent::{Transparency, Verdict};
-use super::{Sweeps, adjoint_of, inline, loops, returns};
+use super::shortcuts::{Shortcut, ShortcutAnalysis};
+use super::{INLINE, Sweeps, adjoint_of, loops, returns};
+use crate::custom_op::locals::{GUARDED, IS_CLEAR, RESULT, SEED, local};
 use crate::custom_op::op::Op;
-use crate::custom_op::{local, runtime};
-use crate::names::without_helper_attributes;
+use crate::names::OPS;
+use crate::syntax::without_helper_attributes;
 
 /// The state of the transformation.
-pub struct Body<'a> {
+pub struct Transformer<'a> {
     pub op: &'a Op,
-    pub rt: TokenStream,
-    /// Those in scope, innermost last.
+    /// The variables in scope, innermost last.
     pub variables: Vec<Variable>,
-    /// The innermost block so far.
-    pub code: Code,
+    /// The code of the innermost block so far.
+    pub code: BlockSweeps,
     /// Constants that must all hold for the sweeps to be used.
     pub conditions: Vec<TokenStream>,
     /// The most iterations of each loop that is open.
     pub open_loops: Vec<TokenStream>,
-    pub transparency: Transparency,
+    pub shortcuts: ShortcutAnalysis,
     temporaries: usize,
 }
 
@@ -46,53 +53,59 @@ pub struct Variable {
 
 /// Both sweeps of one block.
 #[derive(Default)]
-pub struct Code {
+pub struct BlockSweeps {
     pub forward: TokenStream,
-    /// Declares the adjoints of its variables.
+    /// The statements that declare the adjoints of the block's variables.
     zeros: TokenStream,
-    /// In the order of the forward sweep.
+    /// The reverse statements, in the order of the forward sweep.
     pub reverse: Vec<TokenStream>,
     /// What the reverse sweep reads of the forward one.
     saved: Vec<Ident>,
 }
 
+impl Variable {
+    fn new(name: Ident, adjoint: Option<TokenStream>, lengths: Vec<Expr>) -> Self {
+        Self { name, adjoint, lengths, limit: None, counter: None }
+    }
+}
+
 /// The value of an expression.
 pub struct Term {
     pub value: Ident,
-    /// What its user must define in the reverse sweep, if it is active.
+    /// The variable that the term's user must define in the reverse sweep, if the term is active.
     pub seed: Option<Ident>,
 }
 
-impl Code {
-    /// Takes [`Self::saved`] apart.
+impl BlockSweeps {
+    /// The pattern that takes [`Self::saved`] apart.
     pub fn pattern(&self) -> TokenStream {
         let saved = &self.saved;
         quote!((#(mut #saved,)*))
     }
 
-    /// What it saves.
+    /// A tuple of the values that the reverse sweep reads.
     pub fn saved(&self) -> TokenStream {
         let saved = &self.saved;
         quote!((#(#saved,)*))
     }
 
-    /// Its reverse sweep, for where what it saves is in scope.
+    /// The block's reverse sweep, which needs the saved values in scope.
     pub fn backwards(&self) -> TokenStream {
-        let (zeros, reverse) = (&self.zeros, self.reverse.iter().rev());
+        let zeros = &self.zeros;
+        let reverse = self.reverse.iter().rev();
         quote!(#zeros #(#reverse)*)
     }
 }
 
 impl Term {
-    /// The reverse statement that gives it its seed.
+    /// The reverse statement that gives the term its seed, if it is active.
     pub fn seeded(&self, seed: impl ToTokens) -> TokenStream {
         self.seed.iter().map(|own| quote!(let #own = #seed;)).collect()
     }
 }
 
 pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
-    let mut block: Block =
-        syn::parse2(without_helper_attributes(op.function.block.to_token_stream())).ok()?;
+    let mut block: Block = syn::parse2(without_helper_attributes(&op.function.block)).ok()?;
     returns::fold(&mut block);
     if let Some(Stmt::Expr(last, None)) = block.stmts.last_mut() {
         loops::name_sum_type(last, &op.interface.output);
@@ -100,24 +113,16 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
     let is_constant = |statement: &mut Stmt| matches!(statement, Stmt::Item(Item::Const(_)));
     let constants: Vec<Stmt> = block.stmts.extract_if(.., is_constant).collect();
 
-    let (variables, code, conditions, open_loops, transparency) = Default::default();
-    let mut body = Body {
-        op,
-        rt: runtime(Span::call_site()),
-        variables,
-        code,
-        conditions,
-        open_loops,
-        transparency,
-        temporaries: 0,
-    };
+    let (variables, code, conditions, open_loops, shortcuts) = Default::default();
+    let mut body = Transformer { op, variables, code, conditions, open_loops, shortcuts, temporaries: 0 };
     for (position, (parameter, shape)) in op.interface.parameters.iter().zip(shapes).enumerate() {
-        let (name, adjoint) = (parameter.name.clone(), adjoint_of(position));
+        let name = parameter.name.clone();
+        let adjoint = adjoint_of(position);
         let adjoint = shape.has_reals().then(|| quote!((*#adjoint)));
         if let (Numeric::Real, None) = (shape, &parameter.attribute) {
-            body.transparency.input(&adjoint);
+            body.shortcuts.input(&adjoint);
         }
-        body.variables.push(Variable { name, adjoint, lengths: shape.lengths(), limit: None, counter: None });
+        body.variables.push(Variable::new(name, adjoint, shape.lengths()));
     }
     for (input, parameter) in op.function.sig.inputs.iter().zip(&op.interface.parameters) {
         let (FnArg::Typed(typed), name) = (input, &parameter.name) else { return None };
@@ -128,36 +133,37 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
     }
     let term = body.statements(&block)?;
 
-    let (Body { code, conditions, rt, .. }, value, result) = (&body, &term.value, local("result"));
-    let (forward, seeded, backwards) = (&code.forward, term.seeded(local("seed")), code.backwards());
+    let Transformer { code, conditions, .. } = &body;
+    let value = &term.value;
+    let (forward, backwards) = (&code.forward, code.backwards());
+    let seeded = term.seeded(SEED);
     let has_one_result =
         matches!(Numeric::of(&op.interface.output, op.element.as_ref()), Some(Numeric::Real));
-    let verdict = body.transparency.verdict(has_one_result);
-    let (guarded, is_clear, inline) = (local("guarded"), local("is_clear"), inline());
-    let (test, reverse) = if verdict == Verdict::Transparent {
+    let shortcut = body.shortcuts.shortcut(has_one_result);
+    let (test, reverse) = if shortcut == Shortcut::SkipNanTest {
         (
-            quote!(#is_clear && #rt::Operand::real(&#result).is_finite()),
-            quote!(#rt::by_cases(#is_clear, #inline |#is_clear: bool| { let #guarded = !#is_clear; #seeded #backwards });),
+            quote!(#IS_CLEAR && #OPS::Operand::real(&#RESULT).is_finite()),
+            quote!(#OPS::by_cases(#IS_CLEAR, #INLINE |#IS_CLEAR: bool| { let #GUARDED = !#IS_CLEAR; #seeded #backwards });),
         )
     } else {
         (quote!(false), quote!(#seeded #backwards))
     };
     Some(Sweeps {
         forward: quote! {
-            use #rt::{NotAnOp as _, OpaqueKind as _};
+            use #OPS::{NotAnOp as _, OpaqueKind as _};
             #(#constants)*
-            let mut #is_clear = !#guarded;
+            let mut #IS_CLEAR = !#GUARDED;
             #forward
-            let #result = #value;
-            let #is_clear = #test;
+            let #RESULT = #value;
+            let #IS_CLEAR = #test;
         },
         reverse,
-        verdict,
-        are_usable: quote!({ use #rt::NotAnOp as _; #(#constants)* true #(&& #conditions)* }),
+        shortcut,
+        are_usable: quote!({ use #OPS::NotAnOp as _; #(#constants)* true #(&& #conditions)* }),
     })
 }
 
-impl Body<'_> {
+impl Transformer<'_> {
     pub fn variable(&self, name: &Ident) -> Option<&Variable> {
         self.variables.iter().rfind(|variable| variable.name == *name)
     }
@@ -174,7 +180,7 @@ impl Body<'_> {
         name
     }
 
-    /// Evaluates something in the forward sweep, for the reverse one.
+    /// Evaluates something in the forward sweep, and keeps it for the reverse one.
     pub fn save(&mut self, value: impl ToTokens) -> Ident {
         let name = self.bind(value);
         self.code.saved.push(name.clone());
@@ -183,15 +189,16 @@ impl Body<'_> {
 
     /// Declares an adjoint for a value.
     pub fn new_adjoint(&mut self, value: impl ToTokens) -> Ident {
-        let rt = self.rt.clone();
-        let (kind, adjoint) = (self.save(quote!(#rt::Sample(&#value).kind())), self.fresh("adjoint"));
+        let kind = self.save(quote!(#OPS::Sample(&#value).kind()));
+        let adjoint = self.fresh("adjoint");
         self.code.zeros.extend(quote!(let mut #adjoint = #kind.zero();));
         adjoint
     }
 
     /// Transforms something in a scope and a block of its own.
-    pub fn nested<R>(&mut self, transform: impl FnOnce(&mut Self) -> Option<R>) -> Option<(Code, R)> {
-        let (outer, in_scope) = (std::mem::take(&mut self.code), self.variables.len());
+    pub fn nested<R>(&mut self, transform: impl FnOnce(&mut Self) -> Option<R>) -> Option<(BlockSweeps, R)> {
+        let outer = std::mem::take(&mut self.code);
+        let in_scope = self.variables.len();
         let result = transform(self)?;
         self.variables.truncate(in_scope);
         Some((std::mem::replace(&mut self.code, outer), result))
@@ -218,12 +225,12 @@ impl Body<'_> {
     fn statement(&mut self, statement: &Stmt) -> Option<()> {
         match statement {
             Stmt::Local(declaration) if declaration.attrs.is_empty() => return self.declare(declaration),
-            Stmt::Macro(call) if only_looks(&call.mac) => {
+            Stmt::Macro(call) if only_reads(&call.mac) => {
                 let call = &call.mac;
                 self.code.forward.extend(quote!(#call;));
             }
             // Its value is dropped, so it may read anything.
-            Stmt::Expr(expression, _) if self.is_inert(expression) => {
+            Stmt::Expr(expression, _) if self.is_pure(expression) => {
                 self.code.forward.extend(quote!(#expression;))
             }
             Stmt::Expr(expression, _) => return self.term(expression)?.seed.is_none().then_some(()),
@@ -248,7 +255,7 @@ impl Body<'_> {
         }
         let term = if is_passive { None } else { Some(self.term(&value)?) };
         let is_active = term.as_ref().is_some_and(|term| term.seed.is_some());
-        let pattern = self.named(&declaration.pat, is_active)?;
+        let pattern = self.without_wildcards(&declaration.pat, is_active)?;
         let source =
             term.as_ref().map_or_else(|| value.to_token_stream(), |term| term.value.to_token_stream());
         self.code.forward.extend(quote!(let #pattern = #source;));
@@ -257,8 +264,8 @@ impl Body<'_> {
         Some(())
     }
 
-    /// A pattern for an active value binds every part of it, so that the whole has an adjoint.
-    pub fn named(&mut self, pattern: &Pat, is_active: bool) -> Option<Pat> {
+    /// Replaces each `_` in the pattern for an active value by a name, so that every part of the value has an adjoint.
+    pub fn without_wildcards(&mut self, pattern: &Pat, is_active: bool) -> Option<Pat> {
         let mut named = pattern.clone();
         let parts: Vec<&mut Pat> = match &mut named {
             Pat::Ident(PatIdent { by_ref: None, subpat: None, .. }) => Vec::new(),
@@ -275,7 +282,7 @@ impl Body<'_> {
             _ => return None,
         };
         for part in parts {
-            *part = self.named(part, is_active)?;
+            *part = self.without_wildcards(part, is_active)?;
         }
         Some(named)
     }
@@ -300,14 +307,8 @@ impl Body<'_> {
             Pat::Ident(PatIdent { ident, mutability, .. }) => {
                 let adjoint =
                     (is_active || mutability.is_some()).then(|| self.new_adjoint(ident).into_token_stream());
-                adjoint.iter().for_each(|adjoint| self.transparency.write(adjoint));
-                self.variables.push(Variable {
-                    name: ident.clone(),
-                    adjoint: adjoint.clone(),
-                    lengths,
-                    limit: None,
-                    counter: None,
-                });
+                adjoint.iter().for_each(|adjoint| self.shortcuts.write(adjoint));
+                self.variables.push(Variable::new(ident.clone(), adjoint.clone(), lengths));
                 adjoint.unwrap_or_default()
             }
             _ => TokenStream::new(),
@@ -320,11 +321,10 @@ impl Body<'_> {
             std::iter::once(len).chain(item.into_iter().flat_map(|item| self.lengths(item))).collect()
         };
         match expression {
-            Expr::Path(path) => path
-                .path
-                .get_ident()
-                .and_then(|name| self.variable(name))
-                .map_or_else(Vec::new, |known| known.lengths.clone()),
+            Expr::Path(path) => {
+                let variable = path.path.get_ident().and_then(|name| self.variable(name));
+                variable.map_or_else(Vec::new, |variable| variable.lengths.clone())
+            }
             Expr::Array(array) => {
                 let len = array.elems.len();
                 with(parse_quote!(#len), array.elems.first())

@@ -1,0 +1,324 @@
+//! Reads a struct or an enum into one form, in which a struct is a single variant with no name.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
+use syn::visit::{self, Visit};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Attribute, Data, DeriveInput, Error, Fields, Generics, Member, Token, Type, Visibility};
+
+use crate::names::twin_type;
+use crate::syntax::{INTEGERS, attributes_named, names_in};
+use crate::twin::TypeMap;
+
+const KINDS: &str = "help: write `#[aad(data)]` for a number that has no Greek and may change between runs, \
+                     `#[aad(fixed)]` for a value that stays the same, or `#[aad(skip)]` if the payoff does \
+                     not read it";
+
+/// A struct or an enum.
+pub struct DataType {
+    pub name: Ident,
+    pub twin: Ident,
+    pub vis: Visibility,
+    pub generics: Generics,
+    pub types: TypeMap,
+    pub variants: Vec<Variant>,
+    pub non_exhaustive: Option<Attribute>,
+    /// The derives that can be seen from here. The type may have others.
+    pub derives: Vec<Ident>,
+    /// The type of an enum's discriminants, if a `#[repr(..)]` names one.
+    pub integer: Option<Ident>,
+    pub is_market: bool,
+    /// False if a `#[differentiable]` that has yet to expand will make the twin.
+    pub needs_twin: bool,
+    /// The errors that still leave something to expand.
+    pub mistakes: Vec<Error>,
+}
+
+pub struct Variant {
+    pub name: Option<Ident>,
+    pub discriminant: Option<syn::Expr>,
+    pub style: Style,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Named,
+    Tuple,
+    Unit,
+}
+
+pub struct Field {
+    pub vis: Visibility,
+    pub member: Member,
+    pub ty: Type,
+    pub kind: FieldKind,
+    position: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FieldKind {
+    /// An input or a piece of shape, as its type decides.
+    Unmarked,
+    Data,
+    Fixed,
+    Skipped,
+    /// The field has an error. It is left out of every walk, so that it raises no second one.
+    Mistaken,
+}
+
+impl DataType {
+    pub fn parse(item: DeriveInput) -> syn::Result<Self> {
+        let DeriveInput { attrs, vis, ident: name, generics, data } = item;
+        let variants: Vec<_> = match data {
+            Data::Struct(data) => vec![(None, None, Vec::new(), data.fields)],
+            Data::Enum(data) if !data.variants.is_empty() => data
+                .variants
+                .into_iter()
+                .map(|it| (Some(it.ident), it.discriminant, it.attrs, it.fields))
+                .collect(),
+            _ => return Err(Error::new(name.span(), "this must be a struct, or an enum that has a variant")),
+        };
+        let mut data = Self {
+            twin: twin_type(&name),
+            types: TypeMap::default().with(&generics),
+            variants: Vec::new(),
+            non_exhaustive: attrs.iter().find(|attr| is_named(attr, "non_exhaustive")).cloned(),
+            derives: derives(&attrs),
+            integer: representation(&attrs),
+            is_market: true,
+            mistakes: Vec::new(),
+            needs_twin: !attrs.iter().any(|attr| is_named(attr, "differentiable")),
+            name,
+            vis,
+            generics,
+        };
+        for attr in attributes_named(&attrs, "aad") {
+            data.read(attr).unwrap_or_else(|mistake| data.report_attribute(mistake));
+        }
+        for (name, discriminant, attrs, fields) in variants {
+            attributes_named(&attrs, "aad").for_each(|attr| data.report_attribute(misplaced(attr)));
+            let style = match fields {
+                Fields::Named(_) => Style::Named,
+                Fields::Unnamed(_) => Style::Tuple,
+                Fields::Unit => Style::Unit,
+            };
+            let fields = fields.into_iter().enumerate().map(|(k, field)| data.field(k, field)).collect();
+            let discriminant = discriminant.map(|(_, value)| value);
+            data.variants.push(Variant { name, discriminant, style, fields });
+        }
+        Ok(data)
+    }
+
+    /// With both macros on a type the derive runs twice, so only the run that makes the twin reports attributes.
+    fn report_attribute(&mut self, mistake: Error) {
+        self.mistakes.extend(self.needs_twin.then_some(mistake));
+    }
+
+    fn read(&mut self, attr: &Attribute) -> syn::Result<()> {
+        attr.parse_nested_meta(|meta| {
+            if meta.path.is_ident("__twin_only") {
+                self.is_market = false;
+            } else if meta.path.is_ident("__derives") {
+                let list;
+                syn::parenthesized!(list in meta.input);
+                self.derives.extend(Punctuated::<Ident, Token![,]>::parse_terminated(&list)?);
+            } else {
+                return Err(misplaced(attr));
+            }
+            Ok(())
+        })
+    }
+
+    fn field(&mut self, position: usize, field: syn::Field) -> Field {
+        let syn::Field { attrs, vis, ident, mut ty, .. } = field;
+        let mut kind = marked_kind(&attrs).unwrap_or_else(|mistake| {
+            self.report_attribute(mistake);
+            FieldKind::Mistaken
+        });
+        let mut objects = TraitObjects(None);
+        objects.visit_type(&ty);
+        if let Some(object) = objects.0.filter(|_| self.is_market && kind.is_walked()) {
+            self.mistakes.push(self.trait_object_error(object));
+            kind = FieldKind::Mistaken;
+        }
+        SpellSelf(syn::parse2(self.plain_type()).expect("it is a type")).visit_type_mut(&mut ty);
+        Field { vis, member: ident.map_or_else(|| position.into(), Member::Named), ty, kind, position }
+    }
+
+    fn trait_object_error(&self, object: &syn::TypeTraitObject) -> Error {
+        let name = &self.name;
+        let bound = object.bounds.iter().find_map(|bound| match bound {
+            syn::TypeParamBound::Trait(bound) => bound.path.segments.last(),
+            _ => None,
+        });
+        let bound = bound.map_or_else(|| "Trait".to_owned(), |segment| segment.ident.to_string());
+        let message = format!(
+            "a market cannot hold `dyn {bound}`, because the inputs behind it cannot be seen\n\
+             help: list the choices in an enum: `#[derive(Inputs)] enum Any{bound} {{ A(A), B(B) }}`\n\
+             help: or make the type generic: `{name}<T>`, with `T` in place of the pointer"
+        );
+        Error::new_spanned(object, message)
+    }
+
+    /// The type with its own parameters.
+    pub fn plain_type(&self) -> TokenStream {
+        let name = &self.name;
+        let (_, arguments, _) = self.generics.split_for_impl();
+        quote!(#name #arguments)
+    }
+
+    pub fn is_enum(&self) -> bool {
+        self.variants[0].name.is_some()
+    }
+
+    /// Whether the type is an enum whose variant may differ between paths. That takes a twin which borrows nothing.
+    pub fn variant_may_vary(&self) -> bool {
+        self.is_enum() && self.generics.params.is_empty()
+    }
+
+    /// Whether the type is an enum like `enum Side { Call, Put }`.
+    pub fn is_unit_enum(&self) -> bool {
+        self.variant_may_vary() && self.variants.iter().all(|variant| variant.style == Style::Unit)
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.variants.iter().flat_map(|variant| &variant.fields)
+    }
+
+    /// A `match` on a reference to a value of the type `owner`, with each field bound to [`Field::local`].
+    pub fn match_variants(
+        &self,
+        value: TokenStream,
+        owner: &Ident,
+        arm: impl Fn(&Variant) -> TokenStream,
+    ) -> TokenStream {
+        let patterns = self.variants.iter().map(|variant| variant.pattern(owner));
+        let bodies = self.variants.iter().map(arm);
+        let rest = (self.variant_may_vary() && *owner == self.twin)
+            .then(|| quote!(_ => ::core::unreachable!("a settled enum has one variant"),));
+        quote!(match #value { #(#patterns => { #bodies })* #rest })
+    }
+
+    /// From a reference to a twin whose variant may differ between paths, one to a twin with a single variant.
+    pub fn settled(&self, value: TokenStream) -> TokenStream {
+        if self.variant_may_vary() { quote!(__rt::settled(#value)) } else { value }
+    }
+}
+
+impl Variant {
+    /// A literal or a pattern of this variant of the type `owner`.
+    pub fn with_fields(&self, owner: &Ident, value: impl Fn(&Field) -> TokenStream) -> TokenStream {
+        let path = self.path(owner);
+        let members = self.fields.iter().map(|field| &field.member);
+        let values = self.fields.iter().map(value);
+        quote!(#path { #(#members: #values),* })
+    }
+
+    /// The pattern that binds each field to [`Field::local`].
+    pub fn pattern(&self, owner: &Ident) -> TokenStream {
+        self.with_fields(owner, |field| field.local().into_token_stream())
+    }
+
+    pub fn path(&self, owner: &Ident) -> TokenStream {
+        let name = self.name.iter();
+        quote!(#owner #(::#name)*)
+    }
+}
+
+impl Field {
+    /// The variable that a pattern binds the field to.
+    pub fn local(&self) -> Ident {
+        format_ident!("__field{}", self.position, span = Span::call_site())
+    }
+
+    /// The field's part in the name of an input.
+    pub fn label(&self) -> String {
+        match &self.member {
+            Member::Named(name) => name.unraw().to_string(),
+            Member::Unnamed(_) => self.position.to_string(),
+        }
+    }
+}
+
+impl FieldKind {
+    /// Whether the twin lacks the field's value.
+    pub fn is_dropped(self) -> bool {
+        matches!(self, Self::Skipped | Self::Mistaken)
+    }
+
+    /// Whether the field's type must implement the runtime's `Field`.
+    pub fn is_walked(self) -> bool {
+        matches!(self, Self::Unmarked | Self::Data)
+    }
+}
+
+fn marked_kind(attrs: &[Attribute]) -> syn::Result<FieldKind> {
+    let mut kind = FieldKind::Unmarked;
+    for attr in attributes_named(attrs, "aad") {
+        attr.parse_nested_meta(|meta| {
+            let known =
+                [("data", FieldKind::Data), ("fixed", FieldKind::Fixed), ("skip", FieldKind::Skipped)];
+            let Some((_, marked)) = known.into_iter().find(|(name, _)| meta.path.is_ident(name)) else {
+                return Err(meta.error(format!("this is not a kind of field\n{KINDS}")));
+            };
+            if std::mem::replace(&mut kind, marked) != FieldKind::Unmarked {
+                return Err(meta.error(format!("a field is of one kind only\n{KINDS}")));
+            }
+            Ok(())
+        })?;
+    }
+    Ok(kind)
+}
+
+/// The last part of each derive's path.
+pub fn derives(attrs: &[Attribute]) -> Vec<Ident> {
+    let lists = attrs.iter().filter(|attr| is_named(attr, "derive"));
+    let paths =
+        lists.flat_map(|list| list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated));
+    paths.flatten().filter_map(|path| Some(path.segments.last()?.ident.clone())).collect()
+}
+
+fn is_named(attr: &Attribute, name: &str) -> bool {
+    attr.path().segments.last().is_some_and(|last| last.ident == name)
+}
+
+fn misplaced(attr: &Attribute) -> Error {
+    Error::new_spanned(
+        attr,
+        "`#[aad(..)]` has no meaning here\nhelp: put it on each field that it is meant for",
+    )
+}
+
+/// Writes `Self` out, since field types are copied into other types.
+struct SpellSelf(Type);
+
+impl VisitMut for SpellSelf {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::Path(path) if path.qself.is_none() && path.path.is_ident("Self") => *ty = self.0.clone(),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}
+
+struct TraitObjects<'a>(Option<&'a syn::TypeTraitObject>);
+
+impl<'a> Visit<'a> for TraitObjects<'a> {
+    fn visit_type_trait_object(&mut self, object: &'a syn::TypeTraitObject) {
+        self.0.get_or_insert(object);
+    }
+
+    fn visit_path_segment(&mut self, segment: &'a syn::PathSegment) {
+        if segment.ident != "PhantomData" {
+            visit::visit_path_segment(self, segment);
+        }
+    }
+}
+
+/// The integer type that a `#[repr(..)]` names.
+fn representation(attrs: &[Attribute]) -> Option<Ident> {
+    attrs.iter().filter(|attr| is_named(attr, "repr")).flat_map(names_in).find(|name| INTEGERS.has(name))
+}
