@@ -29,7 +29,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
     op.function.block.stmts.splice(..0, checks::assertions(&op.function.sig.ident, &op.interface));
     op.add_bound();
     let plain = without_helper_attributes(&op.function);
-    let (twin, definition) = (twin::expand(&op)?, definition::expand(&op)?);
+    let twin = twin::expand(&op)?;
+    let definition = definition::expand(&op)?;
     let adjoint = (!op.options.has_own_adjoint).then(|| adjoint::expand(&op));
     Ok(quote!(#plain #twin #definition #adjoint))
 }

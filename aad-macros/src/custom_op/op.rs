@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::parse::Parse;
 use syn::spanned::Spanned;
 use syn::{FnArg, GenericParam, ItemFn, Pat, Result, ReturnType, Type, parse_quote};
 
@@ -59,13 +60,11 @@ impl Op {
         let bound = self.bound();
         let generics = &mut self.function.sig.generics;
         // Clippy wants all of a parameter's bounds in one place.
-        let bounded = generics.type_params_mut().find(|element| !element.bounds.is_empty());
-        match (bounded, &self.element) {
-            (Some(element), _) => element.bounds.push(parse_quote!(#bound)),
-            (None, Some(element)) => {
-                generics.make_where_clause().predicates.push(parse_quote!(#element: #bound))
-            }
-            (None, None) => {}
+        if let Some(element) = generics.type_params_mut().find(|element| !element.bounds.is_empty()) {
+            return element.bounds.push(parse_quote!(#bound));
+        }
+        if let Some(element) = &self.element {
+            generics.make_where_clause().predicates.push(parse_quote!(#element: #bound));
         }
     }
 
@@ -106,11 +105,7 @@ impl Op {
     }
 
     /// A piece of the op's syntax, with `ty` in place of its type parameter.
-    pub fn instance<T: ToTokens + syn::parse::Parse + Clone>(
-        &self,
-        syntax: &T,
-        ty: Option<&Ident>,
-    ) -> Result<T> {
+    pub fn instance<T: ToTokens + Parse + Clone>(&self, syntax: &T, ty: Option<&Ident>) -> Result<T> {
         match (&self.element, ty) {
             (Some(element), Some(ty)) => substituted(syntax, &element.to_string(), &ty.to_string()),
             _ => Ok(syntax.clone()),
@@ -150,12 +145,13 @@ impl Interface {
 
     /// The interface with each of its types changed.
     pub fn map(&self, change: impl Fn(&Type) -> Result<Type>) -> Result<Self> {
-        let changed =
-            |parameter: &Parameter| Ok(Parameter { ty: change(&parameter.ty)?, ..parameter.clone() });
-        Ok(Self {
-            parameters: self.parameters.iter().map(changed).collect::<Result<_>>()?,
-            output: change(&self.output)?,
-        })
+        let mut changed = self.clone();
+        for ty in
+            changed.parameters.iter_mut().map(|parameter| &mut parameter.ty).chain([&mut changed.output])
+        {
+            *ty = change(ty)?;
+        }
+        Ok(changed)
     }
 }
 
@@ -204,6 +200,6 @@ pub fn as_argument(ty: &Type, value: impl ToTokens) -> TokenStream {
 }
 
 /// The syntax with one name in place of another.
-pub fn substituted<T: ToTokens + syn::parse::Parse>(syntax: &T, from: &str, to: &str) -> Result<T> {
+pub fn substituted<T: ToTokens + Parse>(syntax: &T, from: &str, to: &str) -> Result<T> {
     syn::parse2(replace_names(syntax, &|name, _| (name == from).then(|| Ident::new(to, name.span()))))
 }

@@ -6,12 +6,12 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::visit::{self, Visit};
-use syn::{Generics, Type, TypeParamBound, WherePredicate, parse_quote};
+use syn::{Generics, Type, parse_quote};
 
 use super::parse::{DataType, Field, FieldKind};
 use crate::syntax::{mentions, replace_names, text_of};
 
-/// What follows `impl`, and what follows `where`.
+/// The generic parameters that follow `impl`, and the bounds that follow `where`.
 pub struct ImplHeader {
     pub parameters: TokenStream,
     /// The same parameters, as a type's arguments.
@@ -20,11 +20,15 @@ pub struct ImplHeader {
 }
 
 impl DataType {
+    fn type_parameters(&self) -> impl Iterator<Item = &Ident> {
+        self.generics.type_params().map(|parameter| &parameter.ident)
+    }
+
     /// The type parameters whose twins the twin holds.
     pub fn lifted_parameters(&self) -> Vec<&Ident> {
         let is_lifted =
             |name: &&Ident| self.fields().any(|field| field.kind.is_walked() && mentions(&field.ty, name));
-        self.generics.type_params().map(|parameter| &parameter.ident).filter(is_lifted).collect()
+        self.type_parameters().filter(is_lifted).collect()
     }
 
     /// The syntax with the second parameter in place of each lifted one.
@@ -35,10 +39,7 @@ impl DataType {
 
     /// The twin, as an impl with a [`paired_header`](Self::paired_header) names it.
     pub fn twin_type(&self) -> TokenStream {
-        let twin = &self.twin;
-        let (_, arguments, _) = self.generics.split_for_impl();
-        let arguments = self.with_twin_parameters(arguments);
-        quote!(#twin #arguments)
+        self.with_twin_parameters(self.own_twin_type())
     }
 
     /// The twin's own generics. It has the type's bounds only if its fields need them, since a trait that is
@@ -49,8 +50,8 @@ impl DataType {
         for parameter in generics.type_params_mut() {
             parameter.default = None;
             if is_bare {
-                let is_kept = |bound: &TypeParamBound| text_of(&bound).starts_with(['?', '\'']);
-                parameter.bounds = parameter.bounds.iter().filter(|bound| is_kept(bound)).cloned().collect();
+                let bounds = std::mem::take(&mut parameter.bounds).into_iter();
+                parameter.bounds = bounds.filter(|bound| text_of(bound).starts_with(['?', '\''])).collect();
             }
         }
         generics.where_clause.take_if(|_| is_bare);
@@ -69,7 +70,7 @@ impl DataType {
         if !bound.is_empty() {
             let kept = || self.fields().filter(|field| !field.kind.is_dropped());
             let is_held = |name: &&Ident| kept().any(|field| mentions(&field.ty, name));
-            let held = self.generics.type_params().map(|parameter| &parameter.ident).filter(is_held);
+            let held = self.type_parameters().filter(is_held);
             let projections =
                 kept().flat_map(|field| self.projections(&field.ty)).map(|ty| self.types.twin(&ty));
             header.bounds.extend(quote!(#(#held: #bound,)* #(#projections: #bound,)*));
@@ -88,8 +89,7 @@ impl DataType {
         }
         for predicate in twin.where_clause.iter().flat_map(|clause| &clause.predicates) {
             let predicate = self.with_twin_parameters(predicate);
-            let predicate: WherePredicate = parse_quote!(#predicate);
-            both.make_where_clause().predicates.push(predicate);
+            both.make_where_clause().predicates.push(parse_quote!(#predicate));
         }
         let mut header = ImplHeader::of(&both);
         let projections =
@@ -99,8 +99,7 @@ impl DataType {
             linked.map(|ty| link(ty.to_token_stream(), self.with_twin_parameters(self.types.twin(&ty)))),
         );
         for field in self.fields().filter(|field| field.kind == FieldKind::Fixed) {
-            let names = self.generics.type_params().map(|parameter| &parameter.ident);
-            let copied = names.filter(|name| mentions(&field.ty, name));
+            let copied = self.type_parameters().filter(|name| mentions(&field.ty, name));
             header.bounds.extend(quote!(#(#copied: ::core::clone::Clone,)*));
         }
         // A field such as `&'a [T]` implies `T: 'a` for the type that the impl is for, but not for the other.

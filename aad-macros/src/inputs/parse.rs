@@ -60,7 +60,7 @@ pub struct Field {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FieldKind {
-    /// An input or a piece of shape, as its type decides.
+    /// The field's type decides whether it is an input, or part of the market's shape.
     Unmarked,
     Data,
     Fixed,
@@ -74,8 +74,7 @@ impl DataType {
         let DeriveInput { attrs, vis, ident: name, generics, data } = item;
         let variants: Vec<_> = match data {
             Data::Struct(data) => vec![(None, None, Vec::new(), data.fields)],
-            Data::Enum(data) if !data.variants.is_empty() => data
-                .variants
+            Data::Enum(syn::DataEnum { variants, .. }) if !variants.is_empty() => variants
                 .into_iter()
                 .map(|it| (Some(it.ident), it.discriminant, it.attrs, it.fields))
                 .collect(),
@@ -96,7 +95,7 @@ impl DataType {
             generics,
         };
         for attr in attributes_named(&attrs, "aad") {
-            data.read(attr).unwrap_or_else(|mistake| data.report_attribute(mistake));
+            data.read_options(attr).unwrap_or_else(|mistake| data.report_attribute(mistake));
         }
         for (name, discriminant, attrs, fields) in variants {
             attributes_named(&attrs, "aad").for_each(|attr| data.report_attribute(misplaced(attr)));
@@ -117,7 +116,8 @@ impl DataType {
         self.mistakes.extend(self.needs_twin.then_some(mistake));
     }
 
-    fn read(&mut self, attr: &Attribute) -> syn::Result<()> {
+    /// Reads the options that `#[differentiable]` leaves for the derive. A user has none to give on a type.
+    fn read_options(&mut self, attr: &Attribute) -> syn::Result<()> {
         attr.parse_nested_meta(|meta| {
             if meta.path.is_ident("__twin_only") {
                 self.is_market = false;
@@ -165,7 +165,15 @@ impl DataType {
 
     /// The type with its own parameters.
     pub fn plain_type(&self) -> TokenStream {
-        let name = &self.name;
+        self.with_own_parameters(&self.name)
+    }
+
+    /// The twin with the parameters that it was declared with.
+    pub fn own_twin_type(&self) -> TokenStream {
+        self.with_own_parameters(&self.twin)
+    }
+
+    fn with_own_parameters(&self, name: &Ident) -> TokenStream {
         let (_, arguments, _) = self.generics.split_for_impl();
         quote!(#name #arguments)
     }
@@ -202,7 +210,7 @@ impl DataType {
         quote!(match #value { #(#patterns => { #bodies })* #rest })
     }
 
-    /// From a reference to a twin whose variant may differ between paths, one to a twin with a single variant.
+    /// Reduces a reference to a twin that may mix variants to the one alternative that holds, or refuses at run time.
     pub fn settled(&self, value: TokenStream) -> TokenStream {
         if self.variant_may_vary() { quote!(__rt::settled(#value)) } else { value }
     }
@@ -286,10 +294,8 @@ fn is_named(attr: &Attribute, name: &str) -> bool {
 }
 
 fn misplaced(attr: &Attribute) -> Error {
-    Error::new_spanned(
-        attr,
-        "`#[aad(..)]` has no meaning here\nhelp: put it on each field that it is meant for",
-    )
+    let message = "`#[aad(..)]` has no meaning here\nhelp: put it on each field that it is meant for";
+    Error::new_spanned(attr, message)
 }
 
 /// Writes `Self` out, since field types are copied into other types.

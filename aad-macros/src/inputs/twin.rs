@@ -30,13 +30,6 @@ impl DataType {
         }
     }
 
-    /// The twin with the parameters that it was declared with.
-    pub fn own_twin_type(&self) -> TokenStream {
-        let twin = &self.twin;
-        let (_, arguments, _) = self.generics.split_for_impl();
-        quote!(#twin #arguments)
-    }
-
     /// A type with the same variants, fields and visibility.
     pub fn copy_layout(
         &self,

@@ -43,7 +43,7 @@ impl Transformer<'_> {
             {
                 let variable = this.variables.last_mut()?;
                 variable.limit = Some(most.clone());
-                let is_count = variable.adjoint.is_none() && text_of(&start) == "0";
+                let is_count = variable.adjoint.is_none() && text_of(start) == "0";
                 variable.counter = is_count.then(|| count.clone());
             }
             let scattered = this.scatter_adjoint(&source, &seed, &count);
@@ -85,12 +85,9 @@ impl Transformer<'_> {
             }
             Source::Pair(pair) if source.is_active() => {
                 let parts = [self.fresh("seed"), self.fresh("seed")];
-                let scattered = pair
-                    .iter()
-                    .zip(&parts)
-                    .map(|(source, part)| self.scatter_adjoint(source, &quote!(#part), count));
-                let scattered: TokenStream = scattered.collect();
-                quote!(let (#(#parts),*) = #seed; #scattered)
+                let first = self.scatter_adjoint(&pair[0], &parts[0].to_token_stream(), count);
+                let second = self.scatter_adjoint(&pair[1], &parts[1].to_token_stream(), count);
+                quote!(let (#(#parts),*) = #seed; #first #second)
             }
             Source::Passive | Source::Pair(_) => TokenStream::new(),
         }
@@ -156,7 +153,7 @@ impl Transformer<'_> {
         };
         // Any other start must be built of counters, which are never negative.
         let is_counter = |name: &Ident| self.variable(name).is_some_and(|variable| variable.limit.is_some());
-        if text_of(&start).contains('-') || mentions_any(start, |name| !is_counter(name)) {
+        if text_of(start).contains('-') || mentions_any(start, |name| !is_counter(name)) {
             return None;
         }
         match limits {
@@ -208,12 +205,10 @@ impl Transformer<'_> {
         let (total, item) = (self.fresh("total"), self.fresh("item"));
         let (iterator, pattern, term) = match &*call.receiver {
             Expr::MethodCall(map) if map.method == "map" => {
-                let Expr::Closure(closure) = map.args.first()? else { return None };
-                (
-                    &map.receiver,
-                    untyped(closure.inputs.first()?).to_token_stream(),
-                    closure.body.to_token_stream(),
-                )
+                let Expr::Closure(syn::ExprClosure { inputs, body, .. }) = map.args.first()? else {
+                    return None;
+                };
+                (&map.receiver, untyped(inputs.first()?).to_token_stream(), body.to_token_stream())
             }
             _ => (&call.receiver, item.to_token_stream(), item.to_token_stream()),
         };
@@ -224,14 +219,12 @@ impl Transformer<'_> {
             "sum" => (real?, quote!(-0.0), quote!(#total += #term;)),
             "product" => (real?, quote!(1.0), quote!(#total *= #term;)),
             "fold" if !matches!(&*call.receiver, Expr::MethodCall(map) if map.method == "map") => {
-                let (Some(start), Some(Expr::Closure(closure))) = (call.args.first(), call.args.get(1))
-                else {
+                let Expr::Closure(syn::ExprClosure { inputs, body, .. }) = call.args.get(1)? else {
                     return None;
                 };
-                let (carried, next) = (closure.inputs.first()?, closure.inputs.get(1)?);
-                let body = &closure.body;
+                let (carried, next) = (inputs.first()?, inputs.get(1)?);
                 let step = quote!(#total = { let #carried = #total; let #next = #item; #body };);
-                (quote!(), start.to_token_stream(), step)
+                (quote!(), call.args[0].to_token_stream(), step)
             }
             _ => return None,
         };

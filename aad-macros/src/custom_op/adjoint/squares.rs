@@ -1,6 +1,6 @@
 //! Squares. The two factors of `x * x` get the same share, so it is computed once and doubled.
 //!
-//! The doubling is free where it meets a constant: the one in `0.5 * x * x`, or the half in the derivative of a square root.
+//! The doubling is free where it meets a constant: the one in `0.5 * x * x`, or the half in the derivative of `sqrt`.
 
 use quote::quote;
 use syn::{BinOp, Expr, ExprBinary, Lit, UnOp};

@@ -51,6 +51,12 @@ pub struct Variable {
     pub counter: Option<Ident>,
 }
 
+impl Variable {
+    fn new(name: Ident, adjoint: Option<TokenStream>, lengths: Vec<Expr>) -> Self {
+        Self { name, adjoint, lengths, limit: None, counter: None }
+    }
+}
+
 /// Both sweeps of one block.
 #[derive(Default)]
 pub struct BlockSweeps {
@@ -61,12 +67,6 @@ pub struct BlockSweeps {
     pub reverse: Vec<TokenStream>,
     /// What the reverse sweep reads of the forward one.
     saved: Vec<Ident>,
-}
-
-impl Variable {
-    fn new(name: Ident, adjoint: Option<TokenStream>, lengths: Vec<Expr>) -> Self {
-        Self { name, adjoint, lengths, limit: None, counter: None }
-    }
 }
 
 /// The value of an expression.
@@ -140,14 +140,12 @@ pub fn sweeps(op: &Op, shapes: &[Numeric]) -> Option<Sweeps> {
     let has_one_result =
         matches!(Numeric::of(&op.interface.output, op.element.as_ref()), Some(Numeric::Real));
     let shortcut = body.shortcuts.shortcut(has_one_result);
-    let (test, reverse) = if shortcut == Shortcut::SkipNanTest {
-        (
-            quote!(#IS_CLEAR && #OPS::Operand::real(&#RESULT).is_finite()),
-            quote!(#OPS::by_cases(#IS_CLEAR, #INLINE |#IS_CLEAR: bool| { let #GUARDED = !#IS_CLEAR; #seeded #backwards });),
-        )
-    } else {
-        (quote!(false), quote!(#seeded #backwards))
-    };
+    let mut test = quote!(false);
+    let mut reverse = quote!(#seeded #backwards);
+    if shortcut == Shortcut::SkipNanTest {
+        test = quote!(#IS_CLEAR && #OPS::Operand::real(&#RESULT).is_finite());
+        reverse = quote!(#OPS::by_cases(#IS_CLEAR, #INLINE |#IS_CLEAR: bool| { let #GUARDED = !#IS_CLEAR; #reverse }););
+    }
     Some(Sweeps {
         forward: quote! {
             use #OPS::{NotAnOp as _, OpaqueKind as _};
@@ -206,16 +204,12 @@ impl Transformer<'_> {
 
     /// Transforms a block's statements in the current scope, and gives its value.
     pub fn statements(&mut self, block: &Block) -> Option<Term> {
-        match block.stmts.split_last() {
-            Some((Stmt::Expr(last, None), others)) => {
-                others.iter().try_for_each(|statement| self.statement(statement))?;
-                self.term(last)
-            }
-            _ => {
-                block.stmts.iter().try_for_each(|statement| self.statement(statement))?;
-                Some(self.unit())
-            }
-        }
+        let (statements, value) = match block.stmts.split_last() {
+            Some((Stmt::Expr(last, None), others)) => (others, Some(last)),
+            _ => (&block.stmts[..], None),
+        };
+        statements.iter().try_for_each(|statement| self.statement(statement))?;
+        if let Some(value) = value { self.term(value) } else { Some(self.unit()) }
     }
 
     pub fn unit(&mut self) -> Term {
@@ -225,9 +219,8 @@ impl Transformer<'_> {
     fn statement(&mut self, statement: &Stmt) -> Option<()> {
         match statement {
             Stmt::Local(declaration) if declaration.attrs.is_empty() => return self.declare(declaration),
-            Stmt::Macro(call) if only_reads(&call.mac) => {
-                let call = &call.mac;
-                self.code.forward.extend(quote!(#call;));
+            Stmt::Macro(syn::StmtMacro { mac, .. }) if only_reads(mac) => {
+                self.code.forward.extend(quote!(#mac;))
             }
             // Its value is dropped, so it may read anything.
             Stmt::Expr(expression, _) if self.is_pure(expression) => {
@@ -246,8 +239,8 @@ impl Transformer<'_> {
         if let Pat::Type(typed) = &declaration.pat {
             loops::name_sum_type(&mut value, &typed.ty);
             let numeric = Numeric::of(&typed.ty, self.op.element.as_ref());
-            (is_numeric, lengths) =
-                (numeric.is_some(), numeric.map_or_else(Vec::new, |numeric| numeric.lengths()));
+            is_numeric = numeric.is_some();
+            lengths = numeric.map_or_else(Vec::new, |numeric| numeric.lengths());
         }
         let is_passive = self.is_passive(&value);
         if matches!(value, Expr::Range(_)) || !(is_passive || is_numeric) {

@@ -274,7 +274,8 @@ impl Rewriter {
 
     fn tuple_struct(&mut self, record: &syn::PatTupleStruct, matcher: &mut Matcher) -> TokenStream {
         let syn::PatTupleStruct { path, elems: patterns, .. } = record;
-        let (name, span) = (syntax::last_name(path), path.span());
+        let name = syntax::last_name(path);
+        let span = path.span();
         if is_std_variant(path) {
             let option = self.option(patterns.first(), matcher, span);
             let side = Ident::new(&name.to_string().to_lowercase(), span);

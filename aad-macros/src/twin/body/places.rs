@@ -1,13 +1,12 @@
 //! Variables, fields and elements, as places to read, borrow or write.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprIndex, ExprReference, Lit, UnOp};
 
-use super::calls::is_constructor;
-
 use super::Rewriter;
+use super::calls::is_constructor;
 use super::expressions::lifted;
 use super::scopes::{ScopeKind, Variable};
 use crate::names::code;
@@ -39,19 +38,17 @@ impl Rewriter {
         hoisted: &mut Option<TokenStream>,
     ) -> TokenStream {
         match syntax::bare(expr) {
-            Expr::Path(path) => match self.as_variable(expr).cloned() {
-                Some(variable) => self.use_variable(syntax::last_name(&path.path), &variable),
-                None if syntax::is_capitalised(syntax::last_name(&path.path))
-                    && !path.path.is_ident("None") =>
-                {
-                    path.to_token_stream()
+            Expr::Path(path) => {
+                let name = syntax::last_name(&path.path);
+                match self.as_variable(expr).cloned() {
+                    Some(variable) => self.use_variable(name, &variable),
+                    None if syntax::is_capitalised(name) && !path.path.is_ident("None") => quote!(#path),
+                    None => self.path(path),
                 }
-                None => self.path(path),
-            },
-            Expr::Field(field) => {
-                let base = self.place_with(&field.base, access, hoisted);
-                let member = &field.member;
-                quote_spanned!(field.dot_token.span=> #base.#member)
+            }
+            Expr::Field(syn::ExprField { base, dot_token, member, .. }) => {
+                let base = self.place_with(base, access, hoisted);
+                quote_spanned!(dot_token.span=> #base.#member)
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
                 let pointer = self.place_with(&unary.expr, access, hoisted);
@@ -148,24 +145,16 @@ impl Rewriter {
     /// A place that is only read, as its twin if it may lie in a plain value.
     pub fn shared(&mut self, expr: &Expr) -> TokenStream {
         let place = self.place(expr, Access::Shared);
-        match self.may_be_plain(expr) {
-            Some(span) => {
-                let twin = lifted(quote_spanned!(span=> &#place), span);
-                quote_spanned!(span=> (*#twin))
-            }
-            None => place,
-        }
+        let Some(span) = self.may_be_plain(expr) else { return place };
+        let twin = lifted(quote_spanned!(span=> &#place), span);
+        quote_spanned!(span=> (*#twin))
     }
 
     /// Like [`Self::shared`], for an operand that is only compared or computed with.
     pub fn brief(&mut self, expr: &Expr) -> TokenStream {
         let place = self.place(expr, Access::Brief);
-        match self.may_be_plain(expr) {
-            Some(span) => {
-                code!(span, rt => (*#rt::end_briefly(#rt::briefly(#rt::Value::of(&#place)).lift())))
-            }
-            None => place,
-        }
+        let Some(span) = self.may_be_plain(expr) else { return place };
+        code!(span, rt => (*#rt::end_briefly(#rt::briefly(#rt::Value::of(&#place)).lift())))
     }
 
     /// A literal, as a place that can be borrowed for any lifetime.
@@ -188,18 +177,17 @@ impl Rewriter {
         }
     }
 
-    pub fn borrow(&mut self, borrow: &ExprReference) -> TokenStream {
-        let span = borrow.and_token.span;
-        if borrow.mutability.is_some() {
-            let place = self.place(&borrow.expr, Access::MaybeMutable);
-            quote_spanned!(span=> (&mut #place))
-        } else if syntax::is_literal(&borrow.expr) {
-            let place = self.promoted(&borrow.expr);
-            quote_spanned!(span=> (&#place))
-        } else {
-            let place = self.shared(&borrow.expr);
-            quote_spanned!(span=> (&#place))
-        }
+    pub fn borrow(
+        &mut self,
+        ExprReference { and_token, mutability, expr, .. }: &ExprReference,
+    ) -> TokenStream {
+        let place = match mutability {
+            Some(_) => self.place(expr, Access::MaybeMutable),
+            None if syntax::is_literal(expr) => self.promoted(expr),
+            None => self.shared(expr),
+        };
+        let mutability = mutability.map(|_| quote_spanned!(and_token.span=> mut));
+        quote_spanned!(and_token.span=> (&#mutability #place))
     }
 
     /// The frame that owns a place. A write to it is masked by the frames that were opened after that one.
@@ -223,7 +211,7 @@ impl Rewriter {
             }
             _ if variable.is_late => code!(span, rt => #rt::Late::probe(&#name).owner(#declared)),
             Some(probe) => quote_spanned!(span=> #probe.owner(#declared)),
-            // It can be written to though it is not `mut`, so it leads to other memory.
+            // A variable that is written through though it is not `mut` is a pointer to other memory.
             None => code!(span, rt => #rt::Owner::UNKNOWN),
         }
     }

@@ -56,7 +56,7 @@ pub struct Variable {
     pub scope: usize,
     /// A generated variable through which its type can be named, if it is declared `mut`.
     pub probe: Option<Ident>,
-    /// Whether it is declared without a value.
+    /// Whether it is declared without a value, and so lives in the runtime's `Late` wrapper.
     pub is_late: bool,
     /// Whether it is plainly a `Vec` or an iterator, and no reference to one. Nothing is asked about its type,
     /// which may hold a closure or items that rustc has not settled yet.
@@ -119,7 +119,7 @@ impl Rewriter {
         self.scopes.iter().rposition(is_function).expect("the function's scope is open")
     }
 
-    /// Takes the live paths out of the scope at `target`, with a value if it gathers one.
+    /// Takes the live paths out of the scope at `target`, with a value if its join takes one.
     pub fn leave(&mut self, target: usize, value: Option<TokenStream>, span: Span) -> TokenStream {
         self.scopes[target].is_target = true;
         self.scopes[target + 1..].iter_mut().for_each(|scope| scope.is_crossed = true);
@@ -137,9 +137,7 @@ impl Rewriter {
         is_unit: bool,
     ) -> TokenStream {
         let scope = self.close();
-        let span = scope.span;
-        let owner = &scope.owner;
-        let join = &scope.join;
+        let Scope { span, ref owner, ref join, .. } = scope;
         let frame = self.fresh("frame", span);
         let open = Ident::new(if scope.kind == ScopeKind::Closure { "closure" } else { "function" }, span);
         let start =
@@ -232,7 +230,7 @@ pub fn lift_fields(pattern: &Pat) -> TokenStream {
 
 /// Adds the value with which the live paths leave a scope.
 pub fn add_to_join(scope: &Scope, value: TokenStream, span: Span) -> TokenStream {
-    let (join, owner) = (&scope.join, &scope.owner);
+    let Scope { join, owner, .. } = scope;
     quote_spanned!(span=> match #join.probe().typed(#value) {
         __value => #join.exit(#join.probe().merger(), #owner, __value),
     })
