@@ -100,3 +100,21 @@ fn formula_adjoint(name: &Ident, market: &Type, output: &Type) -> TokenStream {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// The page's first block of Rust is a payoff, and its second is a part of that payoff's twin.
+    #[test]
+    fn the_architecture_page_has_the_real_twin() {
+        let page = std::fs::read_to_string("../docs/architecture.md").unwrap();
+        let blocks =
+            page.split("```rust").skip(1).map(|rest| rest.split_once('\n').unwrap().1.split("```").next());
+        let [source, shown] = blocks.flatten().collect::<Vec<_>>()[..] else {
+            panic!("not two blocks of Rust")
+        };
+        let function = syn::parse_str(&source[source.find("fn ").unwrap()..]).unwrap();
+        let twin = super::expand(function).unwrap().to_string();
+        let bare = |code: &str| code.replace(char::is_whitespace, "").replace("::aad::__private::", "");
+        assert!(bare(&twin).contains(&bare(shown)), "{twin}");
+    }
+}

@@ -10,7 +10,7 @@ pub use super::adjoint::fallbacks::*;
 pub use super::adjoint::generated::*;
 pub use super::adjoint::{FormulaCache, adjoint, catching, expect};
 pub use super::call::record;
-pub use super::definition::{Definition, FnKind as Role, Pack, Packed, Unpack, words};
+pub use super::definition::{Definition, FnKind, Pack, Packed, Unpack, words};
 pub use crate::registry::check::check_rules;
 pub use crate::registry::listed::{AAD_CUSTOM_OPS, Listed};
 

@@ -79,11 +79,11 @@ fn instance(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result<TokenS
     let mut code = declarations(op, interface, interface, ty)?;
     let plain = op.instance::<syn::ExprPath>(&syn::parse2(quote!(#name::<#generics>))?, ty)?;
     let value = erased(&plain, interface.types());
-    code.extend(quote!(#DEFINITION.set_plain(#OPS::Role::Value, #value);));
+    code.extend(quote!(#DEFINITION.set_plain(#OPS::FnKind::Value, #value);));
     if twin::has_body(op, ty) {
         let body = twin::body_name(op, ty);
         let traced = erased_twin(op, quote!(Self::#body::<#constants>), interface.types());
-        code.extend(quote!(#DEFINITION.set_traced(#OPS::Role::Value, #traced);));
+        code.extend(quote!(#DEFINITION.set_traced(#OPS::FnKind::Value, #traced);));
     }
     if ty.is_none_or(|ty| ty == "f64") {
         code.extend(rules::expand(op, interface));
@@ -102,7 +102,7 @@ fn f32_instance(op: &Op, leg: &Path) -> Result<TokenStream> {
     let in_f32 = op.interface.map(|ty| substituted(ty, "f64", "f32"))?;
     let declarations = declarations(op, &in_f32, &op.interface, None)?;
     let value = erased(typed(leg, in_f32.types(), &in_f32.output), in_f32.types());
-    let code = quote!(#declarations #DEFINITION.set_plain(#OPS::Role::Value, #value););
+    let code = quote!(#declarations #DEFINITION.set_plain(#OPS::FnKind::Value, #value););
     Ok(quote!(#OPS::Definition::once(|| { #code #DEFINITION })))
 }
 

@@ -33,22 +33,22 @@ pub fn expand(op: &Op, interface: &Interface) -> TokenStream {
         (&op.options.async_pullback, quote!(Pullback), &outputs_twice[..], &inputs),
         (&op.options.async_pushforward, quote!(Pushforward), &inputs[..], &outputs_twice),
     ];
-    for (rule, role, further, results) in awaited {
-        code.extend(rule.iter().map(|rule| BatchCall::new(interface, further, results).awaited(rule, &role)));
+    for (rule, kind, further, results) in awaited {
+        code.extend(rule.iter().map(|rule| BatchCall::new(interface, further, results).awaited(rule, &kind)));
     }
     code
 }
 
 /// A rule that has a twin is traced, and so can be differentiated again. Any other is called.
-fn derivative(op: &Op, rule: &Path, role: TokenStream, types: &[&Type], result: TokenStream) -> TokenStream {
+fn derivative(op: &Op, rule: &Path, kind: TokenStream, types: &[&Type], result: TokenStream) -> TokenStream {
     let plain = erased(typed(rule, types.iter(), &result), types.iter().copied());
     let traced = is_importable(rule).then(|| {
         let traced = erased_twin(op, quote_spanned!(rule.span()=> __Callee::__call), types.iter().copied());
-        let set = quote!(if #OPS::HasTwin::has_twin(__Callee::__KIND) { #DEFINITION.set_traced(#OPS::Role::#role, #traced); });
+        let set = quote!(if #OPS::HasTwin::has_twin(__Callee::__KIND) { #DEFINITION.set_traced(#OPS::FnKind::#kind, #traced); });
         let fallback = format_ident!("Plain{}", types.len());
         with_callee(rule, &quote!(#RT::callees::#fallback), &set)
     });
-    quote!(#DEFINITION.set_plain(#OPS::Role::#role, #plain); #traced)
+    quote!(#DEFINITION.set_plain(#OPS::FnKind::#kind, #plain); #traced)
 }
 
 /// A call of a rule for a block of paths.
@@ -103,11 +103,11 @@ impl BatchCall {
         quote!(#DEFINITION.set_batch(|mut #LANES| { #prepare #rule(#(#arguments),*); #rows });)
     }
 
-    fn awaited(self, rule: &Path, role: &TokenStream) -> TokenStream {
+    fn awaited(self, rule: &Path, kind: &TokenStream) -> TokenStream {
         let Self { prepare, arguments, rows, .. } = self;
         let rt = ops_runtime(rule.span());
         quote_spanned! {rule.span()=>
-            #DEFINITION.set_awaited(#rt::Role::#role, |mut #LANES| async move {
+            #DEFINITION.set_awaited(#rt::FnKind::#kind, |mut #LANES| async move {
                 #prepare
                 #rt::answered(#rule(#(#arguments),*).await)?;
                 ::core::result::Result::Ok(#rows)

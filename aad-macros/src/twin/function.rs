@@ -1,6 +1,6 @@
 //! Twins of functions.
 //!
-//! Beside `fn f` stands `enum f`, which holds its twin. TypeMap and values have separate names, so whatever
+//! Beside `fn f` stands `enum f`, which holds its twin. Types and values have separate names, so whatever
 //! imports the function imports its twin.
 
 use proc_macro2::TokenStream;
@@ -13,9 +13,7 @@ use super::types::TypeMap;
 use crate::earlier_items;
 use crate::error::{forbid, refuse};
 use crate::names::{ALLOW_LINTS, RT};
-use crate::syntax::{
-    as_written, mentions, {self},
-};
+use crate::syntax::{self, as_written, mentions};
 
 /// A function that records what another computes.
 pub struct TwinFn {

@@ -17,9 +17,7 @@ use super::types::TypeMap;
 use crate::earlier_items;
 use crate::error::refuse;
 use crate::names::{ALLOW_LINTS, RT, code, prefixed, twin_associated_type, twin_method, twin_type};
-use crate::syntax::{
-    Names, OWN_TWINS, as_written, cfg_attributes, replace_self, text_of, {self},
-};
+use crate::syntax::{self, Names, OWN_TWINS, as_written, cfg_attributes, replace_self, text_of};
 
 /// The traits whose `impl` needs no twin: the type's twin gets them from the derive, or has no use for them.
 const WITHOUT_TWINS: Names = Names(

@@ -18,9 +18,7 @@ use syn::{AngleBracketedGenericArguments, Expr, GenericArgument, Generics, Lifet
 
 use crate::earlier_items;
 use crate::names::{code, twin_associated_type};
-use crate::syntax::{
-    INTEGERS, Names, has_arguments, is_constant_name, last_arguments, may_be_std, {self},
-};
+use crate::syntax::{self, INTEGERS, Names, has_arguments, is_constant_name, last_arguments, may_be_std};
 
 /// The types of std that are their own twins, apart from what they hold.
 const CONTAINERS: Names = Names(

@@ -14,9 +14,7 @@ use super::pattern_forms::is_std_variant;
 use super::places::Access;
 use crate::earlier_items;
 use crate::names::{code, prefixed, twin_method};
-use crate::syntax::{
-    DEFERRED, INTEGERS, Names, has_arguments, {self},
-};
+use crate::syntax::{self, DEFERRED, INTEGERS, Names, has_arguments};
 
 /// The most arguments that a function without a twin may be given.
 const MOST_ARGUMENTS: usize = 16;
