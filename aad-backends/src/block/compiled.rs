@@ -1,50 +1,51 @@
-//! The safe face of a kernel: it hands out the memory for a block of paths, and checks it before each sweep.
+//! The safe interface to a kernel. It allocates the memory for a block of paths, and checks it before each sweep.
 
 use aad_core::ir::Word;
 use aad_core::program::{Program, Quick, Space};
 
+use super::group::Group;
 use super::kernel::{Guards, Kernel, MAX_LANES, Memory, UNIFORM_PADDING};
-use super::single::{Single, Workspace};
-use super::sweeper::Sweeper;
-use crate::Group;
+use super::single::{F32Tape, Single};
 
 /// A program compiled for one back end.
 pub struct Compiled(Code);
 
 enum Code {
-    Kernel(Box<dyn Kernel>),
-    Single(Box<Single>),
+    /// A kernel that works on the caller's memory as it is.
+    Direct(Box<dyn Kernel>),
+    /// A kernel in `f32` whose values are converted on the way in and out, and its fallback in `f64`.
+    F32(Box<Single>),
 }
 
 /// The values that are the same on every path of a run.
 pub struct Uniforms {
     words: Vec<Word>,
-    /// For a program in single precision, if they all fit.
-    pub(crate) narrow: Option<Box<Self>>,
+    /// The same values for a program in `f32`, unless an integer among them is too large.
+    pub(super) in_f32: Option<Box<Self>>,
 }
 
 /// The working memory of one thread. It can serve any number of blocks and runs.
 #[derive(Default)]
 pub struct Tape {
-    pub(crate) rows: Vec<Group>,
+    pub(super) rows: Vec<Group>,
     scratch: Vec<Group>,
     call_words: Vec<Word>,
-    /// The one that the last forward sweep took.
-    shortcut: Option<usize>,
-    pub(crate) single: Option<Box<Workspace>>,
+    /// The early exit that the last forward sweep took.
+    early_exit: Option<usize>,
+    pub(super) in_f32: Option<Box<F32Tape>>,
 }
 
 /// One block of paths.
 pub struct Block<'a> {
-    /// From [`Compiled::uniforms`].
+    /// The result of [`Compiled::uniforms`].
     pub uniforms: &'a Uniforms,
     /// Slot `s` of the block's group `g` is `draws[g * draw_stride + s]`.
     pub draws: &'a [Group],
-    /// At least the program's number of draws.
+    /// The distance between the groups of one slot, which is at least the program's number of draws.
     pub draw_stride: usize,
-    /// From [`Compiled::tape`].
+    /// The result of [`Compiled::tape`].
     pub tape: &'a mut Tape,
-    /// What the paths add to. Path `k` adds to lane `k % 8`.
+    /// The sums over paths. Path `k` adds to lane `k % 8`.
     pub sums: &'a mut [Group],
 }
 
@@ -53,7 +54,7 @@ pub struct Block<'a> {
 pub enum Sweep {
     /// Computes the outputs.
     Forward,
-    /// [`Sweep::Forward`], with tangents carried as [`Sweep::QuickReverse`] carries seeds. A NaN in an output or a
+    /// [`Sweep::Forward`], but faster: it does not test for zero tangents. A NaN in an output or a
     /// sum means that both sweeps must be made again with their guards.
     QuickForward,
     /// Carries the seeds back to the sums. After one forward sweep it may run any number of times.
@@ -69,30 +70,31 @@ pub struct CallFailed(pub String);
 
 impl Compiled {
     pub(crate) fn new(kernel: impl Kernel + 'static) -> Self {
-        Self(Code::Kernel(Box::new(kernel))).tiling_a_chunk()
+        Self::checked(Code::Direct(Box::new(kernel)))
     }
 
-    pub(crate) fn single(single: Single) -> Self {
-        Self(Code::Single(Box::new(single))).tiling_a_chunk()
+    pub(crate) fn single(code: Single) -> Self {
+        Self::checked(Code::F32(Box::new(code)))
     }
 
-    fn tiling_a_chunk(self) -> Self {
-        assert!(MAX_LANES.is_multiple_of(self.lanes()), "blocks must tile a chunk");
-        self
+    fn checked(code: Code) -> Self {
+        let compiled = Self(code);
+        assert!(MAX_LANES.is_multiple_of(compiled.lanes()), "blocks must tile a chunk");
+        compiled
     }
 
     pub(crate) fn groups(&self) -> usize {
         match &self.0 {
-            Code::Kernel(kernel) => kernel.groups(),
-            Code::Single(single) => single.groups(),
+            Code::Direct(kernel) => kernel.groups(),
+            Code::F32(code) => code.groups(),
         }
     }
 
-    /// The program that it runs.
+    /// The program as it was given, in `f64`.
     pub fn program(&self) -> &Program {
         match &self.0 {
-            Code::Kernel(kernel) => kernel.program(),
-            Code::Single(single) => single.wide.program(),
+            Code::Direct(kernel) => kernel.program(),
+            Code::F32(code) => code.wide.program(),
         }
     }
 
@@ -105,41 +107,39 @@ impl Compiled {
     pub fn uniforms(&self, inputs: &[Word]) -> Uniforms {
         let inputs = &inputs[..self.program().sizes.inputs];
         let words = [inputs, &self.program().constants, &[0; UNIFORM_PADDING]].concat();
-        let narrow = match &self.0 {
-            Code::Kernel(_) => None,
-            Code::Single(single) => single.types.narrow_uniforms(&words),
+        let rounded = match &self.0 {
+            Code::Direct(_) => None,
+            Code::F32(code) => code.types.narrow_uniforms(&words),
         };
-        Uniforms { words, narrow: narrow.map(|words| Box::new(Uniforms { words, narrow: None })) }
+        Uniforms { words, in_f32: rounded.map(|words| Box::new(Uniforms { words, in_f32: None })) }
     }
 
     /// Fresh working memory, with zero seeds.
     pub fn tape(&self) -> Tape {
-        let (sizes, zeros) = (self.program().sizes, |count| vec![Group::default(); count]);
+        let sizes = self.program().sizes;
+        let zeros = |count| vec![Group::default(); count];
         match &self.0 {
-            Code::Kernel(kernel) => Tape {
+            Code::Direct(kernel) => Tape {
                 rows: zeros(sizes.rows * self.groups()),
                 scratch: zeros(kernel.scratch()),
                 ..Tape::default()
             },
-            Code::Single(single) => Tape {
+            Code::F32(code) => Tape {
                 rows: zeros((sizes.seeds + sizes.outputs) * self.groups()),
-                single: Some(Box::new(single.workspace())),
+                in_f32: Some(Box::new(code.tape())),
                 ..Tape::default()
             },
         }
     }
 
-    /// A seed on each path of the block. No sweep changes it.
+    /// One seed on each path of the block. No sweep changes it.
     pub fn seed<'a>(&self, tape: &'a mut Tape, index: usize) -> &'a mut [Group] {
-        assert!(index < self.program().sizes.seeds, "the program has this seed");
-        &mut tape.rows[index * self.groups()..][..self.groups()]
+        &mut self.seeds(tape)[index * self.groups()..][..self.groups()]
     }
 
-    /// An output on each path of the block. A true mask has every bit set.
+    /// One output on each path of the block. A true mask has every bit set.
     pub fn output<'a>(&self, tape: &'a Tape, index: usize) -> &'a [Group] {
-        let sizes = self.program().sizes;
-        assert!(index < sizes.outputs, "the program has this output");
-        &tape.rows[(sizes.seeds + index) * self.groups()..][..self.groups()]
+        &self.outputs(tape)[index * self.groups()..][..self.groups()]
     }
 
     /// Every seed's row, end to end.
@@ -161,8 +161,8 @@ impl Compiled {
         self.run_with_rounded(sweep, block, || None)
     }
 
-    /// [`Compiled::run`] for draws that may be at hand in single precision too, sixteen paths to a group and
-    /// with the same stride. Only a program in single precision asks for them.
+    /// [`Compiled::run`] for draws that may already exist in `f32` too, with sixteen paths to a group and
+    /// the same stride. Only a program in `f32` calls `rounded`.
     pub(crate) fn run_with_rounded<'a>(
         &self,
         sweep: Sweep,
@@ -170,20 +170,14 @@ impl Compiled {
         rounded: impl FnOnce() -> Option<&'a [Group]>,
     ) -> Result<(), CallFailed> {
         let kernel = match &self.0 {
-            Code::Kernel(kernel) => &**kernel,
-            Code::Single(single) => return single.run(sweep, block, rounded()),
+            Code::Direct(kernel) => &**kernel,
+            Code::F32(code) => return code.run(sweep, block, rounded()),
         };
-        check(kernel, block);
-        let Tape { rows, scratch, call_words, shortcut, .. } = block.tape;
-        let memory = Memory {
-            uniforms: &block.uniforms.words,
-            draws: block.draws,
-            draw_stride: block.draw_stride,
-            tape: rows,
-            sums: block.sums,
-            scratch,
-        };
-        let mut sweeper = Sweeper { kernel, memory, call_words };
+        check_lengths(kernel, block);
+        let Tape { rows, scratch, call_words, early_exit, .. } = block.tape;
+        let Block { uniforms: Uniforms { words: uniforms, .. }, draws, draw_stride, .. } = *block;
+        let memory =
+            &mut Memory { uniforms, draws, draw_stride, tape: rows, sums: block.sums, scratch, call_words };
         let guards = match (sweep, self.program().quick) {
             (Sweep::QuickForward, Quick::Both) | (Sweep::QuickReverse, Quick::Reverse | Quick::Both) => {
                 Guards::Optional
@@ -191,14 +185,16 @@ impl Compiled {
             _ => Guards::On,
         };
         match sweep {
-            Sweep::Forward | Sweep::QuickForward => sweeper.forward(guards).map(|taken| *shortcut = taken),
-            Sweep::Reverse | Sweep::QuickReverse => sweeper.reverse(*shortcut, guards),
+            Sweep::Forward | Sweep::QuickForward => {
+                kernel.forward(guards, memory).map(|exit| *early_exit = exit)
+            }
+            Sweep::Reverse | Sweep::QuickReverse => kernel.reverse(*early_exit, guards, memory),
         }
     }
 }
 
 /// Kernels rely on these lengths for memory safety.
-fn check(kernel: &dyn Kernel, block: &Block<'_>) {
+fn check_lengths(kernel: &dyn Kernel, block: &Block<'_>) {
     let (program, groups) = (kernel.program(), kernel.groups());
     let draws = block.draw_stride.checked_mul(groups - 1).and_then(|n| n.checked_add(program.sizes.draws));
     assert!(

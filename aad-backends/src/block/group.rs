@@ -7,31 +7,27 @@
 pub struct Group(pub [f64; Group::LANES]);
 
 impl Group {
-    /// How many paths it holds.
+    /// How many paths a group holds in `f64`.
     pub const LANES: usize = 8;
 
-    /// The paths of two groups in single precision, which fit in the memory of one.
+    /// Rounds the first `slots` draws of each pair of groups to `f32`, which packs the pair's sixteen paths into
+    /// one group. Consecutive groups of `draws` lie `stride` apart.
     #[inline(always)]
-    pub(crate) fn of_singles(low: &Self, high: &Self) -> Self {
-        let mut singles = [0.0_f32; 2 * Self::LANES];
-        for lane in 0..Self::LANES {
-            (singles[lane], singles[Self::LANES + lane]) = (low.0[lane] as f32, high.0[lane] as f32);
-        }
-        bytemuck::cast(singles)
-    }
-
-    /// Fills `rounded` with the first `slots` draws of each two groups, which lie `stride` apart.
-    #[inline(always)]
-    pub(crate) fn round_draws(draws: &[Self], stride: usize, slots: usize, rounded: &mut [Self]) {
+    pub(crate) fn draws_to_f32(draws: &[Self], stride: usize, slots: usize, rounded: &mut [Self]) {
         for (pair, rounded) in rounded.chunks_exact_mut(slots.max(1)).enumerate() {
             let [low, high] = [2 * pair, 2 * pair + 1].map(|group| &draws[group * stride..][..slots]);
             for ((to, low), high) in rounded.iter_mut().zip(low).zip(high) {
-                *to = Self::of_singles(low, high);
+                let mut lanes = [0.0_f32; 2 * Self::LANES];
+                for lane in 0..Self::LANES {
+                    (lanes[lane], lanes[Self::LANES + lane]) = (low.0[lane] as f32, high.0[lane] as f32);
+                }
+                *to = bytemuck::cast(lanes);
             }
         }
     }
 }
 
+// Deriving these would add a procedural macro to every first build.
 // SAFETY: all zeros are eight times 0.0.
 unsafe impl bytemuck::Zeroable for Group {}
 // SAFETY: any 64 bytes are eight `f64`s, and the size equals the alignment, so there is no padding.

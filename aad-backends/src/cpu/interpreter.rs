@@ -23,10 +23,6 @@ impl Kernel for Interpreter {
         1
     }
 
-    fn scratch(&self) -> usize {
-        0
-    }
-
     fn run(&self, stage: usize, _: Guards, memory: &mut Memory<'_>) {
         match self.precision {
             Precision::F32 => run_stage::<Half>(&self.program, stage, memory),
@@ -74,14 +70,14 @@ fn run_instance<L: Lane>(
                 value = load(memory, Space::Uniform, element(first, len, index), lane)
             }
             Instr::Store(address, stored) => {
-                *at(&mut memory.tape[address.resolve(columns)], lane) = get(stored)
+                *lane_mut(&mut memory.tape[address.resolve(columns)], lane) = get(stored)
             }
             Instr::Accumulate(address, term) => {
-                let sum = at(&mut memory.sums[address.resolve(columns)], lane);
+                let sum = lane_mut(&mut memory.sums[address.resolve(columns)], lane);
                 *sum = add_term(*sum, term);
             }
             Instr::Scatter { first, len, index, value } => {
-                let sum = at(&mut memory.sums[element(first, len, index)], lane);
+                let sum = lane_mut(&mut memory.sums[element(first, len, index)], lane);
                 *sum = add_term(*sum, value.into());
             }
         }
@@ -99,6 +95,6 @@ fn load<L: Lane>(memory: &Memory<'_>, space: Space, place: usize, lane: usize) -
     cast_slice(&group.0)[lane]
 }
 
-fn at<L: Lane>(group: &mut Group, lane: usize) -> &mut L {
+fn lane_mut<L: Lane>(group: &mut Group, lane: usize) -> &mut L {
     &mut cast_slice_mut(&mut group.0)[lane]
 }

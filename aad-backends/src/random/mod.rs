@@ -6,7 +6,6 @@
 mod bridge;
 mod generator;
 mod joe_kuo;
-mod lanes;
 mod philox;
 pub(crate) mod quantile;
 mod sobol;
@@ -14,10 +13,8 @@ mod supplied;
 mod tails;
 #[cfg(test)]
 mod tests;
-#[cfg(target_arch = "x86_64")]
-mod x86;
 
-pub use bridge::{Bridge, Split};
+pub use bridge::{BrownianBridge, Split};
 pub use generator::Generator;
 pub use sobol::Sobol;
 pub use supplied::Draws;

@@ -1,20 +1,22 @@
-//! From random bits to a standard normal, with a relative error under 1e-15.
+//! Turns random bits into standard normals by the inverse distribution function, with a relative error
+//! under 1e-15.
 //!
-//! The tails are those of Wichura's AS 241. The centre is a ratio of higher degree than his, which reaches
+//! The tails are those of Wichura's AS 241. The centre is a rational function of higher degree than his. It reaches
 //! far enough to leave them 2% of the draws instead of 15%.
 //!
 //! A uniform `u` is carried as its offset `u - 1/2`, which is exact and makes the two tails mirror images.
 
 use std::f64::consts::{LN_2, SQRT_2};
 
+use aad_core::ir::Prim::{Shr, Sqrt};
 use aad_core::ir::special::as241::{FAR_TAIL, FAR_TAIL_ORIGIN, TAIL, TAIL_ORIGIN};
 
-use super::lanes::{Lanes, each, unrolled};
 use crate::Group;
+use crate::vector::{F64Vector, each, unrolled};
 
 /// The centre serves offsets whose square is at most this, which is 0.49^2.
 pub(crate) const EDGE_SQUARED: f64 = 0.2401;
-/// Taking this out of the ratio leaves it small where its polynomials round the most.
+/// A constant taken out of the ratio, which leaves the ratio small where its polynomials round the most.
 pub(crate) const CENTRE_BASE: f64 = 2.5;
 /// With `x = offset^2 - EDGE_SQUARED`, the normal is `offset * (CENTRE_BASE + above(x) / below(x))`. These
 /// are a minimax fit of the relative error, which is 1e-16, with the constant term first.
@@ -63,71 +65,75 @@ const MINUS_TWO_ATANH: [f64; 10] = {
 
 /// The offset of the uniform `(k + 1/2) / 2^52`, for the low 52 bits `k`. It is never 0 or a half in size.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn offset<L: Lanes>(bits: L) -> L {
-    one_to_two(bits).sub(L::real(1.5)).add(L::real(f64::EPSILON / 2.0))
+pub(super) fn offset<V: F64Vector>(bits: V) -> V {
+    one_to_two(bits).sub(V::real(1.5)).add(V::real(f64::EPSILON / 2.0))
 }
 
 /// The normals of the offsets, and for each vector the lanes that need [`tail`] instead.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn centre<L: Lanes, const N: usize>(offsets: [L; N]) -> ([L; N], [u8; N]) {
-    let x = each!(n < N, offsets[n].mul_add(offsets[n], L::real(-EDGE_SQUARED)));
-    let quotients = ratio(&CENTRE_ABOVE, &CENTRE_BELOW, x);
+pub(super) fn centre<V: F64Vector, const N: usize>(offsets: [V; N]) -> ([V; N], [u8; N]) {
+    let x = each!(n < N, offsets[n].mul_add(offsets[n], V::real(-EDGE_SQUARED)));
+    let quotients = rational(&CENTRE_ABOVE, &CENTRE_BELOW, x);
     (
-        each!(n < N, offsets[n].mul(quotients[n].add(L::real(CENTRE_BASE)))),
-        each!(n < N, x[n].exceeds(L::real(0.0))),
+        each!(n < N, offsets[n].mul(quotients[n].add(V::real(CENTRE_BASE)))),
+        each!(n < N, x[n].exceeds(V::real(0.0))),
     )
 }
 
 /// The normals of offsets that are at least 0.425 in size.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn tail<L: Lanes, const N: usize>(offsets: [L; N]) -> [L; N] {
-    let squares = minus_ln(each!(n < N, L::real(0.5).sub(offsets[n].abs())));
-    let depths = each!(n < N, squares[n].sqrt());
-    let x = each!(n < N, depths[n].sub(L::real(TAIL_ORIGIN)));
-    let mut sizes = ratio(&TAIL.above, &TAIL.below, x);
+pub(super) fn tail<V: F64Vector, const N: usize>(offsets: [V; N]) -> [V; N] {
+    let squares = minus_ln(each!(n < N, V::real(0.5).sub(offsets[n].and(V::splat(u64::MAX >> 1)))));
+    let depths = each!(n < N, V::apply(Sqrt, [squares[n]; 3]));
+    let x = each!(n < N, depths[n].sub(V::real(TAIL_ORIGIN)));
+    let mut sizes = rational(&TAIL.above, &TAIL.below, x);
     for (size, depth) in sizes.iter_mut().zip(depths) {
-        let far = depth.exceeds(L::real(FAR_TAIL_ORIGIN));
+        let far = depth.exceeds(V::real(FAR_TAIL_ORIGIN));
         if far != 0 {
             std::hint::cold_path();
-            let [far_size] = ratio(&FAR_TAIL.above, &FAR_TAIL.below, [depth.sub(L::real(FAR_TAIL_ORIGIN))]);
+            let [far_size] =
+                rational(&FAR_TAIL.above, &FAR_TAIL.below, [depth.sub(V::real(FAR_TAIL_ORIGIN))]);
             let mut choices = [[0.0; Group::LANES]; 2];
             size.store(&mut choices[0]);
             far_size.store(&mut choices[1]);
-            *size = L::load(&each!(lane < Group::LANES, choices[usize::from(far >> lane & 1)][lane]));
+            *size = V::load(&each!(lane < Group::LANES, choices[usize::from(far >> lane & 1)][lane]));
         }
     }
-    each!(n < N, sizes[n].or(offsets[n].and(L::real(-0.0))))
+    each!(n < N, sizes[n].or(offsets[n].and(V::real(-0.0))))
 }
 
 /// `-ln p` for a normal positive `p` well below 1, where an absolute error of 1e-16 is all that is needed.
 #[cfg_attr(optimised, inline(always))]
-fn minus_ln<L: Lanes, const N: usize>(p: [L; N]) -> [L; N] {
+fn minus_ln<V: F64Vector, const N: usize>(p: [V; N]) -> [V; N] {
     // The exponent field, put in the fraction of 2^52, reads as a whole number.
-    let (carrier, root) = ((1_u64 << 52) as f64, L::real(SQRT_2));
-    let exponents = each!(n < N, p[n].shift_right(52).or(L::real(carrier)).sub(L::real(carrier + 1023.0)));
+    let carrier = (1_u64 << 52) as f64;
+    let exponents =
+        each!(n < N, p[n].with(Shr, V::splat(52)).or(V::real(carrier)).sub(V::real(carrier + 1023.0)));
+    let root = V::real(SQRT_2);
     let s = each!(n < N, one_to_two(p[n]).sub(root).div(one_to_two(p[n]).add(root)));
-    let (squares, [lower_terms @ .., top_term]) = (each!(n < N, s[n].mul(s[n])), MINUS_TWO_ATANH);
-    let mut series = [L::real(top_term); N];
+    let squares = each!(n < N, s[n].mul(s[n]));
+    let [lower_terms @ .., top_term] = MINUS_TWO_ATANH;
+    let mut series = [V::real(top_term); N];
     for term in lower_terms.into_iter().rev() {
         series = horner_step(series, squares, term);
     }
-    each!(n < N, exponents[n].mul_add(L::real(-LN_2), s[n].mul_add(series[n], L::real(-LN_SQRT_2))))
+    each!(n < N, exponents[n].mul_add(V::real(-LN_2), s[n].mul_add(series[n], V::real(-LN_SQRT_2))))
 }
 
 /// The real in `[1, 2)` with these fraction bits.
 #[cfg_attr(optimised, inline(always))]
-fn one_to_two<L: Lanes>(bits: L) -> L {
-    bits.and(L::from_bits(FRACTION_BITS)).or(L::real(1.0))
+fn one_to_two<V: F64Vector>(bits: V) -> V {
+    bits.and(V::splat(FRACTION_BITS)).or(V::real(1.0))
 }
 
 #[cfg_attr(optimised, inline(always))]
-fn ratio<L: Lanes, const N: usize, const TERMS: usize>(
+fn rational<V: F64Vector, const N: usize, const TERMS: usize>(
     above: &[f64; TERMS],
     below: &[f64; TERMS],
-    x: [L; N],
-) -> [L; N] {
+    x: [V; N],
+) -> [V; N] {
     const { assert!(TERMS <= 12) };
-    let (mut top, mut bottom) = ([L::real(above[TERMS - 1]); N], [L::real(below[TERMS - 1]); N]);
+    let (mut top, mut bottom) = ([V::real(above[TERMS - 1]); N], [V::real(below[TERMS - 1]); N]);
     unrolled!(for k in [10 9 8 7 6 5 4 3 2 1 0] {
         if k < TERMS - 1 {
             (top, bottom) = (horner_step(top, x, above[k]), horner_step(bottom, x, below[k]));
@@ -137,6 +143,6 @@ fn ratio<L: Lanes, const N: usize, const TERMS: usize>(
 }
 
 #[cfg_attr(optimised, inline(always))]
-fn horner_step<L: Lanes, const N: usize>(sums: [L; N], x: [L; N], term: f64) -> [L; N] {
-    each!(n < N, sums[n].mul_add(x[n], L::real(term)).pinned())
+fn horner_step<V: F64Vector, const N: usize>(sums: [V; N], x: [V; N], term: f64) -> [V; N] {
+    each!(n < N, sums[n].mul_add(x[n], V::real(term)).barrier_if_wide())
 }

@@ -12,52 +12,52 @@ use std::fmt;
 use aad_core::{Error, ErrorKind};
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::bridge::Bridge;
+use super::bridge::BrownianBridge;
 use super::generator::{Task, write_centres};
 use super::joe_kuo::{self, BITS, DIMENSIONS};
-use super::lanes::{Lanes, Portable, each};
-use super::philox::Keys;
-use super::tails::Tails;
+use super::philox::RoundKeys;
+use super::tails::TailQueue;
 use crate::Group;
 use crate::block::kernel::MAX_LANES;
+use crate::vector::{F64Vector, Portable, each};
 
 const SCRAMBLINGS: usize = 16;
 /// How many binary digits a scrambled point has.
 const DIGITS: usize = 52;
 /// The most paths that the sequence has points for.
-const MOST_PATHS: u64 = (SCRAMBLINGS as u64) << BITS;
+const MAX_PATHS: u64 = (SCRAMBLINGS as u64) << BITS;
 
 /// One word under each scrambling.
-type Scrambled = [u64; SCRAMBLINGS];
+type ScrambledWords = [u64; SCRAMBLINGS];
 
 /// The scrambled direction numbers for the paths of one run.
 pub struct Sobol {
     table: Vec<Group>,
     slots: usize,
-    bridge: Bridge,
+    bridge: BrownianBridge,
 }
 
 impl Sobol {
-    /// Points for paths `0..paths`, which have `slots` draws each, taken `factors` at a step.
+    /// QuasiRandom for paths `0..paths`, which have `slots` draws each, taken `factors` at a step.
     ///
     /// # Errors
     /// The draws make no whole number of steps, or the sequence has too few dimensions or points.
     pub fn new(seed: u64, slots: usize, factors: usize, paths: u64) -> Result<Self, Error> {
         check(slots, factors, paths)?;
-        let keys = Keys::new(seed);
-        Ok(Self::with(slots, factors, paths, |dimension, m| scramble(&keys, dimension, m)))
+        let keys = RoundKeys::new(seed);
+        Ok(Self::from_levels(slots, factors, paths, |dimension, m| scramble(&keys, dimension, m)))
     }
 
-    /// `levels` turns a dimension's odd numbers into its levels of the table.
-    fn with(
+    /// Builds the table. `levels` turns a dimension and its odd numbers `m[k]` into its entries on each level.
+    fn from_levels(
         slots: usize,
         factors: usize,
         paths: u64,
-        levels: impl Fn(usize, &[u64]) -> Vec<Scrambled>,
+        levels: impl Fn(usize, &[u64]) -> Vec<ScrambledWords>,
     ) -> Self {
         let points = paths.div_ceil(2 * MAX_LANES as u64) * (MAX_LANES / Group::LANES) as u64;
         let bits = points.next_power_of_two().ilog2() as usize;
-        let bridge = Bridge::new(slots / factors, factors);
+        let bridge = BrownianBridge::new(slots / factors, factors);
         let mut table = vec![Group::default(); (1 + bits) * 2 * slots];
         for (dimension, (slot, m)) in bridge.slots_by_rank().zip(joe_kuo::dimensions()).enumerate() {
             for (level, words) in levels(dimension, &m[..bits]).iter().enumerate() {
@@ -80,8 +80,8 @@ impl Sobol {
         self.table.len() / (2 * self.slots)
     }
 
-    /// What turns a point's normals into a path's draws.
-    pub fn bridge(&self) -> &Bridge {
+    /// The bridge that turns a point's normals into a path's draws.
+    pub fn bridge(&self) -> &BrownianBridge {
         &self.bridge
     }
 
@@ -98,8 +98,8 @@ impl Sobol {
     /// Writes the digits of whole groups of paths, which lie in one chunk.
     #[cfg_attr(optimised, inline(always))]
     fn write_points(&self, first_path: u64, out: &mut [u64]) {
-        let (chunk, within) = (first_path / MAX_LANES as u64, first_path % MAX_LANES as u64);
-        let first = (chunk / 2 * MAX_LANES as u64 + within) / Group::LANES as u64;
+        let (chunk, in_chunk) = (first_path / MAX_LANES as u64, first_path % MAX_LANES as u64);
+        let first = (chunk / 2 * MAX_LANES as u64 + in_chunk) / Group::LANES as u64;
         let half = (chunk % 2) as usize;
         let (mut previous, rest) = out.split_at_mut(self.slots * Group::LANES);
         previous.copy_from_slice(self.row(0, half));
@@ -139,17 +139,17 @@ fn check(slots: usize, factors: usize, paths: u64) -> Result<(), Error> {
         let cause = format!("the payoff takes {slots} draws, and Sobol points have at most {DIMENSIONS}");
         return refuse(cause, "take fewer steps, or leave `.sobol()` out");
     }
-    if paths > MOST_PATHS {
-        let cause = format!("the run has {paths} paths, and the Sobol sequence ends after {MOST_PATHS}");
+    if paths > MAX_PATHS {
+        let cause = format!("the run has {paths} paths, and the Sobol sequence ends after {MAX_PATHS}");
         return refuse(cause, "ask for fewer paths, or leave `.sobol()` out");
     }
     Ok(())
 }
 
-/// One dimension's shifts, and then its scrambled direction numbers.
-fn scramble(keys: &Keys, dimension: usize, m: &[u64]) -> Vec<Scrambled> {
+/// Returns one dimension's digital shifts, and then its scrambled direction numbers.
+fn scramble(keys: &RoundKeys, dimension: usize, m: &[u64]) -> Vec<ScrambledWords> {
     let pairs = (0..=m.len() / 2).flat_map(|pair| random_words(keys, dimension, pair));
-    let mut random: Vec<Scrambled> = pairs.collect();
+    let mut random: Vec<ScrambledWords> = pairs.collect();
     let shift = random[0].map(|word| word % (1 << DIGITS));
     // Column `r` of the matrix keeps digit `r` and flips the later ones at random.
     for (digit, column) in (0..DIGITS).rev().map(|place| 1 << place).zip(&mut random[1..]) {
@@ -157,58 +157,58 @@ fn scramble(keys: &Keys, dimension: usize, m: &[u64]) -> Vec<Scrambled> {
     }
     let direction = move |(k, &m): (usize, &u64)| {
         let columns = (0..=k).filter(|r| m >> (k - r) & 1 == 1).map(|r| &random[1 + r]);
-        columns.fold([0; SCRAMBLINGS], |sum: Scrambled, column| from_fn(|s| sum[s] ^ column[s]))
+        columns.fold([0; SCRAMBLINGS], |sum: ScrambledWords, column| from_fn(|s| sum[s] ^ column[s]))
     };
     std::iter::once(shift).chain(m.iter().enumerate().map(direction)).collect()
 }
 
-/// The third word of the counter is 1, which no path's draws use.
-fn random_words(keys: &Keys, dimension: usize, pair: usize) -> [Scrambled; 2] {
-    let counters: [[Portable; 4]; SCRAMBLINGS / 2] = from_fn(|n| {
-        let scramblings = Portable::load(&[0, 1].map(|lane| f64::from_bits(2 * n as u64 + lane)));
-        let [dimension, pair, one] = [dimension as u64, pair as u64, 1].map(Portable::from_bits);
-        [dimension, pair, one, scramblings]
+/// Two random words for each scrambling. The third word of their Philox counter is 1, which no path's draws use.
+fn random_words(keys: &RoundKeys, dimension: usize, pair: usize) -> [ScrambledWords; 2] {
+    let words: [[Portable; 2]; SCRAMBLINGS / 2] = from_fn(|n| {
+        let [dimension, pair, scrambling] = [dimension, pair, 2 * n].map(|word| word as u64);
+        let counter = [[dimension; 2], [pair; 2], [1; 2], [scrambling, scrambling + 1]].map(Portable::new);
+        keys.encrypt([counter]).map(|[vector]| vector)
     });
-    keys.encrypt(counters).map(|vectors| from_fn(|s| vectors[s / 2].bits(s % 2)))
+    from_fn(|k| from_fn(|s| words[s / 2][k].words()[s % 2]))
 }
 
 /// One call of [`Generator::fill_sobol`](super::Generator::fill_sobol).
-pub(super) struct Points<'a> {
+pub(super) struct QuasiRandom<'a> {
     pub sobol: &'a Sobol,
     pub first_path: u64,
 }
 
-impl Task for Points<'_> {
+impl Task for QuasiRandom<'_> {
     #[cfg_attr(optimised, inline(always))]
-    fn run<L: Lanes, const N: usize>(self, tails: &mut Tails, out: &mut [Group]) {
+    fn run<V: F64Vector, const N: usize>(self, tails: &mut TailQueue, out: &mut [Group]) {
         self.sobol.write_points(self.first_path, cast_slice_mut(out));
         let numbers: &mut [f64] = cast_slice_mut(out);
-        let (in_step, len) = (numbers.len() - numbers.len() % (N * L::WIDTH), numbers.len());
-        let noted = to_normals::<L, N>(0..in_step, tails, 0, numbers);
-        let noted = to_normals::<L, 1>(in_step..len, tails, noted, numbers);
-        tails.redo::<L>(noted, numbers);
+        let in_step = numbers.len() - numbers.len() % (N * V::WIDTH);
+        let queued = to_normals::<V, N>(0..in_step, tails, 0, numbers);
+        let queued = to_normals::<V, 1>(in_step..numbers.len(), tails, queued, numbers);
+        tails.flush::<V>(queued, numbers);
         for group in out.chunks_exact_mut(self.sobol.slots) {
-            self.sobol.bridge.apply::<L>(group);
+            self.sobol.bridge.apply::<V>(group);
         }
     }
 }
 
-/// Replaces digits by their normals, and gives the new count of vectors that wait in `tails`.
+/// Replaces digits by their normals, and returns the new count of vectors that wait in `tails`.
 #[cfg_attr(optimised, inline(always))]
-fn to_normals<L: Lanes, const N: usize>(
+fn to_normals<V: F64Vector, const N: usize>(
     places: std::ops::Range<usize>,
-    tails: &mut Tails,
-    mut noted: usize,
+    tails: &mut TailQueue,
+    mut queued: usize,
     numbers: &mut [f64],
 ) -> usize {
-    for first in places.step_by(N * L::WIDTH) {
-        let places = each!(n < N, first + n * L::WIDTH);
-        write_centres(each!(n < N, L::load(&numbers[places[n]..])), places, tails, &mut noted, numbers);
-        if noted + N > Tails::CAPACITY {
-            tails.redo::<L>(std::mem::take(&mut noted), numbers);
+    for first in places.step_by(N * V::WIDTH) {
+        let places = each!(n < N, first + n * V::WIDTH);
+        write_centres(each!(n < N, V::load(&numbers[places[n]..])), places, tails, &mut queued, numbers);
+        if queued + N > TailQueue::CAPACITY {
+            tails.flush::<V>(std::mem::take(&mut queued), numbers);
         }
     }
-    noted
+    queued
 }
 
 #[cfg(test)]
@@ -218,7 +218,7 @@ mod tests {
     use crate::vector::isa::Isa;
 
     /// The digits of each slot of a point under each scrambling, made along with the group before it.
-    fn point(sobol: &Sobol, index: u64) -> Vec<Scrambled> {
+    fn point(sobol: &Sobol, index: u64) -> Vec<ScrambledWords> {
         let halves = [0, 1].map(|half| {
             let groups = 1 + index as usize % 2;
             let mut words = vec![0; groups * sobol.slots * Group::LANES];
@@ -235,7 +235,7 @@ mod tests {
             std::iter::once(0).chain(directions).map(|word| [word; SCRAMBLINGS]).collect()
         };
         // With one step, each slot is the dimension of its own number.
-        let sobol = Sobol::with(DIMENSIONS, DIMENSIONS, 16 * 1_024, plain);
+        let sobol = Sobol::from_levels(DIMENSIONS, DIMENSIONS, 16 * 1_024, plain);
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/sequences.json");
         let known: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
         let cases = known["sobol"].as_array().unwrap();
@@ -251,7 +251,7 @@ mod tests {
     fn each_scrambling_is_a_net_of_its_own() {
         let sobol = Sobol::new(5, 40, 40, 16 * 256).unwrap();
         let points: Vec<_> = (0..256).map(|index| point(&sobol, index)).collect();
-        let count = |cell: &dyn Fn(&Vec<Scrambled>) -> u64| {
+        let count = |cell: &dyn Fn(&Vec<ScrambledWords>) -> u64| {
             points.iter().map(cell).collect::<std::collections::HashSet<u64>>().len()
         };
         for s in 0..SCRAMBLINGS {
@@ -264,7 +264,7 @@ mod tests {
     #[test]
     fn the_bridge_is_orthogonal_and_puts_the_whole_sum_first() {
         for (steps, factors) in [(1, 3), (2, 1), (7, 2), (12, 1)] {
-            let (bridge, slots) = (Bridge::new(steps, factors), steps * factors);
+            let (bridge, slots) = (BrownianBridge::new(steps, factors), steps * factors);
             let image = |slot: usize| {
                 let mut groups: Vec<Group> = (0..slots).map(|k| Group([f64::from(k == slot); 8])).collect();
                 bridge.apply::<Portable>(&mut groups);
@@ -285,13 +285,13 @@ mod tests {
 
     #[test]
     fn a_path_is_the_same_in_any_block_and_on_any_instruction_set() {
-        let sobol = Sobol::new(1, 37, 1, MOST_PATHS).unwrap();
+        let sobol = Sobol::new(1, 37, 1, MAX_PATHS).unwrap();
         let filled = |isa, first, groups: usize| {
             let mut out = vec![Group::default(); groups * 37];
             Generator::new(isa).fill_sobol(&sobol, first, &mut out);
             out
         };
-        for first in [0, 768, MOST_PATHS - 256] {
+        for first in [0, 768, MAX_PATHS - 256] {
             let portable = filled(Isa::Portable, first, 32);
             for isa in Isa::available() {
                 let chunk = filled(isa, first, 32);

@@ -14,9 +14,9 @@ use crate::digest::Digest;
 pub struct Draws {
     /// Padded with copies of the last path, so that a block of any size may start at any real one.
     groups: Arc<[Group]>,
-    /// The same in single precision, from the first run that needs them on.
+    /// `groups` rounded to `f32`, made by the first run that needs them.
     rounded: Arc<OnceLock<Vec<Group>>>,
-    /// What [`Draws::sample`] gives, from the first run on.
+    /// The cached result of [`Draws::sample`].
     sample: Arc<OnceLock<Draws>>,
     per_path: usize,
     paths: usize,
@@ -83,17 +83,17 @@ impl Draws {
         Digest::default().words(bytemuck::cast_slice(&self.groups).iter().copied())
     }
 
-    /// The groups in single precision, from that of this path on, which is a multiple of 16.
+    /// The groups rounded to `f32`, starting at this path, which is a multiple of 16.
     pub(crate) fn rounded_from(&self, path: u64) -> &[Group] {
         let rounded = self.rounded.get_or_init(|| {
             let mut rounded = vec![Group::default(); self.groups.len() / 2];
-            Group::round_draws(&self.groups, self.per_path, self.per_path, &mut rounded);
+            Group::draws_to_f32(&self.groups, self.per_path, self.per_path, &mut rounded);
             rounded
         });
         &rounded[path as usize / (2 * Group::LANES) * self.per_path..]
     }
 
-    /// The groups from this path's on.
+    /// The groups, starting with the one that holds this path.
     pub(crate) fn groups_from(&self, path: u64) -> &[Group] {
         &self.groups[path as usize / Group::LANES * self.per_path..]
     }

@@ -3,24 +3,22 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use aad_core::ir::special::{erf, inv_norm_cdf, norm_cdf, norm_pdf};
 
-use super::lanes::{Lanes, Portable};
-use super::philox::Keys;
+use super::philox::RoundKeys;
 use super::{Generator, quantile};
 use crate::Group;
 use crate::vector::isa::Isa;
+use crate::vector::{Portable, Vector};
 
 fn first_lane(lanes: Portable) -> f64 {
-    let mut out = [0.0; 2];
-    lanes.store(&mut out);
-    out[0]
+    f64::from_bits(lanes.words()[0])
 }
 
 fn philox(counter: [u64; 4], seed: u64) -> [u64; 2] {
-    Keys::new(seed).encrypt([counter.map(Portable::from_bits)]).map(|[word]| first_lane(word).to_bits())
+    RoundKeys::new(seed).encrypt([counter.map(Portable::splat)]).map(|[word]| first_lane(word).to_bits())
 }
 
-/// The documented recipe, one draw at a time, with std's `ln`.
-fn by_the_book(seed: u64, path: u64, slot: usize) -> f64 {
+/// The documented algorithm, one draw at a time, with std's `ln`.
+fn reference_normal(seed: u64, path: u64, slot: usize) -> f64 {
     let word = philox([path & 0xFFFF_FFFF, slot as u64 / 2, 0, path >> 32], seed)[slot % 2];
     inv_norm_cdf(((word % (1 << 52)) as f64 + 0.5) / (1_u64 << 52) as f64)
 }
@@ -45,7 +43,7 @@ fn philox_gives_the_known_answers() {
 }
 
 #[test]
-fn every_instruction_set_follows_the_recipe() {
+fn every_instruction_set_matches_the_scalar_reference() {
     // The second range crosses into the high half of the path number.
     for (seed, first_path) in [(0, 0), (u64::MAX - 5, (1 << 32) - 16)] {
         for (groups, slots) in [(1, 1), (3, 2), (4, 65), (8, 131)] {
@@ -53,7 +51,7 @@ fn every_instruction_set_follows_the_recipe() {
                 for (index, group) in filled(isa, seed, first_path, groups, slots).iter().enumerate() {
                     for (lane, &got) in group.0.iter().enumerate() {
                         let path = first_path + (index / slots * Group::LANES + lane) as u64;
-                        let want = by_the_book(seed, path, index % slots);
+                        let want = reference_normal(seed, path, index % slots);
                         // Each side is good to 1e-15.
                         assert!((got / want - 1.0).abs() < 2e-15, "{isa:?}, path {path}: {got} != {want}");
                     }
@@ -69,7 +67,8 @@ fn a_path_is_the_same_whatever_is_made_with_it() {
         let together = filled(isa, 7, 64, 4, 70);
         for k in 0..32 {
             let want: Vec<f64> = (0..33).map(|slot| together[k / 8 * 70 + slot].0[k % 8]).collect();
-            assert_eq!(Generator::new(isa).path(7, 64 + k as u64, 33), want, "{isa:?}, path {k}");
+            let alone: Vec<f64> = filled(isa, 7, 64 + k as u64, 1, 33).iter().map(|row| row.0[0]).collect();
+            assert_eq!(alone, want, "{isa:?}, path {k}");
         }
     }
 }
@@ -86,7 +85,7 @@ fn instruction_sets_with_fma_give_the_same_bits() {
 
 #[test]
 fn the_extreme_bits_give_finite_mirror_images() {
-    let normal = |bits| first_lane(quantile::tail([quantile::offset(Portable::from_bits(bits))])[0]);
+    let normal = |bits| first_lane(quantile::tail([quantile::offset(Portable::splat(bits))])[0]);
     // The quantile of 2^-53, from mpmath.
     assert!((normal(0) / -8.209_536_151_601_387 - 1.0).abs() < 1e-15);
     assert_eq!(normal(u64::MAX), -normal(0));
@@ -96,7 +95,7 @@ fn the_extreme_bits_give_finite_mirror_images() {
 fn the_tail_inverts_the_distribution_function() {
     for step in 0..4_000 {
         let bits = (0.075 * 2_f64.powf(52.0 - 0.012 * f64::from(step))) as u64;
-        let offset = quantile::offset(Portable::from_bits(bits));
+        let offset = quantile::offset(Portable::splat(bits));
         let z = first_lane(quantile::tail([offset])[0]);
         // One Newton step says how far z is from the true quantile.
         let error = (norm_cdf(z) - (first_lane(offset) + 0.5)) / norm_pdf(z);
@@ -108,7 +107,7 @@ fn the_tail_inverts_the_distribution_function() {
 fn the_centre_inverts_the_distribution_function() {
     for isa in Isa::available() {
         for (path, z) in (0..).zip(filled(isa, 9, 0, 1 << 14, 1).iter().flat_map(|group| group.0)) {
-            let offset = first_lane(quantile::offset(Portable::from_bits(philox([path, 0, 0, 0], 9)[0])));
+            let offset = first_lane(quantile::offset(Portable::splat(philox([path, 0, 0, 0], 9)[0])));
             // `erf` keeps its relative accuracy near 0, and `norm_cdf` in the lower tail.
             let excess = match offset.abs() {
                 ..0.25 => 0.5 * erf(z.abs() * FRAC_1_SQRT_2) - offset.abs(),

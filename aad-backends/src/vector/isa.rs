@@ -1,6 +1,9 @@
 //! The vector instruction sets, and which of them this process may use.
 
+use std::fmt;
 use std::sync::OnceLock;
+
+use aad_core::precision::Precision;
 
 /// The environment variable that caps the instruction set: `portable`, `avx2` or `avx512`.
 pub const CAP_VARIABLE: &str = "AAD_MAX_ISA";
@@ -19,7 +22,7 @@ pub enum Isa {
 impl Isa {
     const ALL: [Self; 3] = [Self::Portable, Self::Avx2, Self::Avx512];
 
-    /// The widest one that the CPU has and [`CAP_VARIABLE`] allows.
+    /// The widest instruction set that the CPU has and [`CAP_VARIABLE`] allows.
     pub fn best() -> Self {
         static BEST: OnceLock<Isa> = OnceLock::new();
         *BEST.get_or_init(|| {
@@ -28,12 +31,12 @@ impl Isa {
         })
     }
 
-    /// Every one up to [`Isa::best`].
+    /// Every instruction set up to [`Isa::best`].
     pub fn available() -> impl Iterator<Item = Self> {
         Self::ALL.into_iter().filter(|isa| *isa <= Self::best())
     }
 
-    /// Whether the CPU has it. Code for an instruction set may run only where this is true.
+    /// Whether the CPU has this instruction set. Code for it may run only where this is true.
     pub fn is_supported(self) -> bool {
         #[cfg(target_arch = "x86_64")]
         match self {
@@ -52,9 +55,8 @@ impl Isa {
         }
     }
 
-    /// Runs plain Rust, which the compiler may vectorise for this instruction set where it is inlined.
+    /// Runs `work` with this instruction set enabled, so that the compiler may vectorise whatever is inlined into it.
     #[inline(always)]
-    #[allow(unsafe_code)]
     pub(crate) fn compile<R>(self, work: impl FnOnce() -> R) -> R {
         #[cfg(target_arch = "x86_64")]
         {
@@ -69,7 +71,7 @@ impl Isa {
             match self.min(Self::best()) {
                 // SAFETY: the CPU has every instruction set up to the best.
                 Self::Avx512 => return unsafe { avx512(work) },
-                // SAFETY: likewise.
+                // SAFETY: the CPU has every instruction set up to the best.
                 Self::Avx2 => return unsafe { avx2(work) },
                 Self::Portable => {}
             }
@@ -77,7 +79,7 @@ impl Isa {
         work()
     }
 
-    /// Its name in [`CAP_VARIABLE`].
+    /// The name of this instruction set in [`CAP_VARIABLE`].
     pub fn name(self) -> &'static str {
         match self {
             Self::Portable => "portable",
@@ -86,12 +88,35 @@ impl Isa {
         }
     }
 
-    /// The cap that the environment sets, or the text of one that names no instruction set.
-    pub(crate) fn cap() -> Result<Self, String> {
+    /// The cap that the environment sets, which is the widest instruction set if it sets none.
+    pub(crate) fn cap() -> Result<Self, UnknownIsa> {
         let text = std::env::var_os(CAP_VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
         if text.is_empty() {
             return Ok(Self::Avx512);
         }
-        Self::ALL.into_iter().find(|isa| text.eq_ignore_ascii_case(isa.name())).ok_or(text)
+        Self::ALL.into_iter().find(|isa| text.eq_ignore_ascii_case(isa.name())).ok_or(UnknownIsa(text))
+    }
+}
+
+/// A value of [`CAP_VARIABLE`] that names no instruction set. It displays as that value.
+#[derive(Debug)]
+pub(crate) struct UnknownIsa(String);
+
+impl fmt::Display for UnknownIsa {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The kind of register that a program is compiled for. Integers and masks have lanes of the reals' size.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VectorType {
+    pub isa: Isa,
+    pub precision: Precision,
+}
+
+impl VectorType {
+    pub fn is_f32(self) -> bool {
+        self.precision == Precision::F32
     }
 }

@@ -1,7 +1,9 @@
 //! Sets Cranelift up for this processor, and owns the code that it makes.
 
+use std::fmt::Display;
 use std::sync::Mutex;
 
+use aad_core::{Error, ErrorKind};
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::{Function, LibCall, Type, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -14,18 +16,15 @@ use cranelift_module::{FuncId, Module, ModuleError};
 use crate::Precision;
 use crate::vector::isa::Isa;
 
-/// What the processor's vector unit does in one instruction.
+/// The vector types for a precision, and what the processor can do with them.
 #[derive(Clone, Copy)]
-pub(super) struct Unit {
-    /// A multiply-add.
-    pub fuses: bool,
-    /// A conversion between reals and integers.
-    pub converts: bool,
+pub(super) struct Features {
     pub precision: Precision,
-    /// A vector of reals.
     pub reals: Type,
-    /// A vector of integers.
     pub integers: Type,
+    pub has_fma: bool,
+    /// Whether one instruction converts between reals and integers.
+    pub has_conversions: bool,
 }
 
 /// Why generated code cannot run here, if it cannot.
@@ -36,7 +35,7 @@ pub(super) fn obstacle() -> Option<String> {
     }
     let mut memory = SystemMemoryProvider::new();
     let tried = match memory.allocate(1, 1, JITMemoryKind::Executable) {
-        Ok(_) => memory.finalize(BranchProtection::None).map_err(describe),
+        Ok(_) => memory.finalize(BranchProtection::None).map_err(root_cause),
         Err(denied) => Err(denied.to_string()),
     };
     // SAFETY: no pointer into it was kept.
@@ -45,59 +44,54 @@ pub(super) fn obstacle() -> Option<String> {
 }
 
 /// Compiles functions one by one.
-pub(super) struct Host {
-    code: Code,
+pub(super) struct Jit {
+    code: JitCode,
     context: Context,
-    unit: Unit,
+    pub features: Features,
 }
 
-impl Host {
-    pub fn new(isa: Isa, precision: Precision) -> Result<Self, String> {
+impl Jit {
+    pub fn new(isa: Isa, precision: Precision) -> Result<Self, Error> {
         let target = target(isa)?;
-        let is_single = precision == Precision::F32;
-        let (reals, converts) =
-            (if is_single { types::F32X4 } else { types::F64X2 }, is_single || cfg!(target_arch = "aarch64"));
-        let unit =
-            Unit { fuses: target.has_native_fma(), converts, precision, reals, integers: reals.as_int() };
+        let reals = if precision == Precision::F32 { types::F32X4 } else { types::F64X2 };
+        let has_fma = target.has_native_fma();
+        let has_conversions = precision == Precision::F32 || cfg!(target_arch = "aarch64");
+        let features = Features { precision, reals, integers: reals.as_int(), has_fma, has_conversions };
         let mut builder = JITBuilder::with_isa(target, Box::new(|call| call.to_string()));
         builder.symbols(fallbacks().map(|(call, address)| (call.to_string(), address)));
-        let code = Code(Some(Mutex::new(JITModule::new(builder))));
-        Ok(Self { code, context: Context::new(), unit })
-    }
-
-    pub fn unit(&self) -> Unit {
-        self.unit
+        let code = JitCode(Some(Mutex::new(JITModule::new(builder))));
+        Ok(Self { code, context: Context::new(), features })
     }
 
     /// Compiles the function that `build` makes of an empty one in the platform's C convention.
-    pub fn define(&mut self, build: impl FnOnce(&mut Function)) -> Result<FuncId, String> {
+    pub fn define(&mut self, build: impl FnOnce(&mut Function)) -> Result<FuncId, Error> {
         let module = self.code.module();
         module.clear_context(&mut self.context);
         build(&mut self.context.func);
-        let id = module.declare_anonymous_function(&self.context.func.signature).map_err(describe)?;
-        module.define_function(id, &mut self.context).map_err(describe)?;
+        let id = module.declare_anonymous_function(&self.context.func.signature).map_err(module_error)?;
+        module.define_function(id, &mut self.context).map_err(module_error)?;
         Ok(id)
     }
 
-    /// Makes the code executable. Gives it, with the address of each of these functions.
-    pub fn finish(mut self, ids: &[FuncId]) -> Result<(Code, Vec<*const u8>), String> {
+    /// Makes the code executable. Returns it, with the address of each of these functions.
+    pub fn finish(mut self, ids: &[FuncId]) -> Result<(JitCode, Vec<*const u8>), Error> {
         let module = self.code.module();
-        module.finalize_definitions().map_err(describe)?;
+        module.finalize_definitions().map_err(module_error)?;
         let addresses = ids.iter().map(|&id| module.get_finalized_function(id)).collect();
         Ok((self.code, addresses))
     }
 }
 
 /// Machine code, unmapped when this is dropped. The mutex is never locked: it only makes the module `Sync`.
-pub(super) struct Code(Option<Mutex<JITModule>>);
+pub(super) struct JitCode(Option<Mutex<JITModule>>);
 
-impl Code {
+impl JitCode {
     fn module(&mut self) -> &mut JITModule {
         self.0.as_mut().and_then(|module| module.get_mut().ok()).expect("the module is there until the drop")
     }
 }
 
-impl Drop for Code {
+impl Drop for JitCode {
     fn drop(&mut self) {
         if let Some(Ok(module)) = self.0.take().map(Mutex::into_inner) {
             // SAFETY: the kernel that owns this holds the only pointers to the functions, and none is running,
@@ -107,8 +101,8 @@ impl Drop for Code {
     }
 }
 
-fn target(isa: Isa) -> Result<OwnedTargetIsa, String> {
-    let mut features = cranelift_native::builder()?;
+fn target(isa: Isa) -> Result<OwnedTargetIsa, Error> {
+    let mut features = cranelift_native::builder().map_err(no_code)?;
     let mut flags = settings::builder();
     let mut configure = || -> Result<(), SetError> {
         if cfg!(target_arch = "x86_64") {
@@ -126,11 +120,11 @@ fn target(isa: Isa) -> Result<OwnedTargetIsa, String> {
         flags.set("enable_probestack", "true")?;
         flags.set("probestack_strategy", "inline")
     };
-    configure().map_err(|fault| fault.to_string())?;
-    features.finish(settings::Flags::new(flags)).map_err(|fault| fault.to_string())
+    configure().map_err(no_code)?;
+    features.finish(settings::Flags::new(flags)).map_err(no_code)
 }
 
-/// What generated code calls on a processor that cannot round vectors, or for a payoff's own `mul_add` on one
+/// The functions that generated code calls on a processor that cannot round vectors, or for a `mul_add` on one
 /// that cannot fuse. Cranelift would look for C's functions by name, which a static program does not export.
 fn fallbacks() -> [(LibCall, *const u8); 10] {
     macro_rules! in_c_convention {
@@ -155,8 +149,17 @@ fn fallbacks() -> [(LibCall, *const u8); 10] {
     ]
 }
 
-/// The innermost cause, which is the one that says what happened.
-fn describe(fault: ModuleError) -> String {
+fn no_code(why: impl Display) -> Error {
+    Error::new(ErrorKind::Backend, format!("Cranelift made no code: {why}"))
+        .help("use `Backend::Simd`, which needs none")
+}
+
+fn module_error(fault: ModuleError) -> Error {
+    no_code(root_cause(fault))
+}
+
+/// Describes the innermost cause, which is the one that says what happened.
+fn root_cause(fault: ModuleError) -> String {
     match fault {
         ModuleError::Backend(fault) => fault.root_cause().to_string(),
         ModuleError::Compilation(fault) => format!("{fault:?}"),

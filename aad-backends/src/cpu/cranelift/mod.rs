@@ -8,11 +8,11 @@ mod prims;
 mod routine;
 mod select;
 
+use aad_core::Error;
 use aad_core::ir::Prim;
 use aad_core::program::{Instr, Program, Template};
-use aad_core::{Error, ErrorKind};
 
-use self::host::{Code, Host};
+use self::host::{Jit, JitCode};
 use self::routine::{Routine, Spaces};
 use crate::block::kernel::{Guards, Kernel, Memory};
 use crate::vector::isa::Isa;
@@ -20,18 +20,19 @@ use crate::{Group, Precision};
 
 /// More groups in a block spread the cost of the calls, until the tape leaves the cache.
 const MAX_GROUPS: usize = 4;
+/// The most bytes of tape for which a block still gets more groups.
 const TAPE_BUDGET: usize = 1 << 19;
 
 pub(crate) struct Cranelift {
     program: Program,
     groups: usize,
-    /// For each template, with guards and without. They point into `_code`.
+    /// Each template's function with guards and without. They point into `_code`.
     routines: Vec<[Routine; 2]>,
-    _code: Code,
+    _code: JitCode,
 }
 
 impl Cranelift {
-    /// Why it cannot run here, if it cannot.
+    /// Why this back end cannot run here, if it cannot.
     pub fn obstacle() -> Option<String> {
         host::obstacle()
     }
@@ -39,11 +40,23 @@ impl Cranelift {
     pub fn new(program: Program, isa: Isa, precision: Precision) -> Result<Self, Error> {
         let fitting = TAPE_BUDGET / (program.sizes.rows.max(1) * size_of::<Group>());
         let groups = 1 << fitting.clamp(1, MAX_GROUPS).ilog2();
-        match compile(&program, groups, isa, precision) {
-            Ok((routines, _code)) => Ok(Self { program, groups, routines, _code }),
-            Err(why) => Err(Error::new(ErrorKind::Backend, format!("Cranelift made no code: {why}"))
-                .help("use `Backend::Simd`, which needs none")),
+        let mut jit = Jit::new(isa, precision)?;
+        let features = jit.features;
+        let mut ids = Vec::new();
+        for (template, is_quick) in program.templates.iter().zip(program.quick_templates()) {
+            let mut define =
+                |guards| jit.define(|function| routine::build(function, template, groups, features, guards));
+            let guarded = define(Guards::On)?;
+            ids.push([
+                guarded,
+                if is_quick && has_chain(template) { define(Guards::Optional)? } else { guarded },
+            ]);
         }
+        let (_code, addresses) = jit.finish(ids.as_flattened())?;
+        // SAFETY: `routine::build` gave each function this signature, in the platform's C convention.
+        let routine = |address| unsafe { std::mem::transmute::<*const u8, Routine>(address) };
+        let routines = addresses.as_chunks::<2>().0.iter().map(|pair| pair.map(routine)).collect();
+        Ok(Self { program, groups, routines, _code })
     }
 }
 
@@ -54,10 +67,6 @@ impl Kernel for Cranelift {
 
     fn groups(&self) -> usize {
         self.groups
-    }
-
-    fn scratch(&self) -> usize {
-        0
     }
 
     fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) {
@@ -77,28 +86,6 @@ impl Kernel for Cranelift {
             unsafe { routine(&spaces, columns, run.count as usize) };
         }
     }
-}
-
-fn compile(
-    program: &Program,
-    groups: usize,
-    isa: Isa,
-    precision: Precision,
-) -> Result<(Vec<[Routine; 2]>, Code), String> {
-    let mut host = Host::new(isa, precision)?;
-    let unit = host.unit();
-    let mut ids = Vec::new();
-    for (template, is_quick) in program.templates.iter().zip(program.quick_templates()) {
-        let mut define =
-            |guards| host.define(|function| routine::build(function, template, groups, unit, guards));
-        let guarded = define(Guards::On)?;
-        let has_quick_form = is_quick && has_chain(template);
-        ids.push([guarded, if has_quick_form { define(Guards::Optional)? } else { guarded }]);
-    }
-    let (code, addresses) = host.finish(ids.as_flattened())?;
-    // SAFETY: `routine::build` gave each function this signature, in the platform's C convention.
-    let routine = |address| unsafe { std::mem::transmute::<*const u8, Routine>(address) };
-    Ok((addresses.as_chunks::<2>().0.iter().map(|pair| pair.map(routine)).collect(), code))
 }
 
 fn has_chain(template: &Template) -> bool {

@@ -1,4 +1,4 @@
-//! The function for one template: a loop over instances, around a loop over the groups of a block.
+//! Builds the function for one template: a loop over instances, around a loop over the groups of a block.
 
 use std::mem::offset_of;
 
@@ -9,12 +9,12 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, MemFlagsData, Value};
 
-use super::host::Unit;
+use super::host::Features;
 use super::select::{Bases, Selector};
 use crate::Group;
 use crate::block::kernel::Guards;
 
-/// Takes the spaces, the columns of the first instance, and the number of instances, which is not 0.
+/// Generated code, which takes the spaces, the first instance's columns and a positive number of instances.
 pub(super) type Routine = unsafe extern "C" fn(&Spaces, *const u32, usize);
 
 /// The memory of a block, as generated code reads it.
@@ -22,7 +22,7 @@ pub(super) type Routine = unsafe extern "C" fn(&Spaces, *const u32, usize);
 pub(super) struct Spaces {
     pub uniforms: *const Word,
     pub draws: *const Group,
-    /// In groups.
+    /// The distance between the groups of one slot, counted in groups.
     pub draw_stride: usize,
     pub tape: *mut Group,
     pub sums: *mut Group,
@@ -31,7 +31,13 @@ pub(super) struct Spaces {
 const GROUP_BYTES: i64 = size_of::<Group>() as i64;
 
 /// Makes an empty function into the template's [`Routine`].
-pub(super) fn build(function: &mut Function, template: &Template, groups: usize, unit: Unit, guards: Guards) {
+pub(super) fn build(
+    function: &mut Function,
+    template: &Template,
+    groups: usize,
+    features: Features,
+    guards: Guards,
+) {
     function.signature.params = vec![AbiParam::new(I64); 3];
     let mut at = FuncCursor::new(function);
     let [entry, instances, each_group, next_instance, exit] = [(); 5].map(|()| at.func.dfg.make_block());
@@ -52,7 +58,7 @@ pub(super) fn build(function: &mut Function, template: &Template, groups: usize,
     let earlier_draws = at.ins().imul(start, draw_stride);
     let (draws, tape) = (at.ins().iadd(draws, earlier_draws), at.ins().iadd(tape, start));
     let bases = Bases { groups, columns, uniforms, draws, tape, sums };
-    Selector::new(&mut at, bases, unit, guards).template(template);
+    Selector { at: &mut at, bases, features, guards }.template(template);
     let next = at.ins().iadd_imm_s(start, GROUP_BYTES);
     let is_inside = at.ins().icmp_imm_s(IntCC::NotEqual, next, groups as i64 * GROUP_BYTES);
     at.ins().brif(is_inside, each_group, &[next.into()], next_instance, &[]);

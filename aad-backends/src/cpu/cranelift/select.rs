@@ -12,7 +12,7 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
 use smallvec::SmallVec;
 
-use super::host::Unit;
+use super::host::Features;
 use crate::Group;
 use crate::block::kernel::Guards;
 
@@ -38,13 +38,13 @@ pub(super) struct Bases {
 /// A value on every lane of a group. Cranelift's register allocator would spill a constant or a loaded value
 /// rather than fetch it again, so these are fetched anew for each use.
 #[derive(Clone, Copy)]
-pub(super) enum Wide {
+pub(super) enum GroupValue {
     Constant(ir::Type, Word),
     InMemory(Address),
     Computed([Value; VECTORS]),
 }
 
-/// An operand, ready to give its vectors.
+/// Where an operand's vectors come from.
 #[derive(Clone, Copy)]
 enum Source {
     Registers([Value; VECTORS]),
@@ -52,36 +52,37 @@ enum Source {
 }
 
 pub(super) struct Selector<'a, 'f> {
-    at: &'a mut FuncCursor<'f>,
-    bases: Bases,
-    pub unit: Unit,
-    guards: Guards,
+    pub at: &'a mut FuncCursor<'f>,
+    pub bases: Bases,
+    pub features: Features,
+    pub guards: Guards,
 }
 
-impl<'a, 'f> Selector<'a, 'f> {
-    pub fn new(at: &'a mut FuncCursor<'f>, bases: Bases, unit: Unit, guards: Guards) -> Self {
-        Self { at, bases, unit, guards }
-    }
-
+impl<'f> Selector<'_, 'f> {
     pub fn template(&mut self, template: &Template) {
-        let mut locals: Vec<Option<Wide>> = Vec::with_capacity(template.instrs.len());
+        let mut locals: Vec<Option<GroupValue>> = Vec::with_capacity(template.instrs.len());
         for (&instr, &ty) in template.instrs.iter().zip(&template.types) {
             let value = self.instr(instr, ty, |local| locals[local as usize].expect("an operand is a value"));
             locals.push(value);
         }
     }
 
-    fn instr(&mut self, instr: Instr, ty: ir::Type, local: impl Fn(Local) -> Wide) -> Option<Wide> {
-        let args: SmallVec<[Wide; 3]> = instr.operands().into_iter().map(local).collect();
+    fn instr(
+        &mut self,
+        instr: Instr,
+        ty: ir::Type,
+        local: impl Fn(Local) -> GroupValue,
+    ) -> Option<GroupValue> {
+        let args: SmallVec<[GroupValue; 3]> = instr.operands().into_iter().map(local).collect();
         match instr {
-            Instr::Const(bits) => return Some(Wide::Constant(ty, bits)),
-            Instr::Load(address) => return Some(Wide::InMemory(address)),
+            Instr::Const(bits) => return Some(GroupValue::Constant(ty, bits)),
+            Instr::Load(address) => return Some(GroupValue::InMemory(address)),
             Instr::Prim(prim, _) => return Some(self.apply(prim, &args)),
             Instr::AddTerm(_, term) => return Some(self.add_term(args[0], term, &args[1..])),
             Instr::Lookup { first, len, .. } => return Some(self.lookup(first, len, args[0])),
             Instr::Store(address, _) => self.store(address, args[0]),
             Instr::Accumulate(address, term) => {
-                let sum = self.add_term(Wide::InMemory(address), term, &args);
+                let sum = self.add_term(GroupValue::InMemory(address), term, &args);
                 self.store(address, sum);
             }
             Instr::Scatter { first, len, .. } => self.scatter(first, len, args[0], args[1]),
@@ -89,23 +90,25 @@ impl<'a, 'f> Selector<'a, 'f> {
         None
     }
 
-    /// Applies an operation to each vector of the operands, read as `ty`.
+    /// Applies an operation to each vector of the operands, read as `ty`. One copy of this serves all the
+    /// operations, which keeps the crate quick to build.
+    #[inline(never)]
     pub fn each<const N: usize>(
         &mut self,
         ty: Type,
-        operands: [Wide; N],
-        mut operation: impl FnMut(&mut FuncCursor<'f>, [Value; N]) -> Value,
-    ) -> Wide {
+        operands: [GroupValue; N],
+        operation: &dyn Fn(&mut FuncCursor<'f>, [Value; N]) -> Value,
+    ) -> GroupValue {
         let sources = operands.map(|operand| self.source(ty, operand));
-        Wide::Computed(std::array::from_fn(|k| {
+        GroupValue::Computed(std::array::from_fn(|k| {
             let vectors = sources.map(|source| self.vector(ty, source, k));
             operation(self.at, vectors)
         }))
     }
 
     /// The partial of a `chain`. A guard clears it where the seed is 0, so the same product serves both ways.
-    pub fn guarded(&mut self, seed: Wide, partial: Wide) -> Wide {
-        let is_finite = matches!(partial, Wide::Constant(_, bits) if f64::from_bits(bits).is_finite());
+    pub fn guarded(&mut self, seed: GroupValue, partial: GroupValue) -> GroupValue {
+        let is_finite = matches!(partial, GroupValue::Constant(_, bits) if f64::from_bits(bits).is_finite());
         if self.guards == Guards::Optional || is_finite {
             return partial;
         }
@@ -113,7 +116,7 @@ impl<'a, 'f> Selector<'a, 'f> {
         self.and(is_seeded, partial)
     }
 
-    fn add_term(&mut self, sum: Wide, term: Term, factors: &[Wide]) -> Wide {
+    fn add_term(&mut self, sum: GroupValue, term: Term, factors: &[GroupValue]) -> GroupValue {
         let [seed, partial] = *factors else {
             return self.apply(if term.negated { Prim::Sub } else { Prim::Add }, &[sum, factors[0]]);
         };
@@ -121,17 +124,18 @@ impl<'a, 'f> Selector<'a, 'f> {
         if term.negated { self.sub_product(sum, seed, partial) } else { self.mul_add(seed, partial, sum) }
     }
 
-    fn store(&mut self, address: Address, value: Wide) {
-        let (source, pointer) = (self.source(self.unit.reals, value), self.pointer(address));
+    fn store(&mut self, address: Address, value: GroupValue) {
+        let (source, pointer) = (self.source(self.features.reals, value), self.pointer(address));
         for k in 0..VECTORS {
-            let vector = self.vector(self.unit.reals, source, k);
+            let vector = self.vector(self.features.reals, source, k);
             self.at.ins().store(TRUSTED, vector, pointer, (k * VECTOR_BYTES) as i32);
         }
     }
 
-    fn lookup(&mut self, first: Address, len: u32, index: Wide) -> Wide {
-        let (table, Unit { reals, integers, .. }) = (self.pointer(first), self.unit);
-        self.each(integers, [index], |at, [indices]| {
+    fn lookup(&mut self, first: Address, len: u32, index: GroupValue) -> GroupValue {
+        let Features { reals, integers, .. } = self.features;
+        let table = self.pointer(first);
+        self.each(integers, [index], &|at, [indices]| {
             let entry = |lane| {
                 let pointer = element(at, table, len, size_of::<Word>(), indices, lane);
                 at.ins().load(reals.lane_type(), TRUSTED, pointer, 0)
@@ -141,10 +145,10 @@ impl<'a, 'f> Selector<'a, 'f> {
         })
     }
 
-    fn scatter(&mut self, first: Address, len: u32, index: Wide, value: Wide) {
-        let Unit { reals, integers, .. } = self.unit;
-        let (sums, index, value) =
-            (self.pointer(first), self.source(integers, index), self.source(reals, value));
+    fn scatter(&mut self, first: Address, len: u32, index: GroupValue, value: GroupValue) {
+        let Features { reals, integers, .. } = self.features;
+        let sums = self.pointer(first);
+        let (index, value) = (self.source(integers, index), self.source(reals, value));
         for k in 0..VECTORS {
             let (indices, values) = (self.vector(integers, index, k), self.vector(reals, value, k));
             for lane in 0..reals.lane_count() as u8 {
@@ -158,19 +162,19 @@ impl<'a, 'f> Selector<'a, 'f> {
         }
     }
 
-    fn source(&mut self, ty: Type, operand: Wide) -> Source {
+    fn source(&mut self, ty: Type, operand: GroupValue) -> Source {
         let shared = match operand {
-            Wide::Computed(vectors) => return Source::Registers(vectors),
-            Wide::InMemory(address) if address.space != Space::Uniform => {
+            GroupValue::Computed(vectors) => return Source::Registers(vectors),
+            GroupValue::InMemory(address) if address.space != Space::Uniform => {
                 return Source::Pointer(self.pointer(address));
             }
-            Wide::InMemory(address) => {
+            GroupValue::InMemory(address) => {
                 let pointer = self.pointer(address);
-                let word = self.at.ins().load(self.unit.reals.lane_type(), TRUSTED, pointer, 0);
-                self.at.ins().splat(self.unit.reals, word)
+                let word = self.at.ins().load(self.features.reals.lane_type(), TRUSTED, pointer, 0);
+                self.at.ins().splat(self.features.reals, word)
             }
-            Wide::Constant(kind, bits) => {
-                let bytes = [spread(self.unit.precision, kind, bits).to_le_bytes(); 2];
+            GroupValue::Constant(kind, bits) => {
+                let bytes = [spread(self.features.precision, kind, bits).to_le_bytes(); 2];
                 let constant = self.at.func.dfg.constants.insert(bytes.as_flattened().into());
                 self.at.ins().vconst(ty, constant)
             }
@@ -185,7 +189,7 @@ impl<'a, 'f> Selector<'a, 'f> {
         }
     }
 
-    /// Where the group's first lane of an address is.
+    /// Computes the pointer to an address for the current group.
     fn pointer(&mut self, Address { space, place }: Address) -> Value {
         let Bases { uniforms, draws, tape, sums, groups, columns, .. } = self.bases;
         let (base, place_bytes) = match space {
@@ -204,7 +208,7 @@ impl<'a, 'f> Selector<'a, 'f> {
     }
 }
 
-/// The same bits as another type of vector.
+/// Reads a vector's bits as another type.
 pub(super) fn read_as(at: &mut FuncCursor<'_>, ty: Type, vector: Value) -> Value {
     if at.func.dfg.value_type(vector) == ty {
         vector
@@ -213,17 +217,14 @@ pub(super) fn read_as(at: &mut FuncCursor<'_>, ty: Type, vector: Value) -> Value
     }
 }
 
-/// The vector of these scalars.
+/// Builds a vector from scalars.
 pub(super) fn vector_of(at: &mut FuncCursor<'_>, lanes: &[Value]) -> Value {
     let ty = at.func.dfg.value_type(lanes[0]).by(lanes.len() as u32).expect("the scalars fill a vector");
     let first = at.ins().scalar_to_vector(ty, lanes[0]);
-    lanes[1..]
-        .iter()
-        .zip(1..)
-        .fold(first, |vector, (&scalar, lane)| at.ins().insertlane(vector, scalar, lane))
+    (1..lanes.len()).fold(first, |vector, lane| at.ins().insertlane(vector, lanes[lane], lane as u8))
 }
 
-/// Where the element is that one lane's index names, or the last if that is out of range.
+/// Computes the pointer to the element at one lane's index, or to the last element if that is out of range.
 fn element(at: &mut FuncCursor<'_>, first: Value, len: u32, size: usize, indices: Value, lane: u8) -> Value {
     let (index, last) = (at.ins().extractlane(indices, lane), at.ins().iconst(I64, i64::from(len) - 1));
     let index = if at.func.dfg.value_type(index) == I64 { index } else { at.ins().uextend(I64, index) };

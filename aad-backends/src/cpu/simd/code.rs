@@ -6,7 +6,7 @@
 use aad_core::ir::Prim;
 use aad_core::program::{Address, Place, Space};
 
-/// The spaces of a program, and two of the interpreter's own.
+/// The spaces of a program, and the machine's own constants and scratch rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Base {
     Uniform,
@@ -41,7 +41,7 @@ impl Operand {
         Self { offset: u32::try_from(offset).expect("a program has under 2^32 places"), column: 0, base }
     }
 
-    /// A number for the op's own use.
+    /// An immediate number, which names no memory.
     pub fn number(number: usize) -> Self {
         Self::fixed(Base::Constant, number)
     }
@@ -62,24 +62,24 @@ impl From<Address> for Operand {
     }
 }
 
-/// A code that needs more operands takes those of the ops after it, and skips them.
+/// One instruction of the machine. An opcode that needs more operands takes those of the next ops, and skips them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(4))]
-pub(super) struct Op {
+pub(super) struct VmOp {
     pub operand: Operand,
-    pub code: Code,
-    /// Whether a fold subtracts.
+    pub code: Opcode,
+    /// Whether one of the `Sum` opcodes subtracts instead of adding.
     pub negated: bool,
 }
 
-/// Passes a macro the binary primitives that have codes. Each line gives the codes for a row and for a word,
+/// Passes a macro the table of binary opcodes. Each line of its first part gives the opcodes for a row and for a word,
 /// and says whether the accumulator is the second operand.
 ///
-/// The commonest follow, with the codes that do the same after a `LoadRow`, before a `Store`, and between the
+/// The second part has the superinstructions, which do the same after a `LoadRow`, before a `Store`, and between the
 /// two, all in one dispatch.
 ///
-/// Last come the codes for `outer(accumulator, inner(row, operand))`, which spare the accumulator a trip to memory.
-macro_rules! with_binary_codes {
+/// The third has the opcodes for `outer(accumulator, inner(row, operand))`, which save a trip to memory.
+macro_rules! with_binary_opcodes {
     ($consumer:ident) => {
         $consumer! {
             AddRow AddWord = Add false;
@@ -131,9 +131,9 @@ macro_rules! with_binary_codes {
         }
     };
 }
-pub(super) use with_binary_codes;
+pub(super) use with_binary_opcodes;
 
-macro_rules! define_codes {
+macro_rules! define_opcodes {
     (
         $($row:ident $word:ident = $prim:ident $swapped:literal;)+;
         $($plain:ident: $loading:ident $storing:ident $both:ident = $_prim:ident $_swapped:literal $_take:ident;)+;
@@ -142,7 +142,7 @@ macro_rules! define_codes {
         /// What an op does.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[repr(u8)]
-        pub(super) enum Code {
+        pub(super) enum Opcode {
             /// Goes on to the next instance, which is the operand's number of entries further in the table.
             Next,
             Stop,
@@ -160,38 +160,38 @@ macro_rules! define_codes {
             SelectWordRow,
             SelectWordWord,
             /// Adds the accumulator to a sum, and keeps it.
-            Fold,
+            Sum,
             /// These do the same for its product with the next operand.
-            FoldMulRow,
-            FoldMulWord,
-            FoldChainRow,
-            FoldChainWord,
-            FoldRowChain,
+            SumMulRow,
+            SumMulWord,
+            SumChainRow,
+            SumChainWord,
+            SumRowChain,
             $($row, $word,)+
             $($loading, $storing, $both,)+
             $($with_row, $with_word,)+
         }
 
-        impl Code {
-            /// The codes for a row and for a word, with the accumulator as the first operand unless `swapped`.
+        impl Opcode {
+            /// The opcodes for a row and for a word, with the accumulator as the first operand unless `swapped`.
             /// A primitive has them both ways round or not at all.
             pub fn of_binary(prim: Prim, swapped: bool) -> Option<[Self; 2]> {
                 match (prim, swapped) {
                     $((Prim::$prim, $swapped) => Some([Self::$row, Self::$word]),)+
-                    // Those that are listed only once commute.
+                    // A primitive that is listed only once commutes.
                     (_, true) => Self::of_binary(prim, false),
                     (_, false) => None,
                 }
             }
 
-            /// Whether the machine computes a primitive in its registers, by its own code or by another's.
+            /// Whether the machine computes a primitive in its registers, by its own opcode or by others.
             pub const fn covers(prim: Prim) -> bool {
                 use Prim::*;
-                matches!(prim, ToBits | FromBits | Neg | Abs | Not | And | Or | Xor | Select | Sqrt | Exp)
+                matches!(prim, ToBits | FromBits | Neg | Abs | Not | And | Or | Xor | Select | Gate | Sqrt | Exp)
                     $(|| matches!(prim, $prim))+
             }
 
-            /// The codes for a row and for a word as the last operand of the inner primitive.
+            /// The opcodes for a row and for a word as the last operand of the inner primitive.
             pub fn of_nested(outer: Prim, inner: Prim) -> Option<[Self; 2]> {
                 match (outer, inner) {
                     $((Prim::$outer, Prim::$inner) => Some([Self::$with_row, Self::$with_word]),)+
@@ -199,7 +199,7 @@ macro_rules! define_codes {
                 }
             }
 
-            fn joined(self, loads: bool, stores: bool) -> Option<Self> {
+            fn superinstruction(self, loads: bool, stores: bool) -> Option<Self> {
                 match (self, loads, stores) {
                     $(
                         (Self::$plain, true, false) => Some(Self::$loading),
@@ -212,16 +212,16 @@ macro_rules! define_codes {
         }
     };
 }
-with_binary_codes!(define_codes);
+with_binary_opcodes!(define_opcodes);
 
-impl Code {
-    /// The same, with any `chain` as a plain product.
+impl Opcode {
+    /// The opcode that does the same with any `chain` as a plain product.
     pub fn unguarded(self) -> Self {
         match self {
             Self::ChainRow | Self::RowChain => Self::MulRow,
             Self::ChainWord | Self::WordChain => Self::MulWord,
-            Self::FoldChainRow | Self::FoldRowChain => Self::FoldMulRow,
-            Self::FoldChainWord => Self::FoldMulWord,
+            Self::SumChainRow | Self::SumRowChain => Self::SumMulRow,
+            Self::SumChainWord => Self::SumMulWord,
             Self::AddChainRow => Self::AddMulRow,
             Self::AddChainWord => Self::AddMulWord,
             Self::SubChainRow => Self::SubMulRow,
@@ -231,11 +231,12 @@ impl Code {
     }
 }
 
-/// Lets the first op of each common sequence do the work of them all.
-pub(super) fn join(ops: &mut [Op]) {
+/// Lets the first op of each common sequence do the work of them all, which saves dispatching the others.
+pub(super) fn fuse_superinstructions(ops: &mut [VmOp]) {
     for middle in 1..ops.len().saturating_sub(1) {
-        let (loads, stores) = (ops[middle - 1].code == Code::LoadRow, ops[middle + 1].code == Code::Store);
-        if let Some(code) = ops[middle].code.joined(loads, stores) {
+        let (loads, stores) =
+            (ops[middle - 1].code == Opcode::LoadRow, ops[middle + 1].code == Opcode::Store);
+        if let Some(code) = ops[middle].code.superinstruction(loads, stores) {
             ops[middle - usize::from(loads)].code = code;
         }
     }

@@ -1,51 +1,50 @@
-//! Loops from memory to memory, for what is too long or too rare to have a code of its own. They are plain
+//! Loops from memory to memory, for what is too long or too rare to have an opcode of its own. They are plain
 //! Rust on arrays of eight, which the compiler vectorises once for each instruction set.
 
 use aad_core::ir::{Prim, PrimVisitor, Span, Word};
 use aad_core::math::{self, Lane, OneLane};
-use aad_core::precision::{Half, Precision};
+use aad_core::precision::Half;
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::Unit;
-use super::code::Code;
-use super::vector::BASELINE_FUSES;
+use super::code::Opcode;
 use crate::Group;
-use crate::vector::isa::Isa;
+use crate::vector::BASELINE_HAS_FMA;
+use crate::vector::isa::{Isa, VectorType};
 
-type Lanes = [Word; Group::LANES];
+type GroupBits = [Word; Group::LANES];
 
 /// An operand of one instance. Group `g` is `g * stride` bytes from the start; a stride of 0 marks one word
 /// that serves every lane, or a sum.
 #[derive(Clone, Copy)]
-pub(super) struct Row {
+pub(super) struct RowPointer {
     pub start: *mut u8,
     pub stride: usize,
 }
 
-/// Takes the destination and three sources, the number of groups, and the length of a table.
+/// A loop over a block. It takes the destination and three sources, the number of groups, and the length of a table.
 ///
 /// # Safety
 /// The rows are valid for that many groups and a table for that length, and the CPU has the instruction set.
-pub(super) type Loop = unsafe fn(&[Row; 4], usize, u32);
+pub(super) type RowLoop = unsafe fn(&[RowPointer; 4], usize, u32);
 
-/// The body of a [`Loop`].
-trait Body {
+/// The body of a [`RowLoop`].
+trait LoopBody {
     /// # Safety
-    /// As for [`Loop`].
-    unsafe fn run<L: Lane>(machine: OneLane<L>, rows: &[Row; 4], groups: usize, len: u32);
+    /// As for [`RowLoop`].
+    unsafe fn run<L: Lane>(machine: OneLane<L>, rows: &[RowPointer; 4], groups: usize, len: u32);
 }
 
-fn compiled<B: Body>(Unit { isa, precision }: Unit) -> Loop {
-    if precision == Precision::F32 { compiled_on::<B, Half>(isa) } else { compiled_on::<B, Word>(isa) }
+fn compiled<B: LoopBody>(vectors: VectorType) -> RowLoop {
+    if vectors.is_f32() { compiled_on::<B, Half>(vectors.isa) } else { compiled_on::<B, Word>(vectors.isa) }
 }
 
-/// A body, compiled for an instruction set.
-fn compiled_on<B: Body, L: Lane>(isa: Isa) -> Loop {
+/// Compiles a body for an instruction set.
+fn compiled_on<B: LoopBody, L: Lane>(isa: Isa) -> RowLoop {
     macro_rules! with_features {
         ($($features:literal)?, $fuses:expr) => {{
             $(#[target_feature(enable = $features)])?
-            unsafe fn run<B: Body, L: Lane>(rows: &[Row; 4], groups: usize, len: u32) {
-                // SAFETY: the caller of a `Loop` ensures the same conditions.
+            unsafe fn run<B: LoopBody, L: Lane>(rows: &[RowPointer; 4], groups: usize, len: u32) {
+                // SAFETY: the caller of a `RowLoop` ensures the same conditions.
                 unsafe { B::run(OneLane::<L>::new($fuses), rows, groups, len) }
             }
             run::<B, L>
@@ -56,65 +55,69 @@ fn compiled_on<B: Body, L: Lane>(isa: Isa) -> Loop {
         Isa::Avx512 => with_features!("avx512f,avx512dq,avx512vl,avx2,fma", true),
         #[cfg(target_arch = "x86_64")]
         Isa::Avx2 => with_features!("avx2,fma", true),
-        _ => with_features!(, BASELINE_FUSES),
+        _ => with_features!(, BASELINE_HAS_FMA),
     }
 }
 
-/// The loop of a primitive.
-pub(super) fn of_prim(prim: Prim, unit: Unit) -> Loop {
-    struct Choose(Unit);
+/// Whether a program can hold this primitive and no opcode computes it. The outlining pass has replaced the rare
+/// functions with calls, and those listed here with simpler primitives.
+const fn needs_loop(prim: Prim) -> bool {
+    use Prim::*;
+    let is_outlined = matches!(prim, Sigmoid | Softplus | Beats | Cubic | Overshoot);
+    math::is_inline(prim) && !is_outlined && !Opcode::covers(prim)
+}
+
+/// The loop that computes a primitive.
+pub(super) fn of_prim(prim: Prim, vectors: VectorType) -> RowLoop {
+    struct Choose(VectorType);
 
     impl PrimVisitor for Choose {
-        type Output = Loop;
+        type Output = RowLoop;
 
-        fn visit<const INDEX: usize>(self) -> Loop {
-            // A constant condition, so that no other primitive's loops are ever compiled.
-            if const { math::is_inline(Prim::ALL[INDEX]) && !Code::covers(Prim::ALL[INDEX]) } {
+        fn visit<const INDEX: usize>(self) -> RowLoop {
+            // The condition is constant, so that no other primitive's loops are ever compiled.
+            if const { needs_loop(Prim::ALL[INDEX]) } {
                 compiled::<Map<INDEX>>(self.0)
             } else {
-                unreachable!("the primitive has a code, or is a call by now")
+                unreachable!("the primitive has an opcode, or has been outlined")
             }
         }
     }
-    prim.dispatch(Choose(unit))
+    prim.dispatch(Choose(vectors))
 }
 
-/// The loop of a look-up in a table of this length.
+/// The loop for a look-up in a table of this length.
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub(super) fn lookup(unit: Unit, len: u32, index_is_word: bool) -> Loop {
+pub(super) fn lookup(vectors: VectorType, len: u32, index_is_word: bool) -> RowLoop {
     #[cfg(target_arch = "x86_64")]
-    if unit.isa == Isa::Avx512 && len as usize <= super::x86::SMALL_TABLE && !index_is_word {
-        return if unit.precision == Precision::F32 {
-            super::x86::lookup_avx512::<Half>
-        } else {
-            super::x86::lookup_avx512::<Word>
-        };
+    if vectors.isa == Isa::Avx512 && len as usize <= SMALL_TABLE && !index_is_word {
+        return if vectors.is_f32() { lookup_avx512::<Half> } else { lookup_avx512::<Word> };
     }
-    compiled::<Lookup>(unit)
+    compiled::<Lookup>(vectors)
 }
 
-pub(super) fn scatter(unit: Unit) -> Loop {
-    compiled::<Scatter>(unit)
+pub(super) fn scatter(vectors: VectorType) -> RowLoop {
+    compiled::<Scatter>(vectors)
 }
 
 /// Sets the destination to `Prim::ALL[INDEX]` of the sources.
 struct Map<const INDEX: usize>;
 
-impl<const INDEX: usize> Body for Map<INDEX> {
+impl<const INDEX: usize> LoopBody for Map<INDEX> {
     #[inline(always)]
-    unsafe fn run<L: Lane>(machine: OneLane<L>, [out, a, b, c]: &[Row; 4], groups: usize, _: u32) {
-        let mut spread = [[0; Group::LANES]; 3];
-        let [a_spread, b_spread, c_spread] = &mut spread;
+    unsafe fn run<L: Lane>(machine: OneLane<L>, [out, a, b, c]: &[RowPointer; 4], groups: usize, _: u32) {
+        let mut buffer = [[0; Group::LANES]; 3];
+        let [a_buffer, b_buffer, c_buffer] = &mut buffer;
         // SAFETY: the caller vouches for the rows. A group is read whole before it is written, so the
         // destination may be one of the sources.
         unsafe {
-            let a = a.spread(a_spread);
-            let b = if const { Prim::ALL[INDEX].operands().len() } > 1 { b.spread(b_spread) } else { a };
-            let c = if const { Prim::ALL[INDEX].operands().len() } > 2 { c.spread(c_spread) } else { a };
+            let a = a.broadcast(a_buffer);
+            let b = if const { Prim::ALL[INDEX].operands().len() } > 1 { b.broadcast(b_buffer) } else { a };
+            let c = if const { Prim::ALL[INDEX].operands().len() } > 2 { c.broadcast(c_buffer) } else { a };
             let out = *out;
             for group in 0..groups {
-                out.group(group)
-                    .write(each_lane::<L, INDEX>(machine, [a.read(group), b.read(group), c.read(group)]));
+                let operands = [a.read(group), b.read(group), c.read(group)];
+                out.group(group).write(each_lane::<L, INDEX>(machine, operands));
             }
         }
     }
@@ -123,13 +126,14 @@ impl<const INDEX: usize> Body for Map<INDEX> {
 /// Sets the destination to the entries of a table of uniforms at the indices.
 struct Lookup;
 
-impl Body for Lookup {
+impl LoopBody for Lookup {
     #[inline(always)]
-    unsafe fn run<L: Lane>(_: OneLane<L>, [out, table, index, _]: &[Row; 4], groups: usize, len: u32) {
-        let mut spread = [0; Group::LANES];
+    unsafe fn run<L: Lane>(_: OneLane<L>, [out, table, index, _]: &[RowPointer; 4], groups: usize, len: u32) {
+        let mut buffer = [0; Group::LANES];
         // SAFETY: the caller vouches for the rows and the table, and `Span::at` is below `len`.
         unsafe {
-            let (out, table, index) = (*out, table.start.cast::<Word>(), index.spread(&mut spread));
+            let (out, index) = (*out, index.broadcast(&mut buffer));
+            let table = table.start.cast::<Word>();
             for group in 0..groups {
                 let mut entries = index.read(group);
                 for entry in cast_slice_mut::<_, L>(&mut entries) {
@@ -141,18 +145,58 @@ impl Body for Lookup {
     }
 }
 
+/// The longest table that [`lookup_avx512`] takes.
+#[cfg(target_arch = "x86_64")]
+const SMALL_TABLE: usize = 4 * Group::LANES;
+
+/// A [`RowLoop`] that looks a row of indices up in a table that fits in four registers.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+unsafe fn lookup_avx512<L>([out, table, index, _]: &[RowPointer; 4], groups: usize, len: u32) {
+    use std::arch::x86_64::*;
+    const { assert!(SMALL_TABLE <= crate::block::kernel::UNIFORM_PADDING) };
+    let last = len - 1;
+    // SAFETY: the caller vouches for the rows, and the padding of the uniforms covers the rest of the registers.
+    unsafe {
+        let [a, b, c, d] = table.start.cast::<[__m512i; 4]>().read_unaligned();
+        let (out, index) = (out.start.cast::<__m512i>(), index.start.cast::<__m512i>());
+        for group in 0..groups {
+            let index = index.add(group).read();
+            out.add(group).write(if const { size_of::<L>() == size_of::<Half>() } {
+                // Each uniform has two lanes, so the even ones of four registers fit in two.
+                let even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+                let low = _mm512_permutex2var_epi32(a, even, b);
+                let high = _mm512_permutex2var_epi32(c, even, d);
+                let index = _mm512_min_epu32(index, _mm512_set1_epi32(last.cast_signed()));
+                _mm512_permutex2var_epi32(low, index, high)
+            } else {
+                let index = _mm512_min_epu64(index, _mm512_set1_epi64(last.into()));
+                let (low, high) =
+                    (_mm512_permutex2var_epi64(a, index, b), _mm512_permutex2var_epi64(c, index, d));
+                let is_high = _mm512_test_epi64_mask(index, _mm512_set1_epi64(SMALL_TABLE as i64 / 2));
+                _mm512_mask_blend_epi64(is_high, low, high)
+            });
+        }
+    }
+}
+
 /// Adds the values to the sums at the indices.
 struct Scatter;
 
-impl Body for Scatter {
+impl LoopBody for Scatter {
     #[inline(always)]
-    unsafe fn run<L: Lane>(_: OneLane<L>, [sums, index, value, _]: &[Row; 4], groups: usize, len: u32) {
-        let mut spread = [[0; Group::LANES]; 2];
-        let [index_spread, value_spread] = &mut spread;
+    unsafe fn run<L: Lane>(
+        _: OneLane<L>,
+        [sums, index, value, _]: &[RowPointer; 4],
+        groups: usize,
+        len: u32,
+    ) {
+        let mut buffer = [[0; Group::LANES]; 2];
+        let [index_buffer, value_buffer] = &mut buffer;
         // SAFETY: the caller vouches for the rows and the sums, and `Span::at` is below `len`.
         unsafe {
-            let (sums, index, value) =
-                (sums.start.cast::<Group>(), index.spread(index_spread), value.spread(value_spread));
+            let sums = sums.start.cast::<Group>();
+            let (index, value) = (index.broadcast(index_buffer), value.broadcast(value_buffer));
             for group in 0..groups {
                 let (indices, values) = (index.group(group).cast::<L>(), value.group(group).cast::<L>());
                 for lane in 0..size_of::<Group>() / size_of::<L>() {
@@ -166,7 +210,7 @@ impl Body for Scatter {
 }
 
 #[inline(always)]
-fn each_lane<L: Lane, const INDEX: usize>(machine: OneLane<L>, [a, b, c]: [Lanes; 3]) -> Lanes {
+fn each_lane<L: Lane, const INDEX: usize>(machine: OneLane<L>, [a, b, c]: [GroupBits; 3]) -> GroupBits {
     let mut results = [0; Group::LANES];
     let [a, b, c]: [&[L]; 3] = [cast_slice(&a), cast_slice(&b), cast_slice(&c)];
     for (lane, result) in cast_slice_mut::<_, L>(&mut results).iter_mut().enumerate() {
@@ -175,16 +219,16 @@ fn each_lane<L: Lane, const INDEX: usize>(machine: OneLane<L>, [a, b, c]: [Lanes
     results
 }
 
-impl Row {
+impl RowPointer {
     #[inline(always)]
-    fn group(self, group: usize) -> *mut Lanes {
+    fn group(self, group: usize) -> *mut GroupBits {
         self.start.wrapping_add(group * self.stride).cast()
     }
 
     /// # Safety
     /// The row has this group, and is not a single word.
     #[inline(always)]
-    unsafe fn read(self, group: usize) -> Lanes {
+    unsafe fn read(self, group: usize) -> GroupBits {
         // SAFETY: as the caller ensures.
         unsafe { self.group(group).read() }
     }
@@ -194,7 +238,7 @@ impl Row {
     /// # Safety
     /// The row is valid for reading, and `buffer` outlives the result.
     #[inline(always)]
-    unsafe fn spread(self, buffer: &mut Lanes) -> Self {
+    unsafe fn broadcast(self, buffer: &mut GroupBits) -> Self {
         if self.stride != 0 {
             return self;
         }

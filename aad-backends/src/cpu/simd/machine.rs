@@ -9,16 +9,16 @@ use aad_core::ir::{Prim, Scalar, Type, Word};
 use aad_core::math::Lane;
 use aad_core::precision::spread;
 
-use super::code::{Base, Code, Op, Operand, with_binary_codes};
-use super::loops::{Loop, Row};
-use super::vector::{BUNDLE, Vector, apply};
+use super::code::{Base, Opcode, Operand, VmOp, with_binary_opcodes};
+use super::loops::{RowLoop, RowPointer};
 use crate::Group;
+use crate::vector::{BUNDLE, Vector, apply, unrolled};
 
-/// What a stage runs on.
-pub(super) struct Start<'a> {
-    pub ops: &'a [Op],
+/// The code and the memory that a stage runs on.
+pub(super) struct StageArgs<'a> {
+    pub ops: &'a [VmOp],
     /// Each loop, with the length of the table that it indexes.
-    pub loops: &'a [(Loop, u32)],
+    pub loops: &'a [(RowLoop, u32)],
     /// The stage's instances. Each is the position of its first op, and then its columns.
     pub table: &'a [u32],
     pub bases: [*mut u8; Base::COUNT],
@@ -29,101 +29,113 @@ pub(super) struct Start<'a> {
 /// Runs a stage.
 ///
 /// # Safety
-/// The CPU has the instruction set. The table leads through whole routines to a `Stop`. Every operand of every
-/// instance is inside its space, for a block of this executor's width, and is of the kind that its code takes.
-pub(super) type Executor = unsafe fn(&Start<'_>);
+/// The CPU has the instruction set. The table leads through whole bytecode to a `Stop`. Every operand of every
+/// instance is inside its space, for a block of this function's width, and is of the kind that its opcode takes.
+pub(super) type EntryPoint = unsafe fn(&StageArgs<'_>);
 
-/// The body of an [`Executor`], under the same conditions.
+/// An [`EntryPoint`] for blocks of `N` groups.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512dq,avx512vl,avx2,fma")]
+pub(super) unsafe fn execute_avx512<L: Lane, const N: usize>(args: &StageArgs<'_>) {
+    // SAFETY: the caller of an `EntryPoint` ensures the same conditions.
+    unsafe { execute::<crate::vector::x86::Avx512<L>, N>(args) }
+}
+
+/// An [`EntryPoint`] for blocks of `N / 2` groups.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma")]
+pub(super) unsafe fn execute_avx2<L: Lane, const N: usize>(args: &StageArgs<'_>) {
+    // SAFETY: the caller of an `EntryPoint` ensures the same conditions.
+    unsafe { execute::<crate::vector::x86::Avx2<L>, N>(args) }
+}
+
+/// The body of an [`EntryPoint`], under the same conditions.
 #[inline(always)]
-pub(super) unsafe fn execute<V: Vector, const N: usize>(start: &Start<'_>) {
+pub(super) unsafe fn execute<V: Vector, const N: usize>(args: &StageArgs<'_>) {
     let mut acc = [V::splat(0); N];
     let mut cursor =
-        Cursor::<V, N> { start, op: start.ops.as_ptr(), columns: start.table.as_ptr(), vector: PhantomData };
+        Cursor::<V, N> { args, op: args.ops.as_ptr(), columns: args.table.as_ptr(), vector: PhantomData };
     macro_rules! run {
         (
             $($row:ident $word:ident = $prim:ident $swapped:literal;)+;
-            $($_plain:ident: $loading:ident $storing:ident $both:ident = $common:ident $turned:literal $take:ident;)+;
+            $($_plain:ident: $loading:ident $storing:ident $both:ident = $common:ident $is_swapped:literal $take:ident;)+;
             $($with_row:ident $with_word:ident = $outer:ident $inner:ident;)+
         ) => {
             cursor.enter(0);
             loop {
                 match (*cursor.op).code {
-                    Code::Next => {
+                    Opcode::Next => {
                         let length = cursor.take().offset;
                         cursor.enter(length);
                     }
-                    Code::Stop => return,
-                    Code::Loop => {
+                    Opcode::Stop => return,
+                    Opcode::Loop => {
                         cursor.run_loop();
                         acc = [V::splat(0); N];
                     }
-                    Code::LoadRow => acc = *cursor.row(),
-                    Code::LoadWord => acc = cursor.word(),
-                    Code::LoadDraw => acc = cursor.draw(),
-                    Code::Store => *cursor.row_mut() = acc,
-                    Code::Sqrt => {
+                    Opcode::LoadRow => acc = *cursor.row(),
+                    Opcode::LoadWord => acc = cursor.word(),
+                    Opcode::LoadDraw => acc = cursor.draw(),
+                    Opcode::Store => *cursor.row_mut() = acc,
+                    Opcode::Sqrt => {
                         cursor.take();
                         acc = apply(Prim::Sqrt, &acc, &acc, &acc);
                     }
-                    Code::Exp => {
+                    Opcode::Exp => {
                         cursor.take();
                         acc = exp(acc);
                     }
-                    Code::SelectRowRow => acc = apply(Prim::Select, &acc, cursor.row(), cursor.row()),
-                    Code::SelectRowWord => acc = apply(Prim::Select, &acc, cursor.row(), &cursor.word()),
-                    Code::SelectWordRow => acc = apply(Prim::Select, &acc, &cursor.word(), cursor.row()),
-                    Code::SelectWordWord => acc = apply(Prim::Select, &acc, &cursor.word(), &cursor.word()),
-                    Code::Fold => cursor.sum().add(&acc, None),
-                    Code::FoldMulRow => cursor.sum().add(&acc, Some(cursor.row())),
-                    Code::FoldChainRow => cursor.sum().add(&acc, Some(&guarded(&acc, cursor.row()))),
-                    Code::FoldMulWord => cursor.sum().add(&acc, Some(&cursor.word())),
-                    Code::FoldChainWord => cursor.sum().add(&acc, Some(&guarded(&acc, &cursor.word()))),
-                    Code::FoldRowChain => {
+                    Opcode::SelectRowRow => acc = apply(Prim::Select, &acc, cursor.row(), cursor.row()),
+                    Opcode::SelectRowWord => acc = apply(Prim::Select, &acc, cursor.row(), &cursor.word()),
+                    Opcode::SelectWordRow => acc = apply(Prim::Select, &acc, &cursor.word(), cursor.row()),
+                    Opcode::SelectWordWord => acc = apply(Prim::Select, &acc, &cursor.word(), &cursor.word()),
+                    Opcode::Sum => cursor.sum().add(&acc, None),
+                    Opcode::SumMulRow => cursor.sum().add(&acc, Some(cursor.row())),
+                    Opcode::SumChainRow => cursor.sum().add(&acc, Some(&guarded(&acc, cursor.row()))),
+                    Opcode::SumMulWord => cursor.sum().add(&acc, Some(&cursor.word())),
+                    Opcode::SumChainWord => cursor.sum().add(&acc, Some(&guarded(&acc, &cursor.word()))),
+                    Opcode::SumRowChain => {
                         let (sum, seeds) = (cursor.sum(), cursor.row());
                         sum.add(seeds, Some(&guarded(seeds, &acc)));
                     }
                     $(
-                        Code::$row => acc = binary(Prim::$prim, $swapped, &acc, cursor.row()),
-                        Code::$word => acc = binary(Prim::$prim, $swapped, &acc, &cursor.word()),
+                        Opcode::$row => acc = binary(Prim::$prim, $swapped, &acc, cursor.row()),
+                        Opcode::$word => acc = binary(Prim::$prim, $swapped, &acc, &cursor.word()),
                     )+
                     $(
-                        Code::$loading => acc = binary(Prim::$common, $turned, cursor.row(), cursor.$take().borrow()),
-                        Code::$storing => {
-                            acc = binary(Prim::$common, $turned, &acc, cursor.$take().borrow());
+                        Opcode::$loading => acc = binary(Prim::$common, $is_swapped, cursor.row(), cursor.$take().borrow()),
+                        Opcode::$storing => {
+                            acc = binary(Prim::$common, $is_swapped, &acc, cursor.$take().borrow());
                             *cursor.row_mut() = acc;
                         }
-                        Code::$both => {
-                            acc = binary(Prim::$common, $turned, cursor.row(), cursor.$take().borrow());
+                        Opcode::$both => {
+                            acc = binary(Prim::$common, $is_swapped, cursor.row(), cursor.$take().borrow());
                             *cursor.row_mut() = acc;
                         }
                     )+
                     $(
-                        Code::$with_row => acc = nested(Prim::$outer, &acc, Prim::$inner, cursor.row(), cursor.row()),
-                        Code::$with_word => acc = nested(Prim::$outer, &acc, Prim::$inner, cursor.row(), &cursor.word()),
+                        Opcode::$with_row => acc = nested(Prim::$outer, &acc, Prim::$inner, cursor.row(), cursor.row()),
+                        Opcode::$with_word => acc = nested(Prim::$outer, &acc, Prim::$inner, cursor.row(), &cursor.word()),
                     )+
                 }
             }
         };
     }
     // SAFETY: the caller vouches for the ops and their operands, and each arm takes just the operands that
-    // the translator gives its code.
+    // the translator gives its opcode.
     unsafe {
-        with_binary_codes!(run);
+        with_binary_opcodes!(run);
     }
 }
 
-/// Its loop over bundles is written out, since the compiler will not unroll one that pins values.
+/// Computes `exp` a bundle at a time. An accumulator that is smaller than a bundle fills it twice.
 #[inline(always)]
 fn exp<V: Vector, const N: usize>(mut acc: [V; N]) -> [V; N] {
     const { assert!(N <= 4 * BUNDLE) };
-    exp_of_bundle(&mut acc, 0);
-    exp_of_bundle(&mut acc, BUNDLE);
-    exp_of_bundle(&mut acc, 2 * BUNDLE);
-    exp_of_bundle(&mut acc, 3 * BUNDLE);
+    unrolled!(for bundle in [0 1 2 3] { exp_of_bundle(&mut acc, bundle * BUNDLE); });
     acc
 }
 
-/// An accumulator smaller than a bundle fills it twice.
 #[inline(always)]
 fn exp_of_bundle<V: Vector, const N: usize>(acc: &mut [V; N], first: usize) {
     if first < N {
@@ -154,17 +166,17 @@ fn nested<V: Vector, const N: usize>(
     results
 }
 
-/// The partials, with 0 wherever the seed is.
+/// The partials, cleared in each lane whose seed is 0.
 #[inline(always)]
 fn guarded<V: Vector, const N: usize>(seeds: &[V; N], partials: &[V; N]) -> [V; N] {
     nested(Prim::BitAnd, partials, Prim::Ne, seeds, &[V::splat(0); N])
 }
 
-/// The next op, and the instance that it is run for. Its unsafe methods need what an [`Executor`] does, and
+/// The next op, and the instance that it is run for. Its unsafe methods need what an [`EntryPoint`] does, and
 /// the next op to have the kind of operand that they take.
 struct Cursor<'a, V, const N: usize> {
-    start: &'a Start<'a>,
-    op: *const Op,
+    args: &'a StageArgs<'a>,
+    op: *const VmOp,
     columns: *const u32,
     vector: PhantomData<V>,
 }
@@ -177,7 +189,7 @@ impl<V: Vector, const N: usize> Cursor<'_, V, N> {
     unsafe fn enter(&mut self, entries: u32) {
         self.columns = self.columns.wrapping_add(entries as usize);
         // SAFETY: the table goes on until an instance stops.
-        self.op = self.start.ops.as_ptr().wrapping_add(unsafe { *self.columns } as usize);
+        self.op = self.args.ops.as_ptr().wrapping_add(unsafe { *self.columns } as usize);
     }
 
     #[inline(always)]
@@ -188,14 +200,14 @@ impl<V: Vector, const N: usize> Cursor<'_, V, N> {
         operand
     }
 
-    /// Takes an operand in a space whose places have this size.
+    /// Takes the next operand and returns its address, in a space whose places have this size.
     #[inline(always)]
     unsafe fn place(&mut self, size: usize) -> *mut u8 {
         // SAFETY: the instance has the operand's column.
         unsafe {
             let Operand { offset, column, base } = self.take();
             let place = offset.wrapping_add(*self.columns.wrapping_add(1).wrapping_add(column as usize));
-            self.start.bases[base as usize].wrapping_add((place as usize).wrapping_mul(size))
+            self.args.bases[base as usize].wrapping_add((place as usize).wrapping_mul(size))
         }
     }
 
@@ -213,7 +225,7 @@ impl<V: Vector, const N: usize> Cursor<'_, V, N> {
         #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
         let mut address = row.expose_provenance();
         #[cfg(target_arch = "x86_64")]
-        super::vector::hide!(address, reg);
+        crate::vector::opaque!(address, reg);
         std::ptr::with_exposed_provenance_mut(address)
     }
 
@@ -225,14 +237,15 @@ impl<V: Vector, const N: usize> Cursor<'_, V, N> {
 
     #[inline(always)]
     unsafe fn draw(&mut self) -> [V; N] {
-        let (mut vectors, per_group) = ([V::splat(0); N], size_of::<Group>() / size_of::<V>());
+        let mut vectors = [V::splat(0); N];
+        let per_group = size_of::<Group>() / size_of::<V>();
         // SAFETY: a draw has as many groups as the block.
         unsafe {
             let mut group = self.place(size_of::<Group>());
             for (k, vector) in vectors.iter_mut().enumerate() {
                 *vector = *group.cast::<V>().wrapping_add(k % per_group);
                 if k % per_group == per_group - 1 {
-                    group = group.wrapping_add(self.start.draw_stride);
+                    group = group.wrapping_add(self.args.draw_stride);
                 }
             }
         }
@@ -249,15 +262,15 @@ impl<V: Vector, const N: usize> Cursor<'_, V, N> {
     unsafe fn run_loop(&mut self) {
         // SAFETY: the op has the number of a loop, and then the operands that the loop takes.
         unsafe {
-            let (run, len) = *self.start.loops.get_unchecked(self.take().offset as usize);
-            let mut rows = [Row { start: std::ptr::null_mut(), stride: 0 }; 4];
+            let (run, len) = *self.args.loops.get_unchecked(self.take().offset as usize);
+            let mut rows = [RowPointer { start: std::ptr::null_mut(), stride: 0 }; 4];
             for row in &mut rows {
                 let (size, stride) = match (*self.op).operand.base {
                     Base::Uniform | Base::Constant => (size_of::<Word>(), 0),
                     Base::Sum => (size_of::<Group>(), 0),
                     _ => (Self::ROW, size_of::<Group>()),
                 };
-                *row = Row { start: self.place(size), stride };
+                *row = RowPointer { start: self.place(size), stride };
             }
             run(&rows, Self::ROW / size_of::<Group>(), len);
         }
@@ -277,7 +290,7 @@ impl<V: Vector> Sum<V> {
     /// The group is valid for reading and writing.
     #[inline(always)]
     unsafe fn add<const N: usize>(self, values: &[V; N], factors: Option<&[V; N]>) {
-        // Several partial sums, so that an addition need not wait for the one before.
+        // There are several partial sums, so that an addition need not wait for the one before.
         let per_group = size_of::<Group>() / size_of::<V>();
         let chains = N.min(per_group.max(2));
         let mut partial = *values;

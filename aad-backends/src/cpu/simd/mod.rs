@@ -3,6 +3,9 @@
 //!
 //! A template is restated as [`nodes`], ordered by [`schedule`], and turned by [`translate`] into the ops of
 //! [`code`]. The [`machine`] runs those in vector registers, and leaves long or rare primitives to [`loops`].
+//!
+//! For `t1 = t0 * exp(u0 * z0)`, with tape rows `t`, a uniform `u0` and a draw `z0`, the ops are `LoadDraw z0`,
+//! `MulWord u0`, `Exp`, `MulRow t0` and `Store t1`. The last two then fuse into the superinstruction `MulRowStore`.
 #![allow(unsafe_code)]
 
 mod code;
@@ -11,92 +14,82 @@ mod machine;
 mod nodes;
 mod schedule;
 mod translate;
-mod vector;
-#[cfg(target_arch = "x86_64")]
-mod x86;
 
 use aad_core::ir::Word;
 use aad_core::math::Lane;
 use aad_core::precision::{Half, Precision};
 use aad_core::program::Program;
 
-use self::code::{Base, Code, Op, Operand};
-use self::machine::{Executor, Start};
-use self::translate::Routines;
-use self::vector::{PORTABLE_COUNT, Portable};
+use self::code::{Base, Opcode, Operand, VmOp};
+use self::machine::{EntryPoint, StageArgs};
+use self::translate::Bytecode;
 use crate::Group;
 use crate::block::kernel::{Guards, Kernel, Memory};
-use crate::vector::isa::Isa;
+use crate::vector::Portable;
+use crate::vector::isa::{Isa, VectorType};
 
-/// What the ops run on.
-#[derive(Clone, Copy)]
-struct Unit {
-    isa: Isa,
-    precision: Precision,
-}
+/// How many portable vectors make an accumulator: half of the registers.
+const PORTABLE_COUNT: usize = if cfg!(target_arch = "aarch64") { 16 } else { 8 };
 
 pub(crate) struct Simd {
     program: Program,
     groups: usize,
-    executor: Executor,
-    routines: Routines,
+    entry_point: EntryPoint,
+    bytecode: Bytecode,
     /// The same ops, with each `chain` as a plain product.
-    unguarded: Vec<Op>,
-    /// The instances of each stage, as [`Start::table`] has them.
+    unguarded: Vec<VmOp>,
+    /// The instances of each stage, in the form of [`StageArgs::table`].
     tables: Vec<Vec<u32>>,
 }
 
 impl Simd {
-    /// With as wide a block as the registers hold. That is the fastest even if its tape outgrows the L2 cache.
+    /// Compiles for as wide a block as the registers hold, which is fastest even if the tape outgrows the L2 cache.
     pub fn new(program: Program, isa: Isa, precision: Precision) -> Self {
-        let executor = if precision == Precision::F32 { widest::<Half>(isa) } else { widest::<Word>(isa) };
-        Self::with(program, Unit { isa, precision }, executor)
+        let widest = if precision == Precision::F32 { widest::<Half>(isa) } else { widest::<Word>(isa) };
+        Self::compile(program, VectorType { isa, precision }, widest)
     }
 
-    /// With a block of eight paths, in double precision.
+    /// Compiles for a block of eight paths, in `f64`.
     pub fn for_one_group(program: Program, isa: Isa) -> Self {
-        let executor: Executor = match isa {
+        let entry_point: EntryPoint = match isa {
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2 | Isa::Avx512 => x86::execute_avx2::<Word, 2>,
-            _ => machine::execute::<Portable<Word>, 4>,
+            Isa::Avx2 | Isa::Avx512 => machine::execute_avx2::<Word, 2>,
+            _ => machine::execute::<Portable, 4>,
         };
-        Self::with(program, Unit { isa, precision: Precision::F64 }, (1, executor))
+        Self::compile(program, VectorType { isa, precision: Precision::F64 }, (1, entry_point))
     }
 
-    fn with(program: Program, unit: Unit, (groups, executor): (usize, Executor)) -> Self {
-        assert!(unit.isa.is_supported(), "the CPU has the instruction set");
-        let mut routines = Routines::default();
-        routines.push(Code::Stop, Operand::number(0));
+    fn compile(program: Program, vectors: VectorType, (groups, entry_point): (usize, EntryPoint)) -> Self {
+        assert!(vectors.isa.is_supported(), "the CPU has the instruction set");
+        let mut bytecode = Bytecode::default();
+        bytecode.push(Opcode::Stop, Operand::number(0));
         let mut entries = Vec::with_capacity(program.templates.len());
         for template in &program.templates {
-            entries.push(u32::try_from(routines.ops.len()).expect("a program has under 2^32 ops"));
-            routines.translate(template, unit);
-            routines.push(Code::Next, Operand::number(2 + template.columns));
+            entries.push(u32::try_from(bytecode.ops.len()).expect("a program has under 2^32 ops"));
+            bytecode.translate(template, vectors);
+            bytecode.push(Opcode::Next, Operand::number(2 + template.columns));
         }
-        let mut unguarded: Vec<Op> =
-            routines.ops.iter().map(|&op| Op { code: op.code.unguarded(), ..op }).collect();
-        code::join(&mut routines.ops);
-        code::join(&mut unguarded);
+        let mut unguarded: Vec<VmOp> =
+            bytecode.ops.iter().map(|&op| VmOp { code: op.code.unguarded(), ..op }).collect();
+        code::fuse_superinstructions(&mut bytecode.ops);
+        code::fuse_superinstructions(&mut unguarded);
         let tables = (0..program.stages.len()).map(|stage| table(&program, stage, &entries)).collect();
-        Self { program, groups, executor, routines, unguarded, tables }
+        Self { program, groups, entry_point, bytecode, unguarded, tables }
     }
 }
 
-/// The widest executor, and how many groups its block has.
-fn widest<L: Lane>(isa: Isa) -> (usize, Executor) {
+/// The number of groups in the widest block, and its entry point. A group fills four portable vectors.
+fn widest<L: Lane>(isa: Isa) -> (usize, EntryPoint) {
     match isa {
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx512 => (8, x86::execute_avx512::<L, 8>),
+        Isa::Avx512 => (8, machine::execute_avx512::<L, 8>),
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx2 => (4, x86::execute_avx2::<L, 8>),
-        _ => {
-            let groups = size_of::<[Portable<L>; PORTABLE_COUNT]>() / size_of::<Group>();
-            (groups, machine::execute::<Portable<L>, PORTABLE_COUNT>)
-        }
+        Isa::Avx2 => (4, machine::execute_avx2::<L, 8>),
+        _ => (PORTABLE_COUNT / 4, machine::execute::<Portable<L>, PORTABLE_COUNT>),
     }
 }
 
-/// Each instance's first op, a 0 and its columns, and at last the position of the `Stop`.
+/// Lists each instance's first op, a 0 and its columns, and then the position of the `Stop` op.
 fn table(program: &Program, stage: usize, entries: &[u32]) -> Vec<u32> {
     let mut table = Vec::new();
     for &run in program.runs(stage) {
@@ -119,27 +112,27 @@ impl Kernel for Simd {
     }
 
     fn scratch(&self) -> usize {
-        self.routines.scratch_rows * self.groups
+        self.bytecode.scratch_rows * self.groups
     }
 
     fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) {
         let mut bases = [std::ptr::null_mut(); Base::COUNT];
         bases[Base::Uniform as usize] = memory.uniforms.as_ptr().cast_mut().cast();
-        bases[Base::Constant as usize] = self.routines.constants.as_ptr().cast_mut().cast();
+        bases[Base::Constant as usize] = self.bytecode.constants.as_ptr().cast_mut().cast();
         bases[Base::Draw as usize] = memory.draws.as_ptr().cast_mut().cast();
         bases[Base::Tape as usize] = memory.tape.as_mut_ptr().cast();
         bases[Base::Scratch as usize] = memory.scratch.as_mut_ptr().cast();
         bases[Base::Sum as usize] = memory.sums.as_mut_ptr().cast();
-        let start = Start {
-            ops: if guards == Guards::On { &self.routines.ops } else { &self.unguarded },
-            loops: &self.routines.loops,
+        let args = StageArgs {
+            ops: if guards == Guards::On { &self.bytecode.ops } else { &self.unguarded },
+            loops: &self.bytecode.loops,
             table: &self.tables[stage],
             bases,
             draw_stride: memory.draw_stride * size_of::<Group>(),
         };
         // SAFETY: the verifier has proved every place of every instance to be inside its space, `Compiled` has
         // checked the spaces' lengths, `translate` keeps scratch rows and constants inside theirs and matches
-        // codes to operands, and `with` has checked the instruction set and ended each routine and table.
-        unsafe { (self.executor)(&start) };
+        // opcodes to operands, and `compile` has checked the instruction set and ended each routine and table.
+        unsafe { (self.entry_point)(&args) };
     }
 }

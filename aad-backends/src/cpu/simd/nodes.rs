@@ -6,9 +6,9 @@ use aad_core::program::{Instr, Space, Template, Term};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Unit;
-use super::code::{Base, Code, Operand};
-use super::loops::{self, Loop};
+use super::code::{Base, Opcode, Operand};
+use super::loops::{self, RowLoop};
+use crate::vector::isa::VectorType;
 
 /// The position of a node. Its arguments come before it.
 pub(super) type NodeId = usize;
@@ -22,20 +22,20 @@ pub(super) struct Node {
 pub(super) enum Kind {
     /// A row or word that is in memory already.
     Leaf(Operand),
-    /// Only a load can read a draw, since its groups lie apart.
+    /// A draw, which only a load can read, since its groups lie apart.
     Draw(Operand),
-    Unary(Code),
+    Unary(Opcode),
     Binary(Prim),
     Select,
-    /// `outer(first, inner(second, third))`, by [`Code::of_nested`]. The second is no word.
-    Nested([Code; 2]),
+    /// `outer(first, inner(second, third))`, by [`Opcode::of_nested`]. The second argument is a row.
+    Nested([Opcode; 2]),
     /// A loop over memory, with the length of the table that it indexes.
-    Loop(Loop, u32),
-    /// The same, for one that adds to the sums from this one on.
-    Scatter(Loop, u32, Operand),
+    Loop(RowLoop, u32),
+    /// A loop that adds to a table of sums, with the table's length and its first sum.
+    Scatter(RowLoop, u32, Operand),
     Store(Operand),
-    /// Adds one argument to a sum, or the `chain` of two, of which the seed is no word.
-    Fold {
+    /// Adds one argument to a sum, or the `chain` of two, of which the seed is a row.
+    Sum {
         sum: Operand,
         negated: bool,
     },
@@ -49,17 +49,17 @@ impl Node {
         }
     }
 
-    /// Whether it occupies the divider, which takes as long as a dozen other ops but can run beside them.
-    pub fn is_slow(&self) -> bool {
-        matches!(self.kind, Kind::Binary(Prim::Div) | Kind::Unary(Code::Sqrt))
+    /// Whether the node occupies the divider, which takes as long as a dozen other ops but can run beside them.
+    pub fn uses_divider(&self) -> bool {
+        matches!(self.kind, Kind::Binary(Prim::Div) | Kind::Unary(Opcode::Sqrt))
     }
 
-    /// Whether it leaves the accumulator as it finds it.
+    /// Whether the node leaves the accumulator unchanged.
     pub fn keeps_accumulator(&self) -> bool {
-        matches!(self.kind, Kind::Store(_) | Kind::Fold { .. })
+        matches!(self.kind, Kind::Store(_) | Kind::Sum { .. })
     }
 
-    /// Whether it can read this argument from the accumulator.
+    /// Whether the node can read this argument from the accumulator.
     pub fn takes_in_accumulator(&self, arg: NodeId) -> bool {
         match self.kind {
             Kind::Loop(..) | Kind::Scatter(..) => false,
@@ -69,10 +69,10 @@ impl Node {
     }
 }
 
-/// The nodes of a template. Its constants join `constants`.
-pub(super) fn nodes_of(template: &Template, unit: Unit, constants: &mut Vec<Word>) -> Vec<Node> {
-    let mut nodes =
-        Nodes { unit, constants, values: FxHashMap::default(), all: Vec::new(), uses: Vec::new() };
+/// Returns the nodes of a template, and appends its constants to `constants`.
+pub(super) fn nodes_of(template: &Template, vectors: VectorType, constants: &mut Vec<Word>) -> Vec<Node> {
+    let (constant_bits, all, uses) = Default::default();
+    let mut nodes = NodeBuilder { vectors, constants, constant_bits, all, uses };
     let mut ids = Vec::with_capacity(template.instrs.len());
     for ((&instr, &ty), uses) in template.instrs.iter().zip(&template.types).zip(template.use_counts()) {
         let args: SmallVec<[NodeId; 3]> = instr.operands().iter().map(|&local| ids[local as usize]).collect();
@@ -83,17 +83,17 @@ pub(super) fn nodes_of(template: &Template, unit: Unit, constants: &mut Vec<Word
     nodes.all
 }
 
-struct Nodes<'a> {
-    unit: Unit,
+struct NodeBuilder<'a> {
+    vectors: VectorType,
     constants: &'a mut Vec<Word>,
-    /// Of the nodes that are constants, in double precision.
-    values: FxHashMap<NodeId, Word>,
+    /// The value of each node that is a constant, before any rounding to `f32`.
+    constant_bits: FxHashMap<NodeId, Word>,
     all: Vec<Node>,
-    /// For each node, no less than the number of times that the template reads it.
+    /// For each node, an upper bound on the number of times that the template reads it.
     uses: Vec<u32>,
 }
 
-impl Nodes<'_> {
+impl NodeBuilder<'_> {
     fn instr(&mut self, instr: Instr, ty: Type, args: &[NodeId]) -> NodeId {
         match instr {
             Instr::Const(bits) => self.constant(ty, bits),
@@ -108,20 +108,20 @@ impl Nodes<'_> {
             }
             Instr::Lookup { first, len, .. } => {
                 let table = self.push(Kind::Leaf(first.into()), &[]);
-                let run = loops::lookup(self.unit, len, self.is_word(args[0]));
+                let run = loops::lookup(self.vectors, len, self.is_word(args[0]));
                 self.push(Kind::Loop(run, len), &[table, args[0]])
             }
             Instr::Store(address, _) => self.push(Kind::Store(address.into()), args),
             Instr::Accumulate(address, Term { negated, .. }) => {
-                let fold = Kind::Fold { sum: address.into(), negated };
+                let kind = Kind::Sum { sum: address.into(), negated };
                 if self.is_word(args[0]) {
                     let term = self.term(args);
-                    return self.push(fold, &[term]);
+                    return self.push(kind, &[term]);
                 }
-                self.push(fold, args)
+                self.push(kind, args)
             }
             Instr::Scatter { first, len, .. } => {
-                self.push(Kind::Scatter(loops::scatter(self.unit), len, first.into()), args)
+                self.push(Kind::Scatter(loops::scatter(self.vectors), len, first.into()), args)
             }
         }
     }
@@ -129,7 +129,7 @@ impl Nodes<'_> {
     /// Merges `second` into the primitive that reads it, if `first` would otherwise be stored for its sake alone.
     fn nest(&mut self, outer: Prim, first: NodeId, second: NodeId) -> Option<NodeId> {
         let Node { kind: Kind::Binary(inner), ref args } = self.all[second] else { return None };
-        let codes = Code::of_nested(outer, inner)?;
+        let codes = Opcode::of_nested(outer, inner)?;
         let (a, b) = if inner != Prim::Chain && self.is_word(args[0]) {
             (args[1], args[0])
         } else {
@@ -182,10 +182,10 @@ impl Nodes<'_> {
                 self.prim(BitAnd, &[is_open, seed])
             }
             (Select, _) => self.push(Kind::Select, args),
-            (Sqrt, _) => self.push(Kind::Unary(Code::Sqrt), args),
-            (Exp, _) => self.push(Kind::Unary(Code::Exp), args),
-            (_, &[a, b]) if Code::of_binary(prim, false).is_some() => self.binary(prim, a, b),
-            _ => self.push(Kind::Loop(loops::of_prim(prim, self.unit), 0), args),
+            (Sqrt, _) => self.push(Kind::Unary(Opcode::Sqrt), args),
+            (Exp, _) => self.push(Kind::Unary(Opcode::Exp), args),
+            (_, &[a, b]) if Opcode::of_binary(prim, false).is_some() => self.binary(prim, a, b),
+            _ => self.push(Kind::Loop(loops::of_prim(prim, self.vectors), 0), args),
         }
     }
 
@@ -195,8 +195,8 @@ impl Nodes<'_> {
     }
 
     fn constant(&mut self, ty: Type, bits: Word) -> NodeId {
-        self.constants.push(spread(self.unit.precision, ty, bits));
-        self.values.insert(self.all.len(), bits);
+        self.constants.push(spread(self.vectors.precision, ty, bits));
+        self.constant_bits.insert(self.all.len(), bits);
         self.push(Kind::Leaf(Operand::fixed(Base::Constant, self.constants.len() - 1)), &[])
     }
 
@@ -211,6 +211,6 @@ impl Nodes<'_> {
     }
 
     fn bits(&self, node: NodeId) -> Option<Word> {
-        self.values.get(&node).copied()
+        self.constant_bits.get(&node).copied()
     }
 }

@@ -3,7 +3,7 @@
 //! A value with one reader need never be stored, if that reader comes straight after it. So the nodes are cut
 //! into trees of such values, and a tree starts only once all that it reads from other trees is there.
 //!
-//! Slow nodes are the exception. They start early and their readers wait, so that other work hides them.
+//! Slow nodes, which use the divider, are the exception. They start early and their readers wait, so that other work hides them.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -28,7 +28,7 @@ pub(super) fn readers_of(nodes: &[Node]) -> Readers {
     readers
 }
 
-/// Every node but the leaves, each after its arguments.
+/// Returns every node but the leaves, each after its arguments.
 pub(super) fn schedule(nodes: &[Node], readers: &Readers) -> Vec<NodeId> {
     let mut scheduler = Scheduler::new(nodes, readers);
     while let Some(first) = scheduler.next_start() {
@@ -43,11 +43,11 @@ pub(super) fn schedule(nodes: &[Node], readers: &Readers) -> Vec<NodeId> {
 
 #[derive(Clone, Default)]
 struct Tree {
-    /// Its nodes that read no other node in it.
-    tips: SmallVec<[NodeId; 2]>,
-    /// How many of its reads from other trees must still wait.
+    /// The nodes of the tree that read no other node in it.
+    starts: SmallVec<[NodeId; 2]>,
+    /// How many of the values that it reads from other trees are not yet computed.
     missing: u32,
-    /// The lowest goes first. Keeping close to the template's order keeps few values live.
+    /// The tree of lowest rank goes first. Keeping close to the template's order keeps few values live.
     rank: usize,
 }
 
@@ -56,11 +56,11 @@ struct Scheduler<'a> {
     readers: &'a Readers,
     /// The last node of each node's tree.
     roots: Vec<NodeId>,
-    /// By root.
+    /// The tree of each node that is a root.
     trees: Vec<Tree>,
-    /// For each node, how many of its reads from its own tree must still wait.
+    /// For each node, how many of the values that it reads from its own tree are not yet computed.
     missing: Vec<u32>,
-    /// Ranks and nodes.
+    /// The nodes that can be placed, each after the rank of its tree.
     ready: BinaryHeap<Reverse<(usize, NodeId)>>,
     /// The readers of slow nodes, each with the length of the order at which its wait ends.
     delayed: VecDeque<(usize, NodeId)>,
@@ -74,9 +74,9 @@ impl<'a> Scheduler<'a> {
         let mut trees = vec![Tree::default(); nodes.len()];
         let mut urgent = vec![false; nodes.len()];
         for (id, node) in nodes.iter().enumerate().rev() {
-            urgent[id] = node.is_slow() || readers[id].iter().any(|&reader| urgent[reader]);
+            urgent[id] = node.uses_divider() || readers[id].iter().any(|&reader| urgent[reader]);
             match readers[id][..] {
-                [reader] if !node.is_slow() => roots[id] = roots[reader],
+                [reader] if !node.uses_divider() => roots[id] = roots[reader],
                 _ => trees[id].rank = if urgent[id] { id } else { id + HEAD_START },
             }
         }
@@ -88,7 +88,7 @@ impl<'a> Scheduler<'a> {
                 *if roots[arg] == roots[id] { &mut missing[id] } else { &mut tree.missing } += 1;
             }
             if missing[id] == 0 {
-                tree.tips.push(id);
+                tree.starts.push(id);
             }
         }
         let (ready, delayed, order) = Default::default();
@@ -122,7 +122,7 @@ impl<'a> Scheduler<'a> {
                 if self.is_ready(reader) {
                     self.ready.push(Reverse((self.trees[self.roots[id]].rank, reader)));
                 }
-            } else if self.nodes[id].is_slow() && !self.nodes[reader].keeps_accumulator() {
+            } else if self.nodes[id].uses_divider() && !self.nodes[reader].keeps_accumulator() {
                 self.delayed.push_back((self.order.len() + DELAY, reader));
             } else {
                 self.supply_from_outside(reader);
@@ -150,9 +150,9 @@ impl<'a> Scheduler<'a> {
     }
 
     fn start_if_ready(&mut self, root: NodeId) {
-        let Tree { ref tips, missing, rank } = self.trees[root];
+        let Tree { ref starts, missing, rank } = self.trees[root];
         if missing == 0 {
-            self.ready.extend(tips.iter().map(|&tip| Reverse((rank, tip))));
+            self.ready.extend(starts.iter().map(|&start| Reverse((rank, start))));
         }
     }
 

@@ -6,28 +6,28 @@
 use aad_core::ir::Word;
 use aad_core::program::Template;
 
-use super::Unit;
-use super::code::{Base, Code, Op, Operand};
-use super::loops::Loop;
+use super::code::{Base, Opcode, Operand, VmOp};
+use super::loops::RowLoop;
 use super::nodes::{Kind, Node, NodeId, nodes_of};
 use super::schedule::{Readers, readers_of, schedule};
+use crate::vector::isa::VectorType;
 
 /// The ops of every template, and what they refer to.
 #[derive(Default)]
-pub(super) struct Routines {
-    pub ops: Vec<Op>,
-    pub loops: Vec<(Loop, u32)>,
+pub(super) struct Bytecode {
+    pub ops: Vec<VmOp>,
+    pub loops: Vec<(RowLoop, u32)>,
     pub constants: Vec<Word>,
     pub scratch_rows: usize,
 }
 
-impl Routines {
+impl Bytecode {
     /// Adds the ops that compute a template.
-    pub fn translate(&mut self, template: &Template, unit: Unit) {
-        let nodes = nodes_of(template, unit, &mut self.constants);
+    pub fn translate(&mut self, template: &Template, vectors: VectorType) {
+        let nodes = nodes_of(template, vectors, &mut self.constants);
         let readers = readers_of(&nodes);
         let mut translator = Translator {
-            routines: self,
+            bytecode: self,
             nodes: &nodes,
             readers: &readers,
             places: nodes.iter().map(Node::leaf).collect(),
@@ -40,13 +40,13 @@ impl Routines {
         self.scratch_rows = translator.rows.max(self.scratch_rows);
     }
 
-    pub fn push(&mut self, code: Code, operand: Operand) {
-        self.ops.push(Op { operand, code, negated: false });
+    pub fn push(&mut self, code: Opcode, operand: Operand) {
+        self.ops.push(VmOp { operand, code, negated: false });
     }
 }
 
 struct Translator<'a> {
-    routines: &'a mut Routines,
+    bytecode: &'a mut Bytecode,
     nodes: &'a [Node],
     readers: &'a Readers,
     /// Where each value is in memory, if it is.
@@ -55,7 +55,7 @@ struct Translator<'a> {
     /// The value in the accumulator.
     acc: Option<NodeId>,
     free_rows: Vec<Operand>,
-    /// How many scratch rows it has used.
+    /// How many scratch rows this template has used.
     rows: usize,
 }
 
@@ -64,14 +64,14 @@ impl Translator<'_> {
         let Node { kind, ref args } = self.nodes[id];
         match kind {
             Kind::Leaf(_) => unreachable!("a leaf is not scheduled"),
-            Kind::Draw(draw) => self.compute(id, Code::LoadDraw, draw),
+            Kind::Draw(draw) => self.compute(id, Opcode::LoadDraw, draw),
             Kind::Unary(code) => {
                 self.take(args[0]);
                 self.compute(id, code, Operand::number(0));
             }
             Kind::Binary(prim) => {
                 let (swapped, other) = self.take_either(args[0], args[1]);
-                let codes = Code::of_binary(prim, swapped).expect("a binary node has codes");
+                let codes = Opcode::of_binary(prim, swapped).expect("a binary node has opcodes");
                 self.compute(id, codes[usize::from(other.base.holds_words())], other);
             }
             Kind::Select => self.select(id, args[0], args[1], args[2]),
@@ -81,7 +81,7 @@ impl Translator<'_> {
             }
             Kind::Loop(run, len) => {
                 self.save();
-                let out = self.home(id).unwrap_or_else(|| self.scratch_row());
+                let out = self.tape_row(id).unwrap_or_else(|| self.scratch_row());
                 self.places[id] = Some(out);
                 self.run_loop((run, len), out, args);
             }
@@ -90,7 +90,7 @@ impl Translator<'_> {
                 self.run_loop((run, len), sums, args);
             }
             Kind::Store(row) => self.store(row, args[0]),
-            Kind::Fold { sum, negated } => self.fold(sum, negated, args),
+            Kind::Sum { sum, negated } => self.add_to_sum(sum, negated, args),
         }
         args.iter().for_each(|&arg| self.release(arg));
     }
@@ -98,18 +98,18 @@ impl Translator<'_> {
     fn select(&mut self, id: NodeId, mask: NodeId, yes: NodeId, no: NodeId) {
         let (yes, no) = (self.read(yes), self.read(no));
         let code = match (yes.base.holds_words(), no.base.holds_words()) {
-            (false, false) => Code::SelectRowRow,
-            (false, true) => Code::SelectRowWord,
-            (true, false) => Code::SelectWordRow,
-            (true, true) => Code::SelectWordWord,
+            (false, false) => Opcode::SelectRowRow,
+            (false, true) => Opcode::SelectRowWord,
+            (true, false) => Opcode::SelectWordRow,
+            (true, true) => Opcode::SelectWordWord,
         };
         self.compute_with_two(id, code, mask, [yes, no]);
     }
 
-    fn compute_with_two(&mut self, id: NodeId, code: Code, taken: NodeId, [first, second]: [Operand; 2]) {
+    fn compute_with_two(&mut self, id: NodeId, code: Opcode, taken: NodeId, [first, second]: [Operand; 2]) {
         self.take(taken);
         self.compute(id, code, first);
-        self.routines.push(code, second);
+        self.bytecode.push(code, second);
     }
 
     fn store(&mut self, row: Operand, value: NodeId) {
@@ -118,45 +118,45 @@ impl Translator<'_> {
             return;
         }
         self.take(value);
-        self.routines.push(Code::Store, row);
+        self.bytecode.push(Opcode::Store, row);
         self.places[value].get_or_insert(row);
     }
 
-    fn fold(&mut self, sum: Operand, negated: bool, args: &[NodeId]) {
+    fn add_to_sum(&mut self, sum: Operand, negated: bool, args: &[NodeId]) {
         let &[seed, partial] = args else {
             self.take(args[0]);
-            return self.routines.ops.push(Op { operand: sum, code: Code::Fold, negated });
+            return self.bytecode.ops.push(VmOp { operand: sum, code: Opcode::Sum, negated });
         };
         let (swapped, other) = self.take_either(seed, partial);
         let code = match (swapped, other.base.holds_words()) {
-            (false, false) => Code::FoldChainRow,
-            (false, true) => Code::FoldChainWord,
-            (true, false) => Code::FoldRowChain,
-            (true, true) => unreachable!("the seed of a fold is no word"),
+            (false, false) => Opcode::SumChainRow,
+            (false, true) => Opcode::SumChainWord,
+            (true, false) => Opcode::SumRowChain,
+            (true, true) => unreachable!("the seed of a sum's term is a row"),
         };
-        self.routines.ops.extend([sum, other].map(|operand| Op { operand, code, negated }));
+        self.bytecode.ops.extend([sum, other].map(|operand| VmOp { operand, code, negated }));
     }
 
-    fn run_loop(&mut self, run: (Loop, u32), out: Operand, args: &[NodeId]) {
+    fn run_loop(&mut self, run: (RowLoop, u32), out: Operand, args: &[NodeId]) {
         let mut operands = [out; 4];
         for (operand, &arg) in operands[1..].iter_mut().zip(args) {
             *operand = self.read(arg);
         }
-        self.routines.push(Code::Loop, Operand::number(self.routines.loops.len()));
-        self.routines.loops.push(run);
-        operands.into_iter().for_each(|operand| self.routines.push(Code::Loop, operand));
+        self.bytecode.push(Opcode::Loop, Operand::number(self.bytecode.loops.len()));
+        self.bytecode.loops.push(run);
+        operands.into_iter().for_each(|operand| self.bytecode.push(Opcode::Loop, operand));
         self.acc = None;
     }
 
     /// The tape row that a value is stored to.
-    fn home(&self, id: NodeId) -> Option<Operand> {
+    fn tape_row(&self, id: NodeId) -> Option<Operand> {
         self.readers[id].iter().find_map(|&reader| match self.nodes[reader].kind {
             Kind::Store(row) => Some(row),
             _ => None,
         })
     }
 
-    /// Puts one of two values in the accumulator. Says whether it was the second, and where the other is.
+    /// Puts one of two values in the accumulator. Returns whether it was the second, and where the other is.
     fn take_either(&mut self, a: NodeId, b: NodeId) -> (bool, Operand) {
         let is_word = |id: NodeId| self.places[id].is_some_and(|place| place.base.holds_words());
         let swapped = self.acc != Some(a) && (self.acc == Some(b) || is_word(a));
@@ -166,16 +166,20 @@ impl Translator<'_> {
         (swapped, other)
     }
 
-    /// Reads a value by having it in the accumulator.
+    /// Brings a value into the accumulator, and counts that as one of its reads.
     fn take(&mut self, id: NodeId) {
         if self.acc != Some(id) {
             let place = self.places[id].expect("a live value is in memory or in the accumulator");
-            self.compute(id, if place.base.holds_words() { Code::LoadWord } else { Code::LoadRow }, place);
+            self.compute(
+                id,
+                if place.base.holds_words() { Opcode::LoadWord } else { Opcode::LoadRow },
+                place,
+            );
         }
         self.reads_left[id] -= 1;
     }
 
-    /// Reads a value from memory.
+    /// Returns where a value is in memory, storing it first if need be, and counts that as one of its reads.
     fn read(&mut self, id: NodeId) -> Operand {
         if self.acc == Some(id) {
             self.save();
@@ -185,9 +189,9 @@ impl Translator<'_> {
     }
 
     /// Adds an op that overwrites the accumulator with this value.
-    fn compute(&mut self, id: NodeId, code: Code, operand: Operand) {
+    fn compute(&mut self, id: NodeId, code: Opcode, operand: Operand) {
         self.save();
-        self.routines.push(code, operand);
+        self.bytecode.push(code, operand);
         self.acc = Some(id);
     }
 
@@ -195,7 +199,7 @@ impl Translator<'_> {
     fn save(&mut self) {
         if let Some(id) = self.acc.filter(|&id| self.reads_left[id] > 0 && self.places[id].is_none()) {
             let row = self.scratch_row();
-            self.routines.push(Code::Store, row);
+            self.bytecode.push(Opcode::Store, row);
             self.places[id] = Some(row);
         }
     }

@@ -1,36 +1,33 @@
 //! Gives values registers, and assembles each operation as soon as it has them.
 //!
-//! When registers run out, the value that is needed last goes (Belady's rule). One with a home in memory just
-//! leaves; any other is spilled to scratch.
+//! When registers run out, the value that is needed last is evicted (Belady's rule). One with a home in memory is
+//! just dropped; any other is spilled to scratch.
 
 use iced_x86::Register;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::assembler::{Assembler, Masking, Operand};
-use super::code::{Action, Area, Body, Class, Home, Location, Op, Step, Value};
+use super::code::{Action, Area, Body, Class, Home, Location, MachineOp, Step, Value, ValueInfo};
 use super::opcode::Opcode;
 use super::pins::{Pin, Pins};
 use crate::Group;
 
-/// Assembles a body with these registers of each class. Gives the bytes of scratch that it uses.
+/// Assembles a body with these registers of each class. Returns the bytes of scratch that it uses.
 pub(super) fn assemble(
     body: &Body,
     registers: [Vec<Register>; 2],
     pins: &Pins,
     assembler: &mut Assembler,
 ) -> usize {
-    let mut states: Vec<State> = body
-        .values
-        .iter()
-        .map(|info| State {
-            class: info.class,
-            home: info.home,
-            register: None,
-            pin: None,
-            uses: SmallVec::new(),
-        })
-        .collect();
+    let unassigned = |&ValueInfo { class, home }| ValueState {
+        class,
+        home,
+        register: None,
+        pin: None,
+        uses: SmallVec::new(),
+    };
+    let mut states: Vec<ValueState> = body.values.iter().map(unassigned).collect();
     for (position, Step { op, .. }) in body.steps.iter().enumerate().rev() {
         for value in op.reads() {
             let uses = &mut states[value as usize].uses;
@@ -48,9 +45,9 @@ pub(super) fn assemble(
     for (&register, &value) in &pinned {
         states[value as usize].pin = Some(register);
     }
-    let (free_spills, scratch) = (Vec::new(), body.scratch);
+    let free_spills = Vec::new();
     let mut allocator =
-        Allocator { assembler, pins, pinned, states, banks, position: 0, free_spills, scratch };
+        Allocator { assembler, pins, pinned, states, banks, position: 0, free_spills, scratch: body.scratch };
     for Step { op, result, .. } in &body.steps {
         allocator.operation(op, *result);
         allocator.position += 1;
@@ -59,13 +56,13 @@ pub(super) fn assemble(
     allocator.scratch
 }
 
-struct State {
+struct ValueState {
     class: Class,
     home: Option<Home>,
     register: Option<Register>,
-    /// The pinned register that it arrives in, until the value for the next instance takes it.
+    /// The pinned register that the value arrives in, until the value for the next instance takes it.
     pin: Option<Register>,
-    /// The operations that have yet to read it, the next one last.
+    /// The positions of the operations that have yet to read the value, with the next one last.
     uses: SmallVec<[u32; 4]>,
 }
 
@@ -74,7 +71,7 @@ struct Allocator<'a> {
     pins: &'a Pins,
     /// The value that each pinned register has at the start of the instance.
     pinned: FxHashMap<Register, Value>,
-    states: Vec<State>,
+    states: Vec<ValueState>,
     /// For each class, its registers and what they hold.
     banks: [Vec<(Register, Option<Value>)>; 2],
     position: u32,
@@ -83,7 +80,7 @@ struct Allocator<'a> {
 }
 
 impl Allocator<'_> {
-    fn operation(&mut self, op: &Op, result: Option<Value>) {
+    fn operation(&mut self, op: &MachineOp, result: Option<Value>) {
         let defined = || result.expect("this action defines a value");
         match op.action {
             Action::Plain(opcode, immediate) => self.plain(op, opcode, immediate, defined()),
@@ -93,7 +90,7 @@ impl Allocator<'_> {
             Action::MulAdd { negated } => self.mul_add(op, negated, defined()),
             Action::Fresh(opcode) => {
                 let register = self.define(defined()).into();
-                self.assembler.op(opcode, &[register; 3], Masking::All);
+                self.assembler.op(opcode, &[register; 3]);
             }
             Action::Store(location) => self.store(op.sources[0], location),
             Action::Gather(table) => {
@@ -109,7 +106,7 @@ impl Allocator<'_> {
         }
     }
 
-    fn plain(&mut self, op: &Op, opcode: Opcode, immediate: Option<u8>, result: Value) {
+    fn plain(&mut self, op: &MachineOp, opcode: Opcode, immediate: Option<u8>, result: Value) {
         let mut sources = op.sources.clone();
         if opcode.commutes() && self.stays_in_memory(sources[0]) {
             sources.swap(0, 1);
@@ -125,11 +122,11 @@ impl Allocator<'_> {
         operands.insert(0, self.define(result).into());
         operands.push(last_register.map_or_else(|| self.memory(last), Operand::from));
         operands.extend(immediate.map(Operand::Byte));
-        self.assembler.op(opcode, &operands, masking);
+        self.assembler.masked_op(opcode, &operands, masking);
     }
 
     /// Each form of the instruction overwrites one source and may read another from memory.
-    fn mul_add(&mut self, op: &Op, negated: bool, result: Value) {
+    fn mul_add(&mut self, op: &MachineOp, negated: bool, result: Value) {
         use Opcode::{Fma132, Fma213, Fma231, Fnma132, Fnma213, Fnma231};
         let [into_addend, into_factor, into_factor_times_memory] =
             if negated { [Fnma231, Fnma213, Fnma132] } else { [Fma231, Fma213, Fma132] };
@@ -155,13 +152,19 @@ impl Allocator<'_> {
         }
     }
 
-    fn overwrite(&mut self, op: &Op, opcode: Opcode, [first, second, third]: [Value; 3], result: Value) {
+    fn overwrite(
+        &mut self,
+        op: &MachineOp,
+        opcode: Opcode,
+        [first, second, third]: [Value; 3],
+        result: Value,
+    ) {
         let masking = self.masking(op, opcode);
         let second = self.load(second);
         let third_register = (first == third || !self.stays_in_memory(third)).then(|| self.load(third));
         let register = self.take_over(first, result);
         let third = third_register.map_or_else(|| self.memory(third), Operand::from);
-        self.assembler.op(opcode, &[register.into(), second.into(), third], masking);
+        self.assembler.masked_op(opcode, &[register.into(), second.into(), third], masking);
     }
 
     fn store(&mut self, value: Value, location: Location) {
@@ -169,14 +172,13 @@ impl Allocator<'_> {
         if let Some(pin) = pin {
             self.unpin(pin.register);
             let register = self.load(value);
-            self.assembler.op(Opcode::Move, &[pin.register.into(), register.into()], Masking::All);
+            self.assembler.op(Opcode::Move, &[pin.register.into(), register.into()]);
         }
         if pin.is_some_and(|pin| !pin.writes_through) {
             return;
         }
         let register = self.load(value);
-        let address = self.assembler.address(location);
-        self.assembler.op(Opcode::Store, &[address, register.into()], Masking::All);
+        self.assembler.store(Opcode::Store, location, register);
         if location.area == Area::Tape {
             self.states[value as usize].home.get_or_insert(Home::Whole(location));
         }
@@ -190,27 +192,23 @@ impl Allocator<'_> {
         // The row that it came from may never have been written.
         (self.states[value as usize].pin, self.states[value as usize].home) = (None, None);
         let register = self.define(value);
-        self.assembler.op(Opcode::Move, &[register.into(), pin.into()], Masking::All);
+        self.assembler.op(Opcode::Move, &[register.into(), pin.into()]);
     }
 
     fn add_to(&mut self, sum: Location, negated: bool, value: Value, spare: Value) {
         let opcode = if negated { Opcode::Sub } else { Opcode::Add };
         if let Some(Pin { register, .. }) = self.pins.get(sum) {
             let value = self.load(value);
-            return self.assembler.op(
-                opcode,
-                &[register.into(), register.into(), value.into()],
-                Masking::All,
-            );
+            return self.assembler.op(opcode, &[register.into(), register.into(), value.into()]);
         }
         let (value, spare) = (self.load(value).into(), self.define(spare).into());
         let address = self.assembler.address(sum);
-        self.assembler.op(Opcode::Move, &[spare, address], Masking::All);
-        self.assembler.op(opcode, &[spare, spare, value], Masking::All);
-        self.assembler.op(Opcode::Store, &[address, spare], Masking::All);
+        self.assembler.op(Opcode::Move, &[spare, address]);
+        self.assembler.op(opcode, &[spare, spare, value]);
+        self.assembler.op(Opcode::Store, &[address, spare]);
     }
 
-    fn masking(&mut self, op: &Op, opcode: Opcode) -> Masking {
+    fn masking(&mut self, op: &MachineOp, opcode: Opcode) -> Masking {
         match op.mask.map(|mask| self.load(mask)) {
             None => Masking::All,
             Some(mask) if opcode == Opcode::Blend => Masking::Merging(mask),
@@ -218,7 +216,7 @@ impl Allocator<'_> {
         }
     }
 
-    /// A register for `result` that starts as a copy of `source`: its own, if it dies here.
+    /// Returns a register for `result` that holds `source`, which is the source's own register if it dies here.
     fn take_over(&mut self, source: Value, result: Value) -> Register {
         let from = self.load(source);
         self.release_register_if_dying(source);
@@ -227,11 +225,11 @@ impl Allocator<'_> {
             return from;
         }
         let register = self.define(result);
-        self.assembler.op(Opcode::Move, &[register.into(), from.into()], Masking::All);
+        self.assembler.op(Opcode::Move, &[register.into(), from.into()]);
         register
     }
 
-    fn state(&self, value: Value) -> &State {
+    fn state(&self, value: Value) -> &ValueState {
         &self.states[value as usize]
     }
 
@@ -267,11 +265,11 @@ impl Allocator<'_> {
         };
         let register = self.define(value);
         let memory = self.memory(value);
-        self.assembler.op(opcode, &[register.into(), memory], Masking::All);
+        self.assembler.op(opcode, &[register.into(), memory]);
         register
     }
 
-    /// Finds a value a register. The current operation's sources have the nearest use, so they never go.
+    /// Finds a value a register. The current operation's sources have the nearest use, so they are never evicted.
     fn define(&mut self, value: Value) -> Register {
         let bank = &self.banks[self.state(value).class as usize];
         let next_use = |held: Option<Value>| {
@@ -295,8 +293,8 @@ impl Allocator<'_> {
 
     fn holder(&mut self, class: Class, register: Register) -> &mut Option<Value> {
         let bank = &mut self.banks[class as usize];
-        let first = bank[0].0.number();
-        &mut bank[register.number() - first].1
+        let first = bank[0].0 as usize;
+        &mut bank[register as usize - first].1
     }
 
     fn spill(&mut self, value: Value, register: Register) {
@@ -309,8 +307,7 @@ impl Allocator<'_> {
             Location::at(Area::Scratch, self.scratch - size_of::<Group>())
         });
         let opcode = if self.state(value).class == Class::Mask { Opcode::MaskStore } else { Opcode::Store };
-        let address = self.assembler.address(location);
-        self.assembler.op(opcode, &[address, register.into()], Masking::All);
+        self.assembler.store(opcode, location, register);
         self.states[value as usize].home = Some(Home::Whole(location));
     }
 
@@ -335,7 +332,7 @@ impl Allocator<'_> {
         }
     }
 
-    fn finish_reading(&mut self, op: &Op) {
+    fn finish_reading(&mut self, op: &MachineOp) {
         for value in op.reads() {
             let uses = &mut self.states[value as usize].uses;
             if uses.last() == Some(&self.position) {

@@ -8,9 +8,10 @@ use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
 
 use super::code::{Area, Class, Location, Scatter};
 use super::layout::Layout;
-use super::opcode::{Opcode, Vectors, Width};
+use super::opcode::Opcode;
+use crate::vector::isa::VectorType;
 
-/// What the entry point is called with. It loads each field into the register of the same position below.
+/// The argument of the entry point, which loads each field into the register at the same position in `ARGUMENTS`.
 #[repr(C)]
 pub(super) struct Arguments {
     pub uniforms: *const u8,
@@ -39,7 +40,7 @@ const ARGUMENTS: [Register; 10] =
     [UNIFORMS, DRAWS, DRAW_STRIDE, TRIPLE_DRAW_STRIDE, TAPE, SUMS, SCRATCH, CONSTANTS, TABLE, ROUTE];
 const CALLEE_SAVED: [Register; 6] = [UNIFORMS, SUMS, SCRATCH, CONSTANTS, TABLE, ROUTE];
 const COUNT: Register = Register::RDI;
-/// These hold the addresses of the columns that were used last, and lend themselves to a scatter.
+/// These hold the addresses of the columns that were used last, and serve a scatter as its index.
 const POINTERS: [Register; 4] = [Register::RAX, Register::RCX, Register::RDX, Register::RSI];
 
 /// The first bytes of scratch, through which a gather reads its indices.
@@ -89,33 +90,29 @@ pub(super) struct Assembler {
 
 impl Assembler {
     pub fn new(layout: Layout) -> Self {
-        Self {
-            layout,
-            encoder: Encoder::new(64),
-            position: 0,
-            pointers: POINTERS.map(|register| (register, Pointer::default())),
-        }
+        let pointers = POINTERS.map(|register| (register, Pointer::default()));
+        Self { layout, encoder: Encoder::new(64), position: 0, pointers }
     }
 
     pub fn finish(mut self) -> Vec<u8> {
         self.encoder.take_buffer()
     }
 
-    pub fn vectors(&self) -> Vectors {
+    pub fn vectors(&self) -> VectorType {
         self.layout.vectors
     }
 
     /// The registers that values of a class may take. Mask register 0 cannot mask an instruction.
     pub fn registers(&self, class: Class) -> Vec<Register> {
-        let (first, count) = match (class, self.vectors().width) {
-            (Class::Vector, Width::Bits512) => (Register::ZMM0, 32),
-            (Class::Vector, Width::Bits256) => (Register::YMM0, 16),
-            (Class::Mask, _) => (Register::K1, 7),
+        let (first, count) = match class {
+            Class::Vector if self.vectors().has_avx512() => (Register::ZMM0, 32),
+            Class::Vector => (Register::YMM0, 16),
+            Class::Mask => (Register::K1, 7),
         };
         (0..count).map(|number: u32| first + number).collect()
     }
 
-    /// The function that takes [`Arguments`], in the System V convention. Gives its position.
+    /// Emits the function that takes [`Arguments`], in the System V convention, and returns its position.
     pub fn entry(&mut self) -> usize {
         let start = self.position;
         for register in CALLEE_SAVED {
@@ -128,7 +125,7 @@ impl Assembler {
         start
     }
 
-    /// Where every route ends. Gives its position.
+    /// Emits the code that ends every route, and returns its position.
     pub fn exit(&mut self) -> usize {
         let start = self.position;
         for register in CALLEE_SAVED.into_iter().rev() {
@@ -139,7 +136,7 @@ impl Assembler {
         start
     }
 
-    /// A place that code jumps to. Gives its position.
+    /// Returns the position for a jump to land at, and forgets what the pointer registers hold.
     pub fn label(&mut self) -> usize {
         self.pointers = POINTERS.map(|register| (register, Pointer::default()));
         self.position
@@ -148,10 +145,8 @@ impl Assembler {
     /// Moves the table by this many columns.
     pub fn advance(&mut self, columns: isize) {
         let offset = columns as i64 * size_of::<u32>() as i64;
-        self.general(
-            Code::Lea_r64_m,
-            &[TABLE.into(), Operand::Memory { base: TABLE, index: Register::None, scale: 1, offset }],
-        );
+        let moved = Operand::Memory { base: TABLE, index: Register::None, scale: 1, offset };
+        self.general(Code::Lea_r64_m, &[TABLE.into(), moved]);
     }
 
     /// Jumps back to `start` if the run has another instance.
@@ -168,8 +163,22 @@ impl Assembler {
         self.general(Code::Jmp_rm64, &[Register::RAX.into()]);
     }
 
-    /// A vector instruction.
-    pub fn op(&mut self, opcode: Opcode, operands: &[Operand], masking: Masking) {
+    /// Emits a vector instruction on all lanes.
+    pub fn op(&mut self, opcode: Opcode, operands: &[Operand]) {
+        self.masked_op(opcode, operands, Masking::All);
+    }
+
+    pub fn load(&mut self, opcode: Opcode, to: Register, from: Location) {
+        let address = self.address(from);
+        self.op(opcode, &[to.into(), address]);
+    }
+
+    pub fn store(&mut self, opcode: Opcode, to: Location, from: Register) {
+        let address = self.address(to);
+        self.op(opcode, &[address, from.into()]);
+    }
+
+    pub fn masked_op(&mut self, opcode: Opcode, operands: &[Operand], masking: Masking) {
         let mut instruction = instruction(opcode.code(self.vectors()), operands);
         if let Masking::Merging(mask) | Masking::Zeroing(mask) = masking {
             instruction.set_op_mask(mask);
@@ -178,16 +187,12 @@ impl Assembler {
         self.encode(&instruction);
     }
 
-    /// The operand for a location. It is good until the next few are asked for.
+    /// The operand for a location. It stays valid until its pointer register is reused, a few requests later.
     pub fn address(&mut self, location: Location) -> Operand {
         if let (Place::Column(column), false) = (location.place, matches!(location.area, Area::Draws(_))) {
             let index = self.pointer(Pointer { column: Some(column), ..Pointer::default() });
-            return Operand::Memory {
-                base: start_of(location.area),
-                index,
-                scale: 1,
-                offset: location.offset.into(),
-            };
+            let base = start_of(location.area);
+            return Operand::Memory { base, index, scale: 1, offset: location.offset.into() };
         }
         let (base, offset) = self.base_of(location);
         let (index, scale) = match location.area {
@@ -202,21 +207,21 @@ impl Assembler {
     /// Reads each lane of `result` from `table` at its index. `all` has every lane set, and is destroyed.
     pub fn gather(&mut self, result: Register, table: Location, indices: Register, all: Register) {
         let (base, offset) = self.base_of(table);
-        let (scale, offset) = (self.layout.place_bytes(table.area) as u32, offset as i64);
-        let entries = |index| Operand::Memory { base, index, scale, offset };
+        let scale = self.layout.place_bytes(table.area) as u32;
+        let entries = |index| Operand::Memory { base, index, scale, offset: offset as i64 };
         match self.vectors() {
-            Vectors { width: Width::Bits512, .. } => {
-                self.op(Opcode::Gather, &[result.into(), entries(indices)], Masking::Merging(all))
+            vectors if vectors.has_avx512() => {
+                self.masked_op(Opcode::Gather, &[result.into(), entries(indices)], Masking::Merging(all))
             }
-            vectors if vectors.is_single() => {
-                self.op(Opcode::Gather, &[result.into(), entries(indices), all.into()], Masking::All)
+            vectors if vectors.is_f32() => {
+                self.op(Opcode::Gather, &[result.into(), entries(indices), all.into()])
             }
             // Four plain loads are as fast on the best processors, and several times faster on the rest.
             _ => {
-                self.op(Opcode::Store, &[memory(SCRATCH, 0), indices.into()], Masking::All);
+                self.op(Opcode::Store, &[memory(SCRATCH, 0), indices.into()]);
                 let index = self.take_pointer(Pointer::default());
-                let [low, high] =
-                    [result, all].map(|vector| Operand::from(Register::XMM0 + vector.number() as u32));
+                let [low, high] = [result, all]
+                    .map(|vector| Operand::from(renumbered(vector, Register::YMM0, Register::XMM0)));
                 for (half, lane) in [(low, 0), (high, 2)] {
                     self.general(Code::Mov_r64_rm64, &[index.into(), memory(SCRATCH, 8 * lane)]);
                     self.general(Code::VEX_Vmovsd_xmm_m64, &[half, entries(index)]);
@@ -236,24 +241,21 @@ impl Assembler {
         let (base, offset) = self.base_of(sums);
         let index = self.take_pointer(Pointer::default());
         let spare = Operand::from(Register::XMM0);
-        let [load, add, store] = if vectors.is_single() {
+        let [load, add, store] = if vectors.is_f32() {
             [Code::VEX_Vmovss_xmm_m32, Code::VEX_Vaddss_xmm_xmm_xmmm32, Code::VEX_Vmovss_m32_xmm]
         } else {
             [Code::VEX_Vmovsd_xmm_m64, Code::VEX_Vaddsd_xmm_xmm_xmmm64, Code::VEX_Vmovsd_m64_xmm]
         };
         for lane in (0..vectors.bytes()).step_by(vectors.lane_bytes()) {
             let sum = Operand::Memory { base, index, scale: 1, offset: (offset + lane) as i64 };
-            self.general(
-                Code::Mov_r32_rm32,
-                &[index.full_register32().into(), memory(SCRATCH, offsets + lane)],
-            );
+            self.general(Code::Mov_r32_rm32, &[low_32_bits(index), memory(SCRATCH, offsets + lane)]);
             self.general(load, &[spare, memory(SCRATCH, values + lane)]);
             self.general(add, &[spare, spare, sum]);
             self.general(store, &[sum, spare]);
         }
     }
 
-    /// A register and a displacement that add up to a location, but for the stride of draws.
+    /// A register and a displacement that add up to a location, except for the stride of draws.
     fn base_of(&mut self, Location { area, place, offset }: Location) -> (Register, usize) {
         let (column, fixed) = match place {
             Place::Fixed(place) => (None, place as usize * self.layout.place_bytes(area)),
@@ -277,7 +279,7 @@ impl Assembler {
         if let Some(column) = pointer.column {
             // The table holds offsets in bytes.
             let entry = memory(TABLE, column as usize * size_of::<u32>());
-            self.general(Code::Mov_r32_rm32, &[register.full_register32().into(), entry]);
+            self.general(Code::Mov_r32_rm32, &[low_32_bits(register), entry]);
             if let Some(start) = pointer.start {
                 self.general(Code::Add_r64_rm64, &[register.into(), start.into()]);
             }
@@ -305,6 +307,15 @@ impl Assembler {
         self.position +=
             encoded.unwrap_or_else(|fault| panic!("{:?} has no encoding: {fault}", instruction.code()));
     }
+}
+
+/// The register that has the same number as `register`, in the bank that starts at `to` instead of `from`.
+fn renumbered(register: Register, from: Register, to: Register) -> Register {
+    to + (register as u32 - from as u32)
+}
+
+fn low_32_bits(register: Register) -> Operand {
+    renumbered(register, Register::RAX, Register::EAX).into()
 }
 
 fn start_of(area: Area) -> Register {

@@ -44,7 +44,7 @@ impl Location {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Home {
     Whole(Location),
-    /// One lane, to be copied to all.
+    /// A single lane, which is broadcast to all.
     Lane(Location),
 }
 
@@ -52,7 +52,7 @@ pub(super) enum Home {
 pub(super) enum Action {
     /// `result = opcode(sources)`, with an immediate byte or none.
     Plain(Opcode, Option<u8>),
-    /// The same, for an instruction that writes over its first source.
+    /// `result = opcode(sources)`, for an instruction that writes over its first source.
     Overwrite(Opcode),
     /// `c + a * b` or `c - a * b` of the sources `[a, b, c]`.
     MulAdd {
@@ -61,10 +61,10 @@ pub(super) enum Action {
     /// `opcode(result, result)`, which makes all zeros or all ones whatever the register held.
     Fresh(Opcode),
     Store(Location),
-    /// Reads the lanes from there on at the indices. The sources are `[zeros, indices, all lanes]`; it
+    /// Reads the table at this location at the indices. The sources are `[zeros, indices, all lanes]`; it
     /// destroys the first and the last.
     Gather(Location),
-    /// Adds its source to the sum there, or subtracts it. The result is only a register to work in.
+    /// Adds its source to a sum in memory, or subtracts it. The result is only a register to work in.
     AddTo {
         sum: Location,
         negated: bool,
@@ -83,14 +83,14 @@ pub(super) struct Scatter {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Op {
+pub(super) struct MachineOp {
     pub action: Action,
     pub sources: SmallVec<[Value; 3]>,
     /// The mask of an AVX-512 instruction. Outside it the result is 0, except for a blend.
     pub mask: Option<Value>,
 }
 
-impl Op {
+impl MachineOp {
     pub fn new(action: Action, sources: &[Value]) -> Self {
         Self { action, sources: sources.into(), mask: None }
     }
@@ -101,16 +101,16 @@ impl Op {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Info {
+pub(super) struct ValueInfo {
     pub class: Class,
     pub home: Option<Home>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Step {
-    pub op: Op,
+    pub op: MachineOp,
     pub result: Option<Value>,
-    /// The last vector of the block that it depends on.
+    /// The last vector of the block that the step depends on.
     pub vector: usize,
 }
 
@@ -118,7 +118,7 @@ pub(super) struct Step {
 #[derive(Default)]
 pub(super) struct Body {
     pub steps: Vec<Step>,
-    pub values: Vec<Info>,
+    pub values: Vec<ValueInfo>,
     /// These follow the steps. By then their operands have left the store queue, so the loads of one lane
     /// need not wait for the stores of the lane before.
     pub scatters: Vec<Scatter>,
@@ -128,17 +128,17 @@ pub(super) struct Body {
 
 impl Body {
     pub fn new_value(&mut self, class: Class, home: Option<Home>) -> Value {
-        self.values.push(Info { class, home });
+        self.values.push(ValueInfo { class, home });
         self.values.len() as Value - 1
     }
 
-    pub fn push(&mut self, op: Op, class: Class, vector: usize) -> Value {
+    pub fn push(&mut self, op: MachineOp, class: Class, vector: usize) -> Value {
         let result = self.new_value(class, None);
         self.steps.push(Step { op, result: Some(result), vector });
         result
     }
 
     pub fn store(&mut self, location: Location, value: Value, vector: usize) {
-        self.steps.push(Step { op: Op::new(Action::Store(location), &[value]), result: None, vector });
+        self.steps.push(Step { op: MachineOp::new(Action::Store(location), &[value]), result: None, vector });
     }
 }

@@ -1,12 +1,12 @@
-//! Where things lie in memory, in bytes.
+//! Computes where a block's values and the constants lie in memory, in bytes.
 
 use aad_core::ir::Word;
 use aad_core::program::{Address, Place, Space};
 use rustc_hash::FxHashMap;
 
 use super::code::{Area, Location};
-use super::opcode::Vectors;
 use crate::Group;
+use crate::vector::isa::VectorType;
 
 /// The most vectors that a block interleaves.
 pub(super) const MAX_VECTORS: usize = 8;
@@ -14,7 +14,7 @@ pub(super) const MAX_VECTORS: usize = 8;
 /// The shape of a block.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Layout {
-    pub vectors: Vectors,
+    pub vectors: VectorType,
     pub groups: usize,
 }
 

@@ -1,6 +1,6 @@
 //! Folds an AVX-512 choice between a value and zero into the instruction that makes the value.
 
-use super::code::{Action, Body, Class, Op};
+use super::code::{Action, Body, Class, MachineOp};
 use super::opcode::Opcode;
 
 pub(super) fn fold_masks(body: &mut Body) {
@@ -11,13 +11,13 @@ pub(super) fn fold_masks(body: &mut Body) {
     for position in 0..body.steps.len() {
         let step = &body.steps[position];
         step.result.into_iter().for_each(|result| definitions[result as usize] = Some(position));
-        if let Op { action: Action::Plain(Opcode::Move, _), sources, mask: mask @ Some(_) } = &step.op
+        if let MachineOp { action: Action::Plain(Opcode::Move, _), sources, mask: mask @ Some(_) } = &step.op
             && uses[sources[0] as usize] == 1
             && body.values[sources[0] as usize].class == Class::Vector
             && let Some(maker) = definitions[sources[0] as usize]
-            && let op @ Op { action: Action::Plain(..), mask: None, .. } = &body.steps[maker].op
+            && let op @ MachineOp { action: Action::Plain(..), mask: None, .. } = &body.steps[maker].op
         {
-            body.steps[position].op = Op { mask: *mask, ..op.clone() };
+            body.steps[position].op = MachineOp { mask: *mask, ..op.clone() };
             folded[maker] = true;
         }
     }

@@ -1,4 +1,4 @@
-//! Generates AVX-512 or AVX2 code: a loop for each template, chained by a route that is data.
+//! Generates AVX-512 or AVX2 code: a loop for each template. A stage is a list of those loops' addresses.
 //!
 //! `select` and `prims` choose instructions, `schedule` orders them, `pins` and `allocate` give them registers,
 //! and `assembler` encodes them.
@@ -7,7 +7,6 @@
 mod allocate;
 mod assembler;
 mod code;
-mod executable;
 mod layout;
 mod masks;
 mod opcode;
@@ -18,81 +17,72 @@ mod select;
 
 use aad_core::program::{Carried, Program, Space, Template};
 use aad_core::{Error, ErrorKind};
+use memmap2::{Mmap, MmapMut};
 
 use self::assembler::{Arguments, Assembler};
 use self::code::{Area, Class};
-use self::executable::Executable;
 use self::layout::{Constants, Layout, MAX_VECTORS};
-use self::opcode::{Vectors, Width};
 use self::pins::Pins;
 use crate::block::kernel::{Guards, Kernel, Memory};
-use crate::vector::isa::Isa;
+use crate::vector::isa::{Isa, VectorType};
 use crate::{Group, Precision};
 
-/// A block has four groups, or eight if their tape is this small a share of a typical L2 cache.
-const WIDE_TAPE_BYTES: usize = 192 << 10;
+/// A block has four groups, or eight if their tape fits in this small share of a typical L2 cache.
+const SMALL_TAPE_BYTES: usize = 192 << 10;
 
 /// An instruction's displacement has 31 bits. A block has fewer groups if its tape would pass that.
-const REACH: usize = (1 << 31) - 4096;
+const MAX_DISPLACEMENT: usize = (1 << 31) - 4096;
 
-/// The code address and the count of each run, and then the exit.
+/// A stage as threaded code: the address and the number of instances of each loop, and then the exit's address.
 type Route = Vec<[usize; 2]>;
 
 pub(crate) struct X86 {
     program: Program,
     layout: Layout,
-    code: Executable,
+    code: Mmap,
     entry: usize,
     constants: Vec<Group>,
-    /// The program's table, in bytes.
+    /// The program's table of columns, with each place as an offset in bytes.
     table: Vec<u32>,
-    /// For each stage, with guards and without.
+    /// Each stage's route with guards and without.
     routes: Vec<[Route; 2]>,
     scratch: usize,
 }
 
 impl X86 {
-    /// Why it cannot run with this instruction set here, if it cannot.
+    /// Why this back end cannot run with this instruction set here, if it cannot.
     pub fn obstacle(isa: Isa) -> Option<String> {
         if isa == Isa::Portable {
             return Some("it needs AVX2 with FMA, or AVX-512".to_owned());
         }
-        Executable::new(&[0]).err().map(|denied| format!("executable memory is denied ({denied})"))
+        executable(&[0]).err().map(|denied| format!("executable memory is denied ({denied})"))
     }
 
     pub fn new(program: Program, isa: Isa, precision: Precision) -> Result<Self, Error> {
         assert!(isa != Isa::Portable && isa.is_supported(), "the CPU has the instruction set");
-        let layout = choose_layout(&program, isa, precision);
-        check_reach(&program, layout)?;
+        let layout = choose_layout(&program, VectorType { isa, precision });
+        check_displacements(&program, layout)?;
 
         let mut generator =
-            Generator { assembler: Assembler::new(layout), constants: Constants::default(), scratch: 0 };
+            CodeGenerator { assembler: Assembler::new(layout), constants: Constants::default(), scratch: 0 };
         let (entry, exit) = (generator.assembler.entry(), generator.assembler.exit());
         let starts = generator.templates(&program);
-        let code = Executable::new(&generator.assembler.finish()).map_err(|denied| {
+        let code = executable(&generator.assembler.finish()).map_err(|denied| {
             Error::new(ErrorKind::Backend, format!("executable memory is denied ({denied})"))
                 .help("use `Backend::Simd`, which needs none")
         })?;
 
-        let address = |position| code.address(position).expose_provenance();
+        let address = |position: usize| (&raw const code[position]).expose_provenance();
         let route = |stage, version: usize| {
             let runs = program.runs(stage).iter();
             let runs = runs.map(|run| [address(starts[run.template as usize][version]), run.count as usize]);
             runs.chain([[address(exit), 0]]).collect()
         };
         let routes = (0..program.stages.len()).map(|stage| [route(stage, 0), route(stage, 1)]).collect();
-        let (table, scratch) =
-            (table_in_bytes(&program, layout), generator.scratch.div_ceil(size_of::<Group>()));
-        Ok(Self {
-            program,
-            layout,
-            code,
-            entry,
-            constants: generator.constants.groups,
-            table,
-            routes,
-            scratch,
-        })
+        let table = table_in_bytes(&program, layout);
+        let scratch = generator.scratch.div_ceil(size_of::<Group>());
+        let constants = generator.constants.groups;
+        Ok(Self { program, layout, code, entry, constants, table, routes, scratch })
     }
 }
 
@@ -130,27 +120,26 @@ impl Kernel for X86 {
         // spaces' lengths.
         unsafe {
             let entry: unsafe extern "sysv64" fn(&Arguments) =
-                std::mem::transmute(self.code.address(self.entry));
+                std::mem::transmute(&raw const self.code[self.entry]);
             entry(&arguments);
         }
     }
 }
 
-struct Generator {
+struct CodeGenerator {
     assembler: Assembler,
     constants: Constants,
     scratch: usize,
 }
 
-impl Generator {
-    /// Generates every template. Gives the position of each one's loop with guards and without.
+impl CodeGenerator {
+    /// Generates every template. Returns the position of each one's loop with guards and without.
     fn templates(&mut self, program: &Program) -> Vec<[usize; 2]> {
-        let (is_quick, carried) = (program.quick_templates(), program.carried());
-        let versions =
-            program.templates.iter().zip(is_quick).zip(&carried).map(|((template, is_quick), carried)| {
-                let guarded = self.template(template, carried, Guards::On);
-                [guarded, if is_quick { self.template(template, carried, Guards::Optional) } else { guarded }]
-            });
+        let templates = program.templates.iter().zip(program.quick_templates()).zip(program.carried());
+        let versions = templates.map(|((template, is_quick), carried)| {
+            let guarded = self.template(template, &carried, Guards::On);
+            [guarded, if is_quick { self.template(template, &carried, Guards::Optional) } else { guarded }]
+        });
         versions.collect()
     }
 
@@ -163,7 +152,8 @@ impl Generator {
         registers[0].retain(|&register| !pins.holds(register));
 
         // The table moves on at the top of the loop, so that it is still at the last instance afterwards.
-        let (entry, columns) = (assembler.label(), template.columns.cast_signed());
+        let columns = template.columns.cast_signed();
+        let entry = assembler.label();
         pins.enter(assembler);
         assembler.advance(-columns);
         let top = assembler.label();
@@ -177,19 +167,28 @@ impl Generator {
     }
 }
 
-fn choose_layout(program: &Program, isa: Isa, precision: Precision) -> Layout {
-    let width = if isa == Isa::Avx512 { Width::Bits512 } else { Width::Bits256 };
-    let wide = Layout { vectors: Vectors { width, precision }, groups: 8 };
-    let fits = wide.vector_count() <= MAX_VECTORS
-        && program.sizes.rows * wide.place_bytes(Area::Tape) <= WIDE_TAPE_BYTES;
-    let is_in_reach = |layout: &Layout| program.sizes.rows * layout.place_bytes(Area::Tape) <= REACH;
-    let narrower = [4, 2].map(|groups| Layout { groups, ..wide }).into_iter().find(is_in_reach);
-    if fits { wide } else { narrower.unwrap_or(Layout { groups: 1, ..wide }) }
+/// Copies machine code into memory that is first writable and then executable, never both.
+fn executable(code: &[u8]) -> std::io::Result<Mmap> {
+    let mut memory = MmapMut::map_anon(code.len())?;
+    memory.copy_from_slice(code);
+    memory.make_exec()
 }
 
-fn check_reach(program: &Program, layout: Layout) -> Result<(), Error> {
+fn choose_layout(program: &Program, vectors: VectorType) -> Layout {
+    let layout = |groups| Layout { vectors, groups };
+    let tape_bytes = |groups| program.sizes.rows * layout(groups).place_bytes(Area::Tape);
+    if layout(8).vector_count() <= MAX_VECTORS && tape_bytes(8) <= SMALL_TAPE_BYTES {
+        return layout(8);
+    }
+    layout([4, 2].into_iter().find(|&groups| tape_bytes(groups) <= MAX_DISPLACEMENT).unwrap_or(1))
+}
+
+fn check_displacements(program: &Program, layout: Layout) -> Result<(), Error> {
     let spaces = [Space::Uniform, Space::Draw, Space::Tape, Space::Sum];
-    match spaces.into_iter().find(|&space| program.len_of(space) * layout.space_bytes(space) > REACH) {
+    match spaces
+        .into_iter()
+        .find(|&space| program.len_of(space) * layout.space_bytes(space) > MAX_DISPLACEMENT)
+    {
         Some(space) => {
             let cause =
                 format!("the payoff's {space} memory passes the 2 GiB that generated code can address");
@@ -200,11 +199,10 @@ fn check_reach(program: &Program, layout: Layout) -> Result<(), Error> {
 }
 
 fn table_in_bytes(program: &Program, layout: Layout) -> Vec<u32> {
-    let sizes: Vec<Vec<u32>> = (program.templates.iter())
-        .map(|template| {
-            template.column_spaces().into_iter().map(|space| layout.space_bytes(space) as u32).collect()
-        })
-        .collect();
+    let place_sizes = |template: &Template| -> Vec<u32> {
+        template.column_spaces().into_iter().map(|space| layout.space_bytes(space) as u32).collect()
+    };
+    let sizes: Vec<Vec<u32>> = program.templates.iter().map(place_sizes).collect();
     let mut table = program.table.clone();
     for run in (0..program.stages.len()).flat_map(|stage| program.runs(stage)) {
         let sizes = &sizes[run.template as usize];

@@ -1,65 +1,40 @@
-//! The vector instructions, for each width and precision.
+//! The vector instructions, with their encodings for AVX-512 and AVX2 in `f64` and `f32`.
 
-use aad_core::precision::Precision;
 use iced_x86::Code;
 
-/// The size of a vector register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Width {
-    /// AVX2 with FMA: 16 registers, and masks in vectors.
-    Bits256,
-    /// AVX-512: 32 registers, and masks in registers of their own.
-    Bits512,
-}
+use crate::vector::isa::{Isa, VectorType};
 
-/// The kind of vector that code is generated for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Vectors {
-    /// The size of a register.
-    pub width: Width,
-    /// What a lane holds. Integers have the size of the reals.
-    pub precision: Precision,
-}
-
-impl Vectors {
-    /// The size of a vector.
-    pub fn bytes(self) -> usize {
-        match self.width {
-            Width::Bits256 => 32,
-            Width::Bits512 => 64,
-        }
+impl VectorType {
+    /// AVX-512 has 32 registers, and masks in registers of their own. AVX2 has 16, and masks in vectors.
+    pub fn has_avx512(self) -> bool {
+        self.isa == Isa::Avx512
     }
 
-    /// Whether a lane has 32 bits.
-    pub fn is_single(self) -> bool {
-        self.precision == Precision::F32
+    /// The size of a vector.
+    pub fn bytes(self) -> usize {
+        if self.has_avx512() { 64 } else { 32 }
     }
 
     /// The size of a lane.
     pub fn lane_bytes(self) -> usize {
-        if self.is_single() { 4 } else { 8 }
-    }
-
-    /// How many lanes a vector has.
-    pub fn lanes(self) -> usize {
-        self.bytes() / self.lane_bytes()
+        if self.is_f32() { 4 } else { 8 }
     }
 }
 
 macro_rules! opcodes {
-    ($($name:ident: $wide_f64:ident $wide_f32:ident $narrow_f64:ident $narrow_f32:ident;)+) => {
+    ($($name:ident: $zmm_f64:ident $zmm_f32:ident $ymm_f64:ident $ymm_f32:ident;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(super) enum Opcode {
             $($name,)+
         }
 
         impl Opcode {
-            /// Its encoding, which is `Code::INVALID` if such vectors lack it.
-            pub fn code(self, vectors: Vectors) -> Code {
+            /// The encoding, which is `Code::INVALID` if such vectors lack it.
+            pub fn code(self, vectors: VectorType) -> Code {
                 let codes = match self {
-                    $(Self::$name => [[Code::$narrow_f64, Code::$narrow_f32], [Code::$wide_f64, Code::$wide_f32]],)+
+                    $(Self::$name => [[Code::$ymm_f64, Code::$ymm_f32], [Code::$zmm_f64, Code::$zmm_f32]],)+
                 };
-                codes[vectors.width as usize][usize::from(vectors.is_single())]
+                codes[usize::from(vectors.has_avx512())][usize::from(vectors.is_f32())]
             }
         }
     };
@@ -170,18 +145,18 @@ impl Opcode {
         )
     }
 
-    /// Whether it takes a single cycle.
-    pub fn is_bitwise(self) -> bool {
+    /// Whether the result is ready after one cycle.
+    pub fn takes_one_cycle(self) -> bool {
         use Opcode::*;
         matches!(self, Move | And | AndNot | Or | Xor | Blend | IntAdd | IntSub | ShiftLeft | ShiftRight)
             || matches!(self, MaskAnd | MaskOr | MaskXor | MaskNot | RepeatLowHalves | BlendHalves)
     }
 
     /// Whether its last source may be a vector in memory.
-    pub fn reads_memory(self, vectors: Vectors) -> bool {
+    pub fn reads_memory(self, vectors: VectorType) -> bool {
         use Opcode::*;
         match self {
-            Blend => vectors.width == Width::Bits512,
+            Blend => vectors.has_avx512(),
             MaskToVector | VectorToMask | MaskAnd | MaskOr | MaskXor | MaskEqual | MaskNot => false,
             _ => true,
         }

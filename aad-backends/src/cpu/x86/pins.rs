@@ -1,4 +1,4 @@
-//! Keeps a loop's carried values, its sums and its unchanging rows in registers from the first instance of a run to the last.
+//! Keeps a loop's carried values, its sums and its invariant rows in registers for as long as the loop runs.
 //!
 //! A trip through memory adds ten cycles to every link of a chain, which is as long as a short instance takes.
 
@@ -7,7 +7,7 @@ use aad_core::program::{Address, Carried, Instr, Place, Space, Template};
 use iced_x86::Register;
 use rustc_hash::FxHashMap;
 
-use super::assembler::{Assembler, Masking};
+use super::assembler::Assembler;
 use super::code::{Class, Location};
 use super::opcode::Opcode;
 
@@ -15,7 +15,7 @@ use super::opcode::Opcode;
 #[derive(Clone, Copy)]
 pub(super) struct Pin {
     pub register: Register,
-    /// For a store: whether it must reach memory too.
+    /// Whether a store to the location must reach memory too.
     pub writes_through: bool,
 }
 
@@ -31,7 +31,8 @@ impl Pins {
     /// Pins what fits in half of the registers, which are taken from the top. A long template gets nothing: it
     /// hides the wait, and needs its registers. The choice sets the order of additions, so it ignores guards.
     pub fn choose(template: &Template, carried: &[Carried], assembler: &Assembler) -> Self {
-        let (layout, mut registers) = (assembler.layout, assembler.registers(Class::Vector));
+        let layout = assembler.layout;
+        let mut registers = assembler.registers(Class::Vector);
         let mut chosen = Self::default();
         if carried.is_empty() || length(template) > registers.len() * 3 / 4 {
             return chosen;
@@ -81,26 +82,24 @@ impl Pins {
         self.pins.get(&location).copied()
     }
 
-    /// Before the first instance. A sum starts from zero, since a column may name the same one in memory.
+    /// Fills the registers before the loop. A sum starts from zero, since a column may name the same one in memory.
     pub fn enter(&self, assembler: &mut Assembler) {
         for &(register, location) in &self.loads {
-            let address = assembler.address(location);
-            assembler.op(Opcode::Move, &[register.into(), address], Masking::All);
+            assembler.load(Opcode::Move, register, location);
         }
         for &(register, _) in &self.sums {
-            assembler.op(Opcode::Xor, &[register.into(); 3], Masking::All);
+            assembler.op(Opcode::Xor, &[register.into(); 3]);
         }
     }
 
-    /// After the last instance, with the table still at it.
+    /// Writes the registers back after the loop, while the table still points at the last instance.
     pub fn leave(&self, assembler: &mut Assembler) {
         for &(register, location) in &self.sums {
             let address = assembler.address(location);
-            assembler.op(Opcode::Add, &[register.into(), register.into(), address], Masking::All);
+            assembler.op(Opcode::Add, &[register.into(), register.into(), address]);
         }
         for &(register, location) in self.sums.iter().chain(&self.stores) {
-            let address = assembler.address(location);
-            assembler.op(Opcode::Store, &[address, register.into()], Masking::All);
+            assembler.store(Opcode::Store, location, register);
         }
     }
 }

@@ -6,7 +6,7 @@ use aad_core::precision::{Precision, spread};
 
 use super::code::{Action, Class};
 use super::opcode::Opcode;
-use super::select::{Selector, Wide};
+use super::select::{BlockValue, Selector};
 use crate::Group;
 use crate::block::kernel::Guards;
 
@@ -26,14 +26,14 @@ const TO_ZERO: u8 = 0xB;
 const MANTISSA_NEAR_ONE: u8 = 0b1111;
 
 impl Algebra for Selector<'_> {
-    type Value = Wide;
+    type Value = BlockValue;
 
-    fn constant(&mut self, ty: Type, bits: Word) -> Wide {
+    fn constant(&mut self, ty: Type, bits: Word) -> BlockValue {
         let lanes = self.lanes([spread(self.precision(), ty, bits); Group::LANES]);
-        Wide { constant: Some(bits), ..self.as_type(ty, lanes) }
+        BlockValue { constant: Some(bits), ..self.as_type(ty, lanes) }
     }
 
-    fn apply(&mut self, prim: Prim, args: &[Wide]) -> Wide {
+    fn apply(&mut self, prim: Prim, args: &[BlockValue]) -> BlockValue {
         use Prim::*;
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
         match prim {
@@ -87,7 +87,7 @@ impl Algebra for Selector<'_> {
             Shl => self.op(Opcode::ShiftLeft, args),
             Shr => self.op(Opcode::ShiftRight, args),
             ToBits | FromBits => a,
-            IntMul | IntMax | IntMin | ToReal | ToInt => self.wide_integer(prim, a, b),
+            IntMul | IntMax | IntMin | ToReal | ToInt => self.int64_op(prim, a, b),
 
             _ => math::expand(self, prim, args).expect("a rare function is a call by now"),
         }
@@ -95,21 +95,21 @@ impl Algebra for Selector<'_> {
 }
 
 impl Selector<'_> {
-    fn with_mode(&mut self, opcode: Opcode, mode: u8, a: Wide) -> Wide {
+    fn with_mode(&mut self, opcode: Opcode, mode: u8, a: BlockValue) -> BlockValue {
         self.emit(Action::Plain(opcode, Some(mode)), Class::Vector, &[a], None)
     }
 
-    fn compare(&mut self, opcode: Opcode, predicate: Option<u8>, a: Wide, b: Wide) -> Wide {
+    fn compare(&mut self, opcode: Opcode, predicate: Option<u8>, a: BlockValue, b: BlockValue) -> BlockValue {
         self.emit(Action::Plain(opcode, predicate), self.mask_class(), &[a, b], None)
     }
 
-    fn logic(&mut self, on_masks: Opcode, on_vectors: Opcode, args: &[Wide]) -> Wide {
+    fn logic(&mut self, on_masks: Opcode, on_vectors: Opcode, args: &[BlockValue]) -> BlockValue {
         let opcode = if self.has_mask_registers() { on_masks } else { on_vectors };
         self.emit(Action::Plain(opcode, None), self.mask_class(), args, None)
     }
 
     /// The instruction gives `b` if either is NaN, so only a NaN in `b` needs mending.
-    fn dropping_nan(&mut self, opcode: Opcode, a: Wide, b: Wide) -> Wide {
+    fn dropping_nan(&mut self, opcode: Opcode, a: BlockValue, b: BlockValue) -> BlockValue {
         let chosen = self.op(opcode, &[a, b]);
         if b.constant.is_some_and(|bits| !f64::from_bits(bits).is_nan()) {
             return chosen;
@@ -118,8 +118,8 @@ impl Selector<'_> {
         self.select(is_number, chosen, a)
     }
 
-    fn blend(&mut self, mask: Wide, yes: Wide, no: Wide) -> Wide {
-        let masked = |this: &mut Self, opcode, sources: &[Wide]| {
+    fn blend(&mut self, mask: BlockValue, yes: BlockValue, no: BlockValue) -> BlockValue {
+        let masked = |this: &mut Self, opcode, sources: &[BlockValue]| {
             this.emit(Action::Plain(opcode, None), Class::Vector, sources, Some(mask))
         };
         match (self.has_mask_registers(), yes.constant, no.constant) {
@@ -131,26 +131,20 @@ impl Selector<'_> {
         }
     }
 
-    /// A conversion whose operand is known to be small.
-    pub fn convert_small(&mut self, prim: Prim, a: Wide) -> Wide {
-        if prim == Prim::ToReal {
-            return if self.has_all_integer_ops() {
-                self.apply(prim, &[a])
-            } else {
-                math::small_to_real(self, a)
-            };
-        }
-        let converted = if self.has_all_integer_ops() {
-            self.op(Opcode::ToInt, &[a])
-        } else {
-            math::small_to_int(self, a)
+    /// Converts between reals and integers, for an operand that is known to need no saturation.
+    pub fn convert_small(&mut self, prim: Prim, a: BlockValue) -> BlockValue {
+        let converted = match (prim, self.has_all_integer_ops()) {
+            (Prim::ToReal, true) => return self.apply(prim, &[a]),
+            (Prim::ToReal, false) => return math::small_to_real(self, a),
+            (_, true) => self.op(Opcode::ToInt, &[a]),
+            (_, false) => math::small_to_int(self, a),
         };
         let (is_number, zero) = (self.apply(Prim::Eq, &[a, a]), self.int(0));
         self.select(is_number, converted, zero)
     }
 
     /// The operations on 64-bit integers that AVX2 lacks.
-    fn wide_integer(&mut self, prim: Prim, a: Wide, b: Wide) -> Wide {
+    fn int64_op(&mut self, prim: Prim, a: BlockValue, b: BlockValue) -> BlockValue {
         match (prim, self.has_all_integer_ops()) {
             (Prim::IntMul, true) => self.op(Opcode::IntMul, &[a, b]),
             (Prim::IntMax, true) => self.op(Opcode::IntMax, &[a, b]),
@@ -184,21 +178,21 @@ impl Machine for Selector<'_> {
         self.layout.vectors.precision
     }
 
-    fn sub_product(&mut self, c: Wide, a: Wide, b: Wide) -> Wide {
+    fn sub_product(&mut self, c: BlockValue, a: BlockValue, b: BlockValue) -> BlockValue {
         self.emit(Action::MulAdd { negated: true }, Class::Vector, &[a, b, c], None)
     }
 
-    fn exp_of_sum(&mut self, x: Wide, rest: Option<Wide>) -> Wide {
+    fn exp_of_sum(&mut self, x: BlockValue, rest: Option<BlockValue>) -> BlockValue {
         if self.has_mask_registers() {
             math::exp_by_table(self, x, rest)
-        } else if self.layout.vectors.is_single() {
+        } else if self.layout.vectors.is_f32() {
             math::exp_by_polynomial(self, x, rest)
         } else {
             math::exp_by_eighths(self, x, rest)
         }
     }
 
-    fn split(&mut self, x: Wide) -> (Wide, Wide) {
+    fn split(&mut self, x: BlockValue) -> (BlockValue, BlockValue) {
         if !self.has_mask_registers() {
             return math::split_by_bits(self, x);
         }
@@ -210,7 +204,7 @@ impl Machine for Selector<'_> {
 
 impl Shuffles for Selector<'_> {
     /// AVX2 permutes across a vector only by 32 bits, so each half of the entries is a table of its own.
-    fn shuffle(&mut self, table: &[i64; 8], index: Wide) -> Wide {
+    fn shuffle(&mut self, table: &[i64; 8], index: BlockValue) -> BlockValue {
         const HIGH_HALVES: u8 = 0b1010_1010;
         let index_twice = self.op(Opcode::RepeatLowHalves, &[index]);
         let halves = [0, 32].map(|shift| {
@@ -220,15 +214,15 @@ impl Shuffles for Selector<'_> {
         self.emit(Action::Plain(Opcode::BlendHalves, Some(HIGH_HALVES)), Class::Vector, &halves, None)
     }
 
-    fn by_sign(&mut self, x: Wide, negative: Wide, positive: Wide) -> Wide {
+    fn by_sign(&mut self, x: BlockValue, negative: BlockValue, positive: BlockValue) -> BlockValue {
         self.op(Opcode::Blend, &[positive, negative, x])
     }
 }
 
 impl Permutes for Selector<'_> {
-    fn permute(&mut self, table: &[f64; 16], index: Wide) -> Wide {
-        // In single precision one vector holds the table, and serves for both values of the fifth bit.
-        let halves: [[Word; Group::LANES]; 2] = if self.layout.vectors.is_single() {
+    fn permute(&mut self, table: &[f64; 16], index: BlockValue) -> BlockValue {
+        // In `f32` one vector holds the table, and serves for both values of the fifth bit.
+        let halves: [[Word; Group::LANES]; 2] = if self.layout.vectors.is_f32() {
             bytemuck::cast([table.map(|entry| entry as f32); 2])
         } else {
             bytemuck::cast(*table)
@@ -237,7 +231,7 @@ impl Permutes for Selector<'_> {
         self.emit(Action::Overwrite(Opcode::Permute), Class::Vector, &[index, low, high], None)
     }
 
-    fn scale(&mut self, x: Wide, exponent: Wide) -> Wide {
+    fn scale(&mut self, x: BlockValue, exponent: BlockValue) -> BlockValue {
         self.op(Opcode::Scale, &[x, exponent])
     }
 }

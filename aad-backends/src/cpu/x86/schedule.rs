@@ -4,7 +4,7 @@
 //! This simulates it cycle by cycle. The first vector of the block goes as far as it can, and later ones fill
 //! its stalls. That staggers the vectors, and keeps no more of them in registers than the ports need.
 //!
-//! A body that is one long chain runs its vectors abreast instead, and spills what it must.
+//! A body that is one long chain runs its vectors in step instead, and spills what it must.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -12,7 +12,8 @@ use std::collections::{BTreeSet, BinaryHeap};
 use smallvec::SmallVec;
 
 use super::code::{Action, Body, Class, Step};
-use super::opcode::{Opcode, Vectors, Width};
+use super::opcode::Opcode;
+use crate::vector::isa::VectorType;
 
 const PORTS: u32 = 2;
 /// How many computed values may be live, for each class. Loads, constants and pins need registers too, and
@@ -24,36 +25,36 @@ const LOOK_AHEAD: usize = 24;
 /// With more operations than this for each vector, the core's window does not reach from one vector to the next.
 const WINDOW: usize = 128;
 
-/// Cycles until the result is ready, and cycles for which the divider is busy.
-fn timing(action: Action, vectors: Vectors) -> (u32, u32) {
-    let halves = if vectors.width == Width::Bits512 { 2 } else { 1 };
+/// The cycles until the result is ready, and the cycles for which the divider is busy.
+fn timing(action: Action, vectors: VectorType) -> (u32, u32) {
+    let halves = if vectors.has_avx512() { 2 } else { 1 };
     match action {
-        Action::Plain(Opcode::Div | Opcode::Sqrt, _) if vectors.is_single() => (6 + 6 * halves, 6 * halves),
+        Action::Plain(Opcode::Div | Opcode::Sqrt, _) if vectors.is_f32() => (6 + 6 * halves, 6 * halves),
         Action::Plain(Opcode::Div, _) => (6 + 8 * halves, 8 * halves),
         Action::Plain(Opcode::Sqrt, _) => (8 + 12 * halves, 12 * halves),
         Action::Plain(Opcode::Round | Opcode::IntMul, _) => (8, 0),
-        Action::Plain(opcode, _) if opcode.is_bitwise() => (1, 0),
+        Action::Plain(opcode, _) if opcode.takes_one_cycle() => (1, 0),
         Action::Gather(_) => (25, 0),
         Action::Plain(..) | Action::Overwrite(_) | Action::MulAdd { .. } => (4, 0),
         Action::Fresh(_) | Action::Store(_) | Action::AddTo { .. } => (0, 0),
     }
 }
 
-pub(super) fn schedule(body: &mut Body, vectors: Vectors) {
+pub(super) fn schedule(body: &mut Body, vectors: VectorType) {
     // A stable sort keeps each definition ahead of its uses: a step reads its own vector or an earlier one.
     if is_long_chain(body, vectors) {
         // AVX2 has half the registers.
-        let abreast = if vectors.width == Width::Bits512 { 4 } else { 2 };
-        return body.steps.sort_by_key(|step| step.vector / abreast);
+        let in_step = if vectors.has_avx512() { 4 } else { 2 };
+        return body.steps.sort_by_key(|step| step.vector / in_step);
     }
     body.steps.sort_by_key(|step| step.vector);
-    let mut simulation = Simulation::new(body, vectors);
-    let order: Vec<usize> = std::iter::from_fn(|| simulation.next()).collect();
+    let mut scheduler = ListScheduler::new(body, vectors);
+    let order: Vec<usize> = std::iter::from_fn(|| scheduler.next()).collect();
     body.steps = order.into_iter().map(|position| body.steps[position].clone()).collect();
 }
 
 /// Whether a vector alone would run less than one operation in a cycle, for longer than the core looks ahead.
-fn is_long_chain(body: &Body, vectors: Vectors) -> bool {
+fn is_long_chain(body: &Body, vectors: VectorType) -> bool {
     let mut ready_at = vec![0; body.values.len()];
     for Step { op, result, .. } in &body.steps {
         let start = op.reads().map(|value| ready_at[value as usize]).max().unwrap_or(0);
@@ -63,30 +64,32 @@ fn is_long_chain(body: &Body, vectors: Vectors) -> bool {
     length > WINDOW && ready_at.into_iter().any(|cycles| cycles as usize > length)
 }
 
-struct Simulation<'a> {
+struct ListScheduler<'a> {
     body: &'a Body,
-    vectors: Vectors,
+    vectors: VectorType,
     /// For each step, the steps that wait for it.
     followers: Vec<SmallVec<[usize; 4]>>,
     /// For each step, how many it still waits for, and the first cycle at which their results are there.
     waits: Vec<(u32, u32)>,
     /// For each computed value, how many reads are still to come.
     reads_left: Vec<u32>,
-    /// For each class; negative once values spill.
+    /// The free registers of each class, which is negative once values spill.
     free_registers: [isize; 2],
+    /// The steps whose operands have all been issued, each after the time at which they will be ready.
     pending: BinaryHeap<Reverse<(u32, usize)>>,
     ready: BTreeSet<usize>,
     ready_to_divide: BTreeSet<usize>,
-    /// In issue slots, of which a cycle has `PORTS`.
+    /// The time in issue slots, of which a cycle has `PORTS`.
     clock: u32,
     divider_free: u32,
 }
 
-impl<'a> Simulation<'a> {
-    fn new(body: &'a Body, vectors: Vectors) -> Self {
+impl<'a> ListScheduler<'a> {
+    fn new(body: &'a Body, vectors: VectorType) -> Self {
         let mut definitions = vec![None; body.values.len()];
         let mut followers = vec![SmallVec::new(); body.steps.len()];
-        let (mut waits, mut reads_left) = (vec![(0, 0); body.steps.len()], vec![0; body.values.len()]);
+        let mut waits = vec![(0, 0); body.steps.len()];
+        let mut reads_left = vec![0; body.values.len()];
         let mut last_addition = None;
         for (position, step) in body.steps.iter().enumerate() {
             let mut wait_for = |earlier: usize| {
@@ -128,7 +131,8 @@ impl<'a> Simulation<'a> {
             self.admit();
             let divisions = self.ready_to_divide.first().filter(|_| self.divider_free <= self.clock);
             let mut candidates = divisions.into_iter().chain(self.ready.iter().take(LOOK_AHEAD)).copied();
-            let chosen = candidates.find(|&step| self.fits(step)).or_else(|| self.forced());
+            let chosen =
+                candidates.find(|&step| self.fits(step)).or_else(|| self.earliest_despite_pressure());
             match chosen {
                 Some(step) => return Some(self.issue(step)),
                 None if self.pending.is_empty() && self.ready_to_divide.is_empty() => return None,
@@ -138,7 +142,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// With the registers full, only the earliest step may go: that is the way to values that free some.
-    fn forced(&self) -> Option<usize> {
+    fn earliest_despite_pressure(&self) -> Option<usize> {
         let first = self.ready.first().into_iter().chain(self.ready_to_divide.first()).min().copied()?;
         let waits_for_divider = self.ready_to_divide.contains(&first) && self.divider_free > self.clock;
         let is_earliest = self.pending.iter().all(|&Reverse((_, step))| step > first);
@@ -159,7 +163,7 @@ impl<'a> Simulation<'a> {
         self.body.values[value as usize].class
     }
 
-    /// Whether its result finds a register: a free one, or that of a value that it reads last.
+    /// Whether a step's result finds a register: a free one, or that of a value that it reads last.
     fn fits(&self, step: usize) -> bool {
         let Step { op, result, .. } = &self.body.steps[step];
         result.is_none_or(|result| {

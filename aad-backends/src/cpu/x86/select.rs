@@ -10,16 +10,16 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::assembler::GATHER_SCRATCH;
-use super::code::{Action, Area, Body, Class, Home, Location, Op, Scatter, Value};
+use super::code::{Action, Area, Body, Class, Home, Location, MachineOp, Scatter, Value};
 use super::layout::{Constants, Layout, MAX_VECTORS};
 use super::masks::fold_masks;
-use super::opcode::{Opcode, Width};
+use super::opcode::Opcode;
 use crate::Group;
 use crate::block::kernel::{Guards, UNIFORM_PADDING};
 
 /// A value on every lane of the block. One that is the same on all lanes repeats one vector.
 #[derive(Clone, Copy)]
-pub(super) struct Wide {
+pub(super) struct BlockValue {
     pub vectors: [Value; MAX_VECTORS],
     pub constant: Option<Word>,
 }
@@ -30,28 +30,21 @@ pub(super) struct Selector<'a> {
     pub body: Body,
     constants: &'a mut Constants,
     homed: FxHashMap<Home, Value>,
-    computed: FxHashMap<Op, Value>,
-    set_aside: FxHashMap<Value, usize>,
+    computed: FxHashMap<MachineOp, Value>,
+    stash: FxHashMap<Value, usize>,
 }
 
 pub(super) fn select(template: &Template, layout: Layout, guards: Guards, constants: &mut Constants) -> Body {
-    let (homed, computed, set_aside) = Default::default();
-    let mut selector = Selector {
-        layout,
-        guards,
-        body: Body { scratch: GATHER_SCRATCH, ..Body::default() },
-        constants,
-        homed,
-        computed,
-        set_aside,
-    };
-    let mut locals: Vec<Option<Wide>> = Vec::with_capacity(template.instrs.len());
+    let (homed, computed, stash) = Default::default();
+    let body = Body { scratch: GATHER_SCRATCH, ..Body::default() };
+    let mut selector = Selector { layout, guards, body, constants, homed, computed, stash };
+    let mut locals: Vec<Option<BlockValue>> = Vec::with_capacity(template.instrs.len());
     let ranges = template.ranges();
     for (&instr, &ty) in template.instrs.iter().zip(&template.types) {
         let local = |local: Local| locals[local as usize].expect("an operand is a value");
         let value = match instr {
             Instr::Prim(prim @ (Prim::ToInt | Prim::ToReal), [a, ..])
-                if layout.vectors.is_single() || ranges[a as usize].fits(SMALL_BITS) =>
+                if layout.vectors.is_f32() || ranges[a as usize].fits(SMALL_BITS) =>
             {
                 Some(selector.convert_small(prim, local(a)))
             }
@@ -65,7 +58,7 @@ pub(super) fn select(template: &Template, layout: Layout, guards: Guards, consta
 }
 
 impl Selector<'_> {
-    fn instr(&mut self, instr: Instr, ty: Type, local: impl Fn(Local) -> Wide) -> Option<Wide> {
+    fn instr(&mut self, instr: Instr, ty: Type, local: impl Fn(Local) -> BlockValue) -> Option<BlockValue> {
         match instr {
             Instr::Const(bits) => return Some(self.constant(ty, bits)),
             Instr::Load(address) => {
@@ -73,7 +66,7 @@ impl Selector<'_> {
                 return Some(self.as_type(ty, bits));
             }
             Instr::Prim(prim, _) => {
-                let args: SmallVec<[Wide; 3]> = instr.operands().into_iter().map(local).collect();
+                let args: SmallVec<[BlockValue; 3]> = instr.operands().into_iter().map(local).collect();
                 return Some(self.apply(prim, &args));
             }
             Instr::AddTerm(addend, Term { value, times, negated }) => {
@@ -99,56 +92,63 @@ impl Selector<'_> {
     }
 
     pub fn has_mask_registers(&self) -> bool {
-        self.layout.vectors.width == Width::Bits512
+        self.layout.vectors.has_avx512()
     }
 
     /// AVX2 lacks several operations on integers of 64 bits.
     pub fn has_all_integer_ops(&self) -> bool {
-        self.has_mask_registers() || self.layout.vectors.is_single()
+        self.has_mask_registers() || self.layout.vectors.is_f32()
     }
 
     pub fn mask_class(&self) -> Class {
         if self.has_mask_registers() { Class::Mask } else { Class::Vector }
     }
 
-    /// Makes each vector of a wide value in turn.
-    pub fn each(&mut self, mut vector: impl FnMut(&mut Self, usize) -> Value) -> Wide {
+    /// Makes each vector of a value in turn.
+    pub fn each(&mut self, mut vector: impl FnMut(&mut Self, usize) -> Value) -> BlockValue {
         let mut vectors = [0; MAX_VECTORS];
         for (k, value) in vectors.iter_mut().enumerate().take(self.layout.vector_count()) {
             *value = vector(self, k);
         }
-        Wide { vectors, constant: None }
+        BlockValue { vectors, constant: None }
     }
 
-    /// One instruction for each vector.
-    pub fn emit(&mut self, action: Action, class: Class, sources: &[Wide], mask: Option<Wide>) -> Wide {
+    /// Emits one instruction for each vector. Inlining it into every expansion would only slow the build.
+    #[inline(never)]
+    pub fn emit(
+        &mut self,
+        action: Action,
+        class: Class,
+        sources: &[BlockValue],
+        mask: Option<BlockValue>,
+    ) -> BlockValue {
         self.each(|this, k| {
             let sources = sources.iter().map(|source| source.vectors[k]).collect();
-            this.compute(Op { action, sources, mask: mask.map(|mask| mask.vectors[k]) }, class, k)
+            this.compute(MachineOp { action, sources, mask: mask.map(|mask| mask.vectors[k]) }, class, k)
         })
     }
 
-    /// A plain instruction from vectors to a vector.
-    pub fn op(&mut self, opcode: Opcode, sources: &[Wide]) -> Wide {
+    /// Emits a plain instruction from vectors to a vector.
+    pub fn op(&mut self, opcode: Opcode, sources: &[BlockValue]) -> BlockValue {
         self.emit(Action::Plain(opcode, None), Class::Vector, sources, None)
     }
 
-    /// The same lanes in every vector.
-    pub fn lanes(&mut self, lanes: [Word; Group::LANES]) -> Wide {
+    /// A constant with these lanes in every vector.
+    pub fn lanes(&mut self, lanes: [Word; Group::LANES]) -> BlockValue {
         let home = Home::Whole(self.constants.locate(lanes));
         self.each(|this, _| this.at_home(home))
     }
 
     /// Reads lanes of bits as a type. A mask moves to a mask register if there are any.
-    pub fn as_type(&mut self, ty: Type, bits: Wide) -> Wide {
+    pub fn as_type(&mut self, ty: Type, bits: BlockValue) -> BlockValue {
         if ty == Type::Mask && self.has_mask_registers() {
             return self.emit(Action::Plain(Opcode::VectorToMask, None), Class::Mask, &[bits], None);
         }
         bits
     }
 
-    /// Sharing equal operations is also what computes a value once if it is the same in every vector.
-    fn compute(&mut self, op: Op, class: Class, vector: usize) -> Value {
+    /// Emits an operation unless an equal one exists. So a value that is the same in every vector is computed once.
+    fn compute(&mut self, op: MachineOp, class: Class, vector: usize) -> Value {
         *self.computed.entry(op).or_insert_with_key(|op| self.body.push(op.clone(), class, vector))
     }
 
@@ -156,12 +156,12 @@ impl Selector<'_> {
         *self.homed.entry(home).or_insert_with(|| self.body.new_value(Class::Vector, Some(home)))
     }
 
-    fn load(&mut self, address: Address) -> Wide {
+    fn load(&mut self, address: Address) -> BlockValue {
         let home = if address.space == Space::Uniform { Home::Lane } else { Home::Whole };
         self.each(|this, k| this.at_home(home(this.layout.locate(address, k))))
     }
 
-    fn store(&mut self, address: Address, value: Wide) {
+    fn store(&mut self, address: Address, value: BlockValue) {
         let in_mask_registers = self.body.values[value.vectors[0] as usize].class == Class::Mask;
         let bits = if in_mask_registers { self.op(Opcode::MaskToVector, &[value]) } else { value };
         for k in 0..self.layout.vector_count() {
@@ -170,7 +170,7 @@ impl Selector<'_> {
     }
 
     /// The partial of a `chain`. A guard clears it where the seed is 0, so the same product serves both ways.
-    pub fn partial(&mut self, seed: Wide, partial: Option<Wide>) -> Option<Wide> {
+    pub fn partial(&mut self, seed: BlockValue, partial: Option<BlockValue>) -> Option<BlockValue> {
         let partial = partial?;
         let is_finite = partial.constant.is_some_and(|bits| f64::from_bits(bits).is_finite());
         if self.guards == Guards::Optional || is_finite {
@@ -180,42 +180,53 @@ impl Selector<'_> {
         Some(self.select(seeded, partial, zero))
     }
 
-    fn add_term(&mut self, sum: Value, value: Wide, partial: Option<Wide>, negated: bool, k: usize) -> Value {
+    fn add_term(
+        &mut self,
+        sum: Value,
+        value: BlockValue,
+        partial: Option<BlockValue>,
+        negated: bool,
+        k: usize,
+    ) -> Value {
         let op = match partial {
             Some(partial) => {
-                Op::new(Action::MulAdd { negated }, &[value.vectors[k], partial.vectors[k], sum])
+                MachineOp::new(Action::MulAdd { negated }, &[value.vectors[k], partial.vectors[k], sum])
             }
             None => {
                 let opcode = if negated { Opcode::Sub } else { Opcode::Add };
-                Op::new(Action::Plain(opcode, None), &[sum, value.vectors[k]])
+                MachineOp::new(Action::Plain(opcode, None), &[sum, value.vectors[k]])
             }
         };
         self.compute(op, Class::Vector, k)
     }
 
     /// The vectors of a block are summed first, so that instances wait on each other for one addition only.
-    fn accumulate(&mut self, address: Address, value: Wide, partial: Option<Wide>, negated: bool) {
+    fn accumulate(
+        &mut self,
+        address: Address,
+        value: BlockValue,
+        partial: Option<BlockValue>,
+        negated: bool,
+    ) {
         let parts = self.layout.vectors_per_group();
         for part in 0..parts {
             let mut total = value.vectors[part];
             if let Some(partial) = partial {
-                let product = Op::new(Action::Plain(Opcode::Mul, None), &[total, partial.vectors[part]]);
+                let product =
+                    MachineOp::new(Action::Plain(Opcode::Mul, None), &[total, partial.vectors[part]]);
                 total = self.compute(product, Class::Vector, part);
             }
             for k in (part + parts..self.layout.vector_count()).step_by(parts) {
                 total = self.add_term(total, value, partial, false, k);
             }
             let action = Action::AddTo { sum: self.layout.locate(address, part), negated };
-            self.body.push(
-                Op::new(action, &[total]),
-                Class::Vector,
-                self.layout.vector_count() - parts + part,
-            );
+            let last_vector = self.layout.vector_count() - parts + part;
+            self.body.push(MachineOp::new(action, &[total]), Class::Vector, last_vector);
         }
     }
 
     /// The index itself if it is below `len`, as an unsigned number, and otherwise `len - 1`.
-    fn clamp(&mut self, index: Wide, len: u32) -> Wide {
+    fn clamp(&mut self, index: BlockValue, len: u32) -> BlockValue {
         let last = self.int(i64::from(len) - 1);
         if self.has_all_integer_ops() {
             return self.op(Opcode::UnsignedMin, &[index, last]);
@@ -226,8 +237,9 @@ impl Selector<'_> {
         self.op(Opcode::Blend, &[index, last, outside])
     }
 
-    fn lookup(&mut self, first: Address, len: u32, index: Wide) -> Wide {
-        let (index, table) = (self.clamp(index, len), self.layout.locate(first, 0));
+    fn lookup(&mut self, first: Address, len: u32, index: BlockValue) -> BlockValue {
+        let index = self.clamp(index, len);
+        let table = self.layout.locate(first, 0);
         if self.has_mask_registers() && len as usize <= UNIFORM_PADDING {
             return self.lookup_in_registers(table, len, index);
         }
@@ -236,18 +248,22 @@ impl Selector<'_> {
             Class::Vector => (Class::Vector, Opcode::IntEqual),
         };
         self.each(|this, k| {
-            let zeros = this.body.push(Op::new(Action::Fresh(Opcode::Xor), &[]), Class::Vector, k);
-            let all = this.body.push(Op::new(Action::Fresh(ones), &[]), mask_class, k);
-            this.body.push(Op::new(Action::Gather(table), &[zeros, index.vectors[k], all]), Class::Vector, k)
+            let zeros = this.body.push(MachineOp::new(Action::Fresh(Opcode::Xor), &[]), Class::Vector, k);
+            let all = this.body.push(MachineOp::new(Action::Fresh(ones), &[]), mask_class, k);
+            this.body.push(
+                MachineOp::new(Action::Gather(table), &[zeros, index.vectors[k], all]),
+                Class::Vector,
+                k,
+            )
         })
     }
 
     /// Permutes whole vectors of the table, which may reach into the padding after the uniforms.
-    fn lookup_in_registers(&mut self, table: Location, len: u32, index: Wide) -> Wide {
-        let (bytes, pair) = (self.layout.vectors.bytes() as u32, 2 * self.layout.vectors.lanes() as u32);
-        // A uniform fills a word, which is two lanes in single precision.
-        let is_single = self.layout.vectors.is_single();
-        let index = if is_single { self.op(Opcode::IntAdd, &[index, index]) } else { index };
+    fn lookup_in_registers(&mut self, table: Location, len: u32, index: BlockValue) -> BlockValue {
+        let bytes = self.layout.vectors.bytes() as u32;
+        // A uniform fills a word, which is two lanes in `f32`.
+        let index =
+            if self.layout.vectors.is_f32() { self.op(Opcode::IntAdd, &[index, index]) } else { index };
         let from_pair = |this: &mut Self, first: u32| {
             let [low, high] = [first, first + 1].map(|vector| {
                 let home = Home::Whole(Location { offset: table.offset + vector * bytes, ..table });
@@ -259,29 +275,26 @@ impl Selector<'_> {
         if len as usize <= 2 * Group::LANES {
             return low;
         }
-        let (high, bit) = (from_pair(self, 2), self.int(pair.into()));
+        let high = from_pair(self, 2);
+        let bit = self.int((2 * bytes / self.layout.vectors.lane_bytes() as u32).into());
         let is_high = self.emit(Action::Plain(Opcode::TestBits, None), Class::Mask, &[index, bit], None);
         self.select(is_high, high, low)
     }
 
-    fn scatter(&mut self, first: Address, len: u32, index: Wide, value: Wide) {
+    fn scatter(&mut self, first: Address, len: u32, index: BlockValue, value: BlockValue) {
         let index = self.clamp(index, len);
         let offsets = self.with_int(Prim::Shl, index, size_of::<Group>().ilog2().into());
         for vector in 0..self.layout.vector_count() {
             let [offsets, values] =
-                [offsets, value].map(|operand| self.set_aside(operand.vectors[vector], vector));
-            self.body.scatters.push(Scatter {
-                sums: self.layout.locate(first, vector),
-                offsets,
-                values,
-                vector,
-            });
+                [offsets, value].map(|operand| self.stash(operand.vectors[vector], vector));
+            let sums = self.layout.locate(first, vector);
+            self.body.scatters.push(Scatter { sums, offsets, values, vector });
         }
     }
 
-    /// Where in scratch a value stays until the end of the instance.
-    fn set_aside(&mut self, value: Value, vector: usize) -> usize {
-        *self.set_aside.entry(value).or_insert_with(|| {
+    /// Stores a value in scratch until the end of the instance, and returns its offset there.
+    fn stash(&mut self, value: Value, vector: usize) -> usize {
+        *self.stash.entry(value).or_insert_with(|| {
             let place = self.body.scratch;
             self.body.scratch += size_of::<Group>();
             self.body.store(Location::at(Area::Scratch, place), value, vector);

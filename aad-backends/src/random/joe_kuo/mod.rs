@@ -37,7 +37,7 @@ impl Stream {
         m
     }
 
-    /// At most 24 bits.
+    /// Reads the next `width` bits, which are at most 24.
     fn take(&mut self, width: usize) -> u64 {
         let bytes = TABLE[self.position / 8..].iter().take(4);
         let word = bytes.rfold(0, |word, &byte| word << 8 | u64::from(byte)) >> (self.position % 8);

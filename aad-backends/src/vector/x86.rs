@@ -1,110 +1,104 @@
-//! The machine's registers on AVX2 and AVX-512.
+//! The registers of AVX2 and AVX-512, and the instructions of SSE2 for the portable one.
 //!
-//! Invariant: the two vector types are private, and only the functions that enable their instructions name
-//! them. That is what makes their safe methods sound.
+//! Invariant: [`Avx2`] and [`Avx512`] are named only inside functions that enable their instructions, which are
+//! the entry points of `cpu::simd` and of `random::generator`. That is what makes their safe methods sound.
 
 use std::arch::x86_64::*;
 use std::marker::PhantomData;
 
 use aad_core::ir::{Prim, Word};
 use aad_core::math::{self, Lane, Permutes};
-use aad_core::precision::Half;
 use bytemuck::cast;
 
-use super::loops::Row;
-use super::machine::{Start, execute};
-use super::vector::{BUNDLE, Bundle, Interleaved, Vector, hide};
-use crate::Group;
-use crate::block::kernel::UNIFORM_PADDING;
+use super::bundle::Interleaved;
+use super::portable::lane_by_lane;
+use super::{BASELINE_HAS_FMA, BUNDLE, Bundle, F64Vector, Vector, each, opaque};
 
-/// An [`Executor`](super::machine::Executor) for `N` groups.
-#[target_feature(enable = "avx512f,avx512dq,avx512vl,avx2,fma")]
-pub(super) unsafe fn execute_avx512<L: Lane, const N: usize>(start: &Start<'_>) {
-    // SAFETY: the caller of an `Executor` ensures the same conditions.
-    unsafe { execute::<Avx512<L>, N>(start) }
-}
-
-/// An [`Executor`](super::machine::Executor) for `N` half groups.
-#[target_feature(enable = "avx2,fma")]
-pub(super) unsafe fn execute_avx2<L: Lane, const N: usize>(start: &Start<'_>) {
-    // SAFETY: the caller of an `Executor` ensures the same conditions.
-    unsafe { execute::<Avx2<L>, N>(start) }
-}
-
-/// The longest table that [`lookup_avx512`] takes.
-pub(super) const SMALL_TABLE: usize = 4 * Group::LANES;
-
-/// One of two instructions, for lanes `L` of 64 bits or of 32. Operands and result are read as it needs them.
+/// Applies the first intrinsic if the lanes `L` have 64 bits and the second if they have 32, with any casts.
 macro_rules! by_lane {
-    ($double:expr, $single:expr; $($arg:expr),*) => {
-        if const { is_single::<L>() } { cast($single($(cast($arg)),*)) } else { cast($double($(cast($arg)),*)) }
+    ($on_f64:expr, $on_f32:expr; $($arg:expr),*) => {
+        if const { is_f32::<L>() } { cast($on_f32($(cast($arg)),*)) } else { cast($on_f64($(cast($arg)),*)) }
     };
 }
 
-const fn is_single<L>() -> bool {
-    size_of::<L>() == size_of::<Half>()
+const fn is_f32<L>() -> bool {
+    size_of::<L>() == size_of::<f32>()
 }
 
-/// A [`Loop`](super::loops::Loop) that looks a row of indices up in a table that fits in four registers.
-#[target_feature(enable = "avx512f")]
-pub(super) unsafe fn lookup_avx512<L>([out, table, index, _]: &[Row; 4], groups: usize, len: u32) {
-    const { assert!(SMALL_TABLE <= UNIFORM_PADDING) };
-    let last = len - 1;
-    // SAFETY: the caller vouches for the rows, and the padding of the uniforms covers the rest of the registers.
-    unsafe {
-        let [a, b, c, d] = table.start.cast::<[__m512i; 4]>().read_unaligned();
-        let (out, index) = (out.start.cast::<__m512i>(), index.start.cast::<__m512i>());
-        for group in 0..groups {
-            let index = index.add(group).read();
-            out.add(group).write(if const { is_single::<L>() } {
-                // Each uniform has two lanes, so the even ones of four registers fit in two.
-                let even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
-                let (low, high) =
-                    (_mm512_permutex2var_epi32(a, even, b), _mm512_permutex2var_epi32(c, even, d));
-                _mm512_permutex2var_epi32(
-                    low,
-                    _mm512_min_epu32(index, _mm512_set1_epi32(last.cast_signed())),
-                    high,
-                )
-            } else {
-                let index = _mm512_min_epu64(index, _mm512_set1_epi64(last.into()));
-                let (low, high) =
-                    (_mm512_permutex2var_epi64(a, index, b), _mm512_permutex2var_epi64(c, index, d));
-                let is_high = _mm512_test_epi64_mask(index, _mm512_set1_epi64(SMALL_TABLE as i64 / 2));
-                _mm512_mask_blend_epi64(is_high, low, high)
-            });
+/// Defines a register type whose primitives are computed by `$apply`. `$extra` overrides provided methods.
+macro_rules! register {
+    ($name:ident($raw:ty) in $class:ident if $feature:literal, $splat:ident, $apply:ident; $($extra:item)?) => {
+        #[derive(Clone, Copy)]
+        #[repr(transparent)]
+        pub(crate) struct $name<L = Word>($raw, PhantomData<L>);
+
+        impl<L: Lane> Vector for $name<L> {
+            type Lane = L;
+
+            #[inline(always)]
+            fn splat(word: Word) -> Self {
+                // SAFETY: the instructions are enabled, by this module's invariant.
+                Self(unsafe { $splat(f64::from_bits(word)) }, PhantomData)
+            }
+
+            #[inline(always)]
+            fn apply(prim: Prim, [a, b, c]: [Self; 3]) -> Self {
+                // SAFETY: the instructions are enabled, by this module's invariant.
+                Self(unsafe { $apply::<L>(prim, a.0, b.0, c.0) }, PhantomData)
+            }
+
+            #[inline(always)]
+            fn barrier(self) -> Self {
+                #[inline]
+                #[target_feature(enable = $feature)]
+                fn enabled(mut vector: $raw) -> $raw {
+                    opaque!(vector, $class);
+                    vector
+                }
+                // SAFETY: the instructions are enabled, by this module's invariant.
+                Self(unsafe { enabled(self.0) }, PhantomData)
+            }
+
+            $($extra)?
         }
-    }
+    };
 }
 
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-struct Avx512<L>(__m512d, PhantomData<L>);
-
-impl<L: Lane> Vector for Avx512<L> {
-    type Lane = L;
-
-    #[inline(always)]
-    fn splat(word: Word) -> Self {
-        // SAFETY: the instructions are enabled, by this module's invariant.
-        Self(unsafe { _mm512_set1_pd(f64::from_bits(word)) }, PhantomData)
-    }
-
-    #[inline(always)]
-    fn apply(prim: Prim, [a, b, c]: [Self; 3]) -> Self {
-        // SAFETY: the instructions are enabled, by this module's invariant.
-        Self(unsafe { avx512::<L>(prim, a.0, b.0, c.0) }, PhantomData)
-    }
-
-    #[inline(always)]
-    fn pinned(self) -> Self {
-        // SAFETY: the instructions are enabled, by this module's invariant.
-        Self(unsafe { pin_zmm(self.0) }, PhantomData)
-    }
+register!(Avx2(__m256d) in ymm_reg if "avx", _mm256_set1_pd, avx2;);
+register! {
+    Avx512(__m512d) in zmm_reg if "avx512f", _mm512_set1_pd, avx512;
 
     #[inline(always)]
     fn exp(x: Bundle<Self>) -> Bundle<Self> {
-        math::exp_by_table(&mut Interleaved(PhantomData), x, None)
+        math::exp_by_table(&mut Interleaved::new(), x, None)
+    }
+}
+
+impl F64Vector for Avx2 {
+    #[inline(always)]
+    fn widening_mul(self, other: Self) -> Self {
+        // SAFETY: the instructions are enabled, by this module's invariant.
+        Self(cast(unsafe { _mm256_mul_epu32(cast(self.0), cast(other.0)) }), PhantomData)
+    }
+
+    #[inline(always)]
+    fn exceeds(self, other: Self) -> u8 {
+        // SAFETY: the instructions are enabled, by this module's invariant.
+        unsafe { _mm256_movemask_pd(_mm256_cmp_pd::<_CMP_GT_OQ>(self.0, other.0)) as u8 }
+    }
+}
+
+impl F64Vector for Avx512 {
+    #[inline(always)]
+    fn widening_mul(self, other: Self) -> Self {
+        // SAFETY: the instructions are enabled, by this module's invariant.
+        Self(cast(unsafe { _mm512_mul_epu32(cast(self.0), cast(other.0)) }), PhantomData)
+    }
+
+    #[inline(always)]
+    fn exceeds(self, other: Self) -> u8 {
+        // SAFETY: the instructions are enabled, by this module's invariant.
+        unsafe { _mm512_cmp_pd_mask::<_CMP_GT_OQ>(self.0, other.0) }
     }
 }
 
@@ -157,33 +151,9 @@ fn avx512<L>(prim: Prim, a: __m512d, b: __m512d, c: __m512d) -> __m512d {
         IntAdd => by_lane!(_mm512_add_epi64, _mm512_add_epi32; a, b),
         IntMax => by_lane!(_mm512_max_epi64, _mm512_max_epi32; a, b),
         IntMin => by_lane!(_mm512_min_epi64, _mm512_min_epi32; a, b),
-        _ => unreachable!("the primitive has no code"),
-    }
-}
-
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-struct Avx2<L>(__m256d, PhantomData<L>);
-
-impl<L: Lane> Vector for Avx2<L> {
-    type Lane = L;
-
-    #[inline(always)]
-    fn splat(word: Word) -> Self {
-        // SAFETY: the instructions are enabled, by this module's invariant.
-        Self(unsafe { _mm256_set1_pd(f64::from_bits(word)) }, PhantomData)
-    }
-
-    #[inline(always)]
-    fn apply(prim: Prim, [a, b, c]: [Self; 3]) -> Self {
-        // SAFETY: the instructions are enabled, by this module's invariant.
-        Self(unsafe { avx2::<L>(prim, a.0, b.0, c.0) }, PhantomData)
-    }
-
-    #[inline(always)]
-    fn pinned(self) -> Self {
-        // SAFETY: the instructions are enabled, by this module's invariant.
-        Self(unsafe { pin_ymm(self.0) }, PhantomData)
+        Shl => by_lane!(_mm512_sllv_epi64, _mm512_sllv_epi32; a, b),
+        Shr => by_lane!(_mm512_srlv_epi64, _mm512_srlv_epi32; a, b),
+        _ => unreachable!("no vector code asks for this primitive"),
     }
 }
 
@@ -231,25 +201,40 @@ fn avx2<L>(prim: Prim, a: __m256d, b: __m256d, c: __m256d) -> __m256d {
         Shl => by_lane!(_mm256_sllv_epi64, _mm256_sllv_epi32; a, b),
         Shr => by_lane!(_mm256_srlv_epi64, _mm256_srlv_epi32; a, b),
         ToBits | FromBits => a,
-        _ => unreachable!("the primitive has no code"),
+        _ => unreachable!("no vector code asks for this primitive"),
     }
 }
 
-/// The primitives for which the compiler misses the best instruction of the baseline.
+/// Spells out the primitives for which the compiler misses the best instruction, and the commonest ones, which
+/// it would take seconds to rebuild from their lanes at every use.
 #[inline]
-pub(super) fn sse2<L>(prim: Prim, a: __m128d, b: __m128d) -> Option<__m128d> {
+pub(super) fn sse2<L: Lane>(prim: Prim, a: __m128d, b: __m128d, c: __m128d) -> __m128d {
+    use Prim::*;
     // SAFETY: every x86-64 has SSE2.
     unsafe {
+        let product = || -> __m128d { by_lane!(_mm_mul_pd, _mm_mul_ps; a, b) };
         let dropping_nan = |chosen| {
             let is_number = by_lane!(_mm_cmpord_pd, _mm_cmpord_ps; b, b);
             _mm_or_pd(_mm_and_pd(is_number, chosen), _mm_andnot_pd(is_number, a))
         };
         match prim {
-            Prim::AtLeast => Some(by_lane!(_mm_max_pd, _mm_max_ps; b, a)),
-            Prim::AtMost => Some(by_lane!(_mm_min_pd, _mm_min_ps; b, a)),
-            Prim::Max => Some(dropping_nan(by_lane!(_mm_max_pd, _mm_max_ps; a, b))),
-            Prim::Min => Some(dropping_nan(by_lane!(_mm_min_pd, _mm_min_ps; a, b))),
-            _ => None,
+            Add => by_lane!(_mm_add_pd, _mm_add_ps; a, b),
+            Sub => by_lane!(_mm_sub_pd, _mm_sub_ps; a, b),
+            Mul => product(),
+            Div => by_lane!(_mm_div_pd, _mm_div_ps; a, b),
+            Sqrt => by_lane!(_mm_sqrt_pd, _mm_sqrt_ps; a),
+            Fma if !BASELINE_HAS_FMA => by_lane!(_mm_add_pd, _mm_add_ps; product(), c),
+            AtLeast => by_lane!(_mm_max_pd, _mm_max_ps; b, a),
+            AtMost => by_lane!(_mm_min_pd, _mm_min_ps; b, a),
+            Max => dropping_nan(by_lane!(_mm_max_pd, _mm_max_ps; a, b)),
+            Min => dropping_nan(by_lane!(_mm_min_pd, _mm_min_ps; a, b)),
+            BitAnd => _mm_and_pd(a, b),
+            BitOr => _mm_or_pd(a, b),
+            BitXor => _mm_xor_pd(a, b),
+            // These take the count from the first lane.
+            Shl if !is_f32::<L>() => cast(_mm_sll_epi64(cast(a), cast(b))),
+            Shr if !is_f32::<L>() => cast(_mm_srl_epi64(cast(a), cast(b))),
+            _ => cast(lane_by_lane::<L>(prim, cast(a), cast(b), cast(c))),
         }
     }
 }
@@ -257,12 +242,12 @@ pub(super) fn sse2<L>(prim: Prim, a: __m128d, b: __m128d) -> Option<__m128d> {
 impl<L: Lane> Permutes for Interleaved<Avx512<L>> {
     #[inline(always)]
     fn permute(&mut self, table: &[f64; 16], mut indices: Bundle<Avx512<L>>) -> Bundle<Avx512<L>> {
-        let [low, high]: [Group; 2] = cast(*table);
+        let [low, high]: [[f64; 8]; 2] = cast(*table);
         for Avx512(vector, _) in &mut indices {
             // SAFETY: the instructions are enabled, by this module's invariant.
             *vector = unsafe {
-                if const { is_single::<L>() } {
-                    cast(_mm512_permutexvar_ps(cast(*vector), cast(Group::of_singles(&low, &high))))
+                if const { is_f32::<L>() } {
+                    cast(_mm512_permutexvar_ps(cast(*vector), cast(each!(k < 16, table[k] as f32))))
                 } else {
                     _mm512_permutex2var_pd(cast(low), cast(*vector), cast(high))
                 }
@@ -279,18 +264,4 @@ impl<L: Lane> Permutes for Interleaved<Avx512<L>> {
         }
         x
     }
-}
-
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn pin_zmm(mut vector: __m512d) -> __m512d {
-    hide!(vector, zmm_reg);
-    vector
-}
-
-#[inline]
-#[target_feature(enable = "avx")]
-fn pin_ymm(mut vector: __m256d) -> __m256d {
-    hide!(vector, ymm_reg);
-    vector
 }
