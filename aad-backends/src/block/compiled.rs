@@ -1,4 +1,4 @@
-//! The safe interface to a kernel. It allocates the memory for a block of paths, and checks it before each sweep.
+//! The safe interface to a kernel. It allocates a block's memory, and checks it before each sweep.
 
 use aad_core::ir::Word;
 use aad_core::program::{Program, Quick, Space};

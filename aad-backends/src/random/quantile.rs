@@ -1,8 +1,8 @@
 //! Turns random bits into standard normals by the inverse distribution function, with a relative error
 //! under 1e-15.
 //!
-//! The tails are those of Wichura's AS 241. The centre is a rational function of higher degree than his. It reaches
-//! far enough to leave them 2% of the draws instead of 15%.
+//! The tails are those of Wichura's AS 241. The centre is a rational function of higher degree than his. It
+//! reaches far enough to leave them 2% of the draws instead of 15%.
 //!
 //! A uniform `u` is carried as its offset `u - 1/2`, which is exact and makes the two tails mirror images.
 

@@ -38,7 +38,7 @@ pub struct Sobol {
 }
 
 impl Sobol {
-    /// QuasiRandom for paths `0..paths`, which have `slots` draws each, taken `factors` at a step.
+    /// Points for paths `0..paths`, which have `slots` draws each, taken `factors` at a step.
     ///
     /// # Errors
     /// The draws make no whole number of steps, or the sequence has too few dimensions or points.
@@ -162,7 +162,7 @@ fn scramble(keys: &RoundKeys, dimension: usize, m: &[u64]) -> Vec<ScrambledWords
     std::iter::once(shift).chain(m.iter().enumerate().map(direction)).collect()
 }
 
-/// Two random words for each scrambling. The third word of their Philox counter is 1, which no path's draws use.
+/// Two random words for each scrambling. Their Philox counter's third word is 1, which no path's draws use.
 fn random_words(keys: &RoundKeys, dimension: usize, pair: usize) -> [ScrambledWords; 2] {
     let words: [[Portable; 2]; SCRAMBLINGS / 2] = from_fn(|n| {
         let [dimension, pair, scrambling] = [dimension, pair, 2 * n].map(|word| word as u64);

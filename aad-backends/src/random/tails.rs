@@ -70,7 +70,7 @@ impl TailQueue {
         }
     }
 
-    /// Fills `packed` and `places`, and returns their length. Each round takes a lane from every vector with one left.
+    /// Fills `packed` and `places`, and returns their length. Each round takes one lane of each vector.
     fn pack(&mut self, mut count: usize) -> usize {
         let mut packed = 0;
         while count > 0 {

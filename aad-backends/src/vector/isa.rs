@@ -55,7 +55,7 @@ impl Isa {
         }
     }
 
-    /// Runs `work` with this instruction set enabled, so that the compiler may vectorise whatever is inlined into it.
+    /// Runs `work` with this instruction set enabled, so that code inlined into it may be vectorised.
     #[inline(always)]
     pub(crate) fn compile<R>(self, work: impl FnOnce() -> R) -> R {
         #[cfg(target_arch = "x86_64")]

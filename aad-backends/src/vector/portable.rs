@@ -1,7 +1,6 @@
 //! The 128-bit register that every 64-bit CPU has.
 
 use std::marker::PhantomData;
-use std::mem::transmute;
 
 use aad_core::ir::{Prim, Word};
 use aad_core::math::{Lane, Machine, OneLane};
@@ -29,14 +28,12 @@ pub(crate) struct Portable<L = Word>(Register, PhantomData<L>);
 impl<L> Portable<L> {
     #[inline(always)]
     pub fn new(words: [Word; 2]) -> Self {
-        // SAFETY: the sizes agree, and any bits are a valid register.
-        Self(unsafe { transmute::<[Word; 2], Register>(words) }, PhantomData)
+        Self(cast(words), PhantomData)
     }
 
     #[inline(always)]
     pub fn words(self) -> [Word; 2] {
-        // SAFETY: the sizes agree, and a register has no padding.
-        unsafe { transmute(self.0) }
+        cast(self.0)
     }
 }
 
@@ -73,16 +70,19 @@ impl F64Vector for Portable {
         // SAFETY: every x86-64 has SSE2.
         #[cfg(target_arch = "x86_64")]
         return Self::new(cast(unsafe { std::arch::x86_64::_mm_mul_epu32(cast(self.0), cast(other.0)) }));
-        #[cfg(not(target_arch = "x86_64"))]
-        {
-            let low = Self::splat(u32::MAX.into());
-            self.and(low).with(Prim::IntMul, other.and(low))
-        }
+        // SAFETY: every AArch64 has NEON.
+        #[cfg(target_arch = "aarch64")]
+        return Self::new(cast(unsafe {
+            use std::arch::aarch64::{vmovn_u64, vmull_u32};
+            vmull_u32(vmovn_u64(cast(self.0)), vmovn_u64(cast(other.0)))
+        }));
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        Self::new([0, 1].map(|k| (self.words()[k] & 0xFFFF_FFFF) * (other.words()[k] & 0xFFFF_FFFF)))
     }
 
     #[inline(always)]
     fn exceeds(self, other: Self) -> u8 {
-        let [a, b]: [[f64; 2]; 2] = cast([self.words(), other.words()]);
+        let [a, b]: [[f64; 2]; 2] = cast([self.0, other.0]);
         u8::from(a[0] > b[0]) | u8::from(a[1] > b[1]) << 1
     }
 }

@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 
 use aad_core::ir::{Prim, Word};
 use aad_core::math::{self, Lane, Permutes};
+use aad_core::precision::Precision::F64;
 use bytemuck::cast;
 
 use super::bundle::Interleaved;
@@ -205,35 +206,35 @@ fn avx2<L>(prim: Prim, a: __m256d, b: __m256d, c: __m256d) -> __m256d {
     }
 }
 
-/// Spells out the primitives for which the compiler misses the best instruction, and the commonest ones, which
-/// it would take seconds to rebuild from their lanes at every use.
+/// Spells out the primitives for which the compiler misses the best instruction. In `f64` it also spells out
+/// those of the generator, which the compiler would take seconds to rebuild from their lanes, and only in part.
 #[inline]
 pub(super) fn sse2<L: Lane>(prim: Prim, a: __m128d, b: __m128d, c: __m128d) -> __m128d {
     use Prim::*;
     // SAFETY: every x86-64 has SSE2.
     unsafe {
-        let product = || -> __m128d { by_lane!(_mm_mul_pd, _mm_mul_ps; a, b) };
         let dropping_nan = |chosen| {
             let is_number = by_lane!(_mm_cmpord_pd, _mm_cmpord_ps; b, b);
             _mm_or_pd(_mm_and_pd(is_number, chosen), _mm_andnot_pd(is_number, a))
         };
-        match prim {
-            Add => by_lane!(_mm_add_pd, _mm_add_ps; a, b),
-            Sub => by_lane!(_mm_sub_pd, _mm_sub_ps; a, b),
-            Mul => product(),
-            Div => by_lane!(_mm_div_pd, _mm_div_ps; a, b),
-            Sqrt => by_lane!(_mm_sqrt_pd, _mm_sqrt_ps; a),
-            Fma if !BASELINE_HAS_FMA => by_lane!(_mm_add_pd, _mm_add_ps; product(), c),
-            AtLeast => by_lane!(_mm_max_pd, _mm_max_ps; b, a),
-            AtMost => by_lane!(_mm_min_pd, _mm_min_ps; b, a),
-            Max => dropping_nan(by_lane!(_mm_max_pd, _mm_max_ps; a, b)),
-            Min => dropping_nan(by_lane!(_mm_min_pd, _mm_min_ps; a, b)),
-            BitAnd => _mm_and_pd(a, b),
-            BitOr => _mm_or_pd(a, b),
-            BitXor => _mm_xor_pd(a, b),
-            // These take the count from the first lane.
-            Shl if !is_f32::<L>() => cast(_mm_sll_epi64(cast(a), cast(b))),
-            Shr if !is_f32::<L>() => cast(_mm_srl_epi64(cast(a), cast(b))),
+        match (prim, L::PRECISION) {
+            (AtLeast, _) => by_lane!(_mm_max_pd, _mm_max_ps; b, a),
+            (AtMost, _) => by_lane!(_mm_min_pd, _mm_min_ps; b, a),
+            (Max, _) => dropping_nan(by_lane!(_mm_max_pd, _mm_max_ps; a, b)),
+            (Min, _) => dropping_nan(by_lane!(_mm_min_pd, _mm_min_ps; a, b)),
+            // With these in `f32` too, the compiler keeps part of the interpreter's accumulator on the stack.
+            (Add, F64) => _mm_add_pd(a, b),
+            (Sub, F64) => _mm_sub_pd(a, b),
+            (Mul, F64) => _mm_mul_pd(a, b),
+            (Div, F64) => _mm_div_pd(a, b),
+            (Sqrt, F64) => _mm_sqrt_pd(a),
+            (Fma, F64) if !BASELINE_HAS_FMA => _mm_add_pd(_mm_mul_pd(a, b), c),
+            (BitAnd, F64) => _mm_and_pd(a, b),
+            (BitOr, F64) => _mm_or_pd(a, b),
+            (BitXor, F64) => _mm_xor_pd(a, b),
+            // Both shifts take their count from the first lane.
+            (Shl, F64) => cast(_mm_sll_epi64(cast(a), cast(b))),
+            (Shr, F64) => cast(_mm_srl_epi64(cast(a), cast(b))),
             _ => cast(lane_by_lane::<L>(prim, cast(a), cast(b), cast(c))),
         }
     }

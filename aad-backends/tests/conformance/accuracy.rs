@@ -1,9 +1,9 @@
 //! The expanded functions against std and libm, over their whole ranges.
 
 use aad_backends::{Backend, Target};
-use aad_core::ir::{Algebra, Builder, Op, Prim, Scalar};
+use aad_core::ir::{Algebra, Prim, Scalar};
 
-use crate::harness::{Dice, outputs, ulps};
+use crate::harness::{Dice, graph_of, outputs, ulps};
 
 /// How many `f64`s a back end's result may be from the scalar function's, which has an error of its own.
 pub fn bound(backend: Backend, prim: Prim) -> u64 {
@@ -28,11 +28,7 @@ pub fn bound(backend: Backend, prim: Prim) -> u64 {
 fn check(prim: Prim, mut operands: impl FnMut(&mut Dice) -> Vec<f64>) {
     let mut dice = Dice::new(prim as u64);
     let paths: Vec<Vec<f64>> = (0..20_000).map(|_| operands(&mut dice)).collect();
-    let mut ir = Builder::default();
-    let draws: Vec<_> = (0..paths[0].len() as u32).map(|slot| ir.node(Op::Draw(slot), &[])).collect();
-    let result = ir.apply(prim, &draws);
-    ir.new_output(result);
-    let graph = ir.finish();
+    let graph = graph_of(paths[0].len(), |ir, draws| vec![ir.apply(prim, draws)]);
     for target in Target::all() {
         for (got, path) in outputs(target, &graph, &[], &paths).iter().zip(&paths) {
             let want = prim.eval(std::array::from_fn(|k| path.get(k).map_or(0, |x| x.to_word())));
@@ -45,7 +41,7 @@ fn check(prim: Prim, mut operands: impl FnMut(&mut Dice) -> Vec<f64>) {
     }
 }
 
-/// Up to `reach` in size, with every scale down to 1e-9 of it well covered.
+/// A random number up to `reach` in size, with every scale down to 1e-9 of it well covered.
 pub fn any_scale(dice: &mut Dice, reach: f64) -> f64 {
     dice.between(-reach, reach) * dice.pick(&[1.0, 1.0, 0.1, 0.01, 1e-3, 1e-9])
 }

@@ -5,12 +5,20 @@ use aad_backends::random::Draws;
 use aad_backends::{Backend, Block, Group, Sweep, Target};
 use aad_core::autodiff::tangent;
 use aad_core::ir::eval::{Evaluation, Path, evaluate};
-use aad_core::ir::{Graph, Word};
+use aad_core::ir::{Builder, Graph, Op, ValueId, Word};
 use aad_core::pipeline::Plan;
 
-/// The targets that call Rust on each block of paths.
+/// The targets that run on the CPU, where a program can call Rust.
 pub fn cpu_targets() -> Vec<Target> {
     Target::all().into_iter().filter(|target| target.backend() != Backend::Cuda).collect()
+}
+
+/// A graph with a draw for each argument, and the outputs that `build` gives.
+pub fn graph_of(draws: usize, build: impl FnOnce(&mut Builder, &[ValueId]) -> Vec<ValueId>) -> Graph {
+    let mut ir = Builder::default();
+    let draws: Vec<ValueId> = (0..draws as u32).map(|slot| ir.node(Op::Draw(slot), &[])).collect();
+    build(&mut ir, &draws).into_iter().for_each(|output| ir.new_output(output));
+    ir.finish()
 }
 
 /// The bits of every output on each path. The draws may hold any bits.
@@ -45,7 +53,7 @@ pub fn outputs(target: Target, graph: &Graph, inputs: &[Word], paths: &[Vec<f64>
     results
 }
 
-/// The mean and gradient of every output, in real inputs.
+/// Runs a graph whose inputs are all reals, for the mean and gradient of every output.
 pub fn run(
     target: Target,
     graph: &Graph,
@@ -59,14 +67,18 @@ pub fn run(
     Engine::new(graph, inputs.len(), target).map_err(Failure::Other)?.run(job)
 }
 
+/// The mean of an output, and then its mean derivative in each input.
+pub fn means(outcome: &Outcome) -> Vec<f64> {
+    [outcome.value].iter().chain(&outcome.gradient).map(|estimate| estimate.mean).collect()
+}
+
 /// Checks every target against forward mode on the graph as it was built, which shares neither the hoisting,
 /// the reverse pass nor the re-rolling with what it checks.
 pub fn assert_matches_forward_mode(graph: &Graph, inputs: &[f64], paths: &[Vec<f64>], case: &str) {
     let wanted = by_forward_mode(graph, inputs, paths);
     for target in Target::all() {
         for (outcome, want) in run(target, graph, inputs, paths).unwrap().iter().zip(&wanted) {
-            let got: Vec<f64> =
-                [outcome.value].iter().chain(&outcome.gradient).map(|estimate| estimate.mean).collect();
+            let got = means(outcome);
             // Only rounding differs: a few hundred operations on numbers near 1.
             let close =
                 got.iter().zip(want).all(|(got, want)| (got - want).abs() <= 1e-12 * want.abs().max(1.0));

@@ -7,30 +7,12 @@ use crate::accuracy::bound;
 use crate::harness::{outputs, reference, ulps};
 
 fn awkward(ty: Type) -> Vec<Word> {
-    const SIZES: [f64; 19] = [
-        0.0,
-        5e-324,
-        1e-310,
-        1e-20,
-        0.3,
-        0.49999999999999994,
-        0.5,
-        1.0,
-        1.5,
-        2.0,
-        2.5,
-        3.0,
-        709.5,
-        745.0,
-        4503599627370497.0,
-        9.3e18,
-        1e300,
-        f64::INFINITY,
-        f64::NAN,
-    ];
+    const UP_TO_ONE: [f64; 8] = [0.0, 5e-324, 1e-310, 1e-20, 0.3, 0.49999999999999994, 0.5, 1.0];
+    const ABOVE_ONE: [f64; 9] = [1.5, 2.0, 2.5, 3.0, 709.5, 745.0, 4503599627370497.0, 9.3e18, 1e300];
     const INTEGERS: [i64; 11] = [0, 1, -1, 7, -13, 63, 64, 1 << 32, (1 << 53) + 1, i64::MAX, i64::MIN];
+    let sizes = UP_TO_ONE.into_iter().chain(ABOVE_ONE).chain([f64::INFINITY, f64::NAN]);
     match ty {
-        Type::Real => SIZES.iter().flat_map(|size| [size.to_word(), (-size).to_word()]).collect(),
+        Type::Real => sizes.flat_map(|size| [size.to_word(), (-size).to_word()]).collect(),
         Type::Int => INTEGERS.map(Scalar::to_word).to_vec(),
         Type::Mask => [true, false].map(Scalar::to_word).to_vec(),
     }
@@ -48,7 +30,7 @@ fn varying(ir: &mut Builder, ty: Type, slot: usize) -> ValueId {
 }
 
 /// The primitive with every operand varying, and with each one fixed at each awkward value.
-fn graph_of(prim: Prim, types: &[Type]) -> (Graph, Vec<Word>) {
+fn graph_and_inputs(prim: Prim, types: &[Type]) -> (Graph, Vec<Word>) {
     let (mut ir, mut inputs) = (Builder::default(), Vec::new());
     let operands: Vec<ValueId> =
         types.iter().enumerate().map(|(slot, &ty)| varying(&mut ir, ty, slot)).collect();
@@ -109,7 +91,7 @@ fn every_primitive_agrees_with_std_on_awkward_operands() {
     });
     for (prim, any) in signatures {
         let types: Vec<Type> = prim.operands().iter().map(|ty| ty.unwrap_or(any)).collect();
-        let ((graph, inputs), paths) = (graph_of(prim, &types), paths_of(&types));
+        let ((graph, inputs), paths) = (graph_and_inputs(prim, &types), paths_of(&types));
         // Rare functions run std's own code on every back end, so a sample of their many pairs will do.
         let paths =
             if aad_core::math::is_inline(prim) { paths } else { paths.into_iter().take(80).collect() };

@@ -8,7 +8,7 @@ use crate::harness::{Dice, assert_matches_forward_mode, run};
 
 pub const INPUTS: usize = 6;
 
-pub struct Generator {
+pub struct RandomGraph {
     ir: Builder,
     inputs: Vec<ValueId>,
     variables: Vec<ValueId>,
@@ -16,7 +16,7 @@ pub struct Generator {
     draws: u32,
 }
 
-impl Generator {
+impl RandomGraph {
     pub fn graph(seed: u64) -> Graph {
         let (mut ir, mut dice) = (Builder::default(), Dice::new(seed));
         let inputs: Vec<ValueId> = (0..INPUTS).map(|_| ir.new_input(Type::Real)).collect();
@@ -98,7 +98,7 @@ impl Generator {
 #[test]
 fn random_graphs_match_forward_mode() {
     for seed in 0..80 {
-        let (graph, mut dice) = (Generator::graph(seed), Dice::new(!seed));
+        let (graph, mut dice) = (RandomGraph::graph(seed), Dice::new(!seed));
         let (inputs, count) = (dice.reals(INPUTS), [1, 9, 37][seed as usize % 3]);
         assert_matches_forward_mode(&graph, &inputs, &dice.paths(&graph, count), &format!("seed {seed}"));
     }
@@ -127,7 +127,7 @@ fn the_guarded_sweep_gives_the_bits_of_the_quick_one() {
         ir.finish()
     };
     for seed in 100..120 {
-        let (graph, mut dice) = (Generator::graph(seed), Dice::new(!seed));
+        let (graph, mut dice) = (RandomGraph::graph(seed), Dice::new(!seed));
         let (inputs, paths) = (dice.reals(INPUTS), dice.paths(&graph, 20));
         for target in Target::all() {
             let [quick, guarded] =

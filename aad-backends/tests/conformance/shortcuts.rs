@@ -1,7 +1,8 @@
 //! Blocks that stop early, once all of their paths have returned.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use aad_backends::Precision;
 use aad_core::ir::{Algebra, Argument, Builder, DeviceCode, Function, Graph, Op, Prim, Type, Word};
@@ -36,7 +37,7 @@ impl Function for Counter {
 }
 
 /// A walk with a drift that pays its running sum on first passing 1. The inputs are the drift and the step's
-/// size. The second output goes on from the first, so a bridge has work to do in both sweeps.
+/// size. The second output goes on from the first, so an early exit has work left in both sweeps.
 fn first_passage(counter: Arc<Counter>) -> Graph {
     let mut ir = Builder::default();
     let [drift, size] = [(); 2].map(|()| ir.new_input(Type::Real));
@@ -77,9 +78,9 @@ fn a_block_that_stops_early_stays_in_single_precision() {
     let graph = first_passage(Arc::default());
     let paths = Dice::new(7).paths(&graph, 40);
     for target in cpu_targets() {
-        let [wide, narrow] = [target, target.with_precision(Precision::F32)]
+        let [in_f64, in_f32] = [target, target.with_precision(Precision::F32)]
             .map(|target| run(target, &graph, &[0.05, 0.02], &paths).unwrap()[1].gradient[0].mean);
-        assert!((1e-12..1e-4).contains(&(narrow / wide - 1.0).abs()), "{target:?}: {narrow} for {wide}");
+        assert!((1e-12..1e-4).contains(&(in_f32 / in_f64 - 1.0).abs()), "{target:?}: {in_f32} for {in_f64}");
     }
 }
 
@@ -102,12 +103,8 @@ fn outputs_may_come_from_before_the_stop_and_repeat() {
     [0, 0, 30, 199, 199].into_iter().for_each(|step| ir.new_output(levels[step]));
     let graph = ir.finish();
     for drift in [0.3, 0.02, 0.001] {
-        assert_matches_forward_mode(
-            &graph,
-            &[drift],
-            &Dice::new(3).paths(&graph, 20),
-            &format!("drift {drift}"),
-        );
+        let paths = Dice::new(3).paths(&graph, 20);
+        assert_matches_forward_mode(&graph, &[drift], &paths, &format!("drift {drift}"));
     }
 }
 

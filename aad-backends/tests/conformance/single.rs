@@ -1,23 +1,15 @@
 //! Single precision: its functions, its integers, and the blocks that it hands back to double precision.
 
-use aad_backends::engine::{Failure, Outcome};
+use aad_backends::engine::Failure;
 use aad_backends::{Backend, Precision, Target};
-use aad_core::ir::{Algebra, Builder, Graph, Op, Prim, Scalar, Type, ValueId, Word};
+use aad_core::ir::{Algebra, Prim, Scalar, Type, ValueId, Word};
 
 use crate::accuracy::{any_scale, bound};
-use crate::harness::{Dice, outputs, reference, run};
-use crate::programs::{Generator, INPUTS};
+use crate::harness::{Dice, graph_of, means, outputs, reference, run};
+use crate::programs::{INPUTS, RandomGraph};
 
 fn targets() -> impl Iterator<Item = Target> {
     Target::all().into_iter().map(|target| target.with_precision(Precision::F32))
-}
-
-/// A graph with a draw for each argument, and the outputs that `build` gives.
-fn graph_of(draws: usize, build: impl FnOnce(&mut Builder, &[ValueId]) -> Vec<ValueId>) -> Graph {
-    let mut ir = Builder::default();
-    let draws: Vec<ValueId> = (0..draws as u32).map(|slot| ir.node(Op::Draw(slot), &[])).collect();
-    build(&mut ir, &draws).into_iter().for_each(|output| ir.new_output(output));
-    ir.finish()
 }
 
 /// Checks a primitive against double precision, rounded. The outputs stay finite, or the block would be run
@@ -98,7 +90,7 @@ fn integers_are_exact_whatever_their_size() {
             let b = constant.map_or(b, |n| ir.int(n));
             vec![ir.apply(prim, &[a, b])]
         });
-        // One path at a time for the large, so that none is hidden by another's overflow.
+        // Large values run one path at a time, so that none is hidden by another's overflow.
         let pairs = |values: &[f64]| -> Vec<Vec<f64>> {
             values.iter().flat_map(|&a| values.iter().map(move |&b| vec![a, b])).collect()
         };
@@ -142,14 +134,10 @@ fn a_lookup_finds_every_entry() {
     }
 }
 
-fn means(outcome: &Outcome) -> Vec<f64> {
-    [outcome.value].iter().chain(&outcome.gradient).map(|estimate| estimate.mean).collect()
-}
-
 #[test]
 fn random_graphs_match_double_precision() {
     for seed in 0..24 {
-        let (graph, mut dice) = (Generator::graph(seed), Dice::new(!seed));
+        let (graph, mut dice) = (RandomGraph::graph(seed), Dice::new(!seed));
         let (inputs, paths) = (dice.reals(INPUTS), dice.paths(&graph, [1, 17, 150][seed as usize % 3]));
         let wanted = run(Target::new(Backend::Simd).unwrap(), &graph, &inputs, &paths).unwrap();
         for target in targets() {

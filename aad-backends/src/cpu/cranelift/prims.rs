@@ -22,7 +22,7 @@ impl Algebra for Selector<'_, '_> {
         use Prim::*;
         let [a, b, c] = [0, 1, 2].map(|k| args[k % args.len()]);
         let Features { reals, integers, .. } = self.features;
-        // Applies one of Cranelift's instructions to each vector, read as `$ty`, with an optional first argument.
+        // Applies one of Cranelift's instructions to each vector, read as `$ty`, after any condition.
         macro_rules! emit {
             ($ty:ident, $method:ident $([$condition:expr])? ($($arg:ident),+)) => {
                 self.each($ty, [$($arg),+], &|at, [$($arg),+]| at.ins().$method($($condition,)? $($arg),+))

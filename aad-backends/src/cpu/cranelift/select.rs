@@ -217,7 +217,6 @@ pub(super) fn read_as(at: &mut FuncCursor<'_>, ty: Type, vector: Value) -> Value
     }
 }
 
-/// Builds a vector from scalars.
 pub(super) fn vector_of(at: &mut FuncCursor<'_>, lanes: &[Value]) -> Value {
     let ty = at.func.dfg.value_type(lanes[0]).by(lanes.len() as u32).expect("the scalars fill a vector");
     let first = at.ins().scalar_to_vector(ty, lanes[0]);

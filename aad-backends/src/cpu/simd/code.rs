@@ -62,7 +62,7 @@ impl From<Address> for Operand {
     }
 }
 
-/// One instruction of the machine. An opcode that needs more operands takes those of the next ops, and skips them.
+/// One instruction. An opcode that needs more operands takes those of the next ops, and skips them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(4))]
 pub(super) struct VmOp {
@@ -72,13 +72,10 @@ pub(super) struct VmOp {
     pub negated: bool,
 }
 
-/// Passes a macro the table of binary opcodes. Each line of its first part gives the opcodes for a row and for a word,
-/// and says whether the accumulator is the second operand.
-///
-/// The second part has the superinstructions, which do the same after a `LoadRow`, before a `Store`, and between the
-/// two, all in one dispatch.
-///
-/// The third has the opcodes for `outer(accumulator, inner(row, operand))`, which save a trip to memory.
+/// Passes a macro the table of binary opcodes, which has three parts:
+/// 1. Each primitive's opcodes for a row and for a word, and whether the accumulator is the second operand.
+/// 2. The superinstructions, which do the same after a `LoadRow`, before a `Store`, and between the two.
+/// 3. The opcodes for `outer(accumulator, inner(row, operand))`, which save the accumulator a trip to memory.
 macro_rules! with_binary_opcodes {
     ($consumer:ident) => {
         $consumer! {

@@ -21,7 +21,7 @@ pub(super) struct RowPointer {
     pub stride: usize,
 }
 
-/// A loop over a block. It takes the destination and three sources, the number of groups, and the length of a table.
+/// A loop over a block. It takes the destination and three sources, a number of groups and a table's length.
 ///
 /// # Safety
 /// The rows are valid for that many groups and a table for that length, and the CPU has the instruction set.
@@ -38,7 +38,6 @@ fn compiled<B: LoopBody>(vectors: VectorType) -> RowLoop {
     if vectors.is_f32() { compiled_on::<B, Half>(vectors.isa) } else { compiled_on::<B, Word>(vectors.isa) }
 }
 
-/// Compiles a body for an instruction set.
 fn compiled_on<B: LoopBody, L: Lane>(isa: Isa) -> RowLoop {
     macro_rules! with_features {
         ($($features:literal)?, $fuses:expr) => {{
@@ -59,7 +58,7 @@ fn compiled_on<B: LoopBody, L: Lane>(isa: Isa) -> RowLoop {
     }
 }
 
-/// Whether a program can hold this primitive and no opcode computes it. The outlining pass has replaced the rare
+/// Whether a program can hold this primitive and no opcode computes it. Outlining has replaced the rare
 /// functions with calls, and those listed here with simpler primitives.
 const fn needs_loop(prim: Prim) -> bool {
     use Prim::*;
@@ -67,7 +66,6 @@ const fn needs_loop(prim: Prim) -> bool {
     math::is_inline(prim) && !is_outlined && !Opcode::covers(prim)
 }
 
-/// The loop that computes a primitive.
 pub(super) fn of_prim(prim: Prim, vectors: VectorType) -> RowLoop {
     struct Choose(VectorType);
 

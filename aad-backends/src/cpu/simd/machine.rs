@@ -29,8 +29,8 @@ pub(super) struct StageArgs<'a> {
 /// Runs a stage.
 ///
 /// # Safety
-/// The CPU has the instruction set. The table leads through whole bytecode to a `Stop`. Every operand of every
-/// instance is inside its space, for a block of this function's width, and is of the kind that its opcode takes.
+/// The CPU has the instruction set. The table leads through whole templates to a `Stop`. Every operand of every
+/// instance is inside its space, for a block of this function's width, and is of the kind its opcode takes.
 pub(super) type EntryPoint = unsafe fn(&StageArgs<'_>);
 
 /// An [`EntryPoint`] for blocks of `N` groups.

@@ -5,7 +5,7 @@
 //! [`code`]. The [`machine`] runs those in vector registers, and leaves long or rare primitives to [`loops`].
 //!
 //! For `t1 = t0 * exp(u0 * z0)`, with tape rows `t`, a uniform `u0` and a draw `z0`, the ops are `LoadDraw z0`,
-//! `MulWord u0`, `Exp`, `MulRow t0` and `Store t1`. The last two then fuse into the superinstruction `MulRowStore`.
+//! `MulWord u0`, `Exp`, `MulRow t0` and `Store t1`. The last two fuse into one `MulRowStore`.
 #![allow(unsafe_code)]
 
 mod code;
@@ -43,7 +43,7 @@ pub(crate) struct Simd {
 }
 
 impl Simd {
-    /// Compiles for as wide a block as the registers hold, which is fastest even if the tape outgrows the L2 cache.
+    /// Compiles for the widest block that the registers hold, which is fastest even if the tape outgrows L2.
     pub fn new(program: Program, isa: Isa, precision: Precision) -> Self {
         let widest = if precision == Precision::F32 { widest::<Half>(isa) } else { widest::<Word>(isa) };
         Self::compile(program, VectorType { isa, precision }, widest)

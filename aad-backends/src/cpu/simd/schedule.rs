@@ -2,8 +2,10 @@
 //!
 //! A value with one reader need never be stored, if that reader comes straight after it. So the nodes are cut
 //! into trees of such values, and a tree starts only once all that it reads from other trees is there.
+//! Thus `a = x * y; b = exp(z); c = a + 1; d = c * b` runs as `a, c, b, d`, and only `c` is stored.
 //!
-//! Slow nodes, which use the divider, are the exception. They start early and their readers wait, so that other work hides them.
+//! A slow node is one that uses the divider. It ends its tree, starts early, and has its readers wait, so that
+//! other work hides it.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};

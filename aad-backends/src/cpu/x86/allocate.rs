@@ -1,7 +1,7 @@
 //! Gives values registers, and assembles each operation as soon as it has them.
 //!
-//! When registers run out, the value that is needed last is evicted (Belady's rule). One with a home in memory is
-//! just dropped; any other is spilled to scratch.
+//! When registers run out, the value that is needed last is evicted (Belady's rule). One with a home in
+//! memory is just dropped; any other is spilled to scratch.
 
 use iced_x86::Register;
 use rustc_hash::FxHashMap;
@@ -269,7 +269,7 @@ impl Allocator<'_> {
         register
     }
 
-    /// Finds a value a register. The current operation's sources have the nearest use, so they are never evicted.
+    /// Finds a register for a value. The current sources have the nearest use, so they are never evicted.
     fn define(&mut self, value: Value) -> Register {
         let bank = &self.banks[self.state(value).class as usize];
         let next_use = |held: Option<Value>| {

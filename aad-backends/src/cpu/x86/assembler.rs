@@ -11,7 +11,7 @@ use super::layout::Layout;
 use super::opcode::Opcode;
 use crate::vector::isa::VectorType;
 
-/// The argument of the entry point, which loads each field into the register at the same position in `ARGUMENTS`.
+/// The entry point loads each field into the register at the same position in [`ARGUMENTS`].
 #[repr(C)]
 pub(super) struct Arguments {
     pub uniforms: *const u8,

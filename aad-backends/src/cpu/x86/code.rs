@@ -141,4 +141,28 @@ impl Body {
     pub fn store(&mut self, location: Location, value: Value, vector: usize) {
         self.steps.push(Step { op: MachineOp::new(Action::Store(location), &[value]), result: None, vector });
     }
+
+    /// Folds each AVX-512 choice between a value and zero into the instruction that makes the value.
+    pub fn fold_masks(&mut self) {
+        let mut uses = vec![0; self.values.len()];
+        self.steps.iter().flat_map(|step| step.op.reads()).for_each(|value| uses[value as usize] += 1);
+        let mut definitions: Vec<Option<usize>> = vec![None; self.values.len()];
+        let mut folded = vec![false; self.steps.len()];
+        for position in 0..self.steps.len() {
+            let step = &self.steps[position];
+            step.result.into_iter().for_each(|result| definitions[result as usize] = Some(position));
+            if let MachineOp { action: Action::Plain(Opcode::Move, _), sources, mask: mask @ Some(_) } =
+                &step.op
+                && uses[sources[0] as usize] == 1
+                && self.values[sources[0] as usize].class == Class::Vector
+                && let Some(maker) = definitions[sources[0] as usize]
+                && let op @ MachineOp { action: Action::Plain(..), mask: None, .. } = &self.steps[maker].op
+            {
+                self.steps[position].op = MachineOp { mask: *mask, ..op.clone() };
+                folded[maker] = true;
+            }
+        }
+        let mut folded = folded.into_iter();
+        self.steps.retain(|_| folded.next() == Some(false));
+    }
 }

@@ -19,13 +19,11 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// How many vectors a group has.
     pub fn vectors_per_group(self) -> usize {
         size_of::<Group>() / self.vectors.bytes()
     }
 
-    /// How many vectors a block has.
-    pub fn vector_count(self) -> usize {
+    pub fn vectors_per_block(self) -> usize {
         self.groups * self.vectors_per_group()
     }
 

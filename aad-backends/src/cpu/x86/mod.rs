@@ -8,7 +8,6 @@ mod allocate;
 mod assembler;
 mod code;
 mod layout;
-mod masks;
 mod opcode;
 mod pins;
 mod prims;
@@ -177,7 +176,7 @@ fn executable(code: &[u8]) -> std::io::Result<Mmap> {
 fn choose_layout(program: &Program, vectors: VectorType) -> Layout {
     let layout = |groups| Layout { vectors, groups };
     let tape_bytes = |groups| program.sizes.rows * layout(groups).place_bytes(Area::Tape);
-    if layout(8).vector_count() <= MAX_VECTORS && tape_bytes(8) <= SMALL_TAPE_BYTES {
+    if layout(8).vectors_per_block() <= MAX_VECTORS && tape_bytes(8) <= SMALL_TAPE_BYTES {
         return layout(8);
     }
     layout([4, 2].into_iter().find(|&groups| tape_bytes(groups) <= MAX_DISPLACEMENT).unwrap_or(1))

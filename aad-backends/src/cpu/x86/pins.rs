@@ -39,8 +39,8 @@ impl Pins {
         }
         let mut free = registers.split_off(registers.len() / 2);
         let tape = |column| Address { space: Space::Tape, place: Place::Column(column) };
-        for pair in carried.iter().take(free.len() / layout.vector_count()) {
-            for vector in 0..layout.vector_count() {
+        for pair in carried.iter().take(free.len() / layout.vectors_per_block()) {
+            for vector in 0..layout.vectors_per_block() {
                 let register = free.pop().expect("the pairs were counted to fit");
                 let [load, store] = [pair.load, pair.store].map(|column| layout.locate(tape(column), vector));
                 chosen.pins.insert(load, Pin { register, writes_through: false });
@@ -65,7 +65,7 @@ impl Pins {
             let Instr::Load(row @ Address { space: Space::Tape, place: Place::Fixed(_) }) = *instr else {
                 continue;
             };
-            let Some(spare) = free.len().checked_sub(layout.vector_count()) else { break };
+            let Some(spare) = free.len().checked_sub(layout.vectors_per_block()) else { break };
             for (vector, register) in free.drain(spare..).enumerate() {
                 chosen.pins.insert(layout.locate(row, vector), Pin { register, writes_through: false });
                 chosen.loads.push((register, layout.locate(row, vector)));
@@ -82,7 +82,7 @@ impl Pins {
         self.pins.get(&location).copied()
     }
 
-    /// Fills the registers before the loop. A sum starts from zero, since a column may name the same one in memory.
+    /// Fills the registers before the loop. A sum starts at zero, since a column may alias it in memory.
     pub fn enter(&self, assembler: &mut Assembler) {
         for &(register, location) in &self.loads {
             assembler.load(Opcode::Move, register, location);

@@ -12,7 +12,6 @@ use smallvec::SmallVec;
 use super::assembler::GATHER_SCRATCH;
 use super::code::{Action, Area, Body, Class, Home, Location, MachineOp, Scatter, Value};
 use super::layout::{Constants, Layout, MAX_VECTORS};
-use super::masks::fold_masks;
 use super::opcode::Opcode;
 use crate::Group;
 use crate::block::kernel::{Guards, UNIFORM_PADDING};
@@ -52,7 +51,7 @@ pub(super) fn select(template: &Template, layout: Layout, guards: Guards, consta
         };
         locals.push(value);
     }
-    fold_masks(&mut selector.body);
+    selector.body.fold_masks();
     selector.body.scatters.sort_by_key(|scatter| scatter.vector);
     selector.body
 }
@@ -104,10 +103,9 @@ impl Selector<'_> {
         if self.has_mask_registers() { Class::Mask } else { Class::Vector }
     }
 
-    /// Makes each vector of a value in turn.
     pub fn each(&mut self, mut vector: impl FnMut(&mut Self, usize) -> Value) -> BlockValue {
         let mut vectors = [0; MAX_VECTORS];
-        for (k, value) in vectors.iter_mut().enumerate().take(self.layout.vector_count()) {
+        for (k, value) in vectors.iter_mut().enumerate().take(self.layout.vectors_per_block()) {
             *value = vector(self, k);
         }
         BlockValue { vectors, constant: None }
@@ -147,7 +145,7 @@ impl Selector<'_> {
         bits
     }
 
-    /// Emits an operation unless an equal one exists. So a value that is the same in every vector is computed once.
+    /// Emits an operation unless an equal one exists, so a value that all vectors share is computed once.
     fn compute(&mut self, op: MachineOp, class: Class, vector: usize) -> Value {
         *self.computed.entry(op).or_insert_with_key(|op| self.body.push(op.clone(), class, vector))
     }
@@ -164,7 +162,7 @@ impl Selector<'_> {
     fn store(&mut self, address: Address, value: BlockValue) {
         let in_mask_registers = self.body.values[value.vectors[0] as usize].class == Class::Mask;
         let bits = if in_mask_registers { self.op(Opcode::MaskToVector, &[value]) } else { value };
-        for k in 0..self.layout.vector_count() {
+        for k in 0..self.layout.vectors_per_block() {
             self.body.store(self.layout.locate(address, k), bits.vectors[k], k);
         }
     }
@@ -216,11 +214,11 @@ impl Selector<'_> {
                     MachineOp::new(Action::Plain(Opcode::Mul, None), &[total, partial.vectors[part]]);
                 total = self.compute(product, Class::Vector, part);
             }
-            for k in (part + parts..self.layout.vector_count()).step_by(parts) {
+            for k in (part + parts..self.layout.vectors_per_block()).step_by(parts) {
                 total = self.add_term(total, value, partial, false, k);
             }
             let action = Action::AddTo { sum: self.layout.locate(address, part), negated };
-            let last_vector = self.layout.vector_count() - parts + part;
+            let last_vector = self.layout.vectors_per_block() - parts + part;
             self.body.push(MachineOp::new(action, &[total]), Class::Vector, last_vector);
         }
     }
@@ -284,7 +282,7 @@ impl Selector<'_> {
     fn scatter(&mut self, first: Address, len: u32, index: BlockValue, value: BlockValue) {
         let index = self.clamp(index, len);
         let offsets = self.with_int(Prim::Shl, index, size_of::<Group>().ilog2().into());
-        for vector in 0..self.layout.vector_count() {
+        for vector in 0..self.layout.vectors_per_block() {
             let [offsets, values] =
                 [offsets, value].map(|operand| self.stash(operand.vectors[vector], vector));
             let sums = self.layout.locate(first, vector);
