@@ -7,7 +7,7 @@ use aad_core::pipeline::Plan;
 use aad_core::program::{Narrowed, Program};
 use aad_core::{Error, ErrorKind};
 
-use crate::block::single::Single;
+use crate::block::mixed::MixedPrecision;
 #[cfg(feature = "cranelift")]
 use crate::cpu::cranelift::Cranelift;
 use crate::cpu::interpreter::Interpreter;
@@ -185,11 +185,12 @@ impl Target {
     /// The back end cannot hold or run this program.
     pub fn compile(self, program: Program) -> Result<Compiled, Error> {
         let narrowed = if self.precision == Precision::F32 { program.narrowed() } else { None };
-        let Some(Narrowed { program: narrow, types }) = narrowed else {
+        let Some(Narrowed { program: narrowed, types }) = narrowed else {
             return self.kernel(program, Precision::F64);
         };
-        let (narrow, wide) = (self.kernel(narrow, Precision::F32)?, self.compile_for_one_group(program));
-        Ok(Compiled::single(Single { narrow, wide, types, isa: self.isa }))
+        let in_f32 = self.kernel(narrowed, Precision::F32)?;
+        let fallback = self.compile_for_one_group(program);
+        Ok(Compiled::mixed(MixedPrecision { in_f32, fallback, types, isa: self.isa }))
     }
 
     fn kernel(self, program: Program, precision: Precision) -> Result<Compiled, Error> {

@@ -5,7 +5,7 @@ use aad_core::program::{Program, Quick, Space};
 
 use super::group::Group;
 use super::kernel::{Guards, Kernel, MAX_LANES, Memory, UNIFORM_PADDING};
-use super::single::{F32Tape, Single};
+use super::mixed::{F32Tape, MixedPrecision};
 
 /// A program compiled for one back end.
 pub struct Compiled(Code);
@@ -14,7 +14,7 @@ enum Code {
     /// A kernel that works on the caller's memory as it is.
     Direct(Box<dyn Kernel>),
     /// A kernel in `f32` whose values are converted on the way in and out, and its fallback in `f64`.
-    F32(Box<Single>),
+    F32(Box<MixedPrecision>),
 }
 
 /// The values that are the same on every path of a run.
@@ -73,7 +73,7 @@ impl Compiled {
         Self::checked(Code::Direct(Box::new(kernel)))
     }
 
-    pub(crate) fn single(code: Single) -> Self {
+    pub(crate) fn mixed(code: MixedPrecision) -> Self {
         Self::checked(Code::F32(Box::new(code)))
     }
 
@@ -94,7 +94,7 @@ impl Compiled {
     pub fn program(&self) -> &Program {
         match &self.0 {
             Code::Direct(kernel) => kernel.program(),
-            Code::F32(code) => code.wide.program(),
+            Code::F32(code) => code.fallback.program(),
         }
     }
 
@@ -158,12 +158,12 @@ impl Compiled {
     /// # Errors
     /// A called function failed; the sweep stops there.
     pub fn run(&self, sweep: Sweep, block: &mut Block<'_>) -> Result<(), CallFailed> {
-        self.run_with_rounded(sweep, block, || None)
+        self.run_with_f32_draws(sweep, block, || None)
     }
 
     /// [`Compiled::run`] for draws that may already exist in `f32` too, with sixteen paths to a group and
     /// the same stride. Only a program in `f32` calls `rounded`.
-    pub(crate) fn run_with_rounded<'a>(
+    pub(crate) fn run_with_f32_draws<'a>(
         &self,
         sweep: Sweep,
         block: &mut Block<'_>,

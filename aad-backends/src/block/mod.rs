@@ -6,4 +6,4 @@
 pub(crate) mod compiled;
 pub(crate) mod group;
 pub(crate) mod kernel;
-pub(crate) mod single;
+pub(crate) mod mixed;

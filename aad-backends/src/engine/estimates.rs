@@ -98,7 +98,7 @@ impl Estimator<'_> {
                 }
             }
         }
-        let (value, gradient) = self.isa.compile(
+        let (value, gradient) = self.isa.vectorised(
             #[inline(always)]
             || estimates(&self.batches, &sums, number),
         )?;

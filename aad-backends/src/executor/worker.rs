@@ -97,7 +97,7 @@ impl<'a> Worker<'a> {
     /// Adds the right totals to the left ones, and keeps their memory.
     pub fn add(&mut self, left: &mut [Totals], right: PerProgram<Totals>) {
         for (number, (left, mut right)) in left.iter_mut().zip(right).enumerate() {
-            self.programs[number].executor.isa.compile(
+            self.programs[number].executor.isa.vectorised(
                 #[inline(always)]
                 || left.take_from(&mut right),
             );
@@ -122,7 +122,7 @@ impl<'a> BoundProgram<'a> {
     }
 
     fn check_finite(&self, totals: &Totals) -> Result<(), Fault> {
-        let output = self.executor.isa.compile(
+        let output = self.executor.isa.vectorised(
             #[inline(always)]
             || totals.first_not_finite(),
         );
@@ -147,17 +147,17 @@ impl<'a> BoundProgram<'a> {
             false => (Sweep::Forward, Sweep::Reverse),
         };
         let run = |sweep, tape: &mut Tape, sums: &mut [_]| {
-            let rounded =
-                || Some(request.source.in_place(&paths, compiled.lanes())?.rounded_from(paths.start));
+            let f32_draws =
+                || Some(request.source.in_place(&paths, compiled.lanes())?.f32_groups_from(paths.start));
             let block = &mut Block { uniforms, draws, draw_stride, tape, sums };
-            let swept = compiled.run_with_rounded(sweep, block, rounded);
+            let swept = compiled.run_with_f32_draws(sweep, block, f32_draws);
             swept.map_err(|CallFailed(cause)| Fault::Panic(Some(cause)))
         };
 
         // The forward sweep adds to no sum, so it can be handed those of any reverse sweep.
         run(forward, tape, totals.adjoints_mut(0))?;
         let (rows, groups) = (compiled.outputs(tape), compiled.groups());
-        isa.compile(
+        isa.vectorised(
             #[inline(always)]
             || totals.add_values(rows, groups, count),
         );

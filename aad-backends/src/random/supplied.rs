@@ -84,7 +84,7 @@ impl Draws {
     }
 
     /// The groups rounded to `f32`, starting at this path, which is a multiple of 16.
-    pub(crate) fn rounded_from(&self, path: u64) -> &[Group] {
+    pub(crate) fn f32_groups_from(&self, path: u64) -> &[Group] {
         let rounded = self.rounded.get_or_init(|| {
             let mut rounded = vec![Group::default(); self.groups.len() / 2];
             Group::draws_to_f32(&self.groups, self.per_path, self.per_path, &mut rounded);

@@ -57,7 +57,7 @@ impl Isa {
 
     /// Runs `work` with this instruction set enabled, so that code inlined into it may be vectorised.
     #[inline(always)]
-    pub(crate) fn compile<R>(self, work: impl FnOnce() -> R) -> R {
+    pub(crate) fn vectorised<R>(self, work: impl FnOnce() -> R) -> R {
         #[cfg(target_arch = "x86_64")]
         {
             #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx2,fma")]

@@ -13,11 +13,11 @@ use super::group::Group;
 use crate::vector::isa::Isa;
 
 /// A program compiled in both precisions.
-pub(crate) struct Single {
+pub(crate) struct MixedPrecision {
     /// The program in `f32`, each of whose groups holds sixteen paths.
-    pub narrow: Compiled,
+    pub in_f32: Compiled,
     /// The fallback in `f64`, which runs on one group of paths at a time.
-    pub wide: Compiled,
+    pub fallback: Compiled,
     pub types: Types,
     pub isa: Isa,
 }
@@ -41,14 +41,14 @@ pub(super) struct F32Tape {
     has_f64_forward: bool,
 }
 
-impl Single {
+impl MixedPrecision {
     pub(super) fn groups(&self) -> usize {
-        2 * self.narrow.groups()
+        2 * self.in_f32.groups()
     }
 
     pub(super) fn tape(&self) -> F32Tape {
-        let sums = vec![Group::default(); self.narrow.program().sizes.sums];
-        F32Tape { tape: self.narrow.tape(), sums, ..F32Tape::default() }
+        let sums = vec![Group::default(); self.in_f32.program().sizes.sums];
+        F32Tape { tape: self.in_f32.tape(), sums, ..F32Tape::default() }
     }
 
     pub(super) fn run(
@@ -59,11 +59,11 @@ impl Single {
     ) -> Result<(), CallFailed> {
         let mut own = block.tape.in_f32.take().expect("the tape was made for this program");
         let mut buffer = std::mem::take(&mut own.draws);
-        let slots = self.narrow.program().sizes.draws;
+        let slots = self.in_f32.program().sizes.draws;
         let is_forward = matches!(sweep, Sweep::Forward | Sweep::QuickForward);
         if rounded.is_none() && is_forward {
-            buffer.resize(slots * self.narrow.groups(), Group::default());
-            self.isa.compile(
+            buffer.resize(slots * self.in_f32.groups(), Group::default());
+            self.isa.vectorised(
                 #[inline(always)]
                 || Group::draws_to_f32(block.draws, block.draw_stride, slots, &mut buffer),
             );
@@ -93,7 +93,7 @@ impl Single {
             self.sweep_f64(Sweep::Forward, block, own)?;
             for (output, row) in self.output_rows(block.tape).enumerate() {
                 for (to, tape) in row.iter_mut().zip(&own.f64_tapes) {
-                    *to = self.wide.output(tape, output)[0];
+                    *to = self.fallback.output(tape, output)[0];
                 }
             }
         }
@@ -111,13 +111,13 @@ impl Single {
             self.seeds_to_f32(block.tape, &mut own.tape);
             if self.sweep_f32(sweep, uniforms, draws, own) {
                 let sums: &[f32] = cast_slice(&own.sums[..own.sums.len() - 1]);
-                let are_finite = self.isa.compile(
+                let are_finite = self.isa.vectorised(
                     #[inline(always)]
                     || sums.iter().fold(true, |all, sum| all & sum.is_finite()),
                 );
                 // A NaN from the quick sweep goes to the caller, who then asks for the guarded one.
                 if are_finite || (sweep == Sweep::QuickReverse && sums.iter().any(|sum| sum.is_nan())) {
-                    self.isa.compile(
+                    self.isa.vectorised(
                         #[inline(always)]
                         || add_sums(sums, block.sums),
                     );
@@ -130,7 +130,7 @@ impl Single {
         }
         for (seed, row) in self.seed_rows(block.tape).enumerate() {
             for (tape, from) in own.f64_tapes.iter_mut().zip(row) {
-                self.wide.seed(tape, seed)[0] = *from;
+                self.fallback.seed(tape, seed)[0] = *from;
             }
         }
         self.sweep_f64(sweep, block, own)
@@ -142,16 +142,16 @@ impl Single {
         let (draws, draw_stride) = draws;
         let overflows = sums.len() - 1;
         sums[if sweep == Sweep::Forward { overflows } else { 0 }..].fill(Group::default());
-        let swept = self.narrow.run(sweep, &mut Block { uniforms, draws, draw_stride, tape, sums });
+        let swept = self.in_f32.run(sweep, &mut Block { uniforms, draws, draw_stride, tape, sums });
         swept.is_ok() && cast_slice::<_, Word>(&sums[overflows].0).iter().all(|&count| count == 0)
     }
 
     fn sweep_f64(&self, sweep: Sweep, block: &mut Block<'_>, own: &mut F32Tape) -> Result<(), CallFailed> {
-        own.f64_tapes.resize_with(self.groups(), || self.wide.tape());
+        own.f64_tapes.resize_with(self.groups(), || self.fallback.tape());
         let Block { uniforms, draw_stride, .. } = *block;
         for (group, tape) in own.f64_tapes.iter_mut().enumerate() {
             let draws = &block.draws[group * draw_stride..];
-            self.wide.run(sweep, &mut Block { uniforms, draws, draw_stride, tape, sums: block.sums })?;
+            self.fallback.run(sweep, &mut Block { uniforms, draws, draw_stride, tape, sums: block.sums })?;
         }
         own.has_f64_forward = true;
         Ok(())
@@ -162,8 +162,8 @@ impl Single {
         let types = &self.types.outputs;
         let mut are_usable = true;
         for (output, (row, &ty)) in self.output_rows(to).zip(types).enumerate() {
-            let lanes: &[Half] = cast_slice(self.narrow.output(from, output));
-            are_usable &= self.isa.compile(
+            let lanes: &[Half] = cast_slice(self.in_f32.output(from, output));
+            are_usable &= self.isa.vectorised(
                 #[inline(always)]
                 || match ty {
                     Type::Real => row_to_f64(Type::Real, lanes, row, |lane| f32::from_bits(lane).is_finite()),
@@ -176,8 +176,8 @@ impl Single {
 
     fn seeds_to_f32(&self, from: &Tape, to: &mut Tape) {
         for (seed, row) in self.seed_rows(from).enumerate() {
-            let to: &mut [f32] = cast_slice_mut(self.narrow.seed(to, seed));
-            self.isa.compile(
+            let to: &mut [f32] = cast_slice_mut(self.in_f32.seed(to, seed));
+            self.isa.vectorised(
                 #[inline(always)]
                 || to.iter_mut().zip(cast_slice::<_, f64>(row)).for_each(|(to, &from)| *to = from as f32),
             );
@@ -185,11 +185,11 @@ impl Single {
     }
 
     fn seed_rows<'a>(&self, tape: &'a Tape) -> impl Iterator<Item = &'a [Group]> + use<'a> {
-        tape.rows.chunks_exact(self.groups()).take(self.wide.program().sizes.seeds)
+        tape.rows.chunks_exact(self.groups()).take(self.fallback.program().sizes.seeds)
     }
 
     fn output_rows<'a>(&self, tape: &'a mut Tape) -> impl Iterator<Item = &'a mut [Group]> + use<'a> {
-        tape.rows.chunks_exact_mut(self.groups()).skip(self.wide.program().sizes.seeds)
+        tape.rows.chunks_exact_mut(self.groups()).skip(self.fallback.program().sizes.seeds)
     }
 }
 
