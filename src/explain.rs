@@ -2,8 +2,8 @@
 
 use aad_backends::engine::Fault;
 use aad_core::ir::eval::{Evaluation, Path, evaluate};
-use aad_core::ir::{Graph, Op, Prim, Scalar, Span, Type, ValueId};
-use aad_core::{Error, ErrorKind, autodiff};
+use aad_core::ir::{Graph, Op, Prim, Scalar, Type, ValueId};
+use aad_core::{Error, ErrorKind, pipeline};
 
 /// What an error may refer to.
 #[derive(Clone, Copy)]
@@ -110,7 +110,7 @@ impl Subject<'_> {
         let active: Vec<bool> = (0..signature.inputs.len()).map(|k| k == input).collect();
         let seed = |k: usize| path.seeds.get(k).copied().unwrap_or(f64::from(k == output));
         let seeds: Vec<f64> = (0..signature.outputs as usize).map(seed).collect();
-        let graph = &autodiff::reverse(self.graph, &active).ok()?;
+        let graph = &pipeline::adjoint(self.graph, &active).ok()?;
         let evaluation = &evaluate(graph, Path { seeds: &seeds, ..path });
         let trail = Trail { graph, evaluation, names: self.names };
         evaluation.failure.clone().or_else(|| trail.error(Op::Accumulate(input as u32), what))
@@ -152,13 +152,10 @@ impl Trail<'_> {
             (Op::Prim(Prim::Select), &[mask, yes, no]) => {
                 Some(if bool::from_word(word(mask)) { yes } else { no })
             }
-            (Op::Prim(Prim::Max | Prim::Min | Prim::AtLeast | Prim::AtMost), args) => {
+            (Op::Prim(prim), args) if prim.is_limit() => {
                 args.iter().copied().find(|&arg| word(arg) == word(id))
             }
-            (Op::Gather, &[table, index]) => {
-                let entries = self.graph.args(table);
-                Some(entries[Span { first: 0, len: entries.len() as u32 }.at(word(index))])
-            }
+            (Op::Gather, &[table, index]) => Some(self.graph.entry_at(table, word(index))),
             (_, args) => {
                 let bad = args.iter().copied().filter(|&arg| self.is_bad(arg));
                 bad.min_by_key(|&arg| (!self.real(arg).is_nan(), arg))

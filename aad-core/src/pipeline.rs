@@ -1,14 +1,102 @@
-//! The order of the passes: from a recorded graph to the three things that a run executes.
+//! Every pass in order, for every way from a recorded graph to a program.
 //!
-//! A run evaluates the prologue once, runs a program on every block of paths, and sweeps the epilogue over
-//! each batch's sums to turn them into the inputs' adjoints.
+//! A pricer takes its payoff through these steps. The second and the third are optional.
+//!
+//! | Step | Functions | What comes out |
+//! |---|---|---|
+//! | 1. Clean up | [`simplify_recording`], [`strip_marks`] | The graph that defines the payoff, and that checks and errors evaluate. |
+//! | 2. Smooth | [`untangle`], a pilot run, [`smooth`], [`finish_smoothing`] | The same values, with ramps in place of the jumps that the pilot chose. |
+//! | 3. Forward mode | [`tangents`] | The values and their derivatives along a direction. |
+//! | 4. Plan | [`Plan::new`] | A draw-free prologue, a body with its reverse sweep, and an epilogue. |
+//! | 5. Lower | [`Plan::value_program`], [`Plan::risk_program`], [`Plan::whole_program`] | Loops that a back end can compile. |
+//!
+//! A run evaluates the prologue once, runs the program on every block of paths, and sweeps the epilogue over each
+//! batch's sums to turn them into the inputs' adjoints.
+//!
+//! Three ways branch off this one:
+//!
+//! - A row of the Hessian is the gradient of a tangent. Its graph goes through step 2 for the payoff's jumps, then
+//!   [`hessian_tangent`], then step 2 again for the kinks, which are the tangent's jumps, and on to step 4.
+//! - Exported Rust source has no prologue, so [`standalone_program`] takes the place of steps 4 and 5.
+//! - Some graphs never become programs. A custom op's rule goes through [`simplify_rule`] and is inlined by
+//!   differentiation, and the result of [`adjoint`] is evaluated one path at a time.
+//!
+//! Debug builds verify the graph after each pass, and name the pass that broke it.
 
-use crate::ir::{Graph, Op};
+use std::borrow::Borrow;
+use std::sync::Arc;
+
+use crate::ir::{Graph, Op, Prim};
+use crate::jumps::{self, Edges, Kernel, Outputs, Smoothed};
 use crate::passes::{self, Hoisted};
 use crate::program::{Program, reroll};
 use crate::{Error, Site, autodiff, math};
 
-/// A payoff, split and differentiated.
+/// Removes a recording's dead code. The marks, which are the attributes of its conditions, stay for [`untangle`].
+pub fn simplify_recording(recorded: &Graph) -> Graph {
+    verified("simplify", passes::simplify(verified("record", recorded)))
+}
+
+/// A simplified graph without its marks. If it has none, it is not copied.
+pub fn strip_marks(marked: &Arc<Graph>) -> Arc<Graph> {
+    without_marks(marked).map_or_else(|| marked.clone(), Arc::new)
+}
+
+/// Simplifies the recording of a custom op's rule. Rules are never smoothed, so its marks go at once.
+pub fn simplify_rule(recorded: &Graph) -> Graph {
+    without_marks(recorded).unwrap_or_else(|| simplify_recording(recorded))
+}
+
+/// Puts a graph that still has its marks into the form in which edges are found and smoothed.
+pub fn untangle(marked: &Graph) -> Graph {
+    verified("untangle", jumps::untangle(marked))
+}
+
+/// Gives ramps to the `chosen` groups of an untangled graph's edges. The marks stay, for a second round of smoothing.
+pub fn smooth(
+    untangled: &Graph,
+    edges: &Edges,
+    chosen: &[bool],
+    kernel: Kernel,
+    outputs: Outputs,
+) -> Smoothed {
+    let smoothed = jumps::smooth(untangled, edges, chosen, kernel, outputs);
+    verified("smooth", &smoothed.graph);
+    smoothed
+}
+
+/// Removes the marks after the last round of smoothing.
+pub fn finish_smoothing(smoothed: Graph) -> Graph {
+    without_marks(&smoothed).unwrap_or(smoothed)
+}
+
+/// The graph whose gradient is a row of the Hessian. It has twice the inputs, and its outputs are the derivatives along
+/// the second half of them, which must be 0 except for the inputs in `rows`.
+///
+/// # Errors
+/// A derivative must pass through a call that has no rule.
+pub fn hessian_tangent(smoothed: &Graph, rows: &[usize]) -> Result<Graph, Error> {
+    Ok(verified("tangent", jumps::slopes(smoothed, rows)?))
+}
+
+/// Forward mode in the first `differentiable` inputs. The second half of the inputs is a direction, and the second half
+/// of the outputs holds the derivatives along it.
+///
+/// # Errors
+/// A derivative must pass through a call that has no rule.
+pub fn tangents(graph: &Graph, differentiable: usize) -> Result<Graph, Error> {
+    Ok(verified("tangent", autodiff::tangent(graph, &leading_inputs(graph, differentiable))?))
+}
+
+/// Reverse mode: the graph with a seed for each output, and the adjoint of each `active` input `i` added to sum `i`.
+///
+/// # Errors
+/// A derivative must pass through a call that has no rule.
+pub fn adjoint(graph: &Graph, active: &[bool]) -> Result<Graph, Error> {
+    Ok(verified("reverse", autodiff::reverse(graph, active)?))
+}
+
+/// A payoff, split into its draw-free work and its work on each path, and differentiated.
 pub struct Plan {
     /// The draw-free work. It has the payoff's inputs, and each program's inputs are its first outputs.
     pub prologue: Graph,
@@ -20,7 +108,7 @@ pub struct Plan {
 
 /// The reverse of a prologue, with a lane for each batch.
 pub struct Epilogue {
-    /// It has the payoff's inputs, and its outputs are the program's inputs.
+    /// The prologue's partial derivatives. This graph has the payoff's inputs, and its outputs are the program's inputs.
     pub partials: Graph,
     /// Its seeds are the sums of [`Plan::risk_program`], and sum `i` is the adjoint of the payoff's input `i`.
     pub program: Program,
@@ -34,30 +122,34 @@ impl Plan {
     /// # Errors
     /// A derivative must pass through a call that has no rule.
     pub fn new(graph: &Graph, differentiable: usize) -> Result<Self, Error> {
-        let active: Vec<bool> = (0..graph.signature().inputs.len()).map(|k| k < differentiable).collect();
-        let Hoisted { prologue, body } = passes::hoist(graph);
-        let body_with_adjoint = autodiff::reverse(&body, &autodiff::active_outputs(&prologue, &active))?;
+        let active = leading_inputs(graph, differentiable);
+        let (prologue, body) = verified_parts("hoist", passes::hoist(graph));
+        let body_with_adjoint = adjoint(&body, &autodiff::active_outputs(&prologue, &active))?;
+
+        // The epilogue's partial derivatives are the same for every batch, so it is split as the payoff was.
         let gradient = autodiff::gradient(&prologue, &active, &seeded_outputs(&body_with_adjoint))?;
-        let Hoisted { prologue: partials, body: sweep } = passes::hoist(&gradient.graph);
-        let epilogue = Epilogue { partials, program: program_of(&sweep), flattened: gradient.flattened };
-        let Hoisted { prologue, body: body_with_adjoint } = passes::rehoist(prologue, &body_with_adjoint);
+        let (partials, sweep) = verified_parts("hoist", passes::hoist(verified("gradient", &gradient.graph)));
+        let epilogue =
+            Epilogue { partials, program: lower(&sweep, math::is_inline), flattened: gradient.flattened };
+
+        let (prologue, body_with_adjoint) =
+            verified_parts("rehoist", passes::rehoist(prologue, &body_with_adjoint));
         Ok(Self { prologue, epilogue, body, body_with_adjoint })
     }
 
-    /// The program for the outputs alone. One more output, the last, is a mask of the paths that trap.
+    /// The program for the outputs alone, and the mask of the paths that trap.
     pub fn value_program(&self) -> Program {
-        program_of(&self.body)
+        lower(&self.body, math::is_inline)
     }
 
     /// [`Plan::value_program`] with a reverse sweep, which adds the adjoint of its input `i` to sum `i`.
     pub fn risk_program(&self) -> Program {
-        program_of(&self.body_with_adjoint)
+        lower(&self.body_with_adjoint, math::is_inline)
     }
 
     /// Either program with every primitive left inline, for a target that has its own math library.
     pub fn whole_program(&self, greeks: bool) -> Program {
-        let body = if greeks { &self.body_with_adjoint } else { &self.body };
-        reroll(&passes::outline(&autodiff::without_rules(body), |_| true))
+        lower(if greeks { &self.body_with_adjoint } else { &self.body }, |_| true)
     }
 }
 
@@ -67,12 +159,27 @@ impl Plan {
 /// # Errors
 /// A derivative must pass through a call that has no rule.
 pub fn standalone_program(graph: &Graph, differentiable: usize) -> Result<Program, Error> {
-    let active: Vec<bool> = (0..graph.signature().inputs.len()).map(|k| k < differentiable).collect();
-    let with_adjoint = autodiff::reverse(&passes::simplify(&passes::without_tables(graph)), &active)?;
-    Ok(reroll(&passes::outline(&autodiff::without_rules(&with_adjoint), |_| true)))
+    let graph = verified("without_tables", passes::without_tables(graph));
+    let graph = verified("simplify", passes::simplify(&graph));
+    Ok(lower(&adjoint(&graph, &leading_inputs(&graph, differentiable))?, |_| true))
 }
 
-/// Which of the prologue's outputs the paths give an adjoint.
+/// The last passes, for a graph that will not be differentiated again. Back ends verify the program in every build.
+fn lower(body: &Graph, is_inline: fn(Prim) -> bool) -> Program {
+    let body = verified("without_rules", autodiff::without_rules(body));
+    reroll(&verified("outline", passes::outline(&body, is_inline)))
+}
+
+fn without_marks(graph: &Graph) -> Option<Graph> {
+    jumps::without_marks(graph).map(|graph| verified("without_marks", graph))
+}
+
+/// For each input, whether it is among the first `count`.
+fn leading_inputs(graph: &Graph, count: usize) -> Vec<bool> {
+    (0..graph.signature().inputs.len()).map(|input| input < count).collect()
+}
+
+/// For each of the prologue's outputs, whether the paths give it an adjoint.
 fn seeded_outputs(body: &Graph) -> Vec<bool> {
     let mut seeded = vec![false; body.signature().sums as usize];
     for id in body.ids() {
@@ -85,6 +192,14 @@ fn seeded_outputs(body: &Graph) -> Vec<bool> {
     seeded
 }
 
-fn program_of(body: &Graph) -> Program {
-    reroll(&passes::outline(&autodiff::without_rules(body), math::is_inline))
+/// Hands back the graph that a pass gave, after verifying it in a debug build.
+fn verified<G: Borrow<Graph>>(pass: &str, graph: G) -> G {
+    if cfg!(debug_assertions) {
+        graph.borrow().verify().unwrap_or_else(|error| panic!("`{pass}` gave a malformed graph: {error}"));
+    }
+    graph
+}
+
+fn verified_parts(pass: &str, Hoisted { prologue, body }: Hoisted) -> (Graph, Graph) {
+    (verified(pass, prologue), verified(pass, body))
 }

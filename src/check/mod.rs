@@ -52,13 +52,13 @@ pub(crate) fn recording(model: &Model, inputs: &[Word], plain: &Plain<'_>, place
             continue;
         }
         let got: Vec<f64> = evaluation.outputs.iter().copied().map(f64::from_word).collect();
-        let want = replay(plain, &draws, got.len()).map_err(|cause| mismatch(cause + place))?;
+        let want = replay(plain, &draws, got.len()).map_err(|mismatch| mismatch.error(place))?;
         // Rounding is costly to work out, and the two nearly always have the same bits.
         if got != want
-            && let Some(cause) =
+            && let Some(mismatch) =
                 difference(model, &got, &want, &Rounding::of(&model.graph, &evaluation, Precision::F64))
         {
-            return Err(mismatch(cause + place));
+            return Err(mismatch.error(place));
         }
     }
     Ok(())
@@ -81,7 +81,7 @@ pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Resul
         if let Some(failure) = evaluation.failure {
             return Err(failure.on_path(path));
         }
-        let plain = replay(plain, &draws, got.len()).map_err(|cause| mismatch(cause).on_path(path))?;
+        let plain = replay(plain, &draws, got.len()).map_err(|mismatch| mismatch.error("").on_path(path))?;
         let rounding = Rounding::of(&model.graph, &evaluation, Precision::F64);
         let single =
             (precision == Precision::F32).then(|| Rounding::of(&model.graph, &evaluation, precision));
@@ -90,8 +90,9 @@ pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Resul
         let in_back_end = single.as_ref().unwrap_or(&rounding);
         let of_back_end = difference(model, &got, &plain, in_back_end);
         let of_graph = difference(model, &exact, &plain, &rounding);
-        if let Some(cause) = of_graph.or(of_back_end.clone().filter(|_| !in_back_end.may_branch_otherwise)) {
-            return Err(mismatch(cause).on_path(path));
+        if let Some(mismatch) = of_graph.or(of_back_end.clone().filter(|_| !in_back_end.may_branch_otherwise))
+        {
+            return Err(mismatch.error("").on_path(path));
         }
         // In single precision, a path that may have taken another branch has other Greeks too.
         if of_back_end.is_none() && !single.as_ref().is_some_and(|single| single.may_branch_otherwise) {
@@ -113,51 +114,72 @@ fn means(model: &Model, together: &[Outcome], alone: &[Vec<f64>]) -> Result<(), 
         let agreement = AGREEMENT / f64::EPSILON * epsilon(model.engine.target().precision());
         if (got - want).abs() > agreement * shares.map(f64::abs).sum::<f64>() + f64::MIN_POSITIVE {
             let what = model.subject().result(output, None);
-            return Err(mismatch(format!(
-                "{what} is {got:?} over several paths, but their mean is {want:?}"
-            )));
+            return Err(Mismatch::Mean { what, got, want }.error(""));
         }
     }
     Ok(())
 }
 
 /// The plain function's outputs on these draws, if it takes them all and gives as many outputs as the graph.
-fn replay(plain: &Plain<'_>, draws: &[f64], outputs: usize) -> Result<Vec<f64>, String> {
+fn replay(plain: &Plain<'_>, draws: &[f64], outputs: usize) -> Result<Vec<f64>, Mismatch> {
     let mut rng = Rng::from_draws(draws);
     let values = call(plain, &mut rng)?;
     for (what, plain, compiled) in [("draws", rng.taken(), draws.len()), ("outputs", values.len(), outputs)] {
         if plain != compiled {
-            return Err(format!(
-                "the compiled payoff has {compiled} {what}, but the plain function has {plain}"
-            ));
+            return Err(Mismatch::Count { what, compiled, plain });
         }
     }
     Ok(values)
 }
 
-fn call(plain: &Plain<'_>, rng: &mut Rng) -> Result<Vec<f64>, String> {
-    catch_unwind(AssertUnwindSafe(|| plain(rng))).map_err(|payload| {
-        format!("the plain function panics ({}) where the compiled payoff does not", panic_text(&*payload))
-    })
+fn call(plain: &Plain<'_>, rng: &mut Rng) -> Result<Vec<f64>, Mismatch> {
+    catch_unwind(AssertUnwindSafe(|| plain(rng)))
+        .map_err(|payload| Mismatch::Panic(panic_text(&*payload).to_owned()))
 }
 
-/// Describes the first output that differs by more than rounding.
-fn difference(model: &Model, got: &[f64], want: &[f64], rounding: &Rounding) -> Option<String> {
+/// The first output that differs by more than rounding.
+fn difference(model: &Model, got: &[f64], want: &[f64], rounding: &Rounding) -> Option<Mismatch> {
     let agrees = |output: usize| {
         let (got, want) = (got[output], want[output]);
         let tolerance = AGREEMENT * got.abs().min(want.abs()) + rounding.outputs[output] + f64::MIN_POSITIVE;
         got == want || (got.is_nan() && want.is_nan()) || (got - want).abs() <= tolerance
     };
     let output = (0..got.len()).find(|&output| !agrees(output))?;
-    let what = model.subject().result(output, None);
-    Some(format!("{what} is {:?} when compiled, but {:?} from the plain function", got[output], want[output]))
+    Some(Mismatch::Value { what: model.subject().result(output, None), got: got[output], want: want[output] })
 }
 
-fn mismatch(cause: String) -> Error {
-    Error::new(ErrorKind::Mismatch, cause).help(
-        "a payoff must depend on its market and its draws alone: look for a call that reads a clock, a \
-         counter, a global or its own random numbers, and move that into the market. Look too for a \
-         hand-written `Clone`, or a method that hides a differentiable trait's, with no \
-         `#[differentiable]`. If there is none, this is a bug in aad-compiler. `.unchecked()` makes `build` skip this check",
-    )
+/// A way in which the compiled payoff differs from the plain function. `what` names the thing that differs.
+#[derive(Clone)]
+enum Mismatch {
+    Panic(String),
+    Count { what: &'static str, compiled: usize, plain: usize },
+    Value { what: String, got: f64, want: f64 },
+    Mean { what: String, got: f64, want: f64 },
+}
+
+impl Mismatch {
+    /// The error to report. `place` says at which market this happened, and may be empty.
+    fn error(self, place: &str) -> Error {
+        let cause = match self {
+            Self::Panic(text) => {
+                format!("the plain function panics ({text}) where the compiled payoff does not")
+            }
+            Self::Count { what, compiled, plain } => {
+                format!("the compiled payoff has {compiled} {what}, but the plain function has {plain}")
+            }
+            Self::Value { what, got, want } => {
+                format!("{what} is {got:?} when compiled, but {want:?} from the plain function")
+            }
+            Self::Mean { what, got, want } => {
+                format!("{what} is {got:?} over several paths, but their mean is {want:?}")
+            }
+        };
+        Error::new(ErrorKind::Mismatch, cause + place).help(
+            "a payoff must depend on its market and its draws alone: look for a call that reads a clock, a \
+             counter, a global or its own random numbers, and move that into the market. Look too for a \
+             hand-written `Clone`, or a method that hides a differentiable trait's, with no \
+             `#[differentiable]`. If there is none, this is a bug in aad-compiler. `.unchecked()` makes \
+             `build` skip this check",
+        )
+    }
 }

@@ -5,7 +5,7 @@
 
 use aad_core::autodiff::rules;
 use aad_core::ir::eval::Evaluation;
-use aad_core::ir::{Graph, Numbers, Op, Prim, Scalar, Span, Type, ValueId, Word};
+use aad_core::ir::{Graph, Numbers, Op, Prim, Scalar, Type, ValueId, Word};
 use aad_core::jumps::Step;
 
 use crate::Precision;
@@ -89,11 +89,7 @@ impl Trial<'_> {
             Op::Const(_) | Op::Input(_) | Op::Draw(_) if self.precision == Precision::F32 => {
                 self.own_error(value)
             }
-            Op::Gather => {
-                let entries = self.graph.args(args[0]);
-                let chosen = Span { first: 0, len: entries.len() as u32 }.at(self.values[args[1].index()]);
-                self.errors[entries[chosen].index()]
-            }
+            Op::Gather => self.errors[self.graph.entry_at(args[0], self.values[args[1].index()]).index()],
             _ => 0.0,
         };
         if error.is_finite() { error } else { 0.0 }

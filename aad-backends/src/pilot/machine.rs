@@ -1,8 +1,8 @@
 //! Evaluates a graph on a block of paths, and lets the caller read or change each node's values on the way.
 
-use aad_core::ir::{Argument, Graph, Op, Prim, PrimVisitor, Scalar, Span, ValueId, Word};
+use aad_core::ir::eval::Evaluator;
+use aad_core::ir::{Graph, Op, Scalar, ValueId, Word};
 use aad_core::jumps::Edge;
-use rustc_hash::FxHashMap;
 
 /// How many paths a block has.
 pub(super) const LANES: usize = 32;
@@ -73,133 +73,48 @@ impl Visit<'_> {
     }
 }
 
+/// An evaluator, with the rows that hold its live values.
 pub(super) struct Machine<'a> {
     graph: &'a Graph,
     slots: &'a Slots,
-    inputs: &'a [Word],
     rows: Vec<Row>,
-    outputs: Vec<Row>,
-    /// The lanes on which a trap has fired or a call has failed.
-    failed: Row,
-    /// All the results of each call that has several.
-    results: FxHashMap<ValueId, Vec<Word>>,
+    evaluator: Evaluator<'a, LANES>,
 }
 
 impl<'a> Machine<'a> {
     pub fn new(graph: &'a Graph, slots: &'a Slots, inputs: &'a [Word]) -> Self {
-        let (rows, outputs) =
-            (vec![[0; LANES]; slots.count], vec![[0; LANES]; graph.signature().outputs as usize]);
-        Self { graph, slots, inputs, rows, outputs, failed: [0; LANES], results: FxHashMap::default() }
+        Self {
+            graph,
+            slots,
+            rows: vec![[0; LANES]; slots.count],
+            evaluator: Evaluator::new(graph, inputs, &[]),
+        }
     }
 
-    /// Runs the first `nodes` nodes. `draw` takes a lane and a slot.
+    /// Runs the first `nodes` nodes. `draw` takes a lane and the number of a draw.
     pub fn run(
         &mut self,
         nodes: usize,
         draw: impl Fn(usize, usize) -> f64,
         mut visit: impl FnMut(Visit<'_>),
     ) {
-        self.failed = [0; LANES];
+        self.evaluator.failed = [0; LANES];
         for id in self.graph.ids().take(nodes) {
-            let mut result = match self.graph.op(id) {
-                Op::Draw(slot) => std::array::from_fn(|lane| draw(lane, slot as usize).to_word()),
-                _ => self.compute(id),
-            };
-            visit(Visit { id, result: &mut result, args: self.args(id) });
+            let row = |id| &self.rows[self.slots.of_node(id)];
+            let mut result = self.evaluator.compute(id, row, &draw);
+            let args = self.graph.args(id);
+            let args = [0, 1, 2].map(|k| row(args.get(k).or(args.last()).copied().unwrap_or(id)));
+            visit(Visit { id, result: &mut result, args });
             self.rows[self.slots.of_node(id)] = result;
         }
     }
 
     /// The outputs of one lane after a whole run. They are NaN if it failed.
     pub fn outputs(&self, lane: usize) -> Vec<f64> {
-        let value = |row: &Row| if self.failed[lane] == 0 { f64::from_word(row[lane]) } else { f64::NAN };
-        self.outputs.iter().map(value).collect()
-    }
-
-    #[inline]
-    fn row(&self, id: ValueId) -> &Row {
-        &self.rows[self.slots.of_node(id)]
-    }
-
-    #[inline]
-    fn args(&self, id: ValueId) -> [&Row; 3] {
-        let args = self.graph.args(id);
-        [0, 1, 2].map(|k| self.row(args.get(k).or(args.last()).copied().unwrap_or(id)))
-    }
-
-    #[inline]
-    fn compute(&mut self, id: ValueId) -> Row {
-        let args = self.graph.args(id);
-        match self.graph.op(id) {
-            Op::Prim(prim) => return prim.dispatch(EachLane(self.args(id))),
-            Op::Const(bits) => return [bits; LANES],
-            Op::Input(index) => return [self.inputs[index as usize]; LANES],
-            Op::Gather => {
-                let (entries, index) = (self.graph.args(args[0]), self.row(args[1]));
-                let span = Span { first: 0, len: entries.len() as u32 };
-                return std::array::from_fn(|lane| self.row(entries[span.at(index[lane])])[lane]);
-            }
-            Op::Call(function) => return self.call(id, function as usize),
-            Op::Custom(_) => return self.result_of_op(id, 0).expect("the node is an op"),
-            Op::Extra(k) => {
-                let of_call =
-                    || std::array::from_fn(|lane| self.results[&args[0]][k as usize * LANES + lane]);
-                return self.result_of_op(id, k as usize).unwrap_or_else(of_call);
-            }
-            Op::Output(index) => self.outputs[index as usize] = *self.row(args[0]),
-            Op::Trap(_) => {
-                self.failed = std::array::from_fn(|lane| self.failed[lane] | self.row(args[0])[lane])
-            }
-            Op::Table | Op::SkipDraw(_) => {}
-            op @ (Op::Draw(_) | Op::Seed(_) | Op::Lookup(_) | Op::Accumulate(_) | Op::Scatter(_)) => {
-                panic!("a pilot does not compute {op:?}")
-            }
-        }
-        [0; LANES]
-    }
-
-    fn result_of_op(&self, id: ValueId, index: usize) -> Option<Row> {
-        self.graph.custom(id).map(|custom| *self.row(custom.results[index]))
-    }
-
-    fn call(&mut self, id: ValueId, function: usize) -> Row {
-        let (function, args) = (&self.graph.signature().functions[function], self.graph.args(id));
-        let live: Row = std::array::from_fn(|lane| self.row(args[0])[lane] & !self.failed[lane]);
-        let argument = |&arg: &ValueId| match self.row(arg) {
-            row if row.iter().all(|&word| word == row[0]) && !self.graph.varies(arg) => {
-                Argument::Same(row[0])
-            }
-            row => Argument::PerPath(row),
-        };
-        let args: Vec<Argument<'_>> = args[1..].iter().map(argument).collect();
-        let mut results = vec![0; function.results().len() * LANES];
-        let mut failed = self.failed;
-        if function.call(Argument::PerPath(&live), &args, &mut results).is_err() {
-            // The error does not say which lane is at fault, so each is tried alone.
-            for lane in (0..LANES).filter(|&lane| live[lane] != 0) {
-                let args: Vec<Argument<'_>> = args.iter().map(|arg| Argument::Same(arg.lane(lane))).collect();
-                let mut alone = vec![0; function.results().len()];
-                failed[lane] =
-                    function.call(Argument::Same(live[lane]), &args, &mut alone).is_err().to_word();
-                results[lane..].iter_mut().step_by(LANES).zip(alone).for_each(|(to, from)| *to = from);
-            }
-        }
-        self.failed = failed;
-        let first = std::array::from_fn(|lane| results[lane]);
-        if results.len() > LANES {
-            self.results.insert(id, results);
-        }
-        first
-    }
-}
-
-struct EachLane<'a>([&'a Row; 3]);
-
-impl PrimVisitor for EachLane<'_> {
-    type Output = Row;
-
-    fn visit<const INDEX: usize>(self) -> Row {
-        let [a, b, c] = self.0;
-        std::array::from_fn(|lane| Prim::ALL[INDEX].eval([a[lane], b[lane], c[lane]]))
+        let Evaluator { outputs, failed, .. } = &self.evaluator;
+        outputs
+            .iter()
+            .map(|row| if failed[lane] == 0 { f64::from_word(row[lane]) } else { f64::NAN })
+            .collect()
     }
 }

@@ -18,7 +18,8 @@ mod survey;
 mod widths;
 
 use aad_core::ir::{Graph, Word};
-use aad_core::jumps::{Edges, untangle};
+use aad_core::jumps::Edges;
+use aad_core::pipeline;
 
 use self::machine::{LANES, Machine, Slots};
 pub use self::nans::DroppedNan;
@@ -36,13 +37,22 @@ pub struct Pilot {
     edges: Edges,
     slots: Slots,
     differentiable: usize,
+    /// What one path counts for in the budget.
+    cost: usize,
 }
 
 impl Pilot {
     /// Prepares a graph whose first `differentiable` inputs have Greeks.
     pub fn new(graph: &Graph, differentiable: usize) -> Self {
-        let graph = untangle(graph);
-        Self { edges: Edges::of(&graph, differentiable), slots: Slots::of(&graph), graph, differentiable }
+        let graph = pipeline::untangle(graph);
+        let cost = graph.ids().map(|id| graph.op(id).cost() as usize).sum();
+        Self {
+            edges: Edges::of(&graph, differentiable),
+            slots: Slots::of(&graph),
+            graph,
+            differentiable,
+            cost,
+        }
     }
 
     /// The graph in the form that the edges refer to.
@@ -61,7 +71,7 @@ impl Pilot {
 
     /// How many paths the budget allows, in whole blocks and within these limits.
     fn affordable(&self, least: usize, most: usize) -> usize {
-        (BUDGET / self.graph.len()).next_multiple_of(LANES).clamp(least, most)
+        (BUDGET / self.cost).next_multiple_of(LANES).clamp(least, most)
     }
 }
 

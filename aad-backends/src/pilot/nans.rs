@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use aad_core::ir::{Graph, Op, Prim, Scalar, Span, Type, ValueId};
+use aad_core::ir::{Graph, Op, Prim, Scalar, Type, ValueId};
 
 use super::machine::{LANES, Slots, Visit};
 
@@ -85,10 +85,8 @@ impl<'a> NanTracker<'a> {
                 (of_any(args).filter(|_| !settles(0) && !settles(1)), false)
             }
             (Op::Prim(prim), args) => (of_any(args), !prim.is_limit()),
-            (Op::Gather, &[table, index]) => {
-                let entries = graph.args(table);
-                (of(index).or(of(entries[Span { first: 0, len: entries.len() as u32 }.at(word(1))])), false)
-            }
+            (Op::Gather, &[table, index]) => (of(index).or(of(graph.entry_at(table, word(1)))), false),
+            (Op::NoSmooth | Op::RampWidth | Op::StopGradient, args) => (of_any(args), false),
             // A call's first argument is the mask of the paths that make it.
             (Op::Call(_), args) => (of_any(&args[1..]), true),
             (Op::Extra(_), args) => (of_any(&graph.args(args[0])[1..]), true),

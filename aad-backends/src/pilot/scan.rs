@@ -4,7 +4,7 @@
 //! keeps its size is followed back through the graph to where it starts.
 
 use aad_core::ir::{Op, Prim, Scalar, Type, ValueId, Word};
-use aad_core::jumps::{RAMP, feeds};
+use aad_core::jumps::feeds;
 
 use super::machine::{LANES, Machine, Row, Visit};
 use super::sample::Draws;
@@ -58,7 +58,7 @@ impl Pilot {
 
     /// Each node that was seen to leap, with each output that it carried along.
     pub fn leaps(&self, inputs: &[Word]) -> Vec<Leap> {
-        let walks = (Self::MOST_SCANNED / self.graph.len().max(1)).min(MOST_WALKS);
+        let walks = (Self::MOST_SCANNED / self.cost.max(1)).min(MOST_WALKS);
         if walks == 0 || self.graph.signature().draws == 0 {
             return Vec::new();
         }
@@ -130,7 +130,7 @@ impl Pilot {
             if causes().next().is_none() {
                 let is_edge = self.edges.all.binary_search_by_key(&id, |edge| edge.node).is_ok();
                 let is_arithmetic = matches!(graph.op(id), Op::Prim(_)) && graph.ty(id) == Type::Real;
-                if is_edge || !is_arithmetic || graph.site(id) == RAMP || seen[id.index()].is_excused {
+                if is_edge || !is_arithmetic || graph.origin(id).is_ramp || seen[id.index()].is_excused {
                     return None;
                 }
                 origin = origin.or(Some(id));

@@ -14,6 +14,7 @@ pub(crate) fn active_nodes(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
             Op::Input(index) => active_inputs[index as usize],
             Op::Lookup(span) => active_inputs[span.places()].contains(&true),
             Op::Prim(prim) => has_slope[prim as usize] && any_active(graph.args(id)),
+            Op::StopGradient => false,
             _ => any_active(graph.sources(id)),
         };
         active[id.index()] = reached && graph.ty(id) == Type::Real;
@@ -24,13 +25,7 @@ pub(crate) fn active_nodes(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
 /// For each output, whether a change in an active input can reach it.
 pub fn active_outputs(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
     let active = active_nodes(graph, active_inputs);
-    let mut outputs = vec![false; graph.signature().outputs as usize];
-    for id in graph.ids() {
-        if let Op::Output(index) = graph.op(id) {
-            outputs[index as usize] = active[id.index()];
-        }
-    }
-    outputs
+    graph.output_nodes().iter().map(|id| active[id.index()]).collect()
 }
 
 /// The error for a derivative that must pass through a result of a call.

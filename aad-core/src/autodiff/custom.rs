@@ -7,9 +7,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::ir::{Algebra, Builder, Graph, Op, Prim, Rule, Scalar, Type, ValueId};
-use crate::passes::inline::inline;
-use crate::passes::rewrite::Rewrite;
-use crate::passes::simplify;
+use crate::passes::{bypass, inline};
 use crate::{Error, ErrorKind};
 
 /// The same values, with each custom node replaced by the results that it passes on.
@@ -17,12 +15,7 @@ pub fn without_rules(graph: &Graph) -> Cow<'_, Graph> {
     if !graph.ids().any(|id| matches!(graph.op(id), Op::Custom(_))) {
         return Cow::Borrowed(graph);
     }
-    let mut rewrite = Rewrite::new(graph, graph.signature().clone());
-    rewrite.each(|rewrite, id| match graph.result_behind(id) {
-        Some(result) => rewrite.set(id, rewrite.value(result)),
-        None => rewrite.copy(id),
-    });
-    Cow::Owned(simplify(&rewrite.new.finish()))
+    Cow::Owned(bypass(graph, |id| graph.result_behind(id)))
 }
 
 /// Which inputs of a custom node are active, unless an attribute is.

@@ -33,8 +33,7 @@ fn crosses_segments(graph: &Graph) -> Vec<bool> {
     crosses
 }
 
-/// Whether it takes a few vector instructions at most. A frozen value, which comes from bits, is stored, since the
-/// sweep needs nothing else of what made it.
+/// Whether a primitive takes a few vector instructions at most.
 fn is_cheap(prim: Prim) -> bool {
     use Prim::*;
     matches!(prim, Add | Sub | Mul | Neg | Abs | Copysign | Max | Min | AtLeast | AtMost | Chain | Gate)

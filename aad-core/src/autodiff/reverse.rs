@@ -11,8 +11,7 @@ use super::recompute::recomputed_nodes;
 use super::rules::Slope;
 use super::{custom, rules};
 use crate::ir::{Algebra, Graph, Op, Prim, Signature, Type, ValueId};
-use crate::passes::rewrite::Rewrite;
-use crate::passes::simplify;
+use crate::passes::{Rewrite, simplify};
 use crate::{Error, Site};
 
 /// The graph with its outputs as they are, a seed for each, and the adjoint of input `i` added to sum `i`.
@@ -74,7 +73,7 @@ impl<'a> Reverse<'a> {
         let mut reads = vec![0; graph.len()];
         graph.ids().flat_map(|id| graph.args(id)).for_each(|arg| reads[arg.index()] += 1);
         Self {
-            rewrite: Rewrite::new(graph, signature),
+            rewrite: Rewrite::with_signature(graph, signature),
             purpose,
             active: active_nodes(graph, active_inputs),
             recomputed: recomputed_nodes(graph),
@@ -99,7 +98,7 @@ impl<'a> Reverse<'a> {
             self.rewrite.new.start_segment();
             self.copies = FxHashMap::default();
             for id in segment.rev() {
-                self.rewrite.new.at(graph.site(id));
+                self.rewrite.new.at(graph.origin(id));
                 self.pull_back(id, seeded)?;
             }
             self.flush_inputs();
@@ -198,9 +197,9 @@ impl<'a> Reverse<'a> {
         for (position, &entry) in entries.iter().enumerate() {
             if self.active[entry.index()] {
                 let ir = &mut self.rewrite.new;
-                let (chosen, zero) =
-                    (crate::passes::hoist::selects(ir, index, position, entries.len()), ir.real(0.0));
-                let share = ir.select(chosen, seed, zero);
+                let is_chosen = ir.selects(index, position, entries.len());
+                let zero = ir.real(0.0);
+                let share = ir.select(is_chosen, seed, zero);
                 self.add(entry, share);
             }
         }
@@ -247,8 +246,8 @@ impl<'a> Reverse<'a> {
     fn flush_inputs(&mut self) {
         for (id, index) in self.touched_inputs.drain(..) {
             let adjoint = self.adjoints[id.index()].take().expect("a touched input has an adjoint");
-            let site = self.rewrite.new.graph().site(adjoint);
-            self.rewrite.new.at(site).effect(Op::Accumulate(index), &[adjoint]);
+            let origin = self.rewrite.new.graph().origin(adjoint);
+            self.rewrite.new.at(origin).effect(Op::Accumulate(index), &[adjoint]);
         }
     }
 }

@@ -9,8 +9,7 @@ use super::rules::Slope;
 use super::{custom, rules};
 use crate::Error;
 use crate::ir::{Algebra, Graph, Op, Prim, Signature, Span, Type, ValueId};
-use crate::passes::rewrite::Rewrite;
-use crate::passes::simplify;
+use crate::passes::{Rewrite, simplify};
 
 /// The graph with twice the inputs, outputs and sums: the second half of each is the tangent of the first.
 /// The tangents of inactive inputs must be given as 0.
@@ -49,7 +48,7 @@ pub(crate) fn tangent_with(
     let wanted = wanted_tangents(graph, &active)?;
 
     let mut tangents = Tangents(vec![None; graph.len()]);
-    let mut rewrite = Rewrite::new(graph, signature);
+    let mut rewrite = Rewrite::with_signature(graph, signature);
     let mut from_rules = FxHashMap::<ValueId, Vec<Option<ValueId>>>::default();
     let mut failure = None;
     rewrite.each(|rewrite, id| {
@@ -109,6 +108,7 @@ impl Tangents {
             Op::Accumulate(index) => (Op::Accumulate(old.sums + index), 0..1),
             Op::Scatter(span) => (Op::Scatter(shifted(span, old.sums)), 1..2),
             Op::Const(_) | Op::Draw(_) | Op::Seed(_) | Op::Trap(_) | Op::SkipDraw(_) => return None,
+            Op::NoSmooth | Op::RampWidth | Op::StopGradient => return None,
             Op::Call(_) | Op::Custom(_) | Op::Extra(_) => unreachable!("their tangents come from rules"),
         };
         let mut args = rewrite.args(id);

@@ -8,18 +8,18 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::cse::{Known, Table, find_or_enter};
 use super::graph::Node;
-use super::known::{Known, Table, find_or_enter};
 use super::loops::{Loops, Position};
 use super::{
-    Algebra, Function, Graph, IntRange, Op, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word,
+    Algebra, Function, Graph, IntRange, Op, Origin, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word,
 };
-use crate::site::{RAMP, Site};
+use crate::Site;
 
 /// A graph under construction. Constants and primitives come from its [`Algebra`] methods.
 pub struct Builder {
     graph: Graph,
-    site: Site,
+    origin: Origin,
     is_pinned: bool,
     everywhere: Known,
     in_segment: Table,
@@ -43,7 +43,7 @@ impl Builder {
         Self {
             message_ids: signature.messages.iter().cloned().zip(0..).collect(),
             graph: Graph { signature, ..Graph::default() },
-            site: Location::caller(),
+            origin: Location::caller().into(),
             is_pinned: false,
             everywhere: Known::default(),
             in_segment: Table::default(),
@@ -82,12 +82,17 @@ impl Builder {
         self.graph
     }
 
-    /// Sets the user's line for the nodes that follow.
-    pub fn at(&mut self, site: Site) -> &mut Self {
+    /// Sets where the nodes that follow come from: a line of the user's, or the origin of another node.
+    pub fn at(&mut self, origin: impl Into<Origin>) -> &mut Self {
         if !self.is_pinned {
-            self.site = site;
+            self.origin = origin.into();
         }
         self
+    }
+
+    /// Flags the nodes that follow as parts of a ramp, until the next call of [`Builder::at`].
+    pub(crate) fn on_ramp(&mut self) -> &mut Self {
+        self.at(Origin { is_ramp: true, ..self.origin })
     }
 
     /// Makes [`Builder::at`] do nothing, or work again, and says whether it did nothing before.
@@ -116,7 +121,7 @@ impl Builder {
     pub fn note_dropped_nan(&mut self, origin: Site) {
         let dropped = &mut self.graph.signature.dropped_nans;
         if dropped.iter().all(|[known, _]| *known != origin) {
-            dropped.push([origin, self.site]);
+            dropped.push([origin, self.origin.site]);
         }
     }
 
@@ -162,23 +167,6 @@ impl Builder {
             id
         });
         self.effect(Op::Trap(id), &[&[mask], shown].concat());
-    }
-
-    /// `entry(index)`, out of `len > 0` entries of one type. Only those that the index can reach are asked
-    /// for. An index out of range reads one of them, so the caller adds the trap.
-    pub fn gather(
-        &mut self,
-        len: usize,
-        index: ValueId,
-        mut entry: impl FnMut(&mut Self, usize) -> ValueId,
-    ) -> ValueId {
-        let IntRange { low, high } = self.int_range(index);
-        let last = len as i64 - 1;
-        let (low, high) = (low.clamp(0, last), high.clamp(0, last));
-        let entries: Vec<ValueId> = (low..=high).map(|k| entry(self, k as usize)).collect();
-        let index = self.with_int(Prim::IntSub, index, low);
-        let table = self.node(Op::Table, &entries);
-        self.node(Op::Gather, &[table, index])
     }
 
     /// Calls a function on the paths where `live` is true, and gives each of its results.
@@ -238,7 +226,7 @@ impl Builder {
 
     /// Adds a node of another graph, with new arguments. Gives `None` for an effect.
     pub fn copy(&mut self, from: &Graph, id: ValueId, args: &[ValueId]) -> Option<ValueId> {
-        self.at(from.site(id));
+        self.at(from.origin(id));
         match from.op(id) {
             Op::Const(bits) => Some(self.constant(from.ty(id), bits)),
             op if op.is_effect() => {
@@ -275,7 +263,9 @@ impl Builder {
             Op::Input(index) | Op::Lookup(Span { first: index, .. }) => signature.inputs[index as usize],
             Op::Draw(_) | Op::Seed(_) => Type::Real,
             Op::Prim(prim) => prim.result().unwrap_or_else(|| self.graph.ty(args[args.len() - 1])),
-            Op::Table | Op::Gather => self.graph.ty(args[0]),
+            Op::Table | Op::Gather | Op::NoSmooth | Op::RampWidth | Op::StopGradient => {
+                self.graph.ty(args[0])
+            }
             Op::Call(function) => signature.functions[function as usize].results()[0],
             Op::Custom(rule) => {
                 let rule = &signature.rules[rule as usize];
@@ -297,7 +287,7 @@ impl Builder {
         let per_path = args.iter().any(|&arg| self.graph.varies(arg));
         let id = match op {
             _ if !per_path => self.everywhere.find_or_enter(&self.graph, op, ty, args),
-            Op::Prim(prim) if (prim.has_steps() || prim.is_limit()) && self.site == RAMP => {
+            Op::Prim(prim) if (prim.has_steps() || prim.is_limit()) && self.origin.is_ramp => {
                 find_or_enter(&mut self.on_ramps, op, ty, args, next)
             }
             _ => find_or_enter(&mut self.in_segment, op, ty, args, next),
@@ -317,19 +307,21 @@ impl Builder {
         }
         self.graph.args.extend_from_slice(args);
         let args_end = u32::try_from(self.graph.args.len()).expect("a graph has fewer than 2^32 arguments");
-        self.graph.nodes.push(Node { op, ty, varies, is_adjoint, args_end, site: self.site });
+        let Origin { site, is_ramp } = self.origin;
+        self.graph.nodes.push(Node { op, ty, varies, is_adjoint, is_ramp, args_end, site });
         id
     }
 
     /// Grows the signature's counts to include what a node reads or writes.
     fn cover(&mut self, op: Op) {
-        let Signature { draws, seeds, outputs, sums, .. } = &mut self.graph.signature;
+        let Signature { draws, seeds, outputs, sums, has_marks, .. } = &mut self.graph.signature;
         let (count, end) = match op {
             Op::Draw(slot) | Op::SkipDraw(slot) => (draws, slot + 1),
             Op::Seed(index) => (seeds, index + 1),
             Op::Output(index) => (outputs, index + 1),
             Op::Accumulate(index) => (sums, index + 1),
             Op::Scatter(span) => (sums, span.first + span.len),
+            Op::NoSmooth | Op::RampWidth => return *has_marks = true,
             _ => return,
         };
         *count = end.max(*count);

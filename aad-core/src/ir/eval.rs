@@ -1,8 +1,13 @@
-//! Runs a graph on one path with std's functions. This is what a graph means.
+//! The one definition of what a graph means: each node, computed with std's functions.
+//!
+//! [`Evaluator`] computes a node on any number of paths side by side, and leaves the storage of values to its caller.
+//! [`evaluate`] runs one path and keeps every value. Pilots run blocks of paths, and reuse the rows of dead values.
+
+use std::array;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Algebra, Argument, Graph, Numbers, Op, Scalar, Span, ValueId, Word};
+use crate::ir::{Argument, Graph, Op, Prim, PrimVisitor, Scalar, ValueId, Word};
 use crate::{Error, ErrorKind};
 
 /// Everything that one path computed.
@@ -31,86 +36,180 @@ pub struct Path<'a> {
     pub seeds: &'a [f64],
 }
 
-/// Runs the graph until its end or its first failure.
+/// Runs the graph on one path, until its end or its first failure.
 pub fn evaluate(graph: &Graph, path: Path<'_>) -> Evaluation {
-    let done = Evaluation {
-        values: Vec::with_capacity(graph.len()),
-        outputs: vec![0; graph.signature().outputs as usize],
-        sums: vec![0.0; graph.signature().sums as usize],
-        ..Evaluation::default()
-    };
-    let mut evaluator = Evaluator { graph, path, done, call_results: FxHashMap::default() };
+    let mut evaluator = Evaluator::<1>::new(graph, path.inputs, path.seeds);
+    let mut values = Vec::with_capacity(graph.len());
+    let mut skipped_draws = Vec::new();
+    let mut failed_node = None;
     for id in graph.ids() {
-        match evaluator.node(id) {
-            Ok(value) => evaluator.done.values.push(value),
-            Err(cause) => {
-                evaluator.done.failure = Some(Error::new(ErrorKind::Panic, cause).at(graph.site(id)));
-                break;
-            }
+        let value = evaluator.compute(id, |arg| &values[arg.index()], |_, slot| path.draws[slot]);
+        if bool::from_word(evaluator.failed[0]) {
+            failed_node = Some(id);
+            break;
         }
+        if let Op::SkipDraw(slot) = graph.op(id)
+            && bool::from_word(values[graph.args(id)[0].index()][0])
+        {
+            skipped_draws.push(slot);
+        }
+        values.push(value);
     }
-    evaluator.done
+    let values = values.into_flattened();
+    let Evaluator { outputs, sums, call_error, .. } = evaluator;
+    let failure = failed_node.map(|id| {
+        let cause = call_error.unwrap_or_else(|| trap_message(graph, id, &values));
+        Error::new(ErrorKind::Panic, cause).at(graph.site(id))
+    });
+    Evaluation {
+        values,
+        outputs: outputs.into_flattened(),
+        sums: sums.into_flattened(),
+        skipped_draws,
+        failure,
+    }
 }
 
-struct Evaluator<'a> {
+fn trap_message(graph: &Graph, trap: ValueId, values: &[Word]) -> String {
+    let Op::Trap(message) = graph.op(trap) else { unreachable!("only calls and traps fail") };
+    let template = graph.signature().messages[message as usize].to_string();
+    let shown = graph.args(trap)[1..].iter().map(|&arg| graph.ty(arg).show(values[arg.index()]));
+    shown.fold(template, |text, value| text.replacen("{}", &value, 1))
+}
+
+/// Computes the nodes of a graph on `LANES` paths, and holds what their effects have done.
+pub struct Evaluator<'a, const LANES: usize> {
     graph: &'a Graph,
-    path: Path<'a>,
-    done: Evaluation,
+    inputs: &'a [Word],
+    seeds: &'a [f64],
+    /// Each output on each lane.
+    pub outputs: Vec<[Word; LANES]>,
+    /// The mask of the lanes on which a trap has fired or a call has failed. Calls skip those lanes.
+    pub failed: [Word; LANES],
+    sums: Vec<[f64; LANES]>,
+    /// What a failed call said, if there is only one lane.
+    call_error: Option<String>,
+    /// For each call with several results, their rows end to end.
     call_results: FxHashMap<ValueId, Vec<Word>>,
 }
 
-impl Evaluator<'_> {
-    /// A node's value, which is 0 for a table or an effect.
-    #[inline]
-    fn node(&mut self, id: ValueId) -> Result<Word, String> {
-        let args = self.graph.args(id);
-        let Evaluation { values, outputs, sums, skipped_draws, .. } = &mut self.done;
-        let arg = |k: usize| args.get(k).map_or(0, |arg| values[arg.index()]);
-        match self.graph.op(id) {
-            Op::Const(bits) => return Ok(bits),
-            Op::Input(index) => return Ok(self.path.inputs[index as usize]),
-            Op::Draw(slot) => return Ok(self.path.draws[slot as usize].to_word()),
-            Op::Seed(index) => return Ok(self.path.seeds[index as usize].to_word()),
-            Op::Prim(prim) => return Ok(Numbers.apply(prim, &[arg(0), arg(1), arg(2)])),
-            Op::Lookup(span) => return Ok(self.path.inputs[span.at(arg(0))]),
-            Op::Gather => {
-                let entries = self.graph.args(args[0]);
-                let entry = entries[Span { first: 0, len: entries.len() as u32 }.at(arg(1))];
-                return Ok(values[entry.index()]);
-            }
-            Op::Call(function) => return self.call(id, function),
-            Op::Custom(_) | Op::Extra(_) => {
-                return Ok(match (self.graph.result_behind(id), self.graph.op(id)) {
-                    (Some(result), _) => values[result.index()],
-                    (None, Op::Extra(index)) => self.call_results[&args[0]][index as usize],
-                    (None, _) => unreachable!("a custom node has a result"),
-                });
-            }
-            Op::Output(index) => outputs[index as usize] = arg(0),
-            Op::Accumulate(index) => sums[index as usize] += f64::from_word(arg(0)),
-            Op::Scatter(span) => sums[span.at(arg(0))] += f64::from_word(arg(1)),
-            Op::Trap(message) if bool::from_word(arg(0)) => return Err(self.message(message, &args[1..])),
-            Op::SkipDraw(slot) if bool::from_word(arg(0)) => skipped_draws.push(slot),
-            Op::Table | Op::Trap(_) | Op::SkipDraw(_) => {}
+impl<'a, const LANES: usize> Evaluator<'a, LANES> {
+    /// Prepares to compute a graph whose inputs and seeds are the same on every lane.
+    pub fn new(graph: &'a Graph, inputs: &'a [Word], seeds: &'a [f64]) -> Self {
+        Self {
+            graph,
+            inputs,
+            seeds,
+            outputs: vec![[0; LANES]; graph.signature().outputs as usize],
+            failed: [0; LANES],
+            sums: vec![[0.0; LANES]; graph.signature().sums as usize],
+            call_error: None,
+            call_results: FxHashMap::default(),
         }
-        Ok(0)
     }
 
-    fn call(&mut self, id: ValueId, function: u32) -> Result<Word, String> {
-        let function = &self.graph.signature().functions[function as usize];
-        let argument = |arg: &ValueId| Argument::Same(self.done.values[arg.index()]);
-        let args: Vec<Argument<'_>> = self.graph.args(id).iter().map(argument).collect();
-        let mut results = vec![0; function.results().len()];
-        function.call(args[0], &args[1..], &mut results)?;
-        let first = results[0];
-        self.call_results.insert(id, results);
-        Ok(first)
+    /// A node's value on each lane, which is 0 for a table or an effect. `row` gives the values of an earlier node,
+    /// and `draw` the normal for a lane and a slot.
+    #[inline(always)]
+    pub fn compute<'r>(
+        &mut self,
+        id: ValueId,
+        row: impl Fn(ValueId) -> &'r [Word; LANES],
+        draw: impl Fn(usize, usize) -> f64,
+    ) -> [Word; LANES] {
+        let graph = self.graph;
+        let args = graph.args(id);
+        let real = |k: usize, lane: usize| f64::from_word(row(args[k])[lane]);
+        match graph.op(id) {
+            Op::Prim(prim) => {
+                // A primitive ignores its spare operands, so any row will do for them.
+                let [a, b, c] = [row(args[0]), row(args[args.len() / 2]), row(args[args.len() - 1])];
+                return match LANES {
+                    1 => [prim.eval([a[0], b[0], c[0]]); LANES],
+                    _ => prim.dispatch(EachLane([a, b, c])),
+                };
+            }
+            Op::Const(bits) => return [bits; LANES],
+            Op::Input(index) => return [self.inputs[index as usize]; LANES],
+            Op::Draw(slot) => return array::from_fn(|lane| draw(lane, slot as usize).to_word()),
+            Op::Seed(index) => return [self.seeds[index as usize].to_word(); LANES],
+            Op::Lookup(span) => return row(args[0]).map(|index| self.inputs[span.at(index)]),
+            Op::Gather => {
+                let indices = row(args[1]);
+                return array::from_fn(|lane| row(graph.entry_at(args[0], indices[lane]))[lane]);
+            }
+            Op::NoSmooth | Op::RampWidth | Op::StopGradient => return *row(args[0]),
+            Op::Call(function) => return self.call(id, function, row),
+            Op::Extra(k) if graph.custom(id).is_none() => {
+                return self.call_results[&args[0]].as_chunks().0[k as usize];
+            }
+            Op::Custom(_) | Op::Extra(_) => {
+                return *row(graph.result_behind(id).expect("the node is custom"));
+            }
+            Op::Output(index) => self.outputs[index as usize] = *row(args[0]),
+            Op::Accumulate(index) => (0..LANES).for_each(|k| self.sums[index as usize][k] += real(0, k)),
+            Op::Scatter(span) => {
+                (0..LANES).for_each(|k| self.sums[span.at(row(args[0])[k])][k] += real(1, k))
+            }
+            Op::Trap(_) => {
+                self.failed.iter_mut().zip(row(args[0])).for_each(|(failed, fires)| *failed |= fires)
+            }
+            Op::Table | Op::SkipDraw(_) => {}
+        }
+        [0; LANES]
     }
 
-    fn message(&self, message: u32, shown: &[ValueId]) -> String {
-        let template = self.graph.signature().messages[message as usize].to_string();
-        shown.iter().fold(template, |text, &value| {
-            text.replacen("{}", &self.graph.ty(value).show(self.done.values[value.index()]), 1)
-        })
+    fn call<'r>(
+        &mut self,
+        id: ValueId,
+        function: u32,
+        row: impl Fn(ValueId) -> &'r [Word; LANES],
+    ) -> [Word; LANES] {
+        let graph = self.graph;
+        let function = &graph.signature().functions[function as usize];
+        let live: [Word; LANES] = array::from_fn(|lane| row(graph.args(id)[0])[lane] & !self.failed[lane]);
+        let args: Vec<_> =
+            graph.args(id)[1..].iter().map(|&arg| argument(row(arg), graph.varies(arg))).collect();
+        let mut results = vec![0; function.results().len() * LANES];
+        match function.call(argument(&live, true), &args, &mut results) {
+            Ok(()) => {}
+            Err(cause) if LANES == 1 => {
+                self.failed.fill(true.to_word());
+                self.call_error = Some(cause);
+            }
+            // The error does not say which lane is at fault, so each is tried alone.
+            Err(_) => {
+                for lane in (0..LANES).filter(|&lane| live[lane] != 0) {
+                    let args: Vec<_> = args.iter().map(|arg| Argument::Same(arg.lane(lane))).collect();
+                    let mut alone = vec![0; function.results().len()];
+                    self.failed[lane] =
+                        function.call(Argument::Same(live[lane]), &args, &mut alone).is_err().to_word();
+                    results[lane..].iter_mut().step_by(LANES).zip(alone).for_each(|(to, from)| *to = from);
+                }
+            }
+        }
+        let first = results.as_chunks().0[0];
+        if results.len() > LANES {
+            self.call_results.insert(id, results);
+        }
+        first
+    }
+}
+
+/// A row as an argument of a call. A draw-free row may still differ between lanes, since a pilot may bump its inputs.
+fn argument(row: &[Word], varies: bool) -> Argument<'_> {
+    let is_same = row.len() == 1 || (!varies && row.iter().all(|&word| word == row[0]));
+    if is_same { Argument::Same(row[0]) } else { Argument::PerPath(row) }
+}
+
+/// Applies a primitive to rows of operands, in a loop that is compiled for that primitive alone.
+struct EachLane<'a, const LANES: usize>([&'a [Word; LANES]; 3]);
+
+impl<const LANES: usize> PrimVisitor for EachLane<'_, LANES> {
+    type Output = [Word; LANES];
+
+    fn visit<const INDEX: usize>(self) -> [Word; LANES] {
+        let [a, b, c] = self.0;
+        array::from_fn(|lane| Prim::ALL[INDEX].eval([a[lane], b[lane], c[lane]]))
     }
 }

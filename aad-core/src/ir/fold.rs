@@ -3,7 +3,7 @@
 //! Invariant: a fold keeps every result on every operand, NaN, infinities and `-0.0` included. So `x * 0.0`,
 //! `x + 0.0` and `x - x` stay. Adjoints, which no user wrote, may round differently or lose the sign of a zero.
 
-use super::{Algebra, Builder, Numbers, Op, Prim, Scalar, Span, Type, ValueId, Word};
+use super::{Algebra, Builder, Numbers, Op, Prim, Scalar, Type, ValueId};
 
 impl Builder {
     /// A simpler value that equals `op(args)`, if there is one.
@@ -11,6 +11,7 @@ impl Builder {
         match op {
             Op::Prim(prim) => self.fold_constants(prim, args).or_else(|| self.fold_prim(prim, args)),
             Op::Gather => self.fold_gather(args[0], args[1]),
+            Op::StopGradient => self.graph().as_const(args[0]).map(|_| args[0]),
             _ => None,
         }
     }
@@ -201,9 +202,9 @@ impl Builder {
     }
 
     fn fold_gather(&mut self, table: ValueId, index: ValueId) -> Option<ValueId> {
-        let entries = self.graph().args(table);
-        let index: Word = if entries.len() == 1 { 0 } else { self.graph().as_const(index)? };
-        Some(entries[Span { first: 0, len: entries.len() as u32 }.at(index)])
+        let graph = self.graph();
+        let index = if graph.args(table).len() == 1 { 0 } else { graph.as_const(index)? };
+        Some(graph.entry_at(table, index))
     }
 
     fn constant_as<T: Scalar>(&self, id: ValueId) -> Option<T> {

@@ -67,6 +67,12 @@ pub enum Op {
     Custom(u32),
     /// A further result of a call or of a custom node (that node).
     Extra(u32),
+    /// A condition with `#[aad(no_smooth)]` on it (mask). Its value is the mask.
+    NoSmooth,
+    /// A condition with `#[aad(width = ..)]` on it (mask, half-width). Its value is the mask.
+    RampWidth,
+    /// A real through which no derivative passes (real).
+    StopGradient,
     /// Sets an output of the path (value).
     Output(u32),
     /// Adds to a sum over paths (real).
@@ -86,6 +92,16 @@ impl Op {
             self,
             Self::Output(_) | Self::Accumulate(_) | Self::Scatter(_) | Self::Trap(_) | Self::SkipDraw(_)
         )
+    }
+
+    /// What the node counts for where smoothing bounds its work. A stop-gradient becomes two instructions.
+    pub fn cost(self) -> u32 {
+        if self == Self::StopGradient { 2 } else { 1 }
+    }
+
+    /// Whether the node is a mark: an attribute of an `if`, which only the smoothing pass reads.
+    pub fn is_mark(self) -> bool {
+        matches!(self, Self::NoSmooth | Self::RampWidth)
     }
 
     /// Whether the node only names a value that comes from outside.
@@ -115,6 +131,23 @@ pub struct Signature {
     pub messages: Vec<Arc<str>>,
     /// For each NaN that was made of constants and then dropped, the two lines. Folding leaves no other trace of it.
     pub dropped_nans: Vec<[Site; 2]>,
+    /// Whether a mark was added to this graph, or to one that it was made from.
+    pub has_marks: bool,
+}
+
+/// Where a node comes from. Its copies and its derivatives inherit this.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    /// The user's line.
+    pub site: Site,
+    /// Whether smoothing added the node. A comparison or a rounding that is part of a ramp never gets a ramp itself.
+    pub is_ramp: bool,
+}
+
+impl From<Site> for Origin {
+    fn from(site: Site) -> Self {
+        Self { site, is_ramp: false }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -123,6 +156,8 @@ pub(super) struct Node {
     pub ty: Type,
     pub varies: bool,
     pub is_adjoint: bool,
+    /// With `site`, this is the node's [`Origin`], whose padding would make every node a quarter larger.
+    pub is_ramp: bool,
     /// Its arguments run from the last node's `args_end` to here.
     pub args_end: u32,
     pub site: Site,
@@ -197,6 +232,13 @@ impl Graph {
         self.nodes[id.index()].site
     }
 
+    /// A node's line, and whether it is part of a ramp.
+    #[inline]
+    pub fn origin(&self, id: ValueId) -> Origin {
+        let Node { site, is_ramp, .. } = self.nodes[id.index()];
+        Origin { site, is_ramp }
+    }
+
     /// Whether a node depends on a draw or a seed, and so may differ between paths.
     #[inline]
     pub fn varies(&self, id: ValueId) -> bool {
@@ -209,15 +251,15 @@ impl Graph {
         self.nodes[id.index()].is_adjoint
     }
 
-    /// About how many nodes the passes turn this one into, beyond itself. A gather becomes a choice for each entry,
-    /// unless only its index differs between paths.
-    pub fn expansion_of(&self, id: ValueId) -> usize {
-        match (self.op(id), self.args(id)) {
-            (Op::Gather, &[table, index]) if self.varies(table) || !self.varies(index) => {
-                self.args(table).len()
+    /// The `Output` nodes, in the order of the outputs that they set.
+    pub fn output_nodes(&self) -> Vec<ValueId> {
+        let mut nodes = vec![ValueId(0); self.signature.outputs as usize];
+        for id in self.ids() {
+            if let Op::Output(index) = self.op(id) {
+                nodes[index as usize] = id;
             }
-            _ => 0,
         }
+        nodes
     }
 
     /// A node's bits, if it is a constant.

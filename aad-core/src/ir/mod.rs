@@ -2,25 +2,28 @@
 
 mod algebra;
 mod builder;
+mod cse;
+mod custom;
 pub mod eval;
 mod fold;
 mod function;
+mod gather;
 mod graph;
-mod known;
 mod loops;
 mod prim;
 mod print;
 mod range;
-mod rule;
 pub mod special;
 mod verify;
 mod word;
 
 pub use algebra::{Algebra, Numbers};
 pub use builder::Builder;
+pub use custom::{CustomNode, Rule};
 pub use function::{Argument, DeviceCode, Function};
-pub use graph::{Graph, Op, Signature, Span, ValueId};
+pub use graph::{Graph, Op, Origin, Signature, Span, ValueId};
 pub use prim::{Prim, PrimVisitor};
 pub use range::IntRange;
-pub use rule::{CustomNode, Rule};
+pub use verify::GraphError;
+pub(crate) use verify::require;
 pub use word::{Scalar, Type, Word};

@@ -2,19 +2,12 @@
 
 use std::fmt;
 
-use super::{Graph, Op, Span, ValueId};
-
-impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}", self.places())
-    }
-}
+use super::{Graph, Op, Signature, ValueId};
 
 impl fmt::Display for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let signature = self.signature();
-        let (inputs, draws, seeds) = (signature.inputs.len(), signature.draws, signature.seeds);
-        let (outputs, sums) = (signature.outputs, signature.sums);
+        let Signature { inputs, draws, seeds, outputs, sums, .. } = self.signature();
+        let inputs = inputs.len();
         writeln!(
             f,
             "graph: {inputs} inputs, {draws} draws, {seeds} seeds -> {outputs} outputs, {sums} sums"
@@ -46,13 +39,16 @@ impl Graph {
             Op::Prim(prim) => prim.name().to_owned(),
             Op::Table => "table".to_owned(),
             Op::Gather => "gather".to_owned(),
-            Op::Lookup(span) => format!("lookup input[{span}]"),
+            Op::Lookup(span) => format!("lookup input[{:?}]", span.places()),
             Op::Call(function) => format!("call {}", self.signature().functions[function as usize].name()),
             Op::Custom(rule) => format!("custom {}", self.signature().rules[rule as usize].name()),
             Op::Extra(index) => format!("result {index} of"),
+            Op::NoSmooth => "no_smooth".to_owned(),
+            Op::RampWidth => "ramp_width".to_owned(),
+            Op::StopGradient => "stop_gradient".to_owned(),
             Op::Output(index) => format!("output[{index}] ="),
             Op::Accumulate(index) => format!("sum[{index}] +="),
-            Op::Scatter(span) => format!("scatter sum[{span}]"),
+            Op::Scatter(span) => format!("scatter sum[{:?}]", span.places()),
             Op::Trap(message) => format!("trap {:?} if", self.signature().messages[message as usize]),
             Op::SkipDraw(slot) => format!("skip draw[{slot}] if"),
         }

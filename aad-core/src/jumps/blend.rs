@@ -318,9 +318,3 @@ impl Blender<'_> {
         }
     }
 }
-
-/// The same real with no derivative, since none passes through bits.
-pub(super) fn frozen(ir: &mut Builder, real: ValueId) -> ValueId {
-    let bits = ir.apply(Prim::ToBits, &[real]);
-    ir.apply(Prim::FromBits, &[bits])
-}

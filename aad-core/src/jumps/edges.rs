@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Step;
 use super::grids::grids;
-use super::{Mark, RAMP, Step};
 use crate::Site;
 use crate::ir::{Graph, Op, Prim, Scalar, Type, ValueId};
 
@@ -62,7 +62,7 @@ pub fn has_edges(graph: &Graph) -> bool {
     graph.ids().any(|id| match graph.op(id) {
         Op::Prim(prim) => Step::of(prim).is_some() || prim == Prim::ToBits,
         Op::Call(_) | Op::Extra(_) => graph.ty(id) != Type::Real,
-        _ => false,
+        op => op.is_mark(),
     })
 }
 
@@ -73,11 +73,11 @@ pub fn feeds(graph: &Graph, id: ValueId) -> &[ValueId] {
         return custom.inputs;
     }
     let args = graph.args(id);
-    match (Mark::of(graph, id), graph.op(id)) {
-        (Some((Mark::Exact, _)), _) => &[],
-        (Some((Mark::Width(_), _)), _) => &args[1..2],
-        (None, Op::Call(_)) => &args[1..],
-        (None, _) => args,
+    match graph.op(id) {
+        Op::NoSmooth => &[],
+        Op::RampWidth => &args[..1],
+        Op::Call(_) => &args[1..],
+        _ => args,
     }
 }
 
@@ -202,13 +202,7 @@ impl Edges {
         let mut is_member = vec![false; graph.len()];
         self.groups[group].edges.iter().for_each(|&edge| is_member[self.all[edge].node.index()] = true);
         let found = downstream(graph, |id| is_member[id.index()], feeds);
-        let mut outputs = vec![false; graph.signature().outputs as usize];
-        for id in graph.ids() {
-            if let Op::Output(index) = graph.op(id) {
-                outputs[index as usize] = found[id.index()];
-            }
-        }
-        outputs
+        graph.output_nodes().iter().map(|id| found[id.index()]).collect()
     }
 }
 
@@ -234,19 +228,19 @@ fn step_at(graph: &Graph, id: ValueId) -> Option<Step> {
         (Op::Prim(Prim::Lt | Prim::Le), args) if args.iter().any(is_extreme) => None,
         (Op::Prim(Prim::IntLt), _) => Some(Step::Opaque(Type::Mask)),
         (Op::Prim(prim), _) => Step::of(prim),
-        (Op::Call(_) | Op::Extra(_), _) if Mark::of(graph, id).is_none() && graph.custom(id).is_none() => {
+        (Op::Call(_) | Op::Extra(_), _) if graph.custom(id).is_none() => {
             Some(graph.ty(id)).filter(|&ty| ty != Type::Real).map(Step::Opaque)
         }
         _ => None,
     };
-    step.filter(|_| graph.site(id) != RAMP)
+    step.filter(|_| !graph.origin(id).is_ramp)
 }
 
 /// The half-width of each mask that is part of a marked condition.
 fn given_widths(graph: &Graph) -> FxHashMap<ValueId, ValueId> {
     let mut widths = FxHashMap::default();
     for id in graph.ids().rev() {
-        if let Some((Mark::Width(width), mask)) = Mark::of(graph, id) {
+        if let (Op::RampWidth, &[mask, width]) = (graph.op(id), graph.args(id)) {
             widths.insert(mask, width);
         } else if matches!(graph.op(id), Op::Prim(Prim::And | Prim::Or | Prim::Xor | Prim::Not))
             && let Some(&width) = widths.get(&id)

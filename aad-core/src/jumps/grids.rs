@@ -5,9 +5,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{RAMP, residue};
-use crate::ir::{Graph, Op, Prim, Scalar, Span, Type, ValueId, Word};
-use crate::passes::rewrite::needed;
+use super::residue;
+use crate::ir::{Graph, Op, Prim, Scalar, Type, ValueId, Word};
+use crate::passes::live_nodes;
 
 /// A larger grid is left to the general blend.
 const MOST_KNOTS: f64 = 256.0;
@@ -38,7 +38,7 @@ pub(super) enum Member {
 /// The interpolations whose cells reach an output through nothing else.
 pub(super) fn grids(graph: &Graph) -> Vec<Grid> {
     // A check of an index may jump as it likes.
-    let counts = needed(graph, |id| matches!(graph.op(id), Op::Output(_)), |_| true);
+    let counts = live_nodes(graph, |op| matches!(op, Op::Output(_)));
     let mut reads = vec![0; graph.len()];
     graph
         .ids()
@@ -71,7 +71,7 @@ fn rounded_down(graph: &Graph, id: ValueId) -> Option<(ValueId, [f64; 2])> {
     let is_usable =
         (0.0..=MOST_KNOTS).contains(&(limits[1] - limits[0])) && limits[0].abs() < f64::from(i16::MAX);
     let is_floor = prim == Prim::Floor || limits[0] >= 0.0;
-    (is_usable && is_floor && graph.varies(id) && graph.site(id) != RAMP).then_some((position, limits))
+    (is_usable && is_floor && graph.varies(id) && !graph.origin(id).is_ramp).then_some((position, limits))
 }
 
 enum Limit {
@@ -148,9 +148,7 @@ impl<'a> Trial<'a> {
                 residue::apply(prim, self.value(a, lane)?, self.value(b, lane)?)
             }
             (Op::Gather, &[table, index]) => {
-                let entries = self.graph.args(table);
-                let entry =
-                    entries[Span { first: 0, len: entries.len() as u32 }.at(self.value(index, lane)?)];
+                let entry = self.graph.entry_at(table, self.value(index, lane)?);
                 // An entry is taken to have no slope in the position.
                 self.value(entry, lane).filter(|_| entry != self.position)
             }

@@ -8,12 +8,10 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::RAMP;
-use super::blend::frozen;
 use super::grids::{Grid, Member, grids};
 use crate::autodiff::{TangentWriter, rules};
 use crate::ir::{Algebra, Builder, Graph, Op, Prim, Type, ValueId};
-use crate::passes::rewrite::Rewrite;
+use crate::passes::Rewrite;
 
 pub(super) struct Kinks {
     interpolations: Vec<TwoCells>,
@@ -74,7 +72,7 @@ impl TangentWriter for Kinks {
         results.fold(tangents[id.index()], |tangent, &(number, _)| {
             let interpolation = &self.interpolations[number];
             let Some(speed) = tangents[interpolation.grid.position.index()] else { return tangent };
-            let ir = rewrite.new.at(RAMP);
+            let ir = rewrite.new.on_ramp();
             let bend = interpolation.bend(ir, id);
             let term = ir.chain(bend, speed);
             Some(tangent.map_or(term, |tangent| ir.add(tangent, term)))
@@ -86,7 +84,7 @@ impl TwoCells {
     /// The user's rounding stops being an edge, and one that only the share reads takes its place.
     fn find_cells(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
         let (graph, position) = (rewrite.old, rewrite.value(self.grid.position));
-        let ir = rewrite.new.at(RAMP);
+        let ir = rewrite.new.on_ramp();
         let [low, high] = self.grid.limits;
         let middles = [low.floor() + 0.5, high.ceil() - 0.5];
         // A path that is clamped onto the last knot takes the cell below it. That has the same value there, and the
@@ -97,8 +95,8 @@ impl TwoCells {
         let knot = ir.apply(Prim::RoundEven, &[inside]);
         let is_above = ir.apply(Prim::Le, &[knot, inside]);
 
-        let level = ir.at(graph.site(id)).apply(Prim::Floor, &[inside]);
-        let fallen = ir.at(RAMP).sub(knot, level);
+        let level = ir.at(graph.origin(id)).apply(Prim::Floor, &[inside]);
+        let fallen = ir.on_ramp().sub(knot, level);
         let risen = ir.real_with(Prim::Sub, 1.0, fallen);
         self.share = Some(ir.select(is_above, fallen, risen));
 
@@ -119,7 +117,7 @@ impl TwoCells {
                 None => (rewrite.value(*arg), (*arg == self.grid.position).then_some(one)),
             };
             let (args, slopes): (Vec<_>, Vec<_>) = graph.args(id).iter().map(dual).unzip();
-            let ir = rewrite.new.at(RAMP);
+            let ir = rewrite.new.on_ramp();
             let value = ir.node(graph.op(id), &args);
             let Op::Prim(prim) = graph.op(id) else { return (value, None) };
             let share = |(operand, slope): (usize, Option<ValueId>)| {
@@ -139,12 +137,12 @@ impl TwoCells {
 
     /// What the other cell adds to a result's slope.
     ///
-    /// The change of slope is frozen. Its own derivative would count with opposite signs on the two sides of a knot,
+    /// No derivative passes through the change of slope. One would count with opposite signs on the two sides of a knot,
     /// and would double the reverse sweep's writes to the table.
     fn bend(&self, ir: &mut Builder, id: ValueId) -> ValueId {
         let [own, other] = self.bends[&id].map(|slope| slope.unwrap_or_else(|| ir.real(0.0)));
         let change = ir.sub(other, own);
-        let change = frozen(ir, change);
+        let change = ir.node(Op::StopGradient, &[change]);
         ir.chain(self.share.expect("a cell comes before its results"), change)
     }
 }
@@ -167,7 +165,7 @@ fn by_shares(rewrite: &mut Rewrite<'_>, id: ValueId, tangents: &[Option<ValueId>
         return None;
     };
     let [mut first, mut second] = [a, b].map(|arg| (rewrite.value(arg), tangents[arg.index()]));
-    let ir = rewrite.new.at(graph.site(id));
+    let ir = rewrite.new.at(graph.origin(id));
     if matches!(prim, Prim::Max | Prim::Min) && !ir.graph().varies(first.0) {
         (first, second) = (second, first);
     }

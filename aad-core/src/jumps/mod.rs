@@ -24,5 +24,3 @@ pub use slopes::slopes;
 pub use smooth::{Outputs, Smoothed, smooth};
 pub use step::Step;
 pub use untangle::untangle;
-
-pub use crate::site::RAMP;

@@ -7,8 +7,7 @@ use super::kinks::Kinks;
 use crate::Error;
 use crate::autodiff::tangent_with;
 use crate::ir::{Graph, Op, Signature};
-use crate::passes::rewrite::Rewrite;
-use crate::passes::simplify;
+use crate::passes::{Rewrite, simplify};
 
 /// The graph with twice the inputs, whose outputs are its derivatives along the second half of them. That
 /// direction must be 0 for all but the `moving` inputs.
@@ -20,7 +19,8 @@ pub fn slopes(graph: &Graph, moving: &[usize]) -> Result<Graph, Error> {
     let mut active = vec![false; inputs.len()];
     moving.iter().for_each(|&input| active[input] = true);
     let both = tangent_with(graph, &active, &mut Kinks::of(graph))?;
-    let mut rewrite = Rewrite::new(&both, Signature { outputs: *outputs, ..both.signature().clone() });
+    let mut rewrite =
+        Rewrite::with_signature(&both, Signature { outputs: *outputs, ..both.signature().clone() });
     rewrite.each(|rewrite, id| match both.op(id) {
         Op::Output(index) if index >= *outputs => {
             let args = rewrite.args(id);

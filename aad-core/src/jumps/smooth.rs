@@ -6,13 +6,12 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::blend::{Blender, Kernel, Soft, frozen};
+use super::blend::{Blender, Kernel, Soft};
 use super::facts::Facts;
 use super::ramp::{Ramp, Rounding};
-use super::{Edge, Edges, Mark, RAMP, Role, Step};
+use super::{Edge, Edges, Role, Step};
 use crate::ir::{Algebra, Graph, Op, Prim, Type, ValueId};
-use crate::passes::rewrite::Rewrite;
-use crate::passes::simplify;
+use crate::passes::{Rewrite, simplify};
 
 /// What the outputs of a smoothed graph hold. Either way their derivatives are the blend's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +41,7 @@ pub fn smooth(graph: &Graph, edges: &Edges, chosen: &[bool], kernel: Kernel, out
     };
     let mut ramps = Vec::new();
     let mut pending = edges.all.iter().enumerate().peekable();
-    let mut rewrite = Rewrite::new(graph, graph.signature().clone());
+    let mut rewrite = Rewrite::new(graph);
     rewrite.each(|rewrite, id| {
         let edge = pending.next_if(|(_, edge)| edge.node == id);
         match (graph.op(id), edge) {
@@ -115,11 +114,11 @@ impl Pass {
         let args: SmallVec<[Soft; 4]> = graph.args(id).iter().map(|&arg| self.value(rewrite, arg)).collect();
         let all_hard = args.iter().all(|arg| matches!(arg, Soft::Hard(_)));
         let foot = self.foot(graph, id).map(|foot| self.real(rewrite, foot));
-        let mut blender = Blender { ir: rewrite.new.at(RAMP), kernel: self.kernel };
-        self.soft[id.index()] = match (graph.op(id), Mark::of(graph, id), &args[..], foot) {
-            (_, Some((Mark::Exact, _)), ..) => None,
-            (_, Some(_), &[_, weight @ Soft::Weight(_), _], _) => Some(weight),
-            (_, _, &[Soft::Weight(weight), Soft::Hard(yes), Soft::Hard(no)], Some(foot)) => {
+        let mut blender = Blender { ir: rewrite.new.on_ramp(), kernel: self.kernel };
+        self.soft[id.index()] = match (graph.op(id), &args[..], foot) {
+            (Op::NoSmooth, ..) => None,
+            (Op::RampWidth, &[weight @ Soft::Weight(_), _], _) => Some(weight),
+            (_, &[Soft::Weight(weight), Soft::Hard(yes), Soft::Hard(no)], Some(foot)) => {
                 Some(Soft::Hard(blender.mix(weight, [yes, no, foot])))
             }
             (Op::Table, ..) if !all_hard => Some(blender.table(graph.ty(id), &args)),
@@ -163,7 +162,7 @@ impl Pass {
         let (op, args) = (graph.op(node), graph.args(node));
         let pair = [args[0], args[args.len() - 1]];
         let (exact, blended) = (pair.map(|arg| rewrite.value(arg)), pair.map(|arg| self.real(rewrite, arg)));
-        let result = rewrite.new.at(RAMP).node(op, &exact[..args.len()]);
+        let result = rewrite.new.on_ramp().node(op, &exact[..args.len()]);
         rewrite.set(node, result);
 
         let ir = &mut rewrite.new;
@@ -182,7 +181,7 @@ impl Pass {
     /// The cast in `x.floor() as usize`, which keeps the rounding's ramp.
     fn cast(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
         rewrite.copy(id);
-        let (rounding, ir) = (self.roundings[&rewrite.old.args(id)[0]], rewrite.new.at(RAMP));
+        let (rounding, ir) = (self.roundings[&rewrite.old.args(id)[0]], rewrite.new.on_ramp());
         let base = ir.apply(Prim::ToInt, &[rounding.abrupt]);
         self.soft[id.index()] = Some(rounding.around(ir, base));
     }
@@ -195,8 +194,8 @@ impl Pass {
             blended
         } else {
             // This is `exact - 0` with the slopes of `blended`.
-            let [exact, frozen] = [exact, blended].map(|real| frozen(ir, real));
-            let nothing = ir.sub(frozen, blended);
+            let [exact, stopped] = [exact, blended].map(|real| ir.node(Op::StopGradient, &[real]));
+            let nothing = ir.sub(stopped, blended);
             ir.sub(exact, nothing)
         };
         ir.effect(rewrite.old.op(id), &[value]);

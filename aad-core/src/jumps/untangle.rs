@@ -10,26 +10,25 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::Mark;
 use super::facts::Facts;
 use super::grids::grids;
-use super::{Mark, RAMP};
-use crate::ir::{Algebra, Builder, Graph, Op, Prim, Scalar, ValueId};
-use crate::passes::rewrite::Rewrite;
-use crate::passes::simplify;
+use crate::ir::{Algebra, Builder, Graph, Op, Origin, Prim, Scalar, ValueId};
+use crate::passes::{Rewrite, simplify};
 
 /// How far below a node a mask is looked for. It bounds the recursion, and the work per node.
 const DEPTH: u32 = 6;
 
 /// The same function, in the form in which edges are found and smoothed.
 pub fn untangle(graph: &Graph) -> Graph {
-    let mut rewrite = Rewrite::new(graph, graph.signature().clone());
+    let mut rewrite = Rewrite::new(graph);
     let cells: FxHashSet<ValueId> =
         grids(graph).iter().flat_map(|grid| &grid.nodes).map(|node| node.0).collect();
     rewrite.each(|rewrite, id| {
         let untangled = match graph.op(id) {
             Op::Prim(prim) if graph.varies(id) && !cells.contains(&id) => {
                 let args = rewrite.args(id);
-                untangled(&mut rewrite.new, prim, &args, graph.site(id))
+                untangled(&mut rewrite.new, prim, &args, graph.origin(id))
             }
             _ => None,
         };
@@ -41,22 +40,22 @@ pub fn untangle(graph: &Graph) -> Graph {
     simplify(&rewrite.new.finish())
 }
 
-fn untangled(ir: &mut Builder, prim: Prim, args: &[ValueId], site: crate::Site) -> Option<ValueId> {
+fn untangled(ir: &mut Builder, prim: Prim, args: &[ValueId], origin: Origin) -> Option<ValueId> {
     match (prim, args) {
         (Prim::And | Prim::Or, &[a, b]) => {
             let b = where_mask_is(ir, a, prim == Prim::And, b);
             let a = where_mask_is(ir, b, prim == Prim::And, a);
-            Some(ir.at(site).apply(prim, &[a, b]))
+            Some(ir.at(origin).apply(prim, &[a, b]))
         }
         (Prim::Select, &[mask, yes, no]) => {
             let (yes, no) = (where_mask_is(ir, mask, true, yes), where_mask_is(ir, mask, false, no));
-            Some(ir.at(site).select(mask, yes, no))
+            Some(ir.at(origin).select(mask, yes, no))
         }
         (Prim::Eq, &[a, b]) => wins(ir, a, b).or_else(|| wins(ir, b, a)),
-        (Prim::IntLt, &[a, b]) => total_order(ir.at(site), a, b),
-        (Prim::Floor | Prim::Ceil | Prim::Trunc | Prim::ToInt, &[a]) if site != RAMP => {
-            let widened = off_the_steps(ir.at(RAMP), prim, a, 2);
-            Some(ir.at(site).apply(prim, &[widened]))
+        (Prim::IntLt, &[a, b]) => total_order(ir.at(origin), a, b),
+        (Prim::Floor | Prim::Ceil | Prim::Trunc | Prim::ToInt, &[a]) if !origin.is_ramp => {
+            let widened = off_the_steps(ir.on_ramp(), prim, a, 2);
+            Some(ir.at(origin).apply(prim, &[widened]))
         }
         _ => None,
     }
@@ -133,13 +132,14 @@ fn restrict(ir: &mut Builder, id: ValueId, known: (&Facts, ValueId), depth: u32)
     if let Some(value) = facts.stated(id) {
         return ir.mask(value);
     }
-    let (op, site) = (graph.op(id), graph.site(id));
-    if depth == 0 || !(matches!(op, Op::Prim(_)) || Mark::of(graph, id).is_some()) {
+    let (op, origin) = (graph.op(id), graph.origin(id));
+    if depth == 0 || !(matches!(op, Op::Prim(_) | Op::StopGradient) || op.is_mark()) {
         return id;
     }
+    let depth = depth.saturating_sub(op.cost());
     let old: SmallVec<[ValueId; 3]> = graph.args(id).into();
-    let new: SmallVec<[ValueId; 3]> = old.iter().map(|&arg| restrict(ir, arg, known, depth - 1)).collect();
-    if new == old { id } else { ir.at(site).node(op, &new) }
+    let new: SmallVec<[ValueId; 3]> = old.iter().map(|&arg| restrict(ir, arg, known, depth)).collect();
+    if new == old { id } else { ir.at(origin).node(op, &new) }
 }
 
 /// `this == best` as a comparison with the other operand, if `best` is a maximum or a minimum that has `this`

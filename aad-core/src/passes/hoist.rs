@@ -1,12 +1,16 @@
 //! Splits a graph into the work that is the same on every path and the work that is not.
 //!
+//! In `spot * exp(vol * sqrt(dt) * draw)`, the prologue computes `vol * sqrt(dt)` once and outputs it beside `spot`.
+//! The body is `input[1] * exp(input[0] * draw)`.
+//!
 //! Invariant: the body holds no `Table`, `Gather` or `SkipDraw`, and each of its operations depends on a draw
 //! or a seed.
 
 use rustc_hash::FxHashMap;
 
-use super::rewrite::{Rewrite, needed};
-use crate::ir::{Algebra, Builder, Graph, Op, Prim, Signature, Span, ValueId};
+use super::rewrite::Rewrite;
+use super::simplify::live_nodes;
+use crate::ir::{Algebra, Builder, Graph, Op, Signature, Span, ValueId};
 
 /// A graph in two parts.
 pub struct Hoisted {
@@ -18,54 +22,76 @@ pub struct Hoisted {
 
 /// Moves everything that depends on no draw and no seed into a prologue.
 pub fn hoist(graph: &Graph) -> Hoisted {
-    let is_root = |id| graph.op(id).is_effect() && !matches!(graph.op(id), Op::SkipDraw(_));
-    let live = needed(graph, is_root, |_| true);
+    let live = live_nodes(graph, |op| op.is_effect() && !matches!(op, Op::SkipDraw(_)));
     let in_body = |id| match graph.op(id) {
         Op::Output(_) | Op::Accumulate(_) | Op::Scatter(_) => true,
         _ => graph.varies(id),
     };
 
-    let mut shared =
-        Shared { values: Vec::new(), places: vec![None; graph.len()], spans: FxHashMap::default() };
-    let mut body = Rewrite::new(graph, Signature { inputs: Vec::new(), ..graph.signature().clone() });
+    let mut inputs =
+        BodyInputs { values: Vec::new(), places: vec![None; graph.len()], spans: FxHashMap::default() };
+    let mut body =
+        Rewrite::with_signature(graph, Signature { inputs: Vec::new(), ..graph.signature().clone() });
     body.each(|body, id| {
         if live[id.index()] && in_body(id) {
-            shared.move_to_body(body, id);
+            inputs.move_to_body(body, id);
         }
     });
 
     let signature = Signature { draws: 0, seeds: 0, outputs: 0, sums: 0, ..graph.signature().clone() };
-    let mut prologue = Rewrite::new(graph, signature);
+    let mut prologue = Rewrite::with_signature(graph, signature);
     for id in graph.ids().filter(|&id| live[id.index()] && !in_body(id)) {
         prologue.copy(id);
     }
-    for &id in &shared.values {
+    for &id in &inputs.values {
         let value = prologue.value(id);
-        prologue.new.at(graph.site(id)).new_output(value);
+        prologue.new.at(graph.origin(id)).new_output(value);
     }
     Hoisted { prologue: prologue.new.finish(), body: body.new.finish() }
 }
 
-/// Whether a gather at `index`, from a table of `len` entries, reads the one at `position`.
-pub(crate) fn selects(ir: &mut Builder, index: ValueId, position: usize, len: usize) -> ValueId {
-    if position + 1 < len {
-        return ir.with_int(Prim::IntEq, index, position as i64);
-    }
-    let (negative, before) =
-        (ir.with_int(Prim::IntLt, index, 0), ir.with_int(Prim::IntLt, index, position as i64));
-    let past = ir.not(before);
-    ir.or(negative, past)
+/// Moves into the prologue the draw-free partial derivatives that differentiating its body has added to that body.
+/// Both keep what they have, and gain further outputs and inputs.
+pub fn rehoist(prologue: Graph, body: &Graph) -> Hoisted {
+    let outputs: Vec<ValueId> = prologue.output_nodes().iter().map(|&id| prologue.args(id)[0]).collect();
+
+    // Calls and traps index the body's signature, so they stay in the body.
+    let mut moved = vec![false; body.len()];
+    let mut prologue = Rewrite::onto(body, Builder::extending(prologue));
+    let mut rest = Rewrite::new(body);
+    rest.each(|rest, id| {
+        let is_draw_free = |arg: &ValueId| prologue.find(*arg).is_some() || body.as_const(*arg).is_some();
+        match body.op(id) {
+            Op::Input(index) => prologue.set(id, outputs[index as usize]),
+            Op::Prim(_) | Op::StopGradient if body.args(id).iter().all(is_draw_free) => {
+                moved[id.index()] = true;
+                let constants = body.args(id).iter().filter(|&&arg| body.as_const(arg).is_some());
+                constants.for_each(|&constant| prologue.copy(constant));
+                return prologue.copy(id);
+            }
+            _ => {}
+        }
+        for &arg in body.args(id) {
+            if moved[arg.index()] && rest.find(arg).is_none() {
+                let (value, input) = (prologue.value(arg), rest.new.new_input(body.ty(arg)));
+                prologue.new.new_output(value);
+                rest.set(arg, input);
+            }
+        }
+        rest.copy(id);
+    });
+    Hoisted { prologue: prologue.new.finish(), body: rest.new.finish() }
 }
 
 /// The draw-free values that the body reads, in the order of its inputs.
-struct Shared {
+struct BodyInputs {
     values: Vec<ValueId>,
     /// For each node of the graph, the latest input that holds its value.
     places: Vec<Option<u32>>,
     spans: FxHashMap<ValueId, Span>,
 }
 
-impl Shared {
+impl BodyInputs {
     fn move_to_body(&mut self, body: &mut Rewrite<'_>, id: ValueId) {
         let graph = body.old;
         match (graph.op(id), graph.args(id)) {
@@ -93,13 +119,10 @@ impl Shared {
             return body.new.node(Op::Lookup(span), &[index]);
         }
         // Entries that differ between paths lie anywhere on the tape, so each one is tried in turn.
-        let mut chosen = self.operand(body, entries[entries.len() - 1]);
-        for (position, &entry) in entries[..entries.len() - 1].iter().enumerate() {
-            let entry = self.operand(body, entry);
-            let here = selects(&mut body.new, index, position, entries.len());
-            chosen = body.new.select(here, entry, chosen);
-        }
-        chosen
+        // The last is the default of the selects, and so the first to be read.
+        self.operand(body, entries[entries.len() - 1]);
+        let entries: Vec<ValueId> = entries.iter().map(|&entry| self.operand(body, entry)).collect();
+        body.new.select_among(&entries, index)
     }
 
     /// Consecutive inputs that hold the entries. Tables that overlap, such as two windows on one row of a

@@ -1,6 +1,5 @@
 //! Copies a rule's graph into the graph that a pass is building.
 
-use super::hoist::selects;
 use crate::ir::{Algebra, Builder, Graph, Op, ValueId};
 
 /// Gives the outputs of `graph`, which must be reals, with `args` for its inputs. Its traps, calls and custom
@@ -12,7 +11,7 @@ pub(crate) fn inline(ir: &mut Builder, graph: &Graph, live: ValueId, args: &[Val
     let mut outputs = vec![live; signature.outputs as usize];
     let mut failed = ir.mask(false);
     for id in graph.ids() {
-        ir.at(graph.site(id));
+        ir.at(graph.origin(id));
         let mut operands: Vec<ValueId> = graph.args(id).iter().map(|arg| moved[arg.index()]).collect();
         if let Op::Call(_) | Op::Custom(_) | Op::Trap(_) = graph.op(id) {
             operands[0] = ir.and(live, operands[0]);
@@ -22,9 +21,10 @@ pub(crate) fn inline(ir: &mut Builder, graph: &Graph, live: ValueId, args: &[Val
             Op::Call(k) => Some(ir.call(&signature.functions[k as usize], operands[0], &operands[1..])[0]),
             Op::Custom(k) => Some(ir.custom(&signature.rules[k as usize], operands[0], &operands[1..])[0]),
             Op::Table => None,
+            // The graph may be past the pass that lays out tables.
             Op::Gather => {
                 let entries = graph.args(graph.args(id)[0]).iter().map(|entry| moved[entry.index()]);
-                Some(choose(ir, &entries.collect::<Vec<_>>(), operands[1]))
+                Some(ir.select_among(&entries.collect::<Vec<_>>(), operands[1]))
             }
             Op::Trap(message) => {
                 ir.trap(operands[0], &signature.messages[message as usize], &operands[1..]);
@@ -42,13 +42,4 @@ pub(crate) fn inline(ir: &mut Builder, graph: &Graph, live: ValueId, args: &[Val
     }
     let nan = ir.real(f64::NAN);
     outputs.into_iter().map(|output| ir.select(failed, nan, output)).collect()
-}
-
-/// A gather as choices, since the graph may be past the pass that lays out tables.
-fn choose(ir: &mut Builder, entries: &[ValueId], index: ValueId) -> ValueId {
-    let (&last, others) = entries.split_last().expect("a table has entries");
-    others.iter().enumerate().fold(last, |chosen, (position, &entry)| {
-        let here = selects(ir, index, position, entries.len());
-        ir.select(here, entry, chosen)
-    })
 }

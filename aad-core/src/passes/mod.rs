@@ -1,17 +1,16 @@
-//! Passes from graph to graph. Each takes a verified graph and gives one, so they compose.
+//! Passes from graph to graph. Each takes a verified graph and gives one, and [`crate::pipeline`] puts them in order.
 
-pub(crate) mod hoist;
-pub(crate) mod inline;
+mod hoist;
+mod inline;
 mod outline;
-mod rehoist;
-pub(crate) mod rewrite;
+mod rewrite;
 mod simplify;
-mod specialise;
 mod tables;
 
-pub use hoist::{Hoisted, hoist};
+pub use hoist::{Hoisted, hoist, rehoist};
+pub(crate) use inline::inline;
 pub use outline::outline;
-pub use rehoist::rehoist;
-pub use simplify::simplify;
-pub use specialise::varying_outputs;
+pub(crate) use rewrite::Rewrite;
+pub(crate) use simplify::{bypass, live_nodes};
+pub use simplify::{simplify, varying_outputs};
 pub use tables::without_tables;

@@ -1,4 +1,11 @@
-//! Replaces what vector code cannot do itself: rare functions become calls, and traps one more output.
+//! The last pass on a graph, which leaves only what a program can hold.
+//!
+//! - A rare function becomes a call that computes it lane by lane with std.
+//! - A primitive that others can make, such as `sigmoid`, is expanded into them.
+//! - A stop-gradient becomes a cast to bits and back. That costs nothing in machine code, and it keeps the folds and
+//!   the fusion of multiply-adds from reaching through, which would change how derivatives round.
+//! - The traps become one more output, the last: a mask of the paths on which any fires. Evaluating such a path in the
+//!   original graph finds the line.
 
 use std::sync::Arc;
 
@@ -8,9 +15,7 @@ use super::rewrite::Rewrite;
 use crate::ir::special::{CUBIC, OVERSHOOT, Ramp};
 use crate::ir::{Algebra, Argument, Builder, Function, Graph, Op, Prim, Type, ValueId, Word};
 
-/// Turns each primitive that `is_inline` refuses into a call that computes it lane by lane with std, and the
-/// traps into one last output: a mask of the paths where any fires. Running such a path through the original
-/// graph finds the line.
+/// Prepares a graph for re-rolling. The primitives that `is_inline` refuses become calls.
 ///
 /// A call has no derivative, so this comes after the last differentiation, when no `Custom` node is left.
 pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
@@ -18,7 +23,7 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
     let forward = graph.ids().take_while(|&id| !matches!(graph.op(id), Op::Seed(_)));
     let last_trap = forward.filter(|&id| matches!(graph.op(id), Op::Trap(_))).last();
     let mut functions = FxHashMap::<Prim, Arc<dyn Function>>::default();
-    let mut rewrite = Rewrite::new(graph, graph.signature().clone());
+    let mut rewrite = Rewrite::new(graph);
     let mut failed = rewrite.new.mask(false);
     if last_trap.is_none() {
         rewrite.new.new_output(failed);
@@ -36,11 +41,17 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
         }
         Op::Prim(prim) if !is_inline(prim) => {
             let result = [graph.ty(id)];
-            let function = functions.entry(prim).or_insert_with(|| Arc::new(EachLane { prim, result }));
+            let function = functions.entry(prim).or_insert_with(|| Arc::new(StdCall { prim, result }));
             let (always, args) = (rewrite.new.mask(true), rewrite.args(id));
             let value = rewrite.new.call(function, always, &args)[0];
             rewrite.set(id, value);
         }
+        Op::StopGradient => {
+            let bits = rewrite.new.apply(Prim::ToBits, &rewrite.args(id));
+            let value = rewrite.new.apply(Prim::FromBits, &[bits]);
+            rewrite.set(id, value);
+        }
+        Op::NoSmooth | Op::RampWidth => rewrite.set(id, rewrite.args(id)[0]),
         Op::Trap(_) if Some(id) > last_trap => {}
         Op::Trap(_) => {
             let fires = rewrite.value(graph.args(id)[0]);
@@ -73,6 +84,7 @@ fn logistic(ir: &mut Builder, prim: Prim, x: ValueId) -> ValueId {
     ir.add(positive_part, excess)
 }
 
+/// [`Prim::Beats`], from comparisons.
 fn beats(ir: &mut Builder, a: ValueId, b: ValueId) -> ValueId {
     let [none, half, all] = [0.0, 0.5, 1.0].map(|share| ir.real(share));
     let (wins, is_tie) = (ir.apply(Prim::Lt, &[b, a]), ir.apply(Prim::Eq, &[a, b]));
@@ -90,12 +102,13 @@ fn ramp(ir: &mut Builder, Ramp { linear, cubic }: Ramp, x: ValueId) -> ValueId {
     ir.mul(x, factor)
 }
 
-struct EachLane {
+/// A primitive as a function that a program calls.
+struct StdCall {
     prim: Prim,
     result: [Type; 1],
 }
 
-impl Function for EachLane {
+impl Function for StdCall {
     fn name(&self) -> &str {
         self.prim.name()
     }

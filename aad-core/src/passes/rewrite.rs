@@ -1,4 +1,4 @@
-//! What the passes share: copying one graph into another, node by node.
+//! Copies one graph into another, node by node. Nearly every pass is such a copy with a few exceptions.
 
 use smallvec::SmallVec;
 
@@ -12,7 +12,12 @@ pub(crate) struct Rewrite<'a> {
 }
 
 impl<'a> Rewrite<'a> {
-    pub fn new(old: &'a Graph, signature: Signature) -> Self {
+    /// Starts a graph with the old one's signature.
+    pub fn new(old: &'a Graph) -> Self {
+        Self::with_signature(old, old.signature().clone())
+    }
+
+    pub fn with_signature(old: &'a Graph, signature: Signature) -> Self {
         Self::onto(old, Builder::new(signature))
     }
 
@@ -27,7 +32,7 @@ impl<'a> Rewrite<'a> {
         for segment in old.segments() {
             self.new.start_segment();
             for id in segment {
-                self.new.at(old.site(id));
+                self.new.at(old.origin(id));
                 visit(self, id);
             }
         }
@@ -58,22 +63,4 @@ impl<'a> Rewrite<'a> {
     pub fn args(&self, id: ValueId) -> SmallVec<[ValueId; 4]> {
         self.old.args(id).iter().map(|&arg| self.value(arg)).collect()
     }
-}
-
-/// The roots, and the nodes that they depend on by way of nodes that `passes` accepts.
-pub(crate) fn needed(
-    graph: &Graph,
-    is_root: impl Fn(ValueId) -> bool,
-    passes: impl Fn(ValueId) -> bool,
-) -> Vec<bool> {
-    let mut needed = vec![false; graph.len()];
-    for id in graph.ids().rev() {
-        needed[id.index()] |= is_root(id);
-        if needed[id.index()] && passes(id) {
-            for arg in graph.args(id) {
-                needed[arg.index()] = true;
-            }
-        }
-    }
-    needed
 }

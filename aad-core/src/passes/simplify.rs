@@ -1,17 +1,55 @@
-//! Removes dead nodes, and folds and shares the rest again within their final segments.
+//! Dead code elimination. Copying the live nodes also folds constants and merges common subexpressions again, which
+//! finds more than the recorder did, because the segments are final by now.
 
-use super::rewrite::{Rewrite, needed};
-use crate::ir::Graph;
+use super::rewrite::Rewrite;
+use crate::ir::{Algebra, Graph, Op, ValueId, Word};
 
 /// The same function with no node that its effects do not need.
 pub fn simplify(graph: &Graph) -> Graph {
-    let needed = needed(graph, |id| graph.op(id).is_effect(), |_| true);
-    let mut rewrite = Rewrite::new(graph, graph.signature().clone());
+    let live = live_nodes(graph, Op::is_effect);
+    let mut rewrite = Rewrite::new(graph);
     rewrite.new.reserve_for(graph);
     rewrite.each(|rewrite, id| {
-        if needed[id.index()] {
+        if live[id.index()] {
             rewrite.copy(id);
         }
     });
     rewrite.new.finish()
+}
+
+/// For each node, whether it is a root or a root depends on it.
+pub(crate) fn live_nodes(graph: &Graph, is_root: impl Fn(Op) -> bool) -> Vec<bool> {
+    let mut live = vec![false; graph.len()];
+    for id in graph.ids().rev() {
+        live[id.index()] |= is_root(graph.op(id));
+        if live[id.index()] {
+            graph.args(id).iter().for_each(|arg| live[arg.index()] = true);
+        }
+    }
+    live
+}
+
+/// The simplified graph, in which each node for which `source` names an earlier one is replaced by that one.
+pub(crate) fn bypass(graph: &Graph, source: impl Fn(ValueId) -> Option<ValueId>) -> Graph {
+    let mut rewrite = Rewrite::new(graph);
+    rewrite.each(|rewrite, id| match source(id) {
+        Some(source) => rewrite.set(id, rewrite.value(source)),
+        None => rewrite.copy(id),
+    });
+    simplify(&rewrite.new.finish())
+}
+
+/// For each output, whether it can differ between paths when the inputs have these values. An output that the
+/// draws reach only through arms which those values switch off cannot.
+pub fn varying_outputs(graph: &Graph, inputs: &[Word]) -> Vec<bool> {
+    let mut varies = vec![false; graph.signature().outputs as usize];
+    Rewrite::new(graph).each(|rewrite, id| match graph.op(id) {
+        Op::Input(index) => {
+            let constant = rewrite.new.constant(graph.ty(id), inputs[index as usize]);
+            rewrite.set(id, constant);
+        }
+        Op::Output(index) => varies[index as usize] = rewrite.new.graph().varies(rewrite.args(id)[0]),
+        _ => rewrite.copy(id),
+    });
+    varies
 }

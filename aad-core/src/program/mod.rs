@@ -29,6 +29,7 @@ pub use guards::Quick;
 pub use narrow::{Narrowed, Types};
 pub use reroll::reroll;
 pub use template::{Address, Instr, Local, Place, Space, Template, Term};
+pub use verify::{ProgramError, ProgramPart};
 
 use crate::ir::{Function, Type, Word};
 
@@ -64,12 +65,24 @@ pub struct Sizes {
     pub draws: usize,
     /// The first tape rows, which hold the seeds.
     pub seeds: usize,
-    /// The tape rows after the seeds, which receive the outputs.
+    /// The tape rows after the seeds, which receive the payoff's outputs and then the mask of the paths that trap.
     pub outputs: usize,
     /// All tape rows.
     pub rows: usize,
     /// Sums over paths.
     pub sums: usize,
+}
+
+impl Sizes {
+    /// How many outputs the payoff itself has.
+    pub fn payoff_outputs(self) -> usize {
+        self.outputs - 1
+    }
+
+    /// The tape row that receives the mask of the paths on which a trap fires. It follows the payoff's outputs.
+    pub fn trap_row(self) -> usize {
+        self.seeds + self.payoff_outputs()
+    }
 }
 
 /// A part of a sweep.

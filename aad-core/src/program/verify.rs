@@ -4,22 +4,54 @@
 //! tape row is written before it is read, and the two invariants of the module above. Along a shortcut it
 //! proves only the bounds, which is all that memory safety needs, since rows start as zeros.
 
+use std::fmt;
+
 use super::{
     Address, Bridge, Call, Instr, Local, Place, Program, Run, Shortcut, Space, Stage, Template, Term,
 };
-use crate::ir::Type;
+use crate::ir::{Type, require};
+
+/// The first broken invariant of a program, which is a bug in whatever built the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ProgramError {
+    /// Where the fault is.
+    pub part: ProgramPart,
+    /// What is wrong there.
+    pub fault: &'static str,
+}
+
+/// The whole of a program, or one of its templates or stages by number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum ProgramPart {
+    Whole,
+    Template(usize),
+    Stage(usize),
+}
+
+impl fmt::Display for ProgramError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.part {
+            ProgramPart::Whole => f.write_str(self.fault),
+            ProgramPart::Template(number) => write!(f, "template {number}: {}", self.fault),
+            ProgramPart::Stage(number) => write!(f, "stage {number}: {}", self.fault),
+        }
+    }
+}
 
 impl Program {
     /// Checks every template and every instance.
     ///
     /// # Errors
-    /// The first broken invariant, which is a bug in whatever built the program.
-    pub fn verify(&self) -> Result<(), String> {
-        require(self.sizes.seeds + self.sizes.outputs <= self.sizes.rows, "the tape lacks rows")?;
-        require(self.reverse().end <= self.stages.len(), "the sweeps have too many stages")?;
-        require(self.shortcuts.iter().all(|shortcut| self.holds(shortcut)), "a shortcut is out of bounds")?;
+    /// An invariant is broken.
+    pub fn verify(&self) -> Result<(), ProgramError> {
+        let within = |part| move |fault| ProgramError { part, fault };
+        let ensure = |holds, fault| require(holds, fault).map_err(within(ProgramPart::Whole));
+        ensure(self.sizes.seeds + self.sizes.outputs <= self.sizes.rows, "the tape lacks rows")?;
+        ensure(self.reverse().end <= self.stages.len(), "the sweeps have too many stages")?;
+        ensure(self.shortcuts.iter().all(|shortcut| self.holds(shortcut)), "a shortcut is out of bounds")?;
         for (number, template) in self.templates.iter().enumerate() {
-            template.verify().map_err(|fault| format!("template {number}: {fault}"))?;
+            template.verify().map_err(within(ProgramPart::Template(number)))?;
         }
         let mut checker = Checker::new(self);
         for (number, stage) in self.stages.iter().enumerate() {
@@ -33,10 +65,10 @@ impl Program {
                 Stage::Runs(runs) => runs.iter().try_for_each(|&run| checker.run(run)),
                 Stage::Call(call) => checker.call(call),
             };
-            checked.map_err(|fault| format!("stage {number}: {fault}"))?;
+            checked.map_err(within(ProgramPart::Stage(number)))?;
         }
         let outputs = &checker.rows[self.sizes.seeds..][..self.sizes.outputs];
-        Ok(require(outputs.iter().all(|row| row.written > 0), "an output is never set")?)
+        ensure(outputs.iter().all(|row| row.written > 0), "an output is never set")
     }
 
     fn holds(&self, Shortcut { before, row, forward, reverse, resume, .. }: &Shortcut) -> bool {
@@ -198,8 +230,4 @@ impl<'a> Checker<'a> {
         row.kept |= self.last_forward.is_some_and(|last| row.written <= last);
         require(row.written > 0, "a row is read before it is written")
     }
-}
-
-fn require(holds: bool, fault: &'static str) -> Result<(), &'static str> {
-    if holds { Ok(()) } else { Err(fault) }
 }

@@ -80,9 +80,9 @@ fn the_graph_verifier_refuses_wrong_types_and_unset_outputs() {
     let mut ir = Builder::default();
     let (real, int) = (ir.new_input(Type::Real), ir.new_input(Type::Int));
     ir.add(real, int);
-    assert!(ir.finish().verify().unwrap_err().contains("types"));
+    assert!(ir.finish().verify().unwrap_err().to_string().contains("types"));
     let unset = Builder::new(Signature { outputs: 1, ..Signature::default() }).finish();
-    assert!(unset.verify().unwrap_err().contains("set 0 times"));
+    assert!(unset.verify().unwrap_err().to_string().contains("set 0 times"));
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn the_program_verifier_refuses_what_would_leave_memory() {
     let fault = |damage: fn(&mut Program)| {
         let mut program = program(6);
         damage(&mut program);
-        program.verify().unwrap_err()
+        program.verify().unwrap_err().fault
     };
     assert!(fault(|program| program.table[0] = 1 << 20).contains("out of bounds"));
     assert!(fault(|program| program.sizes.draws -= 1).contains("out of bounds"));
