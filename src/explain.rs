@@ -1,15 +1,16 @@
-//! Words a failed run: evaluates the failing path's graph again, and follows the fault back to its line.
+//! Builds the error message for a failed run. It evaluates the failing path again, and follows
+//! the fault back to its line.
 
 use aad_backends::engine::Fault;
 use aad_core::ir::eval::{Evaluation, Path, evaluate};
 use aad_core::ir::{Graph, Op, Prim, Scalar, Type, ValueId};
 use aad_core::{Error, ErrorKind, pipeline};
 
-/// What an error may refer to.
+/// The graph and the names that an error message refers to.
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
     pub graph: &'a Graph,
-    /// Of the differentiable inputs.
+    /// The names of the inputs that have Greeks.
     pub names: &'a [String],
 }
 
@@ -30,14 +31,13 @@ impl Subject<'_> {
     /// The error for a fault on the path with this number. Its seeds are the weights, if the run has any.
     pub fn fault_on_path(self, fault: Fault, number: u64, path: Path<'_>) -> Error {
         let evaluation = evaluate(self.graph, Path { seeds: &[], ..path });
-        let found = evaluation.failure.clone().or_else(|| match fault {
-            Fault::NotFinite { output, input: None } => {
-                self.bad_value(&evaluation, output, &self.result(output, None))
+        let found = evaluation.failure.clone().or_else(|| {
+            let Fault::NotFinite { output, input } = fault else { return None };
+            let what = self.result(output, input);
+            match input {
+                None => self.bad_value(&evaluation, output, &what),
+                Some(input) => self.bad_greek(path, output, input, &what),
             }
-            Fault::NotFinite { output, input: Some(input) } => {
-                self.bad_greek(path, output, input, &self.result(output, Some(input)))
-            }
-            Fault::Panic(_) => None,
         });
         let replay = format!(
             "`pricer.draws_of(&market, &run, {number})` gives the draws with which `Rng::from_draws` \
@@ -53,23 +53,19 @@ impl Subject<'_> {
         error.on_path(number)
     }
 
-    /// The error for a fault in the row of second derivatives for the input `row`, if this graph of slopes shows it.
+    /// The error for a fault in the row of second derivatives for the input `row`, if that row's graph shows it.
     pub fn fault_in_row(self, fault: &Fault, row: &str, path: Path<'_>) -> Option<Error> {
-        let error = match *fault {
-            Fault::NotFinite { output, input: None } => {
-                let what = format!("the derivative in `{row}`, from which second ones are taken,");
-                self.bad_value(&evaluate(self.graph, path), output, &what)
-            }
-            Fault::NotFinite { output, input: Some(input) } => {
-                let what = format!("the second derivative in `{row}` and `{}`", self.names[input]);
-                self.bad_greek(path, output, input, &what)
-            }
-            Fault::Panic(_) => None,
+        let Fault::NotFinite { output, input } = *fault else { return None };
+        let error = if let Some(input) = input {
+            let what = format!("the second derivative in `{row}` and `{}`", self.names[input]);
+            self.bad_greek(path, output, input, &what)?
+        } else {
+            let what = format!("the derivative in `{row}`, from which second ones are taken,");
+            self.bad_value(&evaluate(self.graph, path), output, &what)?
         };
-        let help = format!(
+        Some(error.help(format!(
             "move the market off the edge of this line's domain, or leave `{row}` out of `second_order`"
-        );
-        error.map(|error| error.help(help))
+        )))
     }
 
     /// Says what a node computed on a path, as in `this line computes sqrt(-1.0) = NaN`.
@@ -94,7 +90,7 @@ impl Subject<'_> {
                 let cause = format!("the sum over paths of {} is not finite", self.result(output, input));
                 Error::new(ErrorKind::NotFinite, cause).help(
                     "scale the payoff down if it is near `f64::MAX`; otherwise look for an argument \
-                         within a rounding error of the edge of its function's domain",
+                     within a rounding error of the edge of its function's domain",
                 )
             }
         }
@@ -125,10 +121,11 @@ struct Trail<'a> {
 }
 
 impl Trail<'_> {
-    /// The error for the first `sink` that receives such a value, if one does.
+    /// The error for the first `sink` that receives a value that is not finite, if one does.
     fn error(&self, sink: Op, what: &str) -> Option<Error> {
         let graph = self.graph;
-        let mut user = graph.ids().find(|&id| graph.op(id) == sink && self.is_bad(graph.args(id)[0]))?;
+        let mut user =
+            graph.ids().find(|&id| graph.op(id) == sink && self.is_not_finite(graph.args(id)[0]))?;
         let mut source = graph.args(user)[0];
         let result = self.real(source);
         while let Some(cause) = self.cause_of(source) {
@@ -136,13 +133,8 @@ impl Trail<'_> {
         }
         // A leaf is shared by every line that reads it, so the line to show is the reader's.
         let site = graph.site(if graph.op(source).is_leaf() { user } else { source });
-        Some(
-            Error::new(
-                ErrorKind::NotFinite,
-                format!("{what} is {result}, because {}", self.describe(source)),
-            )
-            .at(site),
-        )
+        let cause = format!("{what} is {result}, because {}", self.describe(source));
+        Some(Error::new(ErrorKind::NotFinite, cause).at(site))
     }
 
     /// The argument that made a node's value what it is, unless the trouble starts at the node itself.
@@ -157,14 +149,15 @@ impl Trail<'_> {
             }
             (Op::Gather, &[table, index]) => Some(self.graph.entry_at(table, word(index))),
             (_, args) => {
-                let bad = args.iter().copied().filter(|&arg| self.is_bad(arg));
+                let bad = args.iter().copied().filter(|&arg| self.is_not_finite(arg));
                 bad.min_by_key(|&arg| (!self.real(arg).is_nan(), arg))
             }
         }
     }
 
     fn describe(&self, source: ValueId) -> String {
-        let (graph, value) = (self.graph, self.real(source));
+        let graph = self.graph;
+        let value = self.real(source);
         let in_sweep = graph.ids().take(source.index()).any(|id| matches!(graph.op(id), Op::Seed(_)));
         match graph.op(source) {
             Op::Input(index) => match self.names.get(index as usize) {
@@ -185,7 +178,7 @@ impl Trail<'_> {
         f64::from_word(self.evaluation.values[id.index()])
     }
 
-    fn is_bad(&self, id: ValueId) -> bool {
+    fn is_not_finite(&self, id: ValueId) -> bool {
         self.graph.ty(id) == Type::Real && !self.real(id).is_finite()
     }
 }

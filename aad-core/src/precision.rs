@@ -6,14 +6,14 @@ use crate::ir::{Prim, Scalar, Type, Word};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Precision {
-    /// What the plain function uses.
+    /// Double precision, which the plain function uses.
     #[default]
     F64,
     /// Twice as many paths in a vector, with about seven digits on each.
     F32,
 }
 
-/// The bits of one value on one path in single precision: an `f32`, an `i32` or a mask.
+/// Half of a [`Word`], which holds one value on one path in single precision: an `f32`, an `i32` or a mask.
 pub type Half = u32;
 
 /// Integers in single precision stay within this many bits besides the sign, so that no sum of two wraps.
@@ -65,7 +65,7 @@ pub fn spread(precision: Precision, ty: Type, word: Word) -> Word {
     }
 }
 
-/// Two lanes with one value.
+/// The word whose two `f32` lanes both hold this value.
 #[inline(always)]
 pub fn pair(half: Half) -> Word {
     Word::from(half) << Half::BITS | Word::from(half)

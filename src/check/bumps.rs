@@ -10,12 +10,12 @@ use super::{Plain, Sample, call};
 use crate::explain::Subject;
 use crate::{Error, ErrorKind, Rng};
 
-/// Relative to the input, largest first.
+/// The sizes of the bumps relative to the input, largest first.
 const STEPS: [f64; 3] = [1e-5, 1e-6, 1e-7];
 /// The relative error that always passes.
 const TOLERANCE: f64 = 1e-6;
-/// What single precision adds to that.
-const SINGLE_TOLERANCE: f64 = 1e-2;
+/// The further relative error that passes in `f32`.
+const F32_TOLERANCE: f64 = 1e-2;
 /// How many times the slopes' own spread a Greek may lie from them.
 const MARGIN: f64 = 4.0;
 /// Beyond this many inputs, neighbours are bumped together, so that the cost is not quadratic.
@@ -69,13 +69,10 @@ struct Trial<'a> {
 impl Direction<'_> {
     /// How far an input moves in a step of 1. Neighbours differ, so that two faults do not cancel.
     fn unit(&self, input: usize) -> f64 {
-        let size = self.base[input].abs();
-        let size = if size.is_infinite() {
-            0.0
-        } else if size < 1e-290 {
-            1.0
-        } else {
-            size
+        let size = match self.base[input].abs() {
+            f64::INFINITY => 0.0,
+            ..1e-290 => 1.0,
+            size => size,
         };
         size / (1.0 + ((input - self.inputs.start) as f64 * 0.618).fract())
     }
@@ -100,30 +97,26 @@ impl Direction<'_> {
                 let sample = of_path[0].sample;
                 let values = call(plain, &mut Rng::from_draws(&sample.draws)).unwrap_or_default();
                 for Trial { output, slopes, .. } in of_path {
-                    slopes.push(
-                        values.get(*output).map_or(f64::NAN, |value| (value - sample.plain[*output]) / step),
-                    );
+                    let value = values.get(*output).unwrap_or(&f64::NAN);
+                    slopes.push((value - sample.plain[*output]) / step);
                 }
             }
         })
     }
 
     fn error(&self, subject: Subject<'_>, trial: &Trial<'_>) -> Error {
-        let (first, unit) = (self.inputs.start, self.unit(self.inputs.start));
+        let first = self.inputs.start;
+        let unit = self.unit(first);
         let mut what = subject.result(trial.output, Some(first));
         if self.inputs.len() > 1 {
             what = format!("a weighted sum of {what} and the next {}", self.inputs.len() - 1);
         }
         let (claimed, bumped) = (trial.claimed / unit, trial.central(0) / unit);
-        Error::new(
-            ErrorKind::Mismatch,
-            format!("{what} is {claimed:?}, but bumping the plain function gives {bumped:?}"),
-        )
-        .on_path(trial.sample.path)
-        .help(
+        let cause = format!("{what} is {claimed:?}, but bumping the plain function gives {bumped:?}");
+        Error::new(ErrorKind::Mismatch, cause).on_path(trial.sample.path).help(
             "a derivative does not pass through a comparison or a rounding, as in a bisection or a \
-                 grid search; end such a search with a Newton step. If the payoff has none, this is a bug \
-                 in aad-compiler",
+             grid search; end such a search with a Newton step. If the payoff has none, this is a bug \
+             in aad-compiler",
         )
     }
 }
@@ -137,9 +130,10 @@ impl Trial<'_> {
     /// How far rounding may move a slope, for one of the steps.
     fn noise(&self, step: usize) -> f64 {
         let size = self.central(step).abs();
-        let single = self.sample.single.as_ref();
-        let in_single = single.map_or(0.0, |single| SINGLE_TOLERANCE * size + single.outputs[self.output]);
-        TOLERANCE * size + self.sample.rounding.outputs[self.output] / STEPS[step] + in_single
+        let f32_rounding = self.sample.f32_rounding.as_ref();
+        let in_f32 =
+            f32_rounding.map_or(0.0, |rounding| F32_TOLERANCE * size + rounding.outputs[self.output]);
+        TOLERANCE * size + self.sample.rounding.outputs[self.output] / STEPS[step] + in_f32
     }
 
     /// Whether the bumps so far agree with one another and not with the Greeks.

@@ -22,7 +22,7 @@ use crate::{Draws, Error, ErrorKind, Precision, Rng, Run};
 pub(crate) type Plain<'a> = dyn Fn(&mut Rng) -> Vec<f64> + 'a;
 
 /// What the draws of each path that checks a recording are multiplied by. Wide ones reach rare branches.
-const SPREADS: [f64; 4] = [1.0, 1.0, 2.0, 3.0];
+const DRAW_SCALES: [f64; 4] = [1.0, 1.0, 2.0, 3.0];
 /// How many paths [`values`] compares.
 const PATHS: u64 = 24;
 /// How closely back ends agree on a path that is well conditioned.
@@ -31,22 +31,21 @@ const AGREEMENT: f64 = 1e-12;
 /// One path, on which the back end and the plain function agree.
 pub(crate) struct Sample {
     path: u64,
-    /// Those that it takes, and then zeros for a bumped path that takes more.
+    /// The draws that the path takes, and then zeros, in case a bump makes it take more.
     draws: Vec<f64>,
     plain: Vec<f64>,
     compiled: Vec<Outcome>,
-    /// In the plain function.
+    /// What rounding can do in the plain function.
     rounding: Rounding,
-    /// In the back end, if that runs in single precision.
-    single: Option<Rounding>,
+    /// What rounding can do in the back end, if that runs in `f32`.
+    f32_rounding: Option<Rounding>,
 }
 
 /// Compares the graph with the plain function on a few paths. `place` tells the reader which market it was.
 pub(crate) fn recording(model: &Model, inputs: &[Word], plain: &Plain<'_>, place: &str) -> Result<(), Error> {
-    let paths = if model.slots() == 0 { 1 } else { SPREADS.len() };
-    for (path, spread) in (0..).zip(&SPREADS[..paths]) {
-        let slots: Vec<f64> =
-            model.slots_of(Source::Seed(0), path).iter().map(|draw| draw * spread).collect();
+    let paths = if model.slots() == 0 { 1 } else { DRAW_SCALES.len() };
+    for (path, scale) in (0..).zip(&DRAW_SCALES[..paths]) {
+        let slots: Vec<f64> = model.slots_of(Source::Seed(0), path).iter().map(|draw| draw * scale).collect();
         let (evaluation, draws) = model.replay(inputs, &slots);
         if evaluation.failure.is_some() {
             continue;
@@ -69,7 +68,8 @@ pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Resul
     let run = Run::paths(if model.slots() == 0 { 1 } else { PATHS });
     let together = [model.run(inputs, &run)?, model.run(inputs, &run.clone().value_only())?];
     let precision = model.engine.target().precision();
-    let (mut samples, mut alone) = (Vec::new(), Vec::new());
+    let mut samples = Vec::new();
+    let mut alone = Vec::new();
     for path in 0..run.paths {
         let slots = model.slots_of(Source::Seed(0), path);
         let one_path =
@@ -83,21 +83,23 @@ pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Resul
         }
         let plain = replay(plain, &draws, got.len()).map_err(|mismatch| mismatch.error("").on_path(path))?;
         let rounding = Rounding::of(&model.graph, &evaluation, Precision::F64);
-        let single =
+        let f32_rounding =
             (precision == Precision::F32).then(|| Rounding::of(&model.graph, &evaluation, precision));
         let exact: Vec<f64> = evaluation.outputs.iter().copied().map(f64::from_word).collect();
         // A close comparison excuses the back end, but not the graph, which uses std's functions too.
-        let in_back_end = single.as_ref().unwrap_or(&rounding);
+        let in_back_end = f32_rounding.as_ref().unwrap_or(&rounding);
         let of_back_end = difference(model, &got, &plain, in_back_end);
         let of_graph = difference(model, &exact, &plain, &rounding);
         if let Some(mismatch) = of_graph.or(of_back_end.clone().filter(|_| !in_back_end.may_branch_otherwise))
         {
             return Err(mismatch.error("").on_path(path));
         }
-        // In single precision, a path that may have taken another branch has other Greeks too.
-        if of_back_end.is_none() && !single.as_ref().is_some_and(|single| single.may_branch_otherwise) {
+        // In `f32`, a path that may have taken another branch has other Greeks too.
+        if of_back_end.is_none()
+            && !f32_rounding.as_ref().is_some_and(|rounding| rounding.may_branch_otherwise)
+        {
             draws.resize(slots.len(), 0.0);
-            samples.push(Sample { path, draws, plain, compiled, rounding, single });
+            samples.push(Sample { path, draws, plain, compiled, rounding, f32_rounding });
         }
         alone.push(got);
     }
@@ -108,11 +110,12 @@ pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Resul
 /// Checks that paths give together what they give alone.
 fn means(model: &Model, together: &[Outcome], alone: &[Vec<f64>]) -> Result<(), Error> {
     for (output, outcome) in together.iter().enumerate() {
-        let shares = alone.iter().map(|values| values[output] / alone.len() as f64);
-        let (got, want) = (outcome.value.mean, shares.clone().sum::<f64>());
+        let terms = alone.iter().map(|values| values[output] / alone.len() as f64);
+        let got = outcome.value.mean;
+        let want: f64 = terms.clone().sum();
         // Alone, a path may run in double precision where in a block it does not, or the other way round.
         let agreement = AGREEMENT / f64::EPSILON * epsilon(model.engine.target().precision());
-        if (got - want).abs() > agreement * shares.map(f64::abs).sum::<f64>() + f64::MIN_POSITIVE {
+        if (got - want).abs() > agreement * terms.map(f64::abs).sum::<f64>() + f64::MIN_POSITIVE {
             let what = model.subject().result(output, None);
             return Err(Mismatch::Mean { what, got, want }.error(""));
         }

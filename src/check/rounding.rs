@@ -11,7 +11,7 @@ use aad_core::jumps::Step;
 use crate::Precision;
 
 /// How many sets of errors are tried.
-const TRIALS: usize = 4;
+const TRIALS: u64 = 4;
 /// The size of each error, relative to its result: well above the 2 ulp that a back end may be off by, since
 /// errors that cancel in a trial need not in fact.
 const ERROR_IN_ULP: f64 = 32.0;
@@ -22,26 +22,17 @@ pub(crate) struct Rounding {
     pub outputs: Vec<f64>,
     /// Whether a comparison or a rounding to a whole number, of a simulated value, could go the other way.
     pub may_branch_otherwise: bool,
-    /// Those of them that compare or round reals, ascending.
+    /// The nodes that compare or round reals and could go the other way, ascending.
     pub close_calls: Vec<ValueId>,
 }
 
 impl Rounding {
-    /// For a path that was evaluated to its end.
+    /// Estimates the effect of rounding on a path that was evaluated to its end.
     pub fn of(graph: &Graph, evaluation: &Evaluation, precision: Precision) -> Self {
-        let mut rounding = Self {
-            outputs: vec![0.0; evaluation.outputs.len()],
-            may_branch_otherwise: false,
-            close_calls: Vec::new(),
-        };
-        for trial in 0..TRIALS {
-            let mut trial = Trial {
-                graph,
-                values: &evaluation.values,
-                precision,
-                errors: Vec::new(),
-                state: trial as u64,
-            };
+        let outputs = vec![0.0; evaluation.outputs.len()];
+        let mut rounding = Self { outputs, may_branch_otherwise: false, close_calls: Vec::new() };
+        for state in 0..TRIALS {
+            let mut trial = Trial { graph, values: &evaluation.values, precision, errors: Vec::new(), state };
             for id in graph.ids() {
                 let error = trial.error(id);
                 trial.errors.push(error);
@@ -64,6 +55,7 @@ impl Rounding {
     }
 }
 
+/// One set of made-up rounding errors, carried through the graph.
 struct Trial<'a> {
     graph: &'a Graph,
     values: &'a [Word],
@@ -74,11 +66,12 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     fn error(&mut self, id: ValueId) -> f64 {
-        let (args, value) = (self.graph.args(id), self.values[id.index()]);
+        let args = self.graph.args(id);
+        let value = self.values[id.index()];
         let error = match self.graph.op(id) {
             _ if self.graph.ty(id) != Type::Real => 0.0,
             Op::Prim(prim) if rules::has_slope(prim) => {
-                let own = if is_exact(prim) { self.doubt(id, prim) } else { self.own_error(value) };
+                let own = if is_exact(prim) { self.error_of_limit(id, prim) } else { self.own_error(value) };
                 let operands = self.operands(id, 0.0);
                 let inherited = args.iter().enumerate().filter_map(|(k, arg)| {
                     let slope = rules::slope(&mut Numbers, prim, &operands[..args.len()], value, k);
@@ -96,7 +89,7 @@ impl Trial<'_> {
     }
 
     /// How far off a maximum or a minimum is if rounding could make it choose its other operand.
-    fn doubt(&mut self, id: ValueId, prim: Prim) -> f64 {
+    fn error_of_limit(&mut self, id: ValueId, prim: Prim) -> f64 {
         let (true, &[a, b]) = (prim.is_limit(), self.graph.args(id)) else { return 0.0 };
         let gap = f64::from_word(self.values[a.index()]) - f64::from_word(self.values[b.index()]);
         let reach = (self.errors[a.index()] - self.errors[b.index()]).abs();
@@ -125,7 +118,8 @@ impl Trial<'_> {
     fn operands(&self, id: ValueId, multiple: f64) -> [Word; 3] {
         let mut operands = [0; 3];
         for (operand, arg) in operands.iter_mut().zip(self.graph.args(id)) {
-            let (value, shift) = (self.values[arg.index()], multiple * self.errors[arg.index()]);
+            let value = self.values[arg.index()];
+            let shift = multiple * self.errors[arg.index()];
             *operand = if shift == 0.0 { value } else { (f64::from_word(value) + shift).to_word() };
         }
         operands
@@ -140,7 +134,7 @@ impl Trial<'_> {
     }
 }
 
-/// The last place of 1.
+/// The gap between 1 and the next number in this precision.
 pub(super) fn epsilon(precision: Precision) -> f64 {
     if precision == Precision::F32 { f32::EPSILON.into() } else { f64::EPSILON }
 }

@@ -10,11 +10,10 @@ pub(super) const LANES: usize = 32;
 /// One node's value on each path.
 pub(super) type Row = [Word; LANES];
 
-/// Where each node's row is kept. A row is used again once its last reader has run, so that they stay in
-/// cache.
+/// The slot that holds each node's row. A slot is reused once its last reader has run, so that the rows stay in cache.
 pub(super) struct Slots {
     of_node: Vec<u32>,
-    count: usize,
+    pub count: usize,
 }
 
 impl Slots {
@@ -28,7 +27,8 @@ impl Slots {
         let mut last_reader: Vec<Option<ValueId>> = vec![None; graph.len()];
         graph.ids().for_each(|id| reads(id).for_each(|arg| last_reader[arg.index()] = Some(id)));
 
-        let (mut slots, mut free) = (Self { of_node: Vec::new(), count: 0 }, Vec::new());
+        let mut slots = Self { of_node: Vec::new(), count: 0 };
+        let mut free = Vec::new();
         for id in graph.ids() {
             let slot = free.pop().unwrap_or(slots.count as u32);
             slots.count = slots.count.max(slot as usize + 1);
@@ -45,10 +45,6 @@ impl Slots {
         slots
     }
 
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
     pub fn of_node(&self, id: ValueId) -> usize {
         self.of_node[id.index()] as usize
     }
@@ -58,7 +54,7 @@ impl Slots {
 pub(super) struct Visit<'a> {
     pub id: ValueId,
     pub result: &'a mut Row,
-    /// Its first three arguments. The last is repeated if it has fewer.
+    /// The node's first three arguments. The last is repeated if it has fewer.
     pub args: [&'a Row; 3],
 }
 

@@ -27,7 +27,7 @@ pub struct DroppedNan {
 #[derive(Clone, Copy)]
 struct Taint {
     origin: ValueId,
-    /// It is missing while the value is still a NaN.
+    /// The node that made a number of the NaN, or `None` while the value is still a NaN.
     dropper: Option<ValueId>,
 }
 
@@ -41,12 +41,13 @@ pub(super) struct NanTracker<'a> {
 
 impl<'a> NanTracker<'a> {
     pub fn new(graph: &'a Graph, slots: &'a Slots) -> Self {
-        Self { graph, slots, taints: vec![None; slots.count()], dropped: Vec::new() }
+        Self { graph, slots, taints: vec![None; slots.count], dropped: Vec::new() }
     }
 
-    /// Takes each node of a block in turn. The leading lanes hold these paths.
+    /// Follows the taints through one node. The leading lanes of the block hold these `paths`.
     pub fn note(&mut self, node: &Visit<'_>, paths: Range<usize>) {
-        let (graph, id) = (self.graph, node.id);
+        let graph = self.graph;
+        let id = node.id;
         let is_tainted = |&arg: &ValueId| self.taints[self.slots.of_node(arg)].is_some();
         let has_nan = || node.result.iter().fold(false, |any, &word| any | f64::from_word(word).is_nan());
         // A gather and a further result depend on nodes that are not their own arguments.
@@ -65,7 +66,8 @@ impl<'a> NanTracker<'a> {
     }
 
     fn taint(&self, node: &Visit<'_>, lane: usize) -> Option<Taint> {
-        let (graph, id) = (self.graph, node.id);
+        let graph = self.graph;
+        let id = node.id;
         let of = |arg: ValueId| self.taints[self.slots.of_node(arg)].as_ref().and_then(|row| row[lane]);
         let of_any = |args: &[ValueId]| args.iter().find_map(|&arg| of(arg));
         let word = |operand: usize| node.args[operand][lane];

@@ -10,38 +10,36 @@ use crate::engine::Source;
 use crate::random::Generator;
 use crate::vector::isa::Isa;
 
-/// What some paths gave.
+/// The results of a replay.
 pub struct Replayed {
     /// For each output, its value on each path. It is NaN on a path that fails.
     pub values: Vec<Vec<f64>>,
-    /// In the order of the blocks of paths.
+    /// The NaNs that decided an output, in the order of the blocks of paths.
     pub dropped: Vec<DroppedNan>,
 }
 
 /// Runs the paths `0..paths`, with the draws that an engine for this instruction set gives them.
 pub fn replay(graph: &Graph, inputs: &[Word], source: Source<'_>, isa: Isa, paths: usize) -> Replayed {
-    let (slots, per_path) = (Slots::of(graph), graph.signature().draws as usize);
-    let (mut machine, mut nans) = (Machine::new(graph, &slots, inputs), NanTracker::new(graph, &slots));
-    let (mut generator, mut draws) =
-        (Generator::new(isa), vec![Group::default(); LANES / Group::LANES * per_path]);
+    let slots = Slots::of(graph);
+    let mut machine = Machine::new(graph, &slots, inputs);
+    let mut nans = NanTracker::new(graph, &slots);
+    let mut generator = Generator::new(isa);
+    let per_path = graph.signature().draws as usize;
+    let mut draws = vec![Group::default(); LANES / Group::LANES * per_path];
     let mut values = vec![Vec::with_capacity(paths); graph.signature().outputs as usize];
     for first in (0..paths).step_by(LANES) {
-        let real = LANES.min(paths - first);
+        let count = LANES.min(paths - first);
         if per_path > 0 {
-            source.fill(
-                &mut generator,
-                first as u64,
-                per_path,
-                &mut draws[..real.div_ceil(Group::LANES) * per_path],
-            );
+            let groups = count.div_ceil(Group::LANES) * per_path;
+            source.fill(&mut generator, first as u64, per_path, &mut draws[..groups]);
         }
         // The lanes after the last path repeat it, so that a native op sees no draws that the run did not have.
         let draw = |lane: usize, slot: usize| {
-            let lane = lane.min(real - 1);
+            let lane = lane.min(count - 1);
             draws[lane / Group::LANES * per_path + slot].0[lane % Group::LANES]
         };
-        machine.run(graph.len(), draw, |node| nans.note(&node, first..first + real));
-        for lane in 0..real {
+        machine.run(graph.len(), draw, |node| nans.note(&node, first..first + count));
+        for lane in 0..count {
             values.iter_mut().zip(machine.outputs(lane)).for_each(|(values, value)| values.push(value));
         }
     }
@@ -70,7 +68,8 @@ pub fn forced(graph: &Graph, inputs: &[Word], draws: &[f64], sets: &[Vec<ValueId
 /// The nodes that are exactly at a kink, a step or an infinite slope at the first of these markets, and that are off
 /// it at another. `draws` has some paths, on any of which this may be so.
 pub fn ties(graph: &Graph, markets: [&[Word]; 3], draws: &[Vec<f64>]) -> Vec<ValueId> {
-    let (slots, mut found) = (Slots::of(graph), Vec::new());
+    let slots = Slots::of(graph);
+    let mut found = Vec::new();
     // Each path has a lane for each market.
     let paths = draws.len().min(LANES / markets.len());
     let visit = |node: Visit<'_>| match graph.op(node.id) {

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::rules::add_term;
 use crate::ir::{Algebra, Builder, Graph, Op, Prim, Rule, Scalar, Type, ValueId};
 use crate::passes::{bypass, inline};
 use crate::{Error, ErrorKind};
@@ -18,7 +19,7 @@ pub fn without_rules(graph: &Graph) -> Cow<'_, Graph> {
     Cow::Owned(bypass(graph, |id| graph.result_behind(id)))
 }
 
-/// Which inputs of a custom node are active, unless an attribute is.
+/// For each input of a custom node, whether it is active. An active attribute is an error.
 pub(super) fn active_inputs(graph: &Graph, id: ValueId, active: &[bool]) -> Result<Vec<bool>, Error> {
     let node = graph.custom(id).expect("the node is custom");
     let Some(position) = node.attributes.iter().position(|attribute| active[attribute.index()]) else {
@@ -33,16 +34,17 @@ pub(super) fn active_inputs(graph: &Graph, id: ValueId, active: &[bool]) -> Resu
 }
 
 /// One use of an op, in the graph that is being built. A missing seed, tangent or adjoint is zero.
-pub(super) struct Use<'a> {
+pub(super) struct RuleCall<'a> {
     pub rule: &'a Arc<dyn Rule>,
     pub live: ValueId,
     /// The inputs and then the attributes.
     pub args: Vec<ValueId>,
 }
 
-type Changes = Vec<Option<ValueId>>;
+/// Tangents or adjoints.
+type Derivatives = Vec<Option<ValueId>>;
 
-impl Use<'_> {
+impl RuleCall<'_> {
     /// The adjoint of each `wanted` input.
     pub fn pull_back(
         &self,
@@ -50,14 +52,12 @@ impl Use<'_> {
         results: &[ValueId],
         seeds: &[Option<ValueId>],
         wanted: &[bool],
-    ) -> Result<Changes, Error> {
-        match self.rule.pullback() {
-            Some(pullback) => Ok(self.apply(ir, pullback?, results, seeds, wanted)),
-            None => {
-                let pushforward = self.rule.pushforward().expect("a rule has one of the two modes")?;
-                Ok(self.apply_transposed(ir, pushforward, &[], seeds, wanted))
-            }
+    ) -> Result<Derivatives, Error> {
+        if let Some(pullback) = self.rule.pullback() {
+            return Ok(self.apply(ir, pullback?, results, seeds, wanted));
         }
+        let pushforward = self.rule.pushforward().expect("a rule has one of the two modes")?;
+        Ok(self.apply_transposed(ir, pushforward, &[], seeds, wanted))
     }
 
     /// The tangent of each real result.
@@ -66,68 +66,67 @@ impl Use<'_> {
         ir: &mut Builder,
         results: &[ValueId],
         tangents: &[Option<ValueId>],
-    ) -> Result<Changes, Error> {
+    ) -> Result<Derivatives, Error> {
         let wanted: Vec<bool> = results.iter().map(|&result| ir.graph().ty(result) == Type::Real).collect();
-        match self.rule.pushforward() {
-            Some(pushforward) => Ok(self.apply(ir, pushforward?, &[], tangents, &wanted)),
-            None => {
-                let pullback = self.rule.pullback().expect("a rule has one of the two modes")?;
-                Ok(self.apply_transposed(ir, pullback, results, tangents, &wanted))
-            }
+        if let Some(pushforward) = self.rule.pushforward() {
+            return Ok(self.apply(ir, pushforward?, &[], tangents, &wanted));
         }
+        let pullback = self.rule.pullback().expect("a rule has one of the two modes")?;
+        Ok(self.apply_transposed(ir, pullback, results, tangents, &wanted))
     }
 
-    /// Runs a rule on the changes themselves.
+    /// Inlines the rule for this mode, on the seeds or the tangents themselves.
     fn apply(
         &self,
         ir: &mut Builder,
         rule: &Graph,
         results: &[ValueId],
-        changes: &[Option<ValueId>],
+        derivatives: &[Option<ValueId>],
         wanted: &[bool],
-    ) -> Changes {
+    ) -> Derivatives {
         let zero = ir.real(0.0);
-        let mut any_change = ir.mask(false);
-        for &change in changes.iter().flatten() {
-            let is_change = ir.with_real(Prim::Ne, change, 0.0);
-            any_change = ir.or(any_change, is_change);
+        let mut any_nonzero = ir.mask(false);
+        for &derivative in derivatives.iter().flatten() {
+            let is_nonzero = ir.with_real(Prim::Ne, derivative, 0.0);
+            any_nonzero = ir.or(any_nonzero, is_nonzero);
         }
-        let changes: Vec<ValueId> = changes.iter().map(|change| change.unwrap_or(zero)).collect();
-        let shares = inline(ir, rule, self.live, &[&self.args, results, &changes].concat());
-        let guard = |(share, &wanted): (ValueId, &bool)| {
+        let derivatives: Vec<ValueId> =
+            derivatives.iter().map(|derivative| derivative.unwrap_or(zero)).collect();
+        let terms = inline(ir, rule, self.live, &[&self.args, results, &derivatives].concat());
+        let guard = |(term, &wanted): (ValueId, &bool)| {
             wanted.then(|| {
-                // A share that is zero already is kept, with the slope that a second derivative needs.
-                let is_zero = ir.with_real(Prim::Eq, share, 0.0);
+                // A term that is zero already is kept, with the slope that a second derivative needs.
+                let is_zero = ir.with_real(Prim::Eq, term, 0.0);
                 let is_harmless = ir.and(self.live, is_zero);
-                let is_kept = ir.or(any_change, is_harmless);
-                ir.select(is_kept, share, zero)
+                let is_kept = ir.or(any_nonzero, is_harmless);
+                ir.select(is_kept, term, zero)
             })
         };
-        shares.into_iter().zip(wanted).map(guard).collect()
+        terms.into_iter().zip(wanted).map(guard).collect()
     }
 
-    /// Runs the other mode's rule on a unit for each wanted place, which gives that place's partials.
+    /// Inlines the other mode's rule on a unit vector for each wanted place, which gives that place's partials.
     fn apply_transposed(
         &self,
         ir: &mut Builder,
         rule: &Graph,
         results: &[ValueId],
-        changes: &[Option<ValueId>],
+        derivatives: &[Option<ValueId>],
         wanted: &[bool],
-    ) -> Changes {
-        let mut share = |place: usize| {
+    ) -> Derivatives {
+        let mut total_at = |place: usize| {
             let unit: Vec<ValueId> = (0..wanted.len()).map(|k| ir.real(f64::from(k == place))).collect();
             let partials = inline(ir, rule, self.live, &[&self.args, results, &unit].concat());
             let mut total = None;
-            for (change, partial) in changes.iter().zip(partials) {
+            for (derivative, partial) in derivatives.iter().zip(partials) {
                 let is_zero = ir.graph().as_const(partial).is_some_and(|bits| f64::from_word(bits) == 0.0);
-                if let Some(change) = change.filter(|_| !is_zero) {
-                    let term = ir.chain(change, partial);
-                    total = Some(total.map_or(term, |sum| ir.add(sum, term)));
+                if let Some(derivative) = derivative.filter(|_| !is_zero) {
+                    let term = ir.chain(derivative, partial);
+                    add_term(ir, &mut total, term);
                 }
             }
             total
         };
-        (0..wanted.len()).map(|place| wanted[place].then(|| share(place)).flatten()).collect()
+        (0..wanted.len()).map(|place| wanted[place].then(|| total_at(place)).flatten()).collect()
     }
 }

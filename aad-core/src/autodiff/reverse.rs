@@ -1,5 +1,9 @@
 //! Reverse mode: appends to a graph the sweep that carries a seed from each output back to the inputs.
 //!
+//! For `y = a * b + a`, the sweep visits the sum, which hands the seed `s` to the product and to `a`. The product then
+//! hands `chain(s, b)` to `a` and `chain(s, a)` to `b`. The segment ends with `sum[0] += s + chain(s, b)` and
+//! `sum[1] += chain(s, a)`. The sweep reads `a` and `b` from the forward nodes, or recomputes them if that is cheap.
+//!
 //! Invariant: the sweep starts at the first `Seed` node, and has a segment for each segment of the graph.
 //! Invariant: a missing adjoint is zero. Formulas are in `rules`; this module only orders and sums them.
 
@@ -8,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::activity::{active_nodes, no_rule};
 use super::recompute::recomputed_nodes;
-use super::rules::Slope;
+use super::rules::{Slope, add_term};
 use super::{custom, rules};
 use crate::ir::{Algebra, Graph, Op, Prim, Signature, Type, ValueId};
 use crate::passes::{Rewrite, simplify};
@@ -20,12 +24,12 @@ use crate::{Error, Site};
 /// A derivative must pass through a call.
 pub fn reverse(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
     let seeded = vec![true; graph.signature().outputs as usize];
-    Ok(Reverse::new(graph, active_inputs, Purpose::Paths).run(&seeded)?.graph)
+    Ok(Reverse::new(graph, active_inputs, false).run(&seeded)?.graph)
 }
 
 /// A reverse sweep alone, which also reports where it took an infinite slope as 0.
 pub struct Gradient {
-    /// It has no outputs. Its first sums are the inputs' adjoints.
+    /// The sweep, which has no outputs. Its first sums are the inputs' adjoints.
     pub graph: Graph,
     /// The line for each further sum, which is not 0 if a seed met such a slope there.
     pub flattened: Vec<Site>,
@@ -37,18 +41,13 @@ pub struct Gradient {
 /// # Errors
 /// A derivative must pass through a call.
 pub fn gradient(graph: &Graph, active_inputs: &[bool], seeded: &[bool]) -> Result<Gradient, Error> {
-    Reverse::new(graph, active_inputs, Purpose::GradientAlone).run(seeded)
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Purpose {
-    Paths,
-    GradientAlone,
+    Reverse::new(graph, active_inputs, true).run(seeded)
 }
 
 struct Reverse<'a> {
     rewrite: Rewrite<'a>,
-    purpose: Purpose,
+    /// Whether this is for [`gradient`], which drops the effects and reports infinite slopes.
+    is_gradient_only: bool,
     active: Vec<bool>,
     recomputed: Vec<bool>,
     /// How many nodes read each value.
@@ -64,17 +63,17 @@ struct Reverse<'a> {
 }
 
 impl<'a> Reverse<'a> {
-    fn new(graph: &'a Graph, active_inputs: &[bool], purpose: Purpose) -> Self {
+    fn new(graph: &'a Graph, active_inputs: &[bool], is_gradient_only: bool) -> Self {
         let old = graph.signature();
         assert!(old.seeds == 0 && old.sums == 0, "only outputs can be seeded");
-        let outputs = if purpose == Purpose::Paths { old.outputs } else { 0 };
+        let outputs = if is_gradient_only { 0 } else { old.outputs };
         let signature =
             Signature { outputs, seeds: old.outputs, sums: old.inputs.len() as u32, ..old.clone() };
         let mut reads = vec![0; graph.len()];
         graph.ids().flat_map(|id| graph.args(id)).for_each(|arg| reads[arg.index()] += 1);
         Self {
             rewrite: Rewrite::with_signature(graph, signature),
-            purpose,
+            is_gradient_only,
             active: active_nodes(graph, active_inputs),
             recomputed: recomputed_nodes(graph),
             reads,
@@ -88,9 +87,8 @@ impl<'a> Reverse<'a> {
 
     fn run(mut self, seeded: &[bool]) -> Result<Gradient, Error> {
         let graph = self.rewrite.old;
-        let keep_effects = self.purpose == Purpose::Paths;
         self.rewrite.each(|rewrite, id| {
-            if keep_effects || !graph.op(id).is_effect() {
+            if !(self.is_gradient_only && graph.op(id).is_effect()) {
                 rewrite.copy(id);
             }
         });
@@ -146,10 +144,10 @@ impl<'a> Reverse<'a> {
             let (target, slope) = self
                 .slope_through(prim, arg, result)
                 .unwrap_or_else(|| (arg, rules::slope(&mut self.rewrite.new, prim, &args, result, operand)));
-            if let Some(share) = slope.carry(&mut self.rewrite.new, seed) {
-                self.add(target, share);
+            if let Some(term) = slope.carry(&mut self.rewrite.new, seed) {
+                self.add(target, term);
             }
-            if self.purpose == Purpose::GradientAlone
+            if self.is_gradient_only
                 && let Some(flat) = rules::flattened(&mut self.rewrite.new, prim, &args, operand)
             {
                 self.report_flattened(id, flat, seed);
@@ -170,22 +168,21 @@ impl<'a> Reverse<'a> {
         let node = graph.custom(id).expect("the node is custom");
         let mut seeds = vec![None; node.results.len()];
         seeds[0] = first_seed;
-        for (index, share) in self.extra_adjoints.remove(&id).unwrap_or_default() {
-            let seed = &mut seeds[index as usize];
-            *seed = Some(seed.map_or(share, |sum| self.rewrite.new.add(sum, share)));
+        for (index, term) in self.extra_adjoints.remove(&id).unwrap_or_default() {
+            add_term(&mut self.rewrite.new, &mut seeds[index as usize], term);
         }
         if seeds.iter().all(Option::is_none) {
             return Ok(());
         }
         let wanted = custom::active_inputs(graph, id, &self.active)?;
         let args = graph.sources(id).iter().map(|&arg| self.primal(arg)).collect();
-        let call = custom::Use { rule: node.rule, live: self.primal(node.live), args };
+        let call = custom::RuleCall { rule: node.rule, live: self.primal(node.live), args };
         let first = self.rewrite.value(id);
         let results = self.rewrite.new.results_of(first, seeds.len());
-        let shares = call.pull_back(&mut self.rewrite.new, &results, &seeds, &wanted)?;
-        for (&input, share) in node.inputs.iter().zip(shares) {
-            if let Some(share) = share {
-                self.add(input, share);
+        let terms = call.pull_back(&mut self.rewrite.new, &results, &seeds, &wanted)?;
+        for (&input, term) in node.inputs.iter().zip(terms) {
+            if let Some(term) = term {
+                self.add(input, term);
             }
         }
         Ok(())
@@ -199,12 +196,13 @@ impl<'a> Reverse<'a> {
                 let ir = &mut self.rewrite.new;
                 let is_chosen = ir.selects(index, position, entries.len());
                 let zero = ir.real(0.0);
-                let share = ir.select(is_chosen, seed, zero);
-                self.add(entry, share);
+                let term = ir.select(is_chosen, seed, zero);
+                self.add(entry, term);
             }
         }
     }
 
+    /// Adds the size of the seed to the sum for this line, where `flat` says that an infinite slope was taken as 0.
     fn report_flattened(&mut self, id: ValueId, flat: ValueId, seed: ValueId) {
         let site = self.rewrite.old.site(id);
         let position = self.flattened.iter().position(|&known| known == site).unwrap_or_else(|| {
@@ -233,16 +231,16 @@ impl<'a> Reverse<'a> {
         copy
     }
 
-    fn add(&mut self, id: ValueId, share: ValueId) {
+    fn add(&mut self, id: ValueId, term: ValueId) {
         debug_assert_eq!(self.rewrite.old.ty(id), Type::Real);
         let adjoint = &mut self.adjoints[id.index()];
         if let (None, Op::Input(index)) = (*adjoint, self.rewrite.old.op(id)) {
             self.touched_inputs.push((id, index));
         }
-        *adjoint = Some(adjoint.map_or(share, |sum| self.rewrite.new.add(sum, share)));
+        add_term(&mut self.rewrite.new, adjoint, term);
     }
 
-    /// Adding to the sums in every segment keeps the inputs' adjoints off the tape.
+    /// Adds the inputs' adjoints to their sums. Doing so in every segment keeps them off the tape.
     fn flush_inputs(&mut self) {
         for (id, index) in self.touched_inputs.drain(..) {
             let adjoint = self.adjoints[id.index()].take().expect("a touched input has an adjoint");

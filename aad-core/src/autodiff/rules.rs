@@ -1,30 +1,32 @@
 //! The one table of derivative rules, for reverse mode, forward mode and plain numbers alike.
 //!
 //! A rule gives the slope of a result in one operand, itself made of primitives, so that modes nest.
-//! The macros assume that no slope of a sum reads a value, and none of a product or a quotient its result: see `Reads`.
 //! An infinite slope at exactly zero is taken as 0, and a tie gives half the slope to each side.
+//!
+//! Invariant: no slope of a sum reads a value, and no slope of a product or a quotient reads the result. The adjoints
+//! that the macros generate do not keep those values.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
 
 use crate::ir::special::{CUBIC, OVERSHOOT, Ramp};
-use crate::ir::{Algebra, Prim};
+use crate::ir::{Algebra, Prim, Type, Word};
 
 /// How a change in one operand reaches the result.
 #[derive(Clone, Copy, Debug)]
 pub enum Slope<V> {
-    /// It does not.
+    /// The change does not reach the result.
     Zero,
-    /// As it is.
+    /// The change passes as it is.
     One,
-    /// With its sign changed.
+    /// The change is negated.
     MinusOne,
-    /// Times this partial derivative.
+    /// The change is multiplied by this partial derivative.
     Times(V),
-    /// Times this factor. Where that is 0 nothing passes, not even a NaN.
+    /// The change is multiplied by this factor. Where that is 0 nothing passes, not even a NaN.
     Gated(V),
-    /// As it is where the mask holds. Elsewhere nothing passes, not even a NaN.
+    /// The change passes where the mask holds. Elsewhere nothing passes, not even a NaN.
     Where(V),
-    /// Times the factor where the mask holds. Elsewhere nothing passes.
+    /// The change is multiplied by the factor where the mask holds. Elsewhere nothing passes.
     #[allow(missing_docs)]
     TimesWhere { factor: V, mask: V },
 }
@@ -48,6 +50,11 @@ impl<V: Copy> Slope<V> {
         let zero = ir.real(0.0);
         Some(ir.select(mask, scaled, zero))
     }
+}
+
+/// Adds a term to a tangent or an adjoint, where `None` is a known zero.
+pub(super) fn add_term<A: Algebra>(ir: &mut A, total: &mut Option<A::Value>, term: A::Value) {
+    *total = Some(total.map_or(term, |sum| ir.add(sum, term)));
 }
 
 /// The slope of `y = prim(args)` in `args[operand]`.
@@ -170,7 +177,7 @@ pub fn levels_off(prim: Prim, operand: usize) -> bool {
 /// Whether any slope of this primitive can differ from zero.
 pub fn has_slope(prim: Prim) -> bool {
     let operands = prim.operands().len();
-    (0..operands).any(|k| !matches!(slope(&mut Shapes, prim, &[(); 3][..operands], (), k), Slope::Zero))
+    (0..operands).any(|k| !matches!(slope(&mut NoValues, prim, &[(); 3][..operands], (), k), Slope::Zero))
 }
 
 /// The mask of the points at which the slope in `args[operand]` is infinite or undefined, and taken as 0.
@@ -318,7 +325,7 @@ fn one_plus_square<A: Algebra>(ir: &mut A, a: A::Value) -> A::Value {
     ir.with_real(Prim::Add, square, 1.0)
 }
 
-/// As a product, which does not cancel near 1.
+/// `1 - a * a` as `(1 - a) * (1 + a)`, which does not cancel near 1.
 #[inline(always)]
 fn one_minus_square<A: Algebra>(ir: &mut A, a: A::Value) -> A::Value {
     let (below, above) = (ir.real_with(Prim::Sub, 1.0, a), ir.with_real(Prim::Add, a, 1.0));
@@ -326,12 +333,12 @@ fn one_minus_square<A: Algebra>(ir: &mut A, a: A::Value) -> A::Value {
 }
 
 /// The algebra with no values, which shows only which kind of slope a rule gives.
-struct Shapes;
+struct NoValues;
 
-impl Algebra for Shapes {
+impl Algebra for NoValues {
     type Value = ();
 
-    fn constant(&mut self, _: crate::ir::Type, _: crate::ir::Word) {}
+    fn constant(&mut self, _: Type, _: Word) {}
 
     fn apply(&mut self, _: Prim, _: &[()]) {}
 }

@@ -17,12 +17,10 @@ use crate::passes::{Rewrite, simplify};
 /// # Errors
 /// A derivative must pass through a call.
 pub fn tangent(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
-    struct Usual;
-    impl TangentWriter for Usual {}
-    tangent_with(graph, active_inputs, &mut Usual)
+    tangent_with(graph, active_inputs, &mut ())
 }
 
-/// Another way to write some nodes and their tangents.
+/// Lets a caller write some nodes and their tangents in its own way. `()` writes them all in the usual way.
 pub(crate) trait TangentWriter {
     /// Adds a node's value to the new graph.
     fn copy(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
@@ -34,6 +32,8 @@ pub(crate) trait TangentWriter {
         tangents[id.index()]
     }
 }
+
+impl TangentWriter for () {}
 
 /// [`tangent`], with some of the tangents written the caller's way.
 pub(crate) fn tangent_with(
@@ -47,26 +47,25 @@ pub(crate) fn tangent_with(
     let active = active_nodes(graph, active_inputs);
     let wanted = wanted_tangents(graph, &active)?;
 
-    let mut tangents = Tangents(vec![None; graph.len()]);
-    let mut rewrite = Rewrite::with_signature(graph, signature);
-    let mut from_rules = FxHashMap::<ValueId, Vec<Option<ValueId>>>::default();
-    let mut failure = None;
-    rewrite.each(|rewrite, id| {
-        writer.copy(rewrite, id);
-        if !wanted[id.index()] || failure.is_some() {
-            return;
+    let mut pass =
+        Forward { rewrite: Rewrite::with_signature(graph, signature), tangents: vec![None; graph.len()] };
+    let mut from_rules = FxHashMap::default();
+    for segment in graph.segments() {
+        pass.rewrite.new.start_segment();
+        for id in segment {
+            pass.rewrite.new.at(graph.origin(id));
+            writer.copy(&mut pass.rewrite, id);
+            if wanted[id.index()] {
+                pass.tangents[id.index()] = match graph.op(id) {
+                    Op::Custom(_) => from_rules.entry(id).or_insert(pass.through_rule(id, &active)?)[0],
+                    Op::Extra(index) => from_rules[&graph.args(id)[0]][index as usize],
+                    _ => pass.push_forward(id),
+                };
+                pass.tangents[id.index()] = writer.tangent(&mut pass.rewrite, id, &pass.tangents);
+            }
         }
-        tangents.0[id.index()] = match graph.op(id) {
-            Op::Custom(_) => match tangents.through_rule(rewrite, id, &active) {
-                Ok(results) => from_rules.entry(id).or_insert(results)[0],
-                Err(error) => return failure = Some(error),
-            },
-            Op::Extra(index) => from_rules[&graph.args(id)[0]][index as usize],
-            _ => tangents.push_forward(rewrite, id),
-        };
-        tangents.0[id.index()] = writer.tangent(rewrite, id, &tangents.0);
-    });
-    failure.map_or_else(|| Ok(simplify(&rewrite.new.finish())), Err)
+    }
+    Ok(simplify(&pass.rewrite.new.finish()))
 }
 
 /// The outputs, and the active nodes whose tangents reach an output or a sum. None may be a call's result.
@@ -90,16 +89,21 @@ fn wanted_tangents(graph: &Graph, active: &[bool]) -> Result<Vec<bool>, Error> {
     blocked.map_or(Ok(wanted), |id| Err(no_rule(graph, id)))
 }
 
-struct Tangents(Vec<Option<ValueId>>);
+struct Forward<'a> {
+    rewrite: Rewrite<'a>,
+    /// For each old node, its tangent in the new graph.
+    tangents: Vec<Option<ValueId>>,
+}
 
-impl Tangents {
-    fn push_forward(&self, rewrite: &mut Rewrite<'_>, id: ValueId) -> Option<ValueId> {
-        let graph = rewrite.old;
+impl Forward<'_> {
+    /// Apart from primitives, a node's tangent is a node of the same kind on the tangents of some of its arguments.
+    fn push_forward(&mut self, id: ValueId) -> Option<ValueId> {
+        let graph = self.rewrite.old;
         let old = graph.signature();
         let shifted = |span: Span, by: u32| Span { first: span.first + by, ..span };
         let inputs = old.inputs.len() as u32;
         let (op, differentiated) = match graph.op(id) {
-            Op::Prim(prim) => return self.through_prim(rewrite, id, prim),
+            Op::Prim(prim) => return self.through_prim(id, prim),
             Op::Input(index) => (Op::Input(inputs + index), 0..0),
             Op::Lookup(span) => (Op::Lookup(shifted(span, inputs)), 0..0),
             Op::Table => (Op::Table, 0..graph.args(id).len()),
@@ -111,55 +115,44 @@ impl Tangents {
             Op::NoSmooth | Op::RampWidth | Op::StopGradient => return None,
             Op::Call(_) | Op::Custom(_) | Op::Extra(_) => unreachable!("their tangents come from rules"),
         };
-        let mut args = rewrite.args(id);
-        for position in differentiated {
-            args[position] =
-                self.0[graph.args(id)[position].index()].unwrap_or_else(|| rewrite.new.real(0.0));
+        let mut args = self.rewrite.args(id);
+        let ir = &mut self.rewrite.new;
+        for k in differentiated {
+            args[k] = self.tangents[graph.args(id)[k].index()].unwrap_or_else(|| ir.real(0.0));
         }
-        if op.is_effect() {
-            rewrite.new.effect(op, &args);
-            return None;
-        }
-        Some(rewrite.new.node(op, &args))
+        ir.node_or_effect(op, &args)
     }
 
-    fn through_rule(
-        &self,
-        rewrite: &mut Rewrite<'_>,
-        id: ValueId,
-        active: &[bool],
-    ) -> Result<Vec<Option<ValueId>>, Error> {
+    fn through_rule(&mut self, id: ValueId, active: &[bool]) -> Result<Vec<Option<ValueId>>, Error> {
+        let Self { rewrite, tangents } = self;
         let graph = rewrite.old;
         let node = graph.custom(id).expect("the node is custom");
         custom::active_inputs(graph, id, active)?;
-        let tangents: Vec<_> = node.inputs.iter().map(|input| self.0[input.index()]).collect();
+        let tangents: Vec<_> = node.inputs.iter().map(|input| tangents[input.index()]).collect();
         let args = graph.sources(id).iter().map(|&arg| rewrite.value(arg)).collect();
-        let call = custom::Use { rule: node.rule, live: rewrite.value(node.live), args };
-        let first = rewrite.value(id);
-        let results = rewrite.new.results_of(first, node.results.len());
+        let call = custom::RuleCall { rule: node.rule, live: rewrite.value(node.live), args };
+        let results = rewrite.new.results_of(rewrite.value(id), node.results.len());
         call.push_forward(&mut rewrite.new, &results, &tangents)
     }
 
-    fn through_prim(&self, rewrite: &mut Rewrite<'_>, id: ValueId, prim: Prim) -> Option<ValueId> {
-        let (graph, args, result) = (rewrite.old, rewrite.args(id), rewrite.value(id));
-        let old_args = graph.args(id);
+    fn through_prim(&mut self, id: ValueId, prim: Prim) -> Option<ValueId> {
+        let old_args = self.rewrite.old.args(id);
+        let args = self.rewrite.args(id);
+        let result = self.rewrite.value(id);
         if let (Prim::Select, &[_, yes, no]) = (prim, old_args)
-            && let (Some(yes), Some(no)) = (self.0[yes.index()], self.0[no.index()])
+            && let (Some(yes), Some(no)) = (self.tangents[yes.index()], self.tangents[no.index()])
         {
-            return Some(rewrite.new.select(args[0], yes, no));
+            return Some(self.rewrite.new.select(args[0], yes, no));
         }
         let mut total = None;
         for (operand, &arg) in old_args.iter().enumerate() {
-            let through = self.slope_through(rewrite, prim, arg, result);
-            let Some((tangent, slope)) = through.or_else(|| {
-                let tangent = self.of_operand(rewrite, id, prim, operand)?;
-                Some((tangent, rules::slope(&mut rewrite.new, prim, &args, result, operand)))
-            }) else {
-                continue;
-            };
-            let ir = &mut rewrite.new;
-            if let Some(share) = slope.carry(ir, tangent) {
-                total = Some(total.map_or(share, |sum| ir.add(sum, share)));
+            let found = self.slope_through(prim, arg, result).or_else(|| {
+                let tangent = self.of_operand(id, prim, operand)?;
+                Some((tangent, rules::slope(&mut self.rewrite.new, prim, &args, result, operand)))
+            });
+            let ir = &mut self.rewrite.new;
+            if let Some(term) = found.and_then(|(tangent, slope)| slope.carry(ir, tangent)) {
+                rules::add_term(ir, &mut total, term);
             }
         }
         total
@@ -167,19 +160,14 @@ impl Tangents {
 
     /// The tangent of an operand of the node `id`. It is 0 where the operand is infinite and `prim` has levelled off,
     /// as `norm_cdf(d1)` has in Black's formula with no volatility.
-    fn of_operand(
-        &self,
-        rewrite: &mut Rewrite<'_>,
-        id: ValueId,
-        prim: Prim,
-        operand: usize,
-    ) -> Option<ValueId> {
-        let arg = rewrite.old.args(id)[operand];
-        let tangent = self.0[arg.index()]?;
+    fn of_operand(&mut self, id: ValueId, prim: Prim, operand: usize) -> Option<ValueId> {
+        let arg = self.rewrite.old.args(id)[operand];
+        let tangent = self.tangents[arg.index()]?;
         if !rules::levels_off(prim, operand) {
             return Some(tangent);
         }
-        let (value, ir) = (rewrite.value(arg), &mut rewrite.new);
+        let value = self.rewrite.value(arg);
+        let ir = &mut self.rewrite.new;
         let is_finite = if prim == Prim::Exp {
             // Only one end is flat, and this saves an operation in the step of nearly every model.
             ir.real_with(Prim::Lt, f64::NEG_INFINITY, value)
@@ -193,15 +181,14 @@ impl Tangents {
 
     /// The tangent of the operand of `arg` and the slope in it, if a rule reaches through `arg`.
     fn slope_through(
-        &self,
-        rewrite: &mut Rewrite<'_>,
+        &mut self,
         prim: Prim,
         arg: ValueId,
         result: ValueId,
     ) -> Option<(ValueId, Slope<ValueId>)> {
-        let graph = rewrite.old;
+        let graph = self.rewrite.old;
         let Op::Prim(inner) = graph.op(arg) else { return None };
         let slope = rules::slope_through(prim, inner, result).filter(|_| graph.varies(arg))?;
-        Some((self.of_operand(rewrite, arg, inner, 0)?, slope))
+        Some((self.of_operand(arg, inner, 0)?, slope))
     }
 }

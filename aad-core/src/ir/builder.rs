@@ -1,14 +1,13 @@
-//! Appends nodes to a graph, folding them and sharing equal ones on the way.
+//! Appends nodes to a graph, folding them and eliminating common subexpressions on the way.
 //!
-//! Invariant: draw-free values are shared across the whole graph, and others only within a segment, so that
+//! Invariant: a draw-free value is reused across the whole graph, and any other only within its segment, so that
 //! iterations keep one shape. The folds are in `fold`.
 
-use std::panic::Location;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::cse::{Known, Table, find_or_enter};
+use super::cse::{GlobalTable, NodeTable, find_or_enter};
 use super::graph::Node;
 use super::loops::{Loops, Position};
 use super::{
@@ -17,47 +16,32 @@ use super::{
 use crate::Site;
 
 /// A graph under construction. Constants and primitives come from its [`Algebra`] methods.
+#[derive(Default)]
 pub struct Builder {
     graph: Graph,
     origin: Origin,
     is_pinned: bool,
-    everywhere: Known,
-    in_segment: Table,
-    /// The comparisons, roundings and limits of this segment's ramps. A user's that was shared with one would get no ramp.
-    on_ramps: Table,
+    everywhere: GlobalTable,
+    in_segment: NodeTable,
+    /// The comparisons, roundings and limits of this segment's ramps. They are kept apart from the user's, since one of
+    /// the user's that was merged with them would get no ramp.
+    on_ramps: NodeTable,
     ranges: FxHashMap<ValueId, IntRange>,
     message_ids: FxHashMap<Arc<str>, u32>,
     loops: Loops,
     varying_nodes: u32,
 }
 
-impl Default for Builder {
-    fn default() -> Self {
-        Self::new(Signature::default())
-    }
-}
-
 impl Builder {
     /// An empty graph. The counts in the signature grow to cover the nodes that are added.
     pub fn new(signature: Signature) -> Self {
-        Self {
-            message_ids: signature.messages.iter().cloned().zip(0..).collect(),
-            graph: Graph { signature, ..Graph::default() },
-            origin: Location::caller().into(),
-            is_pinned: false,
-            everywhere: Known::default(),
-            in_segment: Table::default(),
-            on_ramps: Table::default(),
-            ranges: FxHashMap::default(),
-            loops: Loops::default(),
-            varying_nodes: 0,
-        }
+        Self::extending(Graph { signature, ..Graph::default() })
     }
 
-    /// Goes on adding to a finished graph, without copying it. The new nodes are shared only with each other.
+    /// Goes on adding to a finished graph, without copying it. New nodes never reuse the old ones.
     pub(crate) fn extending(graph: Graph) -> Self {
-        let signature = graph.signature.clone();
-        Self { graph, ..Self::new(signature) }
+        let message_ids = graph.signature.messages.iter().cloned().zip(0..).collect();
+        Self { graph, message_ids, ..Self::default() }
     }
 
     /// Makes room for a copy of a graph, since growing by steps would move a large one several times.
@@ -66,7 +50,7 @@ impl Builder {
         self.graph.args.reserve(graph.args.len());
     }
 
-    /// The nodes so far.
+    /// The graph as it stands so far.
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
@@ -95,7 +79,7 @@ impl Builder {
         self.at(Origin { is_ramp: true, ..self.origin })
     }
 
-    /// Makes [`Builder::at`] do nothing, or work again, and says whether it did nothing before.
+    /// Pins the current line, so that [`Builder::at`] is ignored, or releases it. Returns the previous setting.
     pub fn pin_site(&mut self, is_pinned: bool) -> bool {
         std::mem::replace(&mut self.is_pinned, is_pinned)
     }
@@ -171,27 +155,19 @@ impl Builder {
 
     /// Calls a function on the paths where `live` is true, and gives each of its results.
     pub fn call(&mut self, function: &Arc<dyn Function>, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
-        let functions = &mut self.graph.signature.functions;
         let is_same = |known: &Arc<dyn Function>| Arc::ptr_eq(known, function) || known.equals(&**function);
-        let id = functions.iter().rposition(is_same).unwrap_or_else(|| {
-            functions.push(function.clone());
-            functions.len() - 1
-        });
-        let first = self.node(Op::Call(id as u32), &[&[live], args].concat());
+        let id = intern(&mut self.graph.signature.functions, function, is_same);
+        let first = self.node(Op::Call(id), &[&[live], args].concat());
         self.results_of(first, function.results().len())
     }
 
-    /// Gives back the last of `args`, which are an op's results, with the derivatives that `rule` gives them
-    /// in the first, which are its inputs and attributes. The op runs on the paths where `live` is true.
+    /// Adds a `Custom` node. `args` are an op's inputs, its attributes and its results. The values returned equal those
+    /// results, but take their derivatives from `rule`. The op runs on the paths where `live` is true.
     pub fn custom(&mut self, rule: &Arc<dyn Rule>, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
-        let rules = &mut self.graph.signature.rules;
         let is_same = |known: &Arc<dyn Rule>| Arc::ptr_eq(known, rule) || known.equals(&**rule);
-        let id = rules.iter().rposition(is_same).unwrap_or_else(|| {
-            rules.push(rule.clone());
-            rules.len() - 1
-        });
-        let first = self.node(Op::Custom(id as u32), &[&[live], args].concat());
-        self.results_of(first, args.len() - rule.inputs() - rule.attributes())
+        let id = intern(&mut self.graph.signature.rules, rule, is_same);
+        let first = self.node(Op::Custom(id), &[&[live], args].concat());
+        self.results_of(first, args.len() - rule.sources())
     }
 
     /// The first `count` results of a call or a custom node.
@@ -209,7 +185,7 @@ impl Builder {
 
     /// Adds a node that defines a value, or finds one with that value. Constants come from `constant`.
     pub fn node(&mut self, op: Op, args: &[ValueId]) -> ValueId {
-        self.fold(op, args).unwrap_or_else(|| self.share(op, self.type_of(op, args), args))
+        self.fold(op, args).unwrap_or_else(|| self.find_or_push(op, self.type_of(op, args), args))
     }
 
     /// Adds a node that defines no value, unless it is known to do nothing.
@@ -219,7 +195,7 @@ impl Builder {
         match op {
             Op::Trap(_) | Op::SkipDraw(_) if is_zero(args[0]) => {}
             Op::Accumulate(_) | Op::Scatter(_) if is_zero(last) => {}
-            Op::Trap(_) => _ = self.share(op, self.graph.ty(last), args),
+            Op::Trap(_) => _ = self.find_or_push(op, self.graph.ty(last), args),
             _ => _ = self.push(op, self.graph.ty(last), args),
         }
     }
@@ -229,12 +205,17 @@ impl Builder {
         self.at(from.origin(id));
         match from.op(id) {
             Op::Const(bits) => Some(self.constant(from.ty(id), bits)),
-            op if op.is_effect() => {
-                self.effect(op, args);
-                None
-            }
-            op => Some(self.node(op, args)),
+            op => self.node_or_effect(op, args),
         }
+    }
+
+    /// [`Builder::effect`] or [`Builder::node`], whichever suits the op.
+    pub(crate) fn node_or_effect(&mut self, op: Op, args: &[ValueId]) -> Option<ValueId> {
+        if op.is_effect() {
+            self.effect(op, args);
+            return None;
+        }
+        Some(self.node(op, args))
     }
 
     /// Whether a fold may reach through this node to its arguments without tying two segments together.
@@ -246,14 +227,14 @@ impl Builder {
         Position { nodes: self.graph.len() as u32, varying_nodes: self.varying_nodes }
     }
 
-    /// Stops sharing the values so far that differ between paths, without starting a new segment.
+    /// Stops reusing the varying values so far, without starting a new segment.
     pub(crate) fn forget_segment(&mut self) {
         // Clearing costs the capacity, which one large segment would make every later one pay.
-        for known in [&mut self.in_segment, &mut self.on_ramps] {
-            if known.capacity() > 1024 {
-                *known = Table::default();
+        for table in [&mut self.in_segment, &mut self.on_ramps] {
+            if table.capacity() > 1024 {
+                *table = NodeTable::default();
             }
-            known.clear();
+            table.clear();
         }
     }
 
@@ -267,22 +248,19 @@ impl Builder {
                 self.graph.ty(args[0])
             }
             Op::Call(function) => signature.functions[function as usize].results()[0],
-            Op::Custom(rule) => {
-                let rule = &signature.rules[rule as usize];
-                self.graph.ty(args[1 + rule.inputs() + rule.attributes()])
-            }
+            Op::Custom(rule) => self.graph.ty(args[1 + signature.rules[rule as usize].sources()]),
             Op::Extra(k) => match self.graph.op(args[0]) {
                 Op::Call(function) => signature.functions[function as usize].results()[k as usize],
                 _ => {
-                    let custom = self.graph.custom(args[0]).expect("only calls and custom nodes have extras");
-                    self.graph.ty(custom.results[k as usize])
+                    self.graph.ty(self.graph.custom(args[0]).expect("the node is custom").results[k as usize])
                 }
             },
             _ => panic!("{op:?} has no type of its own"),
         }
     }
 
-    fn share(&mut self, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
+    /// Common subexpression elimination.
+    fn find_or_push(&mut self, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
         let next = ValueId(self.graph.len() as u32);
         let per_path = args.iter().any(|&arg| self.graph.varies(arg));
         let id = match op {
@@ -328,25 +306,31 @@ impl Builder {
     }
 
     fn range_of(&self, op: Op, args: &[ValueId]) -> IntRange {
-        match (op, args) {
-            (Op::Prim(Prim::Select), &[_, yes, no]) => self.int_range(yes).union(self.int_range(no)),
-            (Op::Prim(prim), &[a, b]) => IntRange::of(prim, self.int_range(a), self.int_range(b)),
-            (Op::Table, _) => args
-                .iter()
-                .map(|&entry| self.int_range(entry))
-                .reduce(IntRange::union)
-                .unwrap_or(IntRange::ANY),
-            (Op::Gather, &[table, _]) => self.int_range(table),
-            _ => IntRange::ANY,
-        }
+        let union = |values: &[ValueId]| values.iter().map(|&id| self.int_range(id)).reduce(IntRange::union);
+        let range = match (op, args) {
+            (Op::Prim(Prim::Select), [_, arms @ ..]) => union(arms),
+            (Op::Prim(prim), &[a, b]) => Some(IntRange::of(prim, self.int_range(a), self.int_range(b))),
+            (Op::Table, entries) => union(entries),
+            (Op::Gather, &[table, _]) => Some(self.int_range(table)),
+            _ => None,
+        };
+        range.unwrap_or(IntRange::ANY)
     }
+}
+
+/// The position of an item in one of the signature's lists, to which it is added if it is new.
+fn intern<T: Clone>(list: &mut Vec<T>, item: &T, is_same: impl Fn(&T) -> bool) -> u32 {
+    list.iter().rposition(is_same).unwrap_or_else(|| {
+        list.push(item.clone());
+        list.len() - 1
+    }) as u32
 }
 
 impl Algebra for Builder {
     type Value = ValueId;
 
     fn constant(&mut self, ty: Type, bits: Word) -> ValueId {
-        self.share(Op::Const(bits), ty, &[])
+        self.find_or_push(Op::Const(bits), ty, &[])
     }
 
     fn apply(&mut self, prim: Prim, args: &[ValueId]) -> ValueId {

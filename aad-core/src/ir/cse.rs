@@ -11,23 +11,29 @@ use super::{Graph, Op, Type, ValueId, Word};
 /// How many readers are listed under one node. Further ones go to a hash table.
 const MOST_LISTED: usize = 4;
 
-/// Nodes by their operation, type and arguments.
-pub(super) type Table = FxHashMap<(Op, Type, SmallVec<[ValueId; 4]>), ValueId>;
+/// Finds nodes by their operation, type and arguments.
+pub(super) type NodeTable = FxHashMap<(Op, Type, SmallVec<[ValueId; 4]>), ValueId>;
 
 /// The node in a table that equals `op(args)`. If there is none, `next` is entered and returned.
-pub(super) fn find_or_enter(table: &mut Table, op: Op, ty: Type, args: &[ValueId], next: ValueId) -> ValueId {
+pub(super) fn find_or_enter(
+    table: &mut NodeTable,
+    op: Op,
+    ty: Type,
+    args: &[ValueId],
+    next: ValueId,
+) -> ValueId {
     *table.entry((op, ty, SmallVec::from_slice(args))).or_insert(next)
 }
 
-/// The nodes that are shared across a whole graph.
+/// The draw-free nodes and the leaves, which are reused anywhere in a graph.
 #[derive(Default)]
-pub(super) struct Known {
+pub(super) struct GlobalTable {
     inputs: Vec<Option<ValueId>>,
     seeds: Vec<Option<ValueId>>,
     constants: FxHashMap<(Type, Word), ValueId>,
     /// For each node, its place in the lists.
     links: Vec<Links>,
-    others: Table,
+    others: NodeTable,
 }
 
 /// Each node heads a list of the nodes whose newest argument it is.
@@ -38,8 +44,8 @@ struct Links {
     earlier_reader: Option<ValueId>,
 }
 
-impl Known {
-    /// The node that equals `op(args)`. If there is none, it gives the graph's next id, and the caller adds the node.
+impl GlobalTable {
+    /// The node that equals `op(args)`. If there is none, this is the graph's next id, and the caller adds the node.
     pub fn find_or_enter(&mut self, graph: &Graph, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
         let next = ValueId(graph.len() as u32);
         match (op, args.iter().max()) {

@@ -17,23 +17,28 @@ pub trait Rule: Any + Send + Sync {
     /// How many of the node's arguments have derivatives.
     fn inputs(&self) -> usize;
 
-    /// How many arguments follow those, and must depend on no active input.
+    /// How many attributes follow the inputs. They have no derivatives, so no active input may reach them.
     fn attributes(&self) -> usize {
         0
     }
 
-    /// The name of the attribute that the argument at this position among them belongs to.
+    /// How many inputs and attributes there are together.
+    fn sources(&self) -> usize {
+        self.inputs() + self.attributes()
+    }
+
+    /// The name of the attribute that has the argument at this position among the attributes.
     fn attribute_name(&self, _position: usize) -> &str {
         "_"
     }
 
-    /// From the inputs, the attributes, the results and a seed for each result, to each input's adjoint.
+    /// The reverse rule: from the inputs, the attributes, the results and a seed for each result, to each input's adjoint.
     fn pullback(&self) -> Option<Result<&Graph, Error>>;
 
-    /// From the inputs, the attributes and a tangent for each input, to each result's tangent.
+    /// The forward rule: from the inputs, the attributes and a tangent for each input, to each result's tangent.
     fn pushforward(&self) -> Option<Result<&Graph, Error>>;
 
-    /// Whether another object is the same rule, so that their nodes can be shared.
+    /// Whether another object is the same rule, so that equal nodes of the two can be merged.
     fn equals(&self, _other: &dyn Rule) -> bool {
         false
     }
@@ -42,15 +47,15 @@ pub trait Rule: Any + Send + Sync {
 /// The parts of a `Custom` node.
 #[derive(Clone, Copy)]
 pub struct CustomNode<'a> {
-    /// What differentiates it.
+    /// The rule that differentiates the node.
     pub rule: &'a Arc<dyn Rule>,
     /// The paths on which the op runs.
     pub live: ValueId,
-    /// Where its derivatives go.
+    /// The arguments that have derivatives.
     pub inputs: &'a [ValueId],
-    /// What else the rule reads.
+    /// The arguments that the rule reads but does not differentiate.
     pub attributes: &'a [ValueId],
-    /// Where its values come from.
+    /// The nodes that compute the values.
     pub results: &'a [ValueId],
 }
 
@@ -78,10 +83,7 @@ impl Graph {
     pub fn sources(&self, id: ValueId) -> &[ValueId] {
         let id = self.first_result(id);
         match self.op(id) {
-            Op::Custom(rule) => {
-                let rule = &self.signature().rules[rule as usize];
-                &self.args(id)[1..][..rule.inputs() + rule.attributes()]
-            }
+            Op::Custom(rule) => &self.args(id)[1..][..self.signature().rules[rule as usize].sources()],
             _ => self.args(id),
         }
     }

@@ -92,7 +92,7 @@ impl Builder {
         Some(self.neg(positive))
     }
 
-    /// Signs move outwards, as they do from the `chain` that follows.
+    /// Moves signs out of a `gate`, as `fold_chain` does for the `chain` that it seeds.
     fn fold_gate(&mut self, seed: ValueId, by: ValueId) -> Option<ValueId> {
         match (self.constant_as::<f64>(seed).map(f64::to_bits), self.constant_as::<f64>(by)) {
             (Some(0), _) => Some(seed),
@@ -134,7 +134,7 @@ impl Builder {
         if self.graph().ty(yes) == Type::Mask {
             return Some(self.select_masks(mask, yes, no));
         }
-        if let Some(negated) = self.negated_share(mask, yes, no) {
+        if let Some(negated) = self.negated_select(mask, yes, no) {
             return Some(negated);
         }
         let same_mask = |arm| self.operands_of::<3>(Prim::Select, arm).filter(|inner| inner[0] == mask);
@@ -146,7 +146,7 @@ impl Builder {
     }
 
     /// An adjoint's sign moves out of a choice between it and zero, as it does out of a `chain`.
-    fn negated_share(&mut self, mask: ValueId, yes: ValueId, no: ValueId) -> Option<ValueId> {
+    fn negated_select(&mut self, mask: ValueId, yes: ValueId, no: ValueId) -> Option<ValueId> {
         let is_zero = |arm| self.graph().as_const(arm) == Some(0);
         let positive = |arm| self.operands_of(Prim::Neg, arm).filter(|_| self.graph().is_adjoint(arm));
         let [yes, no] = match (positive(yes), positive(no)) {
@@ -154,8 +154,8 @@ impl Builder {
             (_, Some([no])) if is_zero(yes) => [yes, no],
             _ => return None,
         };
-        let share = self.select(mask, yes, no);
-        Some(self.neg(share))
+        let positive = self.select(mask, yes, no);
+        Some(self.neg(positive))
     }
 
     /// Back ends choose between masks with logic alone.
@@ -211,6 +211,7 @@ impl Builder {
         self.graph().as_const(id).map(T::from_word)
     }
 
+    /// The operands of a node, if it is this primitive and a fold may reach through it.
     fn operands_of<const N: usize>(&self, prim: Prim, id: ValueId) -> Option<[ValueId; N]> {
         let matches = self.graph().op(id) == Op::Prim(prim) && self.is_near(id);
         matches.then(|| self.graph().args(id).try_into().ok()).flatten()

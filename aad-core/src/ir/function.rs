@@ -7,14 +7,14 @@ use super::{Type, Word};
 /// One argument of a call, for every lane.
 #[derive(Clone, Copy, Debug)]
 pub enum Argument<'a> {
-    /// It depends on no draw.
+    /// One word for all the lanes.
     Same(Word),
     /// One word for each lane.
     PerPath(&'a [Word]),
 }
 
 impl Argument<'_> {
-    /// Its value on one lane.
+    /// The argument's value on one lane.
     #[inline]
     pub fn lane(&self, lane: usize) -> Word {
         match self {
@@ -26,7 +26,7 @@ impl Argument<'_> {
 
 /// A pure function that the IR does not look into.
 pub trait Function: Any + Send + Sync {
-    /// Its name in printed IR and in errors.
+    /// The function's name in printed IR and in errors.
     fn name(&self) -> &str;
 
     /// The types of its results; there is at least one.
@@ -39,7 +39,7 @@ pub trait Function: Any + Send + Sync {
     /// Why the function has no result on some live lane.
     fn call(&self, live: Argument<'_>, args: &[Argument<'_>], results: &mut [Word]) -> Result<(), String>;
 
-    /// [`Function::call`] for a run in single precision. Reals still travel as the words of `f64`s.
+    /// [`Function::call`] for a run in `f32`. Reals still travel as the words of `f64`s.
     ///
     /// # Errors
     /// Why the function has no result on some live lane.
@@ -52,8 +52,8 @@ pub trait Function: Any + Send + Sync {
         self.call(live, args, results)
     }
 
-    /// The function as CUDA C, in single precision if that is asked for and written.
-    fn device_code(&self, _single: bool) -> Option<DeviceCode> {
+    /// The function as CUDA C, in `float` if that is asked for and the function has such code.
+    fn device_code(&self, _in_f32: bool) -> Option<DeviceCode> {
         None
     }
 
@@ -62,7 +62,7 @@ pub trait Function: Any + Send + Sync {
         false
     }
 
-    /// Whether another object is the same function, so that their calls can be shared.
+    /// Whether another object is the same function, so that equal calls of the two can be merged.
     fn equals(&self, _other: &dyn Function) -> bool {
         false
     }

@@ -13,7 +13,7 @@ use crate::Site;
 pub struct ValueId(pub(super) u32);
 
 impl ValueId {
-    /// Its position in the graph, for tables with an entry per node.
+    /// The node's position in the graph, for tables with an entry per node.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -22,9 +22,9 @@ impl ValueId {
 /// Consecutive inputs or sums. An index past either end stands for the last one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
-    /// Where it starts.
+    /// The first place.
     pub first: u32,
-    /// At least 1.
+    /// How many places there are, which is at least 1.
     pub len: u32,
 }
 
@@ -41,7 +41,7 @@ impl Span {
     }
 }
 
-/// What a node does. The arguments are listed in brackets.
+/// What a node does. Each variant's arguments are listed in parentheses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// A constant.
@@ -123,13 +123,13 @@ pub struct Signature {
     pub outputs: u32,
     /// How many sums the paths add to.
     pub sums: u32,
-    /// What `Call` nodes run.
+    /// The functions that `Call` nodes run.
     pub functions: Vec<Arc<dyn Function>>,
-    /// What differentiates `Custom` nodes.
+    /// The derivative rules of `Custom` nodes.
     pub rules: Vec<Arc<dyn Rule>>,
-    /// What `Trap` nodes say.
+    /// The messages of `Trap` nodes.
     pub messages: Vec<Arc<str>>,
-    /// For each NaN that was made of constants and then dropped, the two lines. Folding leaves no other trace of it.
+    /// For each NaN made of constants, the lines that made and dropped it. Folding leaves no other trace of it.
     pub dropped_nans: Vec<[Site; 2]>,
     /// Whether a mark was added to this graph, or to one that it was made from.
     pub has_marks: bool,
@@ -142,6 +142,12 @@ pub struct Origin {
     pub site: Site,
     /// Whether smoothing added the node. A comparison or a rounding that is part of a ramp never gets a ramp itself.
     pub is_ramp: bool,
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        std::panic::Location::caller().into()
+    }
 }
 
 impl From<Site> for Origin {
@@ -174,17 +180,17 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// What it reads, writes and refers to.
+    /// What the graph reads, writes and refers to.
     pub fn signature(&self) -> &Signature {
         &self.signature
     }
 
-    /// How many nodes it has.
+    /// The number of nodes.
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
 
-    /// Whether it has no nodes.
+    /// Whether the graph has no nodes.
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()
     }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::Site;
 
+/// A loop of at most this many iterations, each of at most `SMALL_ITERATION` varying nodes, is not cut.
 const FEW_ITERATIONS: usize = 4;
 const SMALL_ITERATION: u32 = 64;
 
@@ -70,7 +71,8 @@ impl Loops {
         self.cuts
     }
 
-    // From start to start, because an adaptor such as `sum` does its work between two calls of a closure.
+    /// Cuts run from the start of an iteration to that of the next, because an adaptor such as `sum` does its
+    /// work between two calls of a closure.
     fn cut(&mut self, loops: Vec<Loop>) {
         let mut covered = 0;
         for Loop { starts, end, largest, .. } in loops {

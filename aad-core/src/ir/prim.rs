@@ -1,7 +1,7 @@
 //! The primitives: one line each gives the name, the types and the meaning.
 //!
 //! Invariant: every primitive is pure and total, so an arm that is not taken may run on any operands.
-//! Derivatives are in `rules`.
+//! Derivatives are in `autodiff::rules`.
 
 use super::{Scalar, Type, Word, special};
 
@@ -30,7 +30,7 @@ macro_rules! primitives {
                 match self { $(Self::$prim => $name,)+ }
             }
 
-            /// The operands' types. Those that are `None` may have any one type, which the result shares.
+            /// The operands' types. Those that are `None` may have any one type, which the result has too.
             pub const fn operands(self) -> &'static [Option<Type>] {
                 match self { $(Self::$prim => &[$(<$ty>::TYPE),+],)+ }
             }
@@ -121,7 +121,7 @@ primitives! {
     InvNormCdf "inv_norm_cdf" (a: f64) -> f64 = special::inv_norm_cdf(a);
     Sigmoid "sigmoid" (a: f64) -> f64 = special::sigmoid(a);
     Softplus "softplus" (a: f64) -> f64 = special::softplus(a);
-    /// The share of `a` in the tangent of a maximum.
+    /// The weight of the tangent of `a` in the tangent of `max(a, b)`.
     Beats "beats" (a: f64, b: f64) -> f64 = if a == b { 0.5 } else { f64::from(a > b) };
     /// A ramp with no slope at either end.
     Cubic "cubic" (a: f64) -> f64 = special::CUBIC.at(a);
@@ -162,6 +162,12 @@ primitives! {
 }
 
 impl Prim {
+    /// Whether these are the types of the primitive's operands and of its result.
+    pub(crate) fn has_types(self, operands: impl Iterator<Item = Type>, result: Type) -> bool {
+        operands.eq(self.operands().iter().map(|operand| operand.unwrap_or(result)))
+            && self.result().is_none_or(|own| own == result)
+    }
+
     /// Whether it is a maximum, a minimum or half of a clamp.
     pub const fn is_limit(self) -> bool {
         matches!(self, Self::Max | Self::Min | Self::AtLeast | Self::AtMost)

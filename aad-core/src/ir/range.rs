@@ -1,4 +1,4 @@
-//! Bounds on integers, which remove index and overflow checks that cannot fail and narrow gathers.
+//! Bounds on integers, which remove the index and overflow checks that cannot fail, and shorten the tables of gathers.
 
 use super::Prim;
 
@@ -58,7 +58,7 @@ impl IntRange {
         -(1 << bits) <= self.low && self.high < 1 << bits
     }
 
-    /// For an operation that is monotonic in each operand. `None` if it can wrap.
+    /// The bounds of an operation that is monotonic in each operand, or `None` if it can wrap.
     fn from_corners(a: Self, b: Self, op: fn(i64, i64) -> Option<i64>) -> Option<Self> {
         let corners = [op(a.low, b.low)?, op(a.low, b.high)?, op(a.high, b.low)?, op(a.high, b.high)?];
         corners.into_iter().map(Self::exactly).reduce(Self::union)

@@ -68,13 +68,13 @@ pub struct Ramp {
     pub cubic: f64,
 }
 
-/// Its slope is 0 at both ends.
+/// The ramp whose slope is 0 at both ends.
 pub const CUBIC: Ramp = Ramp { linear: 0.75, cubic: -0.25 };
-/// Its slope has no second moment.
+/// The ramp whose slope has no second moment, so that its bias is of the fourth order in its width.
 pub const OVERSHOOT: Ramp = Ramp { linear: 1.125, cubic: -0.625 };
 
 impl Ramp {
-    /// Its height.
+    /// The ramp's height at `x`.
     #[inline]
     pub fn at(self, x: f64) -> f64 {
         let x = if x > -1.0 { x.min(1.0) } else { -1.0 };

@@ -84,10 +84,7 @@ impl Graph {
         let are = |wanted: &[Type]| types().eq(wanted.iter().copied());
         match self.op(id) {
             Op::Const(_) | Op::Input(_) | Op::Draw(_) | Op::Seed(_) => are(&[]),
-            Op::Prim(prim) => {
-                types().eq(prim.operands().iter().map(|operand| operand.unwrap_or(own)))
-                    && prim.result().is_none_or(|result| result == own)
-            }
+            Op::Prim(prim) => prim.has_types(types(), own),
             Op::Table => types().len() > 0 && types().all(|ty| ty == own),
             Op::Gather => are(&[own, Type::Int]),
             Op::Lookup(span) => {

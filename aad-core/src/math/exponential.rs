@@ -61,7 +61,7 @@ pub fn exp_by_polynomial<M: Machine>(m: &mut M, x: M::Value, rest: Option<M::Val
     let x = m.with_real(Prim::AtMost, x, format.exp_reach[1]);
     // The low bits of `rounded` hold `k` plus the biases of two exponents.
     let Reduced { rounded, r, .. } = reduce(m, x, rest, 1.5 * format.units() + 2.0 * format.bias as f64);
-    let (slope, one) = (polynomial(m, r, format.exp_wide), m.real(1.0));
+    let (slope, one) = (polynomial(m, r, format.exp_whole), m.real(1.0));
     let near_one = m.mul_add(slope, r, one);
 
     // Two factors, because `2^k` alone can overflow or be subnormal where the result is not.
@@ -80,7 +80,7 @@ pub fn exp_by_table<M: Permutes>(m: &mut M, x: M::Value, rest: Option<M::Value>)
     let format = m.format();
     let Reduced { rounded, k, r } = reduce(m, x, rest, 1.5 * format.units() / 16.0);
     let power = m.permute(&SIXTEENTHS, rounded);
-    let slope = polynomial(m, r, format.exp_narrow);
+    let slope = polynomial(m, r, format.exp_sixteenths);
     let step = m.mul(power, r);
     let mantissa = m.mul_add(step, slope, power);
     m.scale(mantissa, k)
@@ -121,7 +121,7 @@ struct Reduced<V> {
     r: V,
 }
 
-/// Adding `rounder` rounds `x / ln 2` to the last place of `rounder`.
+/// Range reduction, `x = k ln 2 + r`. Adding `rounder` rounds `x / ln 2` to the last place of `rounder`.
 #[inline(always)]
 fn reduce<M: Machine>(m: &mut M, x: M::Value, rest: Option<M::Value>, rounder: f64) -> Reduced<M::Value> {
     let format = m.format();

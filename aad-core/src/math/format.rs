@@ -1,4 +1,4 @@
-//! What the expansions need to know of each precision.
+//! The constants and fitted coefficients that the expansions use in each precision.
 
 use crate::precision::Precision;
 
@@ -16,16 +16,16 @@ pub struct Format {
     /// Beyond these, `exp` is 0 and infinity.
     pub(super) exp_reach: [f64; 2],
     /// `(exp(r) - 1) / r` for `|r| <= ln 2 / 2`, fitted from its second term on.
-    pub(super) exp_wide: &'static [f64],
-    /// The same for `|r| <= ln 2 / 32`, with an even number of terms.
-    pub(super) exp_narrow: &'static [f64],
+    pub(super) exp_whole: &'static [f64],
+    /// `(exp(r) - 1) / r` for `|r| <= ln 2 / 32`, with an even number of terms.
+    pub(super) exp_sixteenths: &'static [f64],
     /// `(2 atanh(s) - 2 s) / s^3` in `s^2`, up to `s^2 = 0.04`.
     pub(super) atanh_from_cube: &'static [f64],
-    /// `(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5`, likewise.
+    /// `(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5` in `s^2`, up to `s^2 = 0.04`.
     pub(super) atanh_from_fifth_power: &'static [f64],
-    /// `erfc(x)`.
+    /// The fit of `erfc(x)`.
     pub(super) erfc: Tail,
-    /// `2 norm_cdf(-x)`.
+    /// The fit of `2 norm_cdf(-x)`.
     pub(super) normal: Tail,
 }
 
@@ -35,11 +35,11 @@ pub(super) struct Tail {
     pub decay: f64,
     /// From here on the bell curve is 0.
     pub reach: f64,
-    /// `K`.
+    /// The constant `K`.
     pub pivot: f64,
-    /// `c`, a power of two.
+    /// The constant `c`, which is a power of two.
     pub growth: f64,
-    /// `P`.
+    /// The coefficients of `P`.
     pub coefficients: &'static [f64],
 }
 
@@ -48,8 +48,8 @@ impl Format {
     #[inline(always)]
     pub const fn of(precision: Precision) -> &'static Self {
         match precision {
-            Precision::F64 => &DOUBLE,
-            Precision::F32 => &SINGLE,
+            Precision::F64 => &F64,
+            Precision::F32 => &F32,
         }
     }
 
@@ -66,13 +66,13 @@ impl Format {
     }
 }
 
-const DOUBLE: Format = Format {
+const F64: Format = Format {
     fraction_bits: 52,
     bias: 1023,
     ln_2: [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10],
     two_thirds: [2.0 / 3.0, 3.700_743_415_417_188e-17],
     exp_reach: [-746.0, 710.0],
-    exp_wide: &[
+    exp_whole: &[
         1.0,
         0.5000000000000001,
         0.16666666666666669,
@@ -85,7 +85,7 @@ const DOUBLE: Format = Format {
         2.7620088445409746e-7,
         2.510038549551032e-8,
     ],
-    exp_narrow: &[
+    exp_sixteenths: &[
         1.0,
         0.5,
         0.16666666665301144,
@@ -178,14 +178,14 @@ const DOUBLE: Format = Format {
     },
 };
 
-const SINGLE: Format = Format {
+const F32: Format = Format {
     fraction_bits: 23,
     bias: 127,
     ln_2: [0.693_145_751_953_125, 1.428_606_820_309_417_3e-6],
     two_thirds: [2.0 / 3.0, -1.986_821_492_513_020_7e-8],
     exp_reach: [-104.0, 89.0],
-    exp_wide: &[1.0, 0.5, 0.166665778, 0.0416665561, 0.00836317334, 0.00139261759],
-    exp_narrow: &[1.0, 0.5, 0.166669592, 0.0416671559],
+    exp_whole: &[1.0, 0.5, 0.166665778, 0.0416665561, 0.00836317334, 0.00139261759],
+    exp_sixteenths: &[1.0, 0.5, 0.166669592, 0.0416671559],
     atanh_from_cube: &[0.666667163, 0.399790168, 0.299556047],
     atanh_from_fifth_power: &[0.400000006, 0.285716921, 0.221894398, 0.194738001],
     erfc: Tail {

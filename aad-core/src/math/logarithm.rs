@@ -19,7 +19,8 @@ pub(super) fn ln<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
     m.mul_add(exponent, high, rest)
 }
 
-/// `exp(b ln |a|)`, with the logarithm to about ten more bits than the result, since `exp` multiplies its error by up to 700.
+/// `exp(b ln |a|)`, with the logarithm to about ten more bits than the result, since `exp` multiplies its
+/// error by up to 700.
 #[inline(always)]
 pub(super) fn powf<M: Machine>(m: &mut M, a: M::Value, b: M::Value) -> M::Value {
     let size = m.apply(Prim::Abs, &[a]);
@@ -137,8 +138,9 @@ pub fn split_by_bits<M: Machine>(m: &mut M, x: M::Value) -> (M::Value, M::Value)
 
     let finite = m.with_real(Prim::Lt, x, f64::INFINITY);
     let exponent = m.select(finite, exponent, x);
-    let (zero, minus_infinity, nan) =
-        (m.with_real(Prim::Eq, x, 0.0), m.real(f64::NEG_INFINITY), m.real(f64::NAN));
-    let (not_positive, outside) = (m.with_real(Prim::Le, x, 0.0), m.select(zero, minus_infinity, nan));
+    let is_zero = m.with_real(Prim::Eq, x, 0.0);
+    let (minus_infinity, nan) = (m.real(f64::NEG_INFINITY), m.real(f64::NAN));
+    let not_positive = m.with_real(Prim::Le, x, 0.0);
+    let outside = m.select(is_zero, minus_infinity, nan);
     (m.apply(Prim::FromBits, &[mantissa]), m.select(not_positive, outside, exponent))
 }

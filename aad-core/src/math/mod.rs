@@ -58,10 +58,10 @@ pub trait Machine: Algebra + Sized {
     /// Whether [`Prim::Fma`] is fast.
     fn fuses(&self) -> bool;
 
-    /// The width of its lanes. It narrows the constants that it is given.
+    /// The width of the machine's lanes. It rounds the constants that it is given to that width.
     fn precision(&self) -> Precision;
 
-    /// What the expansions need to know of that.
+    /// The constants and coefficients for the machine's precision.
     #[inline(always)]
     fn format(&self) -> &'static Format {
         Format::of(self.precision())
@@ -90,8 +90,8 @@ pub trait Machine: Algebra + Sized {
         exp_by_polynomial(self, x, rest)
     }
 
-    /// `m` in `[0.75, 1.5)` and `e` with `x = m * 2^e`. Where `ln(x)` is infinite, so is `e`; where it is NaN,
-    /// so is one of them.
+    /// The mantissa `m` in `[0.75, 1.5)` and the exponent `e` with `x = m * 2^e`. Where `ln(x)` is infinite,
+    /// so is `e`; where it is NaN, so is one of them.
     #[inline(always)]
     fn split(&mut self, x: Self::Value) -> (Self::Value, Self::Value) {
         split_by_bits(self, x)
@@ -115,16 +115,18 @@ fn residual<M: Machine>(m: &mut M, c: M::Value, a: M::Value, b: M::Value) -> M::
     if m.fuses() {
         return m.sub_product(c, a, b);
     }
-    // Dekker's product: the halves have half the bits, so their four products are exact.
-    let ((a_high, a_low), (b_high, b_low)) = (halves(m, a), halves(m, b));
+    // Dekker's product: the parts have half the bits, so their four products are exact.
+    let (a_high, a_low) = veltkamp_split(m, a);
+    let (b_high, b_low) = veltkamp_split(m, b);
     let rest = m.sub_product(c, a_high, b_high);
     let rest = m.sub_product(rest, a_high, b_low);
     let rest = m.sub_product(rest, a_low, b_high);
     m.sub_product(rest, a_low, b_low)
 }
 
+/// Veltkamp's split of a real into a high and a low part, each with half the bits.
 #[inline(always)]
-fn halves<M: Machine>(m: &mut M, x: M::Value) -> (M::Value, M::Value) {
+fn veltkamp_split<M: Machine>(m: &mut M, x: M::Value) -> (M::Value, M::Value) {
     let spread = m.with_real(Prim::Mul, x, ((1 << (m.format().fraction_bits / 2 + 1)) + 1) as f64);
     let excess = m.sub(spread, x);
     let high = m.sub(spread, excess);

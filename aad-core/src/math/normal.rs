@@ -38,7 +38,7 @@ impl Tail {
         m.with_real(Prim::AtMost, size, self.reach)
     }
 
-    /// `exp` would turn the rounding of the square into hundreds of ulp, so it gets that too.
+    /// The bell curve. `exp` would turn the square's rounding error into hundreds of ulp, so it is given that error too.
     #[inline(always)]
     fn bell<M: Machine>(&self, m: &mut M, x: M::Value) -> M::Value {
         let scaled = m.with_real(Prim::Mul, x, -self.decay);

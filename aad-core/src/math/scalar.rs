@@ -70,7 +70,7 @@ pub struct OneLane<L> {
 }
 
 impl<L: Lane> OneLane<L> {
-    /// One that uses fused multiply-adds, or does not.
+    /// A machine that uses fused multiply-adds if `fuses` is true.
     #[inline(always)]
     pub const fn new(fuses: bool) -> Self {
         Self { fuses, lane: PhantomData }

@@ -14,9 +14,9 @@ use crate::ir::{Algebra, Builder, Graph, Op, Signature, Span, ValueId};
 
 /// A graph in two parts.
 pub struct Hoisted {
-    /// Runs once. It has the graph's inputs, and its outputs are the body's inputs.
+    /// The part that runs once. It has the graph's inputs, and its outputs are the body's inputs.
     pub prologue: Graph,
-    /// Runs on every path. It has the graph's draws, seeds, outputs and sums.
+    /// The part that runs on every path. It has the graph's draws, seeds, outputs and sums.
     pub body: Graph,
 }
 
@@ -28,8 +28,7 @@ pub fn hoist(graph: &Graph) -> Hoisted {
         _ => graph.varies(id),
     };
 
-    let mut inputs =
-        BodyInputs { values: Vec::new(), places: vec![None; graph.len()], spans: FxHashMap::default() };
+    let mut inputs = BodyInputs { places: vec![None; graph.len()], ..BodyInputs::default() };
     let mut body =
         Rewrite::with_signature(graph, Signature { inputs: Vec::new(), ..graph.signature().clone() });
     body.each(|body, id| {
@@ -84,6 +83,7 @@ pub fn rehoist(prologue: Graph, body: &Graph) -> Hoisted {
 }
 
 /// The draw-free values that the body reads, in the order of its inputs.
+#[derive(Default)]
 struct BodyInputs {
     values: Vec<ValueId>,
     /// For each node of the graph, the latest input that holds its value.

@@ -28,39 +28,36 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
     if last_trap.is_none() {
         rewrite.new.new_output(failed);
     }
-    rewrite.each(|rewrite, id| match graph.op(id) {
-        Op::Prim(prim @ (Prim::Sigmoid | Prim::Softplus | Prim::Beats | Prim::Cubic | Prim::Overshoot)) => {
-            let (args, ir) = (rewrite.args(id), &mut rewrite.new);
-            let value = match prim {
-                Prim::Beats => beats(ir, args[0], args[1]),
-                Prim::Cubic => ramp(ir, CUBIC, args[0]),
-                Prim::Overshoot => ramp(ir, OVERSHOOT, args[0]),
-                _ => logistic(ir, prim, args[0]),
-            };
-            rewrite.set(id, value);
-        }
-        Op::Prim(prim) if !is_inline(prim) => {
-            let result = [graph.ty(id)];
-            let function = functions.entry(prim).or_insert_with(|| Arc::new(StdCall { prim, result }));
-            let (always, args) = (rewrite.new.mask(true), rewrite.args(id));
-            let value = rewrite.new.call(function, always, &args)[0];
-            rewrite.set(id, value);
-        }
-        Op::StopGradient => {
-            let bits = rewrite.new.apply(Prim::ToBits, &rewrite.args(id));
-            let value = rewrite.new.apply(Prim::FromBits, &[bits]);
-            rewrite.set(id, value);
-        }
-        Op::NoSmooth | Op::RampWidth => rewrite.set(id, rewrite.args(id)[0]),
-        Op::Trap(_) if Some(id) > last_trap => {}
-        Op::Trap(_) => {
-            let fires = rewrite.value(graph.args(id)[0]);
-            failed = rewrite.new.or(failed, fires);
-            if Some(id) == last_trap {
-                rewrite.new.new_output(failed);
+    rewrite.each(|rewrite, id| {
+        let args = rewrite.args(id);
+        let ir = &mut rewrite.new;
+        let value = match graph.op(id) {
+            Op::Prim(prim @ (Prim::Sigmoid | Prim::Softplus)) => logistic(ir, prim, args[0]),
+            Op::Prim(Prim::Beats) => beats(ir, args[0], args[1]),
+            Op::Prim(Prim::Cubic) => ramp(ir, CUBIC, args[0]),
+            Op::Prim(Prim::Overshoot) => ramp(ir, OVERSHOOT, args[0]),
+            Op::Prim(prim) if !is_inline(prim) => {
+                let result = [graph.ty(id)];
+                let function = functions.entry(prim).or_insert_with(|| Arc::new(StdCall { prim, result }));
+                let always = ir.mask(true);
+                ir.call(function, always, &args)[0]
             }
-        }
-        _ => rewrite.copy(id),
+            Op::StopGradient => {
+                let bits = ir.apply(Prim::ToBits, &args);
+                ir.apply(Prim::FromBits, &[bits])
+            }
+            Op::NoSmooth | Op::RampWidth => args[0],
+            Op::Trap(_) if Some(id) > last_trap => return,
+            Op::Trap(_) => {
+                failed = ir.or(failed, args[0]);
+                if Some(id) == last_trap {
+                    ir.new_output(failed);
+                }
+                return;
+            }
+            _ => return rewrite.copy_with(id, &args),
+        };
+        rewrite.set(id, value);
     });
     rewrite.new.finish()
 }
@@ -86,10 +83,10 @@ fn logistic(ir: &mut Builder, prim: Prim, x: ValueId) -> ValueId {
 
 /// [`Prim::Beats`], from comparisons.
 fn beats(ir: &mut Builder, a: ValueId, b: ValueId) -> ValueId {
-    let [none, half, all] = [0.0, 0.5, 1.0].map(|share| ir.real(share));
+    let [none, half, all] = [0.0, 0.5, 1.0].map(|weight| ir.real(weight));
     let (wins, is_tie) = (ir.apply(Prim::Lt, &[b, a]), ir.apply(Prim::Eq, &[a, b]));
-    let share = ir.select(wins, all, none);
-    ir.select(is_tie, half, share)
+    let weight = ir.select(wins, all, none);
+    ir.select(is_tie, half, weight)
 }
 
 /// [`Ramp::at`]. The `chain` lets a back end fuse the product with the sum.

@@ -40,8 +40,11 @@ impl<'a> Rewrite<'a> {
 
     /// Copies a node whose arguments are already in the new graph.
     pub fn copy(&mut self, id: ValueId) {
-        let args = self.args(id);
-        self.moved[id.index()] = self.new.copy(self.old, id, &args);
+        self.copy_with(id, &self.args(id));
+    }
+
+    pub fn copy_with(&mut self, id: ValueId, args: &[ValueId]) {
+        self.moved[id.index()] = self.new.copy(self.old, id, args);
     }
 
     /// Makes `value` stand for an old node.

@@ -1,8 +1,11 @@
 //! Finds the values that one instance of a template hands to the next, which a back end can keep in registers.
 
+use rustc_hash::FxHashMap;
+
 use super::{Address, Instr, Place, Program, Space, Stage};
 
-/// In every run of a template, each instance loads from one column what the one before stored to another.
+/// A loop-carried value: in every run of a template, each instance loads from one column what the
+/// one before stored to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Carried {
     /// The column that is loaded.
@@ -14,7 +17,7 @@ pub struct Carried {
 }
 
 impl Program {
-    /// For each template, what it carries.
+    /// For each template, its loop-carried values.
     pub fn carried(&self) -> Vec<Vec<Carried>> {
         let mut carried: Vec<Option<Vec<Carried>>> = vec![None; self.templates.len()];
         let mut readers = Readers::new(self);
@@ -30,7 +33,8 @@ impl Program {
                 }
             };
             for &run in runs.iter().rev() {
-                let (template, mut next) = (run.template as usize, None);
+                let template = run.template as usize;
+                let mut next = None;
                 for columns in self.instances(run).rev() {
                     if let Some(next) = next {
                         let pairs =
@@ -41,7 +45,7 @@ impl Program {
                             row == next[pair.load as usize]
                         });
                     }
-                    readers.pass(template, columns);
+                    readers.step_back(template, columns);
                     next = Some(columns);
                 }
             }
@@ -77,7 +81,8 @@ impl Readers {
         Self { counts, accesses: accesses.collect() }
     }
 
-    fn pass(&mut self, template: usize, columns: &[u32]) {
+    /// Steps backwards over one instance.
+    fn step_back(&mut self, template: usize, columns: &[u32]) {
         let [loads, stores] = &self.accesses[template];
         stores.iter().for_each(|place| self.counts[place.resolve(columns)] = 0);
         loads.iter().for_each(|place| self.counts[place.resolve(columns)] += 1);
@@ -85,17 +90,12 @@ impl Readers {
 
     /// The pairs of columns that link two instances.
     fn pairs(&self, template: usize, columns: &[u32], next: &[u32]) -> Vec<Carried> {
-        let [loads, stores] = self.accesses[template].each_ref().map(|places| {
-            places
-                .iter()
-                .filter_map(|place| if let Place::Column(column) = *place { Some(column) } else { None })
-        });
-        let stored: rustc_hash::FxHashMap<u32, u32> =
-            stores.map(|store| (columns[store as usize], store)).collect();
-        loads
-            .filter_map(|load| {
-                Some(Carried { load, store: *stored.get(&next[load as usize])?, private: true })
-            })
-            .collect()
+        let column = |place: &Place| if let Place::Column(column) = *place { Some(column) } else { None };
+        let [loads, stores] =
+            self.accesses[template].each_ref().map(|places| places.iter().filter_map(column));
+        let stored: FxHashMap<u32, u32> = stores.map(|store| (columns[store as usize], store)).collect();
+        let pair =
+            |load: u32| Some(Carried { load, store: *stored.get(&next[load as usize])?, private: true });
+        loads.filter_map(pair).collect()
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn fuse(template: &Template) -> Template {
     without_dead_code(fused.collect(), template)
 }
 
-/// For each value, whether all that reads it adds it to something.
+/// For each value, whether every instruction that reads it adds it to something.
 fn only_summed(template: &Template) -> Vec<bool> {
     let mut summed = vec![true; template.instrs.len()];
     for (position, &instr) in template.instrs.iter().enumerate().rev() {

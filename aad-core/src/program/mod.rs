@@ -1,7 +1,8 @@
 //! The [`Program`]: a graph rolled back into loops. Back ends see only this.
 //!
-//! Iterations of one shape share a [`Template`], and differ only in a row of the offset table, so code size
-//! does not grow with the number of steps.
+//! Iterations of one shape share a [`Template`], and each is an *instance* of it. Instances differ only in their row
+//! of [`Program::table`], so code size does not grow with the number of steps. A *uniform* is an input or a constant,
+//! and the *tape* holds the values that pass from one instance to another.
 //!
 //! Invariant: an instance never stores to a tape row that it also loads, nor twice to one row. A back end may
 //! therefore move its loads and stores freely.
@@ -11,14 +12,13 @@
 mod carried;
 mod fuse;
 mod guards;
-mod halves;
-mod narrow;
 mod print;
 mod reroll;
 mod rows;
 mod shortcut;
 mod splice;
 mod template;
+mod to_f32;
 mod verify;
 
 use std::ops::Range;
@@ -26,9 +26,9 @@ use std::sync::Arc;
 
 pub use carried::Carried;
 pub use guards::Quick;
-pub use narrow::{Narrowed, Types};
 pub use reroll::reroll;
 pub use template::{Address, Instr, Local, Place, Space, Template, Term};
+pub use to_f32::{Narrowed, Types};
 pub use verify::{ProgramError, ProgramPart};
 
 use crate::ir::{Function, Type, Word};
@@ -36,7 +36,7 @@ use crate::ir::{Function, Type, Word};
 /// What runs on each block of paths.
 #[derive(Clone, Default)]
 pub struct Program {
-    /// The code.
+    /// The bodies of the loops.
     pub templates: Vec<Template>,
     /// For each instance of each run in turn, a place for each column of its template.
     pub table: Vec<u32>,
@@ -46,11 +46,11 @@ pub struct Program {
     pub forward_stages: usize,
     /// How many of the stages are reverse.
     pub reverse_stages: usize,
-    /// Ways to skip work, in the order of their tests. Ignoring them changes no result beyond rounding.
+    /// The early exits, in the order of their tests. Ignoring them changes no result beyond rounding.
     pub shortcuts: Vec<Shortcut>,
     /// The uniforms that follow the inputs.
     pub constants: Vec<Word>,
-    /// How much of each space it uses.
+    /// How much of each space the program uses.
     pub sizes: Sizes,
     /// The sweeps that may first be tried with each `chain` as a plain product.
     pub quick: Quick,
@@ -59,17 +59,17 @@ pub struct Program {
 /// How much of each space a program uses.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sizes {
-    /// The uniforms that a run supplies.
+    /// How many uniforms the caller supplies.
     pub inputs: usize,
-    /// Draws on a path.
+    /// How many draws a path has.
     pub draws: usize,
-    /// The first tape rows, which hold the seeds.
+    /// How many tape rows hold the seeds. They come first.
     pub seeds: usize,
-    /// The tape rows after the seeds, which receive the payoff's outputs and then the mask of the paths that trap.
+    /// How many tape rows after the seeds receive the payoff's outputs and then the mask of the paths that trap.
     pub outputs: usize,
-    /// All tape rows.
+    /// How many tape rows there are in all.
     pub rows: usize,
-    /// Sums over paths.
+    /// How many sums the paths add to.
     pub sums: usize,
 }
 
@@ -88,42 +88,42 @@ impl Sizes {
 /// A part of a sweep.
 #[derive(Clone)]
 pub enum Stage {
-    /// Work for a back end.
+    /// Loops, which a back end compiles.
     Runs(Vec<Run>),
-    /// Work for Rust. Keeping calls out of templates means that generated code never calls or unwinds.
+    /// A call of a Rust function. Keeping calls out of templates means that generated code never calls or unwinds.
     Call(Call),
 }
 
-/// Consecutive instances of one template.
+/// A loop: consecutive instances of one template.
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
-    /// Its index in [`Program::templates`].
+    /// The template's index in [`Program::templates`].
     pub template: u32,
-    /// How many instances; at least 1.
+    /// How many instances there are, which is at least 1.
     pub count: u32,
     /// Where the first instance starts in [`Program::table`].
     pub table_start: u32,
 }
 
-/// A function of the lanes of a block.
+/// One call of a function, on all the lanes of a block.
 #[derive(Clone)]
 pub struct Call {
-    /// What runs.
+    /// The function to call.
     pub function: Arc<dyn Function>,
     /// Where the mask and then each argument is.
     pub args: Vec<(Space, u32)>,
-    /// The type of each of those.
+    /// The type of the mask, and then of each argument.
     pub types: Vec<Type>,
     /// The results that are used: which one, and the tape row that it goes to.
     pub results: Vec<(u32, u32)>,
 }
 
-/// A way past the rest of the forward sweep and its reverse, for a block whose paths have all finished.
+/// An early exit past the rest of the forward sweep and its reverse, for a block whose paths have all finished.
 #[derive(Clone, Debug)]
 pub struct Shortcut {
     /// The forward stage before which it is tested.
     pub before: usize,
-    /// The tape row of a mask.
+    /// The tape row of the mask that is tested.
     pub row: u32,
     /// The shortcut is taken if the mask has this value on every lane.
     pub when: bool,
@@ -135,7 +135,7 @@ pub struct Shortcut {
     pub resume: usize,
 }
 
-/// Stages with tape rows of their own.
+/// The little work that remains of the stages which a shortcut skips. It has tape rows of its own.
 #[derive(Clone, Debug)]
 pub struct Bridge {
     /// The rows to copy first, from and to.

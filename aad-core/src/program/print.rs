@@ -2,16 +2,13 @@
 
 use std::fmt;
 
-use super::{Address, Instr, Local, Place, Program, Shortcut, Space, Stage, Template, Term};
+use super::{Address, Instr, Local, Place, Program, Shortcut, Sizes, Space, Stage, Template, Term};
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (uniforms, rows, sums) = (self.len_of(Space::Uniform), self.sizes.rows, self.sizes.sums);
-        writeln!(
-            f,
-            "program: {uniforms} uniforms, {} draws, {rows} tape rows, {sums} sums",
-            self.sizes.draws
-        )?;
+        let uniforms = self.len_of(Space::Uniform);
+        let Sizes { draws, rows, sums, .. } = self.sizes;
+        writeln!(f, "program: {uniforms} uniforms, {draws} draws, {rows} tape rows, {sums} sums")?;
         for (number, template) in self.templates.iter().enumerate() {
             write!(f, "template {number}:\n{template}")?;
         }
@@ -50,11 +47,8 @@ impl fmt::Display for Template {
             let text = match instr {
                 Instr::Const(_) | Instr::Load(_) => continue,
                 Instr::Prim(prim, _) => {
-                    format!(
-                        "{} {}",
-                        prim.name(),
-                        list(instr.operands().iter().map(|&local| self.operand(local)))
-                    )
+                    let operands = instr.operands().into_iter().map(|local| self.operand(local));
+                    format!("{} {}", prim.name(), list(operands))
                 }
                 Instr::AddTerm(addend, term) => format!("{} {}", self.operand(addend), self.term(term, "")),
                 Instr::Lookup { first, len, index } => format!("{first}[{} of {len}]", self.operand(index)),
@@ -80,7 +74,8 @@ impl Template {
     }
 
     fn term(&self, term: Term, assign: &str) -> String {
-        let (sign, value) = (if term.negated { '-' } else { '+' }, self.operand(term.value));
+        let sign = if term.negated { '-' } else { '+' };
+        let value = self.operand(term.value);
         match term.times {
             Some(times) => format!("{sign}{assign} chain {value}, {}", self.operand(times)),
             None => format!("{sign}{assign} {value}"),

@@ -1,5 +1,9 @@
 //! Rolls a graph back into loops: pieces with the same instructions become instances of one template.
 //!
+//! Each piece is first written with a column for every address. The steps `s1 = s0 * draw[0] * vol` and
+//! `s2 = s1 * draw[1] * vol` both read `tape[c3] = tape[c0] * draw[c1] * uniform[c2]`, so they share a template. Then
+//! each column that is the same in all instances, here `c2`, becomes a fixed place, and the others go into the table.
+//!
 //! Segments are only a hint of where to cut. Two pieces share a template only if they are equal instruction
 //! by instruction, so a poor hint costs speed and never a result.
 
@@ -10,9 +14,9 @@ use super::rows::{Layout, Piece, lay_out};
 use super::shortcut::find_exits;
 use super::splice::add_shortcut;
 use super::{Address, Call, Instr, Local, Place, Program, Quick, Run, Sizes, Space, Stage, Template};
-use crate::ir::{Graph, Op, ValueId, Word};
+use crate::ir::{Graph, Op, Span, ValueId, Word};
 
-/// The program of a hoisted body whose traps are flagged.
+/// The program of a graph that has been through [`crate::passes::outline`].
 pub fn reroll(graph: &Graph) -> Program {
     let layout = lay_out(graph);
     let exits = find_exits(graph, &layout);
@@ -32,7 +36,7 @@ fn roll(graph: &Graph, layout: &Layout, stops: &[usize]) -> (Program, Vec<usize>
     let mut stages_before = Vec::with_capacity(layout.pieces.len() + 1);
     for (number, piece) in layout.pieces.iter().enumerate() {
         if number == layout.forward_pieces {
-            roller.shape_ids.clear();
+            roller.draft_ids.clear();
         }
         if number == layout.forward_pieces || stops.contains(&number) {
             roller.closed_stages = roller.stages.len();
@@ -53,29 +57,25 @@ fn roll(graph: &Graph, layout: &Layout, stops: &[usize]) -> (Program, Vec<usize>
         rows: layout.row_count as usize,
         sums: signature.sums as usize,
     };
-    let program = Program {
-        forward_stages,
-        reverse_stages,
-        sizes,
-        quick: Quick::of(graph, layout),
-        ..Program::default()
-    };
+    let quick = Quick::of(graph, layout);
+    let program = Program { forward_stages, reverse_stages, sizes, quick, ..Program::default() };
     (roller.finish(program), stages_before)
 }
 
 /// A template with a column for every address, and the places of all its instances, end to end.
-struct Shape {
+#[derive(Default)]
+struct Draft {
     template: Template,
     places: Vec<u32>,
 }
 
 struct Roller<'a> {
     graph: &'a Graph,
-    rows: &'a [Option<u32>],
-    shapes: Vec<Shape>,
-    /// The shapes of the current sweep. The sweeps share none, because perhaps only one of them may skip guards.
-    shape_ids: FxHashMap<Template, u32>,
-    /// Each run's `table_start` is still a position in its shape's places.
+    layout: &'a Layout,
+    drafts: Vec<Draft>,
+    /// The drafts of the current sweep. The sweeps share none, because perhaps only one of them may skip guards.
+    draft_ids: FxHashMap<Template, u32>,
+    /// Each run's `table_start` is still a position in its draft's places.
     stages: Vec<Stage>,
     /// How many of the stages take no more runs.
     closed_stages: usize,
@@ -84,23 +84,23 @@ struct Roller<'a> {
     /// The piece in which each node last had a local, and that local.
     locals: Vec<(u32, Local)>,
     piece_number: u32,
-    piece: Shape,
+    piece: Draft,
 }
 
 impl<'a> Roller<'a> {
     fn new(graph: &'a Graph, layout: &'a Layout) -> Self {
         Self {
             graph,
-            rows: &layout.rows,
-            shapes: Vec::new(),
-            shape_ids: FxHashMap::default(),
+            layout,
+            drafts: Vec::new(),
+            draft_ids: FxHashMap::default(),
             stages: Vec::new(),
             closed_stages: 0,
             constants: Vec::new(),
             constant_places: FxHashMap::default(),
             locals: vec![(0, 0); graph.len()],
             piece_number: 0,
-            piece: Shape { template: Template::default(), places: Vec::new() },
+            piece: Draft::default(),
         }
     }
 
@@ -118,8 +118,8 @@ impl<'a> Roller<'a> {
             return;
         }
 
-        let template = self.shape_ids.get(&self.piece.template).copied().unwrap_or_else(|| self.new_shape());
-        let places = &mut self.shapes[template as usize].places;
+        let template = self.draft_ids.get(&self.piece.template).copied().unwrap_or_else(|| self.new_draft());
+        let places = &mut self.drafts[template as usize].places;
         let run = Run { template, count: 1, table_start: places.len() as u32 };
         places.extend(&self.piece.places);
         match self.stages[self.closed_stages..].last_mut() {
@@ -131,10 +131,10 @@ impl<'a> Roller<'a> {
         }
     }
 
-    fn new_shape(&mut self) -> u32 {
-        let id = self.shapes.len() as u32;
-        self.shape_ids.insert(self.piece.template.clone(), id);
-        self.shapes.push(Shape { template: self.piece.template.clone(), places: Vec::new() });
+    fn new_draft(&mut self) -> u32 {
+        let id = self.drafts.len() as u32;
+        self.draft_ids.insert(self.piece.template.clone(), id);
+        self.drafts.push(Draft { template: self.piece.template.clone(), places: Vec::new() });
         id
     }
 
@@ -142,7 +142,7 @@ impl<'a> Roller<'a> {
         let graph = self.graph;
         let result = |&id: &ValueId| {
             let which = if let Op::Extra(which) = graph.op(id) { which } else { 0 };
-            Some((which, self.rows[id.index()]?))
+            Some((which, self.layout.rows[id.index()]?))
         };
         let results = piece.iter().filter_map(result).collect();
         let args = graph.args(piece[0]).iter().map(|&arg| self.home(arg)).collect();
@@ -153,7 +153,7 @@ impl<'a> Roller<'a> {
 
     fn translate(&mut self, id: ValueId) {
         if let Op::Output(index) = self.graph.op(id)
-            && self.rows[self.graph.args(id)[0].index()] == Some(self.graph.signature().seeds + index)
+            && self.layout.rows[self.graph.args(id)[0].index()] == Some(self.graph.signature().seeds + index)
         {
             return;
         }
@@ -163,11 +163,9 @@ impl<'a> Roller<'a> {
         }
         let instr = match self.graph.op(id) {
             Op::Prim(prim) => Instr::Prim(prim, args),
-            Op::Lookup(span) => Instr::Lookup {
-                first: self.column(Space::Uniform, span.first),
-                len: span.len,
-                index: args[0],
-            },
+            Op::Lookup(Span { first, len }) => {
+                Instr::Lookup { first: self.column(Space::Uniform, first), len, index: args[0] }
+            }
             Op::Output(index) => {
                 Instr::Store(self.column(Space::Tape, self.graph.signature().seeds + index), args[0])
             }
@@ -176,10 +174,10 @@ impl<'a> Roller<'a> {
                 let first = self.column(Space::Sum, span.first);
                 Instr::Scatter { first, len: span.len, index: args[0], value: args[1] }
             }
-            other => panic!("{other:?} is left in a graph that should be hoisted, with its traps flagged"),
+            other => panic!("{other:?} is left in a graph that should be hoisted and outlined"),
         };
         let local = self.define(id, instr);
-        if let Some(row) = self.rows[id.index()] {
+        if let Some(row) = self.layout.rows[id.index()] {
             let store = Instr::Store(self.column(Space::Tape, row), local);
             self.piece.template.push(store, self.graph.ty(id));
         }
@@ -207,7 +205,7 @@ impl<'a> Roller<'a> {
         Address { space, place: Place::Column(self.piece.places.len() as u32 - 1) }
     }
 
-    /// Where a value from outside the piece is kept.
+    /// The place that holds a value from outside the piece.
     fn home(&mut self, id: ValueId) -> (Space, u32) {
         match self.graph.op(id) {
             Op::Const(bits) => {
@@ -221,7 +219,7 @@ impl<'a> Roller<'a> {
             Op::Input(index) => (Space::Uniform, index),
             Op::Draw(slot) => (Space::Draw, slot),
             Op::Seed(index) => (Space::Tape, index),
-            _ => (Space::Tape, self.rows[id.index()].expect("a value that crosses pieces has a row")),
+            _ => (Space::Tape, self.layout.row(id)),
         }
     }
 
@@ -230,17 +228,17 @@ impl<'a> Roller<'a> {
         program.constants = self.constants;
         program.stages = self.stages;
         let mut kept_columns = Vec::new();
-        for shape in &self.shapes {
-            let (template, kept) = shape.narrow(program.sizes.inputs, &program.constants);
+        for draft in &self.drafts {
+            let (template, kept) = draft.fix_columns(program.sizes.inputs, &program.constants);
             program.templates.push(fuse(&template));
             kept_columns.push(kept);
         }
         for stage in &mut program.stages {
             let Stage::Runs(runs) = stage else { continue };
             for run in runs {
-                let (shape, kept) =
-                    (&self.shapes[run.template as usize], &kept_columns[run.template as usize]);
-                let instances = shape.instances(run.table_start as usize).take(run.count as usize);
+                let draft = &self.drafts[run.template as usize];
+                let kept = &kept_columns[run.template as usize];
+                let instances = draft.instances(run.table_start as usize).take(run.count as usize);
                 run.table_start = program.table.len() as u32;
                 program.table.extend(instances.flat_map(|places| kept.iter().map(|&column| places[column])));
             }
@@ -249,20 +247,21 @@ impl<'a> Roller<'a> {
     }
 }
 
-impl Shape {
+impl Draft {
     fn instances(&self, start: usize) -> impl Iterator<Item = &[u32]> {
         // A piece with no column is dropped.
         self.places[start..].chunks_exact(self.template.columns)
     }
 
     /// The template with a fixed place for each column that never varies, and the columns that remain.
-    fn narrow(&self, inputs: usize, constants: &[Word]) -> (Template, Vec<usize>) {
+    fn fix_columns(&self, inputs: usize, constants: &[Word]) -> (Template, Vec<usize>) {
         let first = &self.places[..self.template.columns];
         let mut varies = vec![false; first.len()];
         for places in self.instances(0) {
             varies.iter_mut().zip(places.iter().zip(first)).for_each(|(varies, (a, b))| *varies |= a != b);
         }
-        let (mut template, mut kept) = (self.template.clone(), Vec::new());
+        let mut template = self.template.clone();
+        let mut kept = Vec::new();
         let addressed = template.instrs.iter_mut().filter(|instr| instr.address().is_some());
         for (column, instr) in addressed.enumerate() {
             let place =

@@ -1,5 +1,7 @@
 //! Cuts a graph into pieces, and gives a tape row to each value that crosses from one piece to another.
 
+use rustc_hash::FxHashMap;
+
 use crate::ir::{Graph, Op, ValueId};
 
 /// The nodes of one instance of a template, or one call with its extra results. Leaves belong to no piece.
@@ -15,6 +17,12 @@ pub(super) struct Layout {
     pub last_readers: Vec<Option<u32>>,
     /// How many rows there are, the seeds and outputs included.
     pub row_count: u32,
+}
+
+impl Layout {
+    pub fn row(&self, id: ValueId) -> u32 {
+        self.rows[id.index()].expect("a value that crosses pieces has a row")
+    }
 }
 
 pub(super) fn lay_out(graph: &Graph) -> Layout {
@@ -39,7 +47,7 @@ pub(super) fn lay_out(graph: &Graph) -> Layout {
                 released_by[reader as usize].push(row);
             }
         }
-        free.append(&mut std::mem::take(&mut released_by[number]));
+        free.extend(std::mem::take(&mut released_by[number]));
     }
     Layout { pieces, forward_pieces, rows, last_readers, row_count }
 }
@@ -64,13 +72,14 @@ fn output_rows(graph: &Graph, forward: &[Piece], last_readers: &[Option<u32>]) -
 fn cut(graph: &Graph) -> (Vec<Piece>, usize) {
     let mut pieces: Vec<Piece> = Vec::new();
     let mut forward_pieces = None;
-    let mut call_pieces = rustc_hash::FxHashMap::default();
+    let mut call_pieces = FxHashMap::default();
     for segment in graph.segments() {
         let mut open = false;
         for id in segment {
             match graph.op(id) {
                 Op::Seed(_) if forward_pieces.is_none() => {
-                    (forward_pieces, open) = (Some(pieces.len()), false)
+                    forward_pieces = Some(pieces.len());
+                    open = false;
                 }
                 op if op.is_leaf() => {}
                 Op::Call(_) => {
@@ -79,13 +88,11 @@ fn cut(graph: &Graph) -> (Vec<Piece>, usize) {
                     open = false;
                 }
                 Op::Extra(_) => pieces[call_pieces[&graph.args(id)[0]]].push(id),
-                _ => match pieces.last_mut() {
-                    Some(piece) if open => piece.push(id),
-                    _ => {
-                        pieces.push(vec![id]);
-                        open = true;
-                    }
-                },
+                _ if open => pieces.last_mut().expect("a piece is open").push(id),
+                _ => {
+                    pieces.push(vec![id]);
+                    open = true;
+                }
             }
         }
     }
@@ -99,9 +106,7 @@ fn last_readers(graph: &Graph, pieces: &[Piece]) -> Vec<Option<u32>> {
     for (piece, number) in pieces.iter().zip(0..) {
         for &id in piece {
             homes[id.index()] = Some(number);
-            for arg in
-                graph.args(id).iter().filter(|arg| homes[arg.index()].is_some_and(|home| home != number))
-            {
+            for arg in graph.args(id).iter().filter(|arg| homes[arg.index()].is_some_and(|k| k != number)) {
                 readers[arg.index()] = Some(number);
             }
         }

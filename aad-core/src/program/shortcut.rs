@@ -2,6 +2,10 @@
 //!
 //! No hint is needed. At a few points, a mask that is carried from piece to piece is assumed to have settled,
 //! and the rest of the graph is folded under that assumption. If little is left, that little is the bridge.
+//!
+//! An autocall's loop carries `alive = alive && !called` and `paid = select(alive && called, coupon, paid)`. With `alive`
+//! false after the third date, every later select folds to `paid`, and the simulation of the later dates is dead code.
+//! The forward bridge then only copies `paid` to the output, and the reverse bridge hands the seed to the third date.
 
 use smallvec::SmallVec;
 
@@ -11,8 +15,9 @@ use crate::passes::simplify;
 
 /// A test costs about as much as a few operations, so tests are at least this many operations apart.
 const LEAST_GAP: usize = 128;
-/// Each try costs a pass over the graph. The gaps grow, so that there are about ten points at most.
-const FIRST_TEST_SHARE: usize = 64;
+/// The first test comes after the forward sweep's length over this. Each try costs a pass over the graph, so the gaps
+/// grow from there, and there are about ten points at most.
+const FIRST_TEST_DIVISOR: usize = 64;
 /// A pass over a graph that has outgrown the caches is slower for each operation. So the gaps grow faster with each
 /// multiple of this many operations, until there are about four points.
 const LARGE_GRAPH: usize = 1 << 17;
@@ -29,12 +34,12 @@ pub(super) struct Exit {
     pub resume: usize,
     pub row: u32,
     pub when: bool,
-    pub forward: Crossing,
-    pub reverse: Crossing,
+    pub forward: BridgeGraph,
+    pub reverse: BridgeGraph,
 }
 
 /// A graph that reads tape rows as its seeds and writes others as its outputs.
-pub(super) struct Crossing {
+pub(super) struct BridgeGraph {
     pub graph: Graph,
     pub reads: Vec<u32>,
     pub writes: Vec<u32>,
@@ -43,16 +48,17 @@ pub(super) struct Crossing {
 pub(super) fn find_exits(graph: &Graph, layout: &Layout) -> Vec<Exit> {
     let forward = &layout.pieces[..layout.forward_pieces];
     let total: usize = forward.iter().map(Vec::len).sum();
-    let (mut exits, mut masks, mut failures) = (Vec::new(), Vec::new(), 0);
-    let (mut done, mut next_test) = (0, LEAST_GAP.max(total / FIRST_TEST_SHARE));
+    let mut exits = Vec::new();
+    let mut masks: Vec<(ValueId, bool)> = Vec::new();
+    let mut failures = 0;
+    let mut done = 0;
+    let mut next_test = LEAST_GAP.max(total / FIRST_TEST_DIVISOR);
     for (before, piece) in forward.iter().enumerate() {
         if failures == MOST_FAILURES || total - done < LEAST_GAP {
             break;
         }
         if done >= next_test {
-            masks.retain(|&(mask, _): &(ValueId, bool)| {
-                layout.last_readers[mask.index()] >= Some(before as u32)
-            });
+            masks.retain(|(mask, _)| layout.last_readers[mask.index()] >= Some(before as u32));
             if !masks.is_empty() {
                 let mut latest = masks.iter().rev().take(MASKS_PER_POINT);
                 let exit =
@@ -73,7 +79,7 @@ pub(super) fn find_exits(graph: &Graph, layout: &Layout) -> Vec<Exit> {
     exits
 }
 
-/// That `mask` is `when` on every lane, ahead of the piece `before`.
+/// The assumption that `mask` is `when` on every lane, ahead of the piece `before`.
 struct Assumption<'a> {
     graph: &'a Graph,
     layout: &'a Layout,
@@ -90,47 +96,38 @@ impl Assumption<'_> {
             pieces[self.before..*forward_pieces].iter().flatten().filter_map(|id| last_readers[id.index()]);
         let resume = readers.map(|reader| reader as usize + 1).fold(*forward_pieces, usize::max);
         let skipped: usize = pieces[self.before..resume].iter().map(Vec::len).sum();
-        let is_small = |crossing: &Crossing| LEAST_GAIN * crossing.graph.len() <= skipped;
+        let is_small = |bridge: &BridgeGraph| LEAST_GAIN * bridge.graph.len() <= skipped;
 
-        let forward = Some(self.crossing(self.before, *forward_pieces)).filter(is_small)?;
-        let reverse = Some(self.crossing(*forward_pieces, resume)).filter(is_small)?;
-        Some(Exit {
-            before: self.before,
-            resume,
-            row: rows[self.mask.index()]?,
-            when: self.when,
-            forward,
-            reverse,
-        })
+        let forward = Some(self.bridge(self.before, *forward_pieces)).filter(is_small)?;
+        let reverse = Some(self.bridge(*forward_pieces, resume)).filter(is_small)?;
+        let row = rows[self.mask.index()]?;
+        Some(Exit { before: self.before, resume, row, when: self.when, forward, reverse })
     }
 
     /// The effects of the pieces from `first` up to `end`, and the values that they leave for later ones.
     /// What they read from skipped pieces before `first` is computed again.
-    fn crossing(&self, first: usize, end: usize) -> Crossing {
-        let (graph, layout) = (self.graph, self.layout);
-        let mut folder = Folder::new(self);
+    fn bridge(&self, first: usize, end: usize) -> BridgeGraph {
+        let Self { graph, layout, .. } = *self;
+        let mut builder = BridgeBuilder::new(self);
         for (number, piece) in layout.pieces.iter().enumerate().take(end).skip(self.before) {
-            // Most of what is copied is dead. `finish` shares the rest, and a table of it all would be slow.
-            folder.ir.forget_segment();
+            // Most of what is copied is dead. Simplifying merges the rest, and a table of it all would be slow.
+            builder.ir.forget_segment();
             let is_reverse = number >= layout.forward_pieces;
             for &id in piece.iter().filter(|&&id| number >= first || !graph.op(id).is_effect()) {
-                folder.copy(id);
+                builder.copy(id);
                 if is_reverse && layout.last_readers[id.index()] >= Some(end as u32) {
-                    let value = folder.value(id);
-                    folder.write(
-                        value,
-                        layout.rows[id.index()].expect("a value that crosses pieces has a row"),
-                    );
+                    let value = builder.value(id);
+                    builder.write(value, layout.row(id));
                 }
             }
         }
-        folder.finish()
+        BridgeGraph { graph: simplify(&builder.ir.finish()), reads: builder.reads, writes: builder.writes }
     }
 }
 
-struct Folder<'a> {
+struct BridgeBuilder<'a> {
     graph: &'a Graph,
-    rows: &'a [Option<u32>],
+    layout: &'a Layout,
     ir: Builder,
     /// For each node of the graph, what it has folded to.
     values: Vec<Option<ValueId>>,
@@ -138,13 +135,13 @@ struct Folder<'a> {
     writes: Vec<u32>,
 }
 
-impl<'a> Folder<'a> {
+impl<'a> BridgeBuilder<'a> {
     fn new(assumption: &Assumption<'a>) -> Self {
         let Assumption { graph, layout, mask, when, .. } = *assumption;
         let mut ir = Builder::new(Signature { seeds: 0, outputs: 0, ..graph.signature().clone() });
         let mut values = vec![None; graph.len()];
         values[mask.index()] = Some(ir.mask(when));
-        Self { graph, rows: &layout.rows, ir, values, reads: Vec::new(), writes: Vec::new() }
+        Self { graph, layout, ir, values, reads: Vec::new(), writes: Vec::new() }
     }
 
     fn copy(&mut self, id: ValueId) {
@@ -170,15 +167,13 @@ impl<'a> Folder<'a> {
         let value = match self.graph.op(id) {
             Op::Seed(row) => self.read(row, Type::Real),
             op if op.is_leaf() => self.ir.copy(self.graph, id, &[]).expect("a leaf is a value"),
-            _ => self.read(
-                self.rows[id.index()].expect("a value that crosses pieces has a row"),
-                self.graph.ty(id),
-            ),
+            _ => self.read(self.layout.row(id), self.graph.ty(id)),
         };
         self.values[id.index()] = Some(value);
         value
     }
 
+    /// A tape row enters a bridge as a seed, which is a real, so other types are recovered from its bits.
     fn read(&mut self, row: u32, ty: Type) -> ValueId {
         self.reads.push(row);
         let real = self.ir.node(Op::Seed(self.reads.len() as u32 - 1), &[]);
@@ -193,9 +188,5 @@ impl<'a> Folder<'a> {
     fn write(&mut self, value: ValueId, row: u32) {
         self.writes.push(row);
         self.ir.new_output(value);
-    }
-
-    fn finish(self) -> Crossing {
-        Crossing { graph: simplify(&self.ir.finish()), reads: self.reads, writes: self.writes }
     }
 }

@@ -1,42 +1,44 @@
 //! Appends the programs of a shortcut's bridges to the main one, each on tape rows of its own.
 
-use super::shortcut::{Crossing, Exit};
+use super::shortcut::{BridgeGraph, Exit};
 use super::{Bridge, Place, Program, Shortcut, Space, Stage};
 use crate::ir::Op;
 
-/// Takes the stages at which the exit leaves and resumes, and the programs of its two crossings.
+/// Adds an exit to a program, given the stages at which it leaves and resumes and the programs of its two bridges.
 pub(super) fn add_shortcut(
     main: &mut Program,
     exit: &Exit,
     [before, resume]: [usize; 2],
     [forward, reverse]: [Program; 2],
 ) {
-    let mut forward = bridge(main, &exit.forward, forward);
-    let mut reverse = bridge(main, &exit.reverse, reverse);
+    let mut forward = add_bridge(main, &exit.forward, forward);
+    let mut reverse = add_bridge(main, &exit.reverse, reverse);
     // One reverse sweep may reuse the rows that the next one's bridge reads, so only the seeds are copied late.
     let is_saved = |&mut (from, _): &mut (u32, u32)| from as usize >= main.sizes.seeds;
     forward.before.extend(reverse.before.extract_if(.., is_saved));
     main.shortcuts.push(Shortcut { before, row: exit.row, when: exit.when, forward, reverse, resume });
 }
 
-fn bridge(main: &mut Program, crossing: &Crossing, program: Program) -> Bridge {
-    let (first_seed, first_stage) = (main.sizes.rows as u32, main.stages.len());
+fn add_bridge(main: &mut Program, bridge: &BridgeGraph, program: Program) -> Bridge {
+    let first_seed = main.sizes.rows as u32;
+    let first_stage = main.stages.len();
     let first_output = first_seed + program.sizes.seeds as u32;
     append(main, program);
-    let load = |id| match crossing.graph.op(id) {
-        Op::Seed(seed) => Some((crossing.reads[seed as usize], first_seed + seed)),
+    let load = |id| match bridge.graph.op(id) {
+        Op::Seed(seed) => Some((bridge.reads[seed as usize], first_seed + seed)),
         _ => None,
     };
     Bridge {
-        before: crossing.graph.ids().filter_map(load).collect(),
+        before: bridge.graph.ids().filter_map(load).collect(),
         stages: first_stage..main.stages.len(),
-        after: (first_output..).zip(crossing.writes.iter().copied()).collect(),
+        after: (first_output..).zip(bridge.writes.iter().copied()).collect(),
     }
 }
 
+/// Appends another program, moving its tape rows and its constants past the main program's.
 fn append(main: &mut Program, mut other: Program) {
-    let (rows, inputs, constants) =
-        (main.sizes.rows as u32, main.sizes.inputs as u32, main.constants.len() as u32);
+    let [rows, inputs, constants] =
+        [main.sizes.rows, main.sizes.inputs, main.constants.len()].map(|n| n as u32);
     let shift = |space, place: &mut u32| match space {
         Space::Tape => *place += rows,
         Space::Uniform if *place >= inputs => *place += constants,
@@ -53,10 +55,9 @@ fn append(main: &mut Program, mut other: Program) {
                     let spaces = other.templates[run.template as usize].column_spaces();
                     let places =
                         &mut other.table[run.table_start as usize..][..run.count as usize * spaces.len()];
-                    places
-                        .iter_mut()
-                        .zip(spaces.iter().cycle())
-                        .for_each(|(place, &space)| shift(space, place));
+                    for (place, &space) in places.iter_mut().zip(spaces.iter().cycle()) {
+                        shift(space, place);
+                    }
                     run.template += main.templates.len() as u32;
                     run.table_start += main.table.len() as u32;
                 }

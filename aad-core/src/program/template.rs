@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{IntRange, Prim, Scalar, Type, Word};
+use crate::ir::{Algebra, IntRange, Prim, Scalar, Type, Word};
 
 /// The value of the instruction at this position in the template.
 pub type Local = u32;
@@ -16,16 +16,16 @@ pub enum Space {
     Draw,
     /// A word for each row and path.
     Tape,
-    /// Eight reals for each sum; path `k` adds to number `k % 8`.
+    /// Eight reals for each sum; path `k` adds to the one at `k % 8`.
     Sum,
 }
 
-/// Which place in a space.
+/// How an instruction names its place in a space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
-    /// This one in every instance.
+    /// The same place in every instance.
     Fixed(u32),
-    /// The one that the instance has in this column of the table.
+    /// The place that each instance has in this column of the table.
     Column(u32),
 }
 
@@ -47,7 +47,7 @@ impl Address {
 }
 
 impl Place {
-    /// Its number, in the instance with these columns.
+    /// The place's number, in the instance with these columns.
     #[inline(always)]
     pub fn resolve(self, columns: &[u32]) -> usize {
         match self {
@@ -97,12 +97,12 @@ pub enum Instr {
 }
 
 impl Instr {
-    /// The values that it reads.
+    /// The values that the instruction reads.
     pub fn operands(mut self) -> SmallVec<[Local; 3]> {
         self.operands_mut().into_iter().map(|local| *local).collect()
     }
 
-    /// The memory that it touches, and how many places from there on.
+    /// The first place that the instruction touches, and how many places from there on.
     pub fn address(mut self) -> Option<(Address, u32)> {
         let len = match self {
             Self::Lookup { len, .. } | Self::Scatter { len, .. } => len,
@@ -195,5 +195,18 @@ impl Template {
         self.instrs.push(instr);
         self.types.push(ty);
         self.instrs.len() as Local - 1
+    }
+}
+
+impl Algebra for Template {
+    type Value = Local;
+
+    fn constant(&mut self, ty: Type, bits: Word) -> Local {
+        self.push(Instr::Const(bits), ty)
+    }
+
+    fn apply(&mut self, prim: Prim, args: &[Local]) -> Local {
+        let ty = prim.result().unwrap_or_else(|| self.types[args[args.len() - 1] as usize]);
+        self.push(Instr::Prim(prim, std::array::from_fn(|k| args.get(k).copied().unwrap_or(0))), ty)
     }
 }

@@ -1,7 +1,7 @@
 //! Proves what generated code takes on trust.
 //!
 //! It checks that templates are well typed SSA, that every address of every instance is in bounds, that a
-//! tape row is written before it is read, and the two invariants of the module above. Along a shortcut it
+//! tape row is written before it is read, and the two invariants of [`Program`]'s module. Along a shortcut it
 //! proves only the bounds, which is all that memory safety needs, since rows start as zeros.
 
 use std::fmt;
@@ -102,10 +102,8 @@ impl Template {
             Place::Column(column) => spaces[column as usize] == address.space,
             Place::Fixed(_) => true,
         };
-        require(
-            self.instrs.iter().filter_map(|instr| instr.address()).all(is_in_its_space),
-            "a column has two spaces",
-        )
+        let mut addresses = self.instrs.iter().filter_map(|instr| instr.address());
+        require(addresses.all(is_in_its_space), "a column has two spaces")
     }
 
     fn fits(&self, instr: Instr, ty: Type) -> bool {
@@ -114,13 +112,8 @@ impl Template {
         match instr {
             Instr::Const(_) => true,
             Instr::Load(address) => address.space != Space::Sum,
-            Instr::Prim(prim, operands) => {
-                prim.result().is_none_or(|result| result == ty)
-                    && prim
-                        .operands()
-                        .iter()
-                        .zip(operands)
-                        .all(|(wanted, local)| is(local, wanted.unwrap_or(ty)))
+            Instr::Prim(prim, _) => {
+                prim.has_types(instr.operands().iter().map(|&k| self.types[k as usize]), ty)
             }
             Instr::AddTerm(addend, term) => ty == Type::Real && is(addend, ty) && is_real(term),
             Instr::Lookup { first, index, .. } => first.space == Space::Uniform && is(index, Type::Int),
@@ -159,14 +152,8 @@ impl<'a> Checker<'a> {
         let access = |instr: &Instr| instr.address().map(|(address, len)| (address, len, instr.is_effect()));
         let accesses =
             program.templates.iter().map(|t| t.instrs.iter().filter_map(access).collect()).collect();
-        Self {
-            program,
-            accesses,
-            rows: vec![Row::default(); program.sizes.rows],
-            table_end: 0,
-            instance: 1,
-            last_forward: None,
-        }
+        let rows = vec![Row::default(); program.sizes.rows];
+        Self { program, accesses, rows, table_end: 0, instance: 1, last_forward: None }
     }
 
     fn start_reverse(&mut self) {

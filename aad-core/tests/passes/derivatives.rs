@@ -2,7 +2,7 @@
 
 use aad_core::autodiff::{reverse, tangent};
 use aad_core::ir::eval::{Path, evaluate};
-use aad_core::ir::{Algebra, Builder, Graph, Prim, Scalar, Type, ValueId};
+use aad_core::ir::{Algebra, Builder, Graph, Op, Prim, Scalar, Type, ValueId};
 
 fn graph_of<const N: usize>(function: impl FnOnce(&mut Builder, [ValueId; N]) -> ValueId) -> Graph {
     let mut ir = Builder::default();
@@ -152,4 +152,14 @@ fn an_arm_that_is_not_taken_gives_nothing_to_either_order() {
         let got = derivatives(&graph, &[x], &[]);
         assert_eq!((got.value, got.gradient[0], got.second[0]), (x * x, 2.0 * x, 2.0));
     }
+}
+
+#[test]
+fn a_stop_gradient_keeps_its_value_and_passes_no_derivative() {
+    let graph = graph_of(|ir, [x]| {
+        let stopped = ir.node(Op::StopGradient, &[x]);
+        ir.mul(x, stopped)
+    });
+    let got = derivatives(&graph, &[3.0], &[]);
+    assert_eq!((got.value, got.gradient[0], got.second[0]), (9.0, 3.0, 0.0));
 }

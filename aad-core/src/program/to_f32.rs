@@ -1,30 +1,30 @@
-//! Restates a program for lanes of 32 bits.
+//! Converts a program to `f32`, in which each word holds two lanes of 32 bits.
 //!
-//! Reals simply round. Integers must stay exact, so the narrow program has one more sum, which counts the
-//! lanes on which one outgrew [`INT_BITS`]. A block with such a lane must run in double precision instead.
+//! Reals simply round. Integers must stay exact, so the new program has one more sum, which counts the lanes on which
+//! one outgrew [`INT_BITS`]. A block with such a lane must run in `f64` instead.
 
 use std::sync::Arc;
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use rustc_hash::FxHashSet;
 
-use super::halves::InHalves;
 use super::{Address, Instr, Local, Place, Program, Space, Stage, Template};
-use crate::ir::{Algebra, Prim, Type, Word};
-use crate::precision::{self, INT_BITS, Precision};
+use crate::ir::{Algebra, Argument, Function, Prim, Type, Word};
+use crate::precision::{self, Half, INT_BITS, Precision};
 
 /// A program for single precision. Each of its words holds two lanes, and its last sum counts overflows.
 pub struct Narrowed {
-    /// Its constants are still those of double precision.
+    /// The program, whose constants are still those of double precision.
     pub program: Program,
-    /// What its uniforms and outputs hold.
+    /// The types of the program's uniforms and outputs.
     pub types: Types,
 }
 
 /// The types of the places through which values enter and leave a program.
 pub struct Types {
-    /// For each type, the uniforms that are read as it. Constants with the same bits share a place.
+    /// Each uniform, with a type that it is read as. It may have several, since constants with equal bits have one place.
     uniforms: Vec<(Type, u32)>,
-    /// For each output.
+    /// The type of each output.
     pub outputs: Vec<Type>,
 }
 
@@ -45,7 +45,8 @@ impl Program {
         }
         for stage in &mut program.stages {
             if let Stage::Call(call) = stage {
-                call.function = Arc::new(InHalves::of(call));
+                call.function =
+                    Arc::new(F32Call { function: call.function.clone(), types: call.types.clone() });
             }
         }
         Some(Narrowed { program, types: Types::of(self) })
@@ -54,42 +55,38 @@ impl Program {
 
 impl Types {
     fn of(program: &Program) -> Self {
-        let (mut spans, mut outputs) = (FxHashSet::default(), vec![Type::Real; program.sizes.outputs]);
-        let note_row = |outputs: &mut [Type], row: usize, ty: Type| {
-            if let Some(output) =
-                row.checked_sub(program.sizes.seeds).and_then(|index| outputs.get_mut(index))
-            {
-                *output = ty;
-            }
-        };
-        let mut note = |instr: Instr, ty: Type, columns: &[u32]| match (instr, instr.address()) {
-            (_, Some((address @ Address { space: Space::Uniform, .. }, len))) => {
-                spans.insert((ty, address.resolve(columns) as u32, len));
-            }
-            (Instr::Store(address, _), _) => note_row(&mut outputs, address.resolve(columns), ty),
-            _ => {}
-        };
+        let mut spans = FxHashSet::default();
+        let mut rows = vec![Type::Real; program.sizes.rows];
         for &run in (0..program.stages.len()).flat_map(|stage| program.runs(stage)) {
             let Template { instrs, types, .. } = &program.templates[run.template as usize];
             for columns in program.instances(run) {
-                instrs.iter().zip(types).for_each(|(&instr, &ty)| note(instr, ty, columns));
+                for (&instr, &ty) in instrs.iter().zip(types) {
+                    match (instr, instr.address()) {
+                        (_, Some((address @ Address { space: Space::Uniform, .. }, len))) => {
+                            spans.insert((ty, address.resolve(columns) as u32, len));
+                        }
+                        (Instr::Store(address, _), _) => rows[address.resolve(columns)] = ty,
+                        _ => {}
+                    }
+                }
             }
         }
         for stage in &program.stages {
             let Stage::Call(call) = stage else { continue };
             for &(which, row) in &call.results {
-                note_row(&mut outputs, row as usize, call.function.results()[which as usize]);
+                rows[row as usize] = call.function.results()[which as usize];
             }
             let uniforms =
                 call.args.iter().zip(&call.types).filter(|((space, _), _)| *space == Space::Uniform);
             spans.extend(uniforms.map(|(&(_, place), &ty)| (ty, place, 1)));
         }
+        let outputs = rows[program.sizes.seeds..][..program.sizes.outputs].to_vec();
         let places = |(ty, first, len)| (first..first + len).map(move |place| (ty, place));
         let uniforms: FxHashSet<(Type, u32)> = spans.into_iter().flat_map(places).collect();
         Self { uniforms: uniforms.into_iter().collect(), outputs }
     }
 
-    /// The uniforms for the narrow program, unless one has no narrow form.
+    /// The uniforms for the `f32` program, unless one cannot be held in 32 bits.
     pub fn narrow_uniforms(&self, wide: &[Word]) -> Option<Vec<Word>> {
         let mut narrow = vec![0; wide.len()];
         let spread = |ty, place: u32| precision::spread(Precision::F32, ty, wide[place as usize]);
@@ -104,7 +101,8 @@ impl Types {
     }
 }
 
-/// A real may pass through its bits and back, which is how a derivative is stopped.
+/// Whether a template works on the bits of 64-bit values. A cast to bits and straight back, which is what a
+/// stop-gradient becomes, works in any width.
 fn needs_64_bits(template: &Template) -> bool {
     let is_bits = |local: &Local| matches!(template.instrs[*local as usize], Instr::Prim(Prim::ToBits, _));
     template.instrs.iter().any(|&instr| match instr {
@@ -116,7 +114,8 @@ fn needs_64_bits(template: &Template) -> bool {
 
 /// The template, adding 1 to `overflows` on each lane where an integer may have left its bounds.
 fn with_checks(template: &Template, overflows: Address) -> Option<Template> {
-    let (mut checked, mut outgrown) = (template.clone(), None);
+    let mut checked = template.clone();
+    let mut outgrown = None;
     let is_huge = |local: &Local| match template.instrs[*local as usize] {
         Instr::Const(bits) => template.types[*local as usize] == Type::Int && !precision::fits(bits),
         _ => false,
@@ -149,27 +148,65 @@ fn with_checks(template: &Template, overflows: Address) -> Option<Template> {
     Some(checked)
 }
 
-/// Shifting the bounds to `0..2^31` leaves every other 32-bit integer negative.
+/// Whether an integer is out of bounds. Shifting the bounds to `0..2^31` leaves every other integer negative.
 fn is_outside(template: &mut Template, integer: Local) -> Local {
     let shifted = template.with_int(Prim::IntAdd, integer, 1 << INT_BITS);
     template.with_int(Prim::IntLt, shifted, 0)
 }
 
-/// Half the bound leaves room for the real's rounding. A NaN converts to 0.
+/// Whether a real may convert to an integer out of bounds. Half the bound leaves room for rounding.
+/// A NaN converts to 0.
 fn is_far(template: &mut Template, real: Local) -> Local {
     let size = template.apply(Prim::Abs, &[real]);
     template.real_with(Prim::Le, f64::from(1 << (INT_BITS - 1)), size)
 }
 
-impl Algebra for Template {
-    type Value = Local;
+/// Lets an `f32` program call a function that takes a whole word for each lane.
+struct F32Call {
+    function: Arc<dyn Function>,
+    /// The type of the mask, and then of each argument.
+    types: Vec<Type>,
+}
 
-    fn constant(&mut self, ty: Type, bits: Word) -> Local {
-        self.push(Instr::Const(bits), ty)
+impl Function for F32Call {
+    fn name(&self) -> &str {
+        self.function.name()
     }
 
-    fn apply(&mut self, prim: Prim, args: &[Local]) -> Local {
-        let ty = prim.result().unwrap_or_else(|| self.types[args[args.len() - 1] as usize]);
-        self.push(Instr::Prim(prim, std::array::from_fn(|k| args.get(k).copied().unwrap_or(0))), ty)
+    fn results(&self) -> &[Type] {
+        self.function.results()
+    }
+
+    fn call(&self, live: Argument<'_>, args: &[Argument<'_>], results: &mut [Word]) -> Result<(), String> {
+        let results: &mut [Half] = cast_slice_mut(results);
+        let lanes = results.len() / self.results().len();
+        let mut words = vec![0; self.types.len() * lanes + results.len()];
+        let (rows, wide_results) = words.split_at_mut(self.types.len() * lanes);
+        let f32_args = std::iter::once(&live).chain(args).zip(&self.types);
+        let args: Vec<Argument<'_>> = f32_args
+            .zip(rows.chunks_exact_mut(lanes))
+            .map(|((arg, &ty), row)| widen(*arg, ty, row))
+            .collect();
+        self.function.call_f32(args[0], &args[1..], wide_results)?;
+
+        let rows = results.chunks_exact_mut(lanes).zip(wide_results.chunks_exact(lanes));
+        for ((halves, words), &ty) in rows.zip(self.results()) {
+            if ty == Type::Int && !words.iter().all(|&word| precision::fits(word)) {
+                return Err(format!("`{}` gave an integer too large for single precision", self.name()));
+            }
+            halves.iter_mut().zip(words).for_each(|(half, &word)| *half = precision::narrow(ty, word));
+        }
+        Ok(())
+    }
+}
+
+fn widen<'a>(arg: Argument<'_>, ty: Type, row: &'a mut [Word]) -> Argument<'a> {
+    match arg {
+        Argument::Same(pair) => Argument::Same(precision::widen(ty, pair as Half)),
+        Argument::PerPath(pairs) => {
+            let halves: &[Half] = cast_slice(pairs);
+            row.iter_mut().zip(halves).for_each(|(word, &half)| *word = precision::widen(ty, half));
+            Argument::PerPath(row)
+        }
     }
 }
