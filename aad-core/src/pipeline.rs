@@ -52,7 +52,8 @@ pub fn untangle(marked: &Graph) -> Graph {
     verified("untangle", jumps::untangle(marked))
 }
 
-/// Gives ramps to the `chosen` groups of an untangled graph's edges. The marks stay, for a second round of smoothing.
+/// Gives ramps to the `chosen` groups of an untangled graph's edges. The marks stay, for a second round of
+/// smoothing.
 pub fn smooth(
     untangled: &Graph,
     edges: &Edges,
@@ -70,8 +71,8 @@ pub fn finish_smoothing(smoothed: Graph) -> Graph {
     without_marks(&smoothed).unwrap_or(smoothed)
 }
 
-/// The graph whose gradient is a row of the Hessian. It has twice the inputs, and its outputs are the derivatives along
-/// the second half of them, which must be 0 except for the inputs in `rows`.
+/// The graph whose gradient is a row of the Hessian. It has twice the inputs, and its outputs are the derivatives
+/// along the second half of them, which must be 0 except for the inputs in `rows`.
 ///
 /// # Errors
 /// A derivative must pass through a call that has no rule.
@@ -79,8 +80,8 @@ pub fn hessian_tangent(smoothed: &Graph, rows: &[usize]) -> Result<Graph, Error>
     Ok(verified("tangent", jumps::slopes(smoothed, rows)?))
 }
 
-/// Forward mode in the first `differentiable` inputs. The second half of the inputs is a direction, and the second half
-/// of the outputs holds the derivatives along it.
+/// Forward mode in the first `differentiable` inputs. The second half of the inputs is a direction, and the
+/// second half of the outputs holds the derivatives along it.
 ///
 /// # Errors
 /// A derivative must pass through a call that has no rule.
@@ -88,7 +89,8 @@ pub fn tangents(graph: &Graph, differentiable: usize) -> Result<Graph, Error> {
     Ok(verified("tangent", autodiff::tangent(graph, &leading_inputs(graph, differentiable))?))
 }
 
-/// Reverse mode: the graph with a seed for each output, and the adjoint of each `active` input `i` added to sum `i`.
+/// Reverse mode: the graph with a seed for each output, and the adjoint of each `active` input `i` added to sum
+/// `i`.
 ///
 /// # Errors
 /// A derivative must pass through a call that has no rule.
@@ -108,7 +110,7 @@ pub struct Plan {
 
 /// The reverse of a prologue, with a lane for each batch.
 pub struct Epilogue {
-    /// The prologue's partial derivatives. This graph has the payoff's inputs, and its outputs are the program's inputs.
+    /// Computes the prologue's partial derivatives, which are the program's inputs, from the payoff's inputs.
     pub partials: Graph,
     /// Its seeds are the sums of [`Plan::risk_program`], and sum `i` is the adjoint of the payoff's input `i`.
     pub program: Program,

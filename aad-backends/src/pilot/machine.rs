@@ -10,7 +10,7 @@ pub(super) const LANES: usize = 32;
 /// One node's value on each path.
 pub(super) type Row = [Word; LANES];
 
-/// The slot that holds each node's row. A slot is reused once its last reader has run, so that the rows stay in cache.
+/// The slot that holds each node's row. A slot is reused once its last reader has run, so rows stay in cache.
 pub(super) struct Slots {
     of_node: Vec<u32>,
     pub count: usize,

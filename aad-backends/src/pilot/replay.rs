@@ -65,8 +65,8 @@ pub fn forced(graph: &Graph, inputs: &[Word], draws: &[f64], sets: &[Vec<ValueId
     outputs
 }
 
-/// The nodes that are exactly at a kink, a step or an infinite slope at the first of these markets, and that are off
-/// it at another. `draws` has some paths, on any of which this may be so.
+/// The nodes that are exactly at a kink, a step or an infinite slope at the first of these markets, and that are
+/// off it at another. `draws` has some paths, on any of which this may be so.
 pub fn ties(graph: &Graph, markets: [&[Word]; 3], draws: &[Vec<f64>]) -> Vec<ValueId> {
     let slots = Slots::of(graph);
     let mut found = Vec::new();

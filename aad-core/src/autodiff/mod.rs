@@ -1,7 +1,7 @@
 //! Differentiation of graphs, in forward and reverse mode, from one table of rules.
 //!
-//! A *slope* is the partial derivative of a primitive in one operand. A value is *active* if a change in an input that
-//! has a Greek can reach it through slopes. A *seed* is the adjoint that a reverse sweep brings to a result.
+//! A *slope* is the partial derivative of a primitive in one operand. A value is *active* if a change in an input
+//! that has a Greek can reach it through slopes. A *seed* is the adjoint that a reverse sweep brings to a result.
 
 mod activity;
 mod custom;

@@ -158,8 +158,8 @@ impl Forward<'_> {
         total
     }
 
-    /// The tangent of an operand of the node `id`. It is 0 where the operand is infinite and `prim` has levelled off,
-    /// as `norm_cdf(d1)` has in Black's formula with no volatility.
+    /// The tangent of an operand of the node `id`. It is 0 where the operand is infinite and `prim` has levelled
+    /// off, as `norm_cdf(d1)` has in Black's formula with no volatility.
     fn of_operand(&mut self, id: ValueId, prim: Prim, operand: usize) -> Option<ValueId> {
         let arg = self.rewrite.old.args(id)[operand];
         let tangent = self.tangents[arg.index()]?;

@@ -23,8 +23,8 @@ pub struct Builder {
     is_pinned: bool,
     everywhere: GlobalTable,
     in_segment: NodeTable,
-    /// The comparisons, roundings and limits of this segment's ramps. They are kept apart from the user's, since one of
-    /// the user's that was merged with them would get no ramp.
+    /// The comparisons, roundings and limits of this segment's ramps. They are kept apart from the user's, since
+    /// one of the user's that was merged with them would get no ramp.
     on_ramps: NodeTable,
     ranges: FxHashMap<ValueId, IntRange>,
     message_ids: FxHashMap<Arc<str>, u32>,
@@ -115,7 +115,8 @@ impl Builder {
         self.input(index)
     }
 
-    /// Declares the next input and gives its index. It adds no node, since a table's entries are read by one lookup.
+    /// Declares the next input and gives its index. It adds no node, since a table's entries are read by one
+    /// lookup.
     pub(crate) fn declare_input(&mut self, ty: Type) -> u32 {
         self.graph.signature.inputs.push(ty);
         self.graph.signature.inputs.len() as u32 - 1
@@ -161,8 +162,8 @@ impl Builder {
         self.results_of(first, function.results().len())
     }
 
-    /// Adds a `Custom` node. `args` are an op's inputs, its attributes and its results. The values returned equal those
-    /// results, but take their derivatives from `rule`. The op runs on the paths where `live` is true.
+    /// Adds a `Custom` node. `args` are an op's inputs, its attributes and its results. The values returned equal
+    /// those results, but take their derivatives from `rule`. The op runs on the paths where `live` is true.
     pub fn custom(&mut self, rule: &Arc<dyn Rule>, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
         let is_same = |known: &Arc<dyn Rule>| Arc::ptr_eq(known, rule) || known.equals(&**rule);
         let id = intern(&mut self.graph.signature.rules, rule, is_same);

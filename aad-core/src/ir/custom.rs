@@ -32,7 +32,7 @@ pub trait Rule: Any + Send + Sync {
         "_"
     }
 
-    /// The reverse rule: from the inputs, the attributes, the results and a seed for each result, to each input's adjoint.
+    /// The reverse rule: from the inputs, attributes, results and a seed for each result, to each input's adjoint.
     fn pullback(&self) -> Option<Result<&Graph, Error>>;
 
     /// The forward rule: from the inputs, the attributes and a tangent for each input, to each result's tangent.

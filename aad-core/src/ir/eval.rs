@@ -1,7 +1,8 @@
 //! The one definition of what a graph means: each node, computed with std's functions.
 //!
-//! [`Evaluator`] computes a node on any number of paths side by side, and leaves the storage of values to its caller.
-//! [`evaluate`] runs one path and keeps every value. Pilots run blocks of paths, and reuse the rows of dead values.
+//! [`Evaluator`] computes a node on any number of paths side by side, and leaves the storage of values to its
+//! caller. [`evaluate`] runs one path and keeps every value. Pilots run blocks of paths, and reuse the rows of
+//! dead values.
 
 use std::array;
 
@@ -40,23 +41,18 @@ pub struct Path<'a> {
 pub fn evaluate(graph: &Graph, path: Path<'_>) -> Evaluation {
     let mut evaluator = Evaluator::<1>::new(graph, path.inputs, path.seeds);
     let mut values = Vec::with_capacity(graph.len());
-    let mut skipped_draws = Vec::new();
     let mut failed_node = None;
     for id in graph.ids() {
-        let value = evaluator.compute(id, |arg| &values[arg.index()], |_, slot| path.draws[slot]);
+        let earlier: &[[Word; 1]] = &values;
+        let value = evaluator.compute(id, move |arg| &earlier[arg.index()], |_, slot| path.draws[slot]);
         if bool::from_word(evaluator.failed[0]) {
             failed_node = Some(id);
             break;
         }
-        if let Op::SkipDraw(slot) = graph.op(id)
-            && bool::from_word(values[graph.args(id)[0].index()][0])
-        {
-            skipped_draws.push(slot);
-        }
         values.push(value);
     }
     let values = values.into_flattened();
-    let Evaluator { outputs, sums, call_error, .. } = evaluator;
+    let Evaluator { outputs, sums, skipped_draws, call_error, .. } = evaluator;
     let failure = failed_node.map(|id| {
         let cause = call_error.unwrap_or_else(|| trap_message(graph, id, &values));
         Error::new(ErrorKind::Panic, cause).at(graph.site(id))
@@ -87,6 +83,8 @@ pub struct Evaluator<'a, const LANES: usize> {
     /// The mask of the lanes on which a trap has fired or a call has failed. Calls skip those lanes.
     pub failed: [Word; LANES],
     sums: Vec<[f64; LANES]>,
+    /// The draws that the path skips, if there is only one lane.
+    skipped_draws: Vec<u32>,
     /// What a failed call said, if there is only one lane.
     call_error: Option<String>,
     /// For each call with several results, their rows end to end.
@@ -103,6 +101,7 @@ impl<'a, const LANES: usize> Evaluator<'a, LANES> {
             outputs: vec![[0; LANES]; graph.signature().outputs as usize],
             failed: [0; LANES],
             sums: vec![[0.0; LANES]; graph.signature().sums as usize],
+            skipped_draws: Vec::new(),
             call_error: None,
             call_results: FxHashMap::default(),
         }
@@ -154,6 +153,9 @@ impl<'a, const LANES: usize> Evaluator<'a, LANES> {
             Op::Trap(_) => {
                 self.failed.iter_mut().zip(row(args[0])).for_each(|(failed, fires)| *failed |= fires)
             }
+            Op::SkipDraw(slot) if LANES == 1 && bool::from_word(row(args[0])[0]) => {
+                self.skipped_draws.push(slot)
+            }
             Op::Table | Op::SkipDraw(_) => {}
         }
         [0; LANES]
@@ -196,7 +198,8 @@ impl<'a, const LANES: usize> Evaluator<'a, LANES> {
     }
 }
 
-/// A row as an argument of a call. A draw-free row may still differ between lanes, since a pilot may bump its inputs.
+/// A row as an argument of a call. A draw-free row may still differ between lanes, since a pilot may bump its
+/// inputs.
 fn argument(row: &[Word], varies: bool) -> Argument<'_> {
     let is_same = row.len() == 1 || (!varies && row.iter().all(|&word| word == row[0]));
     if is_same { Argument::Same(row[0]) } else { Argument::PerPath(row) }

@@ -1,7 +1,7 @@
 //! The [`Graph`]: flat SSA over reals, integers and masks, with its builder, evaluator, printer and verifier.
 //!
-//! A value *varies* if it depends on a draw or a seed, and is *draw-free* otherwise. A *segment* is one iteration of an
-//! unrolled loop, or the stretch between two loops. A *lane* holds one path of a block.
+//! A value *varies* if it depends on a draw or a seed, and is *draw-free* otherwise. A *segment* is one iteration
+//! of an unrolled loop, or the stretch between two loops. A *lane* holds one path of a block.
 
 mod algebra;
 mod builder;

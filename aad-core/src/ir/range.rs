@@ -1,4 +1,4 @@
-//! Bounds on integers, which remove the index and overflow checks that cannot fail, and shorten the tables of gathers.
+//! Bounds on integers, which remove index and overflow checks that cannot fail, and shorten gathers.
 
 use super::Prim;
 

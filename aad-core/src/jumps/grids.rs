@@ -90,7 +90,8 @@ fn limit(graph: &Graph, id: ValueId) -> Option<(ValueId, Limit)> {
     }
 }
 
-/// A run of what follows a cast, with a pair of lanes at each knot: one in the cell below and one in the cell above.
+/// A run of what follows a cast, with a pair of lanes at each knot: one in the cell below and one in the cell
+/// above.
 struct Trial<'a> {
     graph: &'a Graph,
     position: ValueId,

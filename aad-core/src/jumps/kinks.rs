@@ -137,8 +137,8 @@ impl TwoCells {
 
     /// What the other cell adds to a result's slope.
     ///
-    /// No derivative passes through the change of slope. One would count with opposite signs on the two sides of a knot,
-    /// and would double the reverse sweep's writes to the table.
+    /// No derivative passes through the change of slope. One would count with opposite signs on the two sides of
+    /// a knot, and would double the reverse sweep's writes to the table.
     fn bend(&self, ir: &mut Builder, id: ValueId) -> ValueId {
         let [own, other] = self.bends[&id].map(|slope| slope.unwrap_or_else(|| ir.real(0.0)));
         let change = ir.sub(other, own);
@@ -147,8 +147,8 @@ impl TwoCells {
     }
 }
 
-/// The position, kept between the middles of the first and the last cell. The clamp's paths would otherwise lie on a
-/// knot, and make every knot's ramp one-sided.
+/// The position, kept between the middles of the first and the last cell. The clamp's paths would otherwise lie
+/// on a knot, and make every knot's ramp one-sided.
 fn between(ir: &mut Builder, position: ValueId, middles: [f64; 2]) -> ValueId {
     let [first, last] = middles.map(|middle| ir.real(middle));
     let [is_short, is_before] = [first, last].map(|middle| ir.apply(Prim::Lt, &[position, middle]));

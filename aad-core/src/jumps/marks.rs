@@ -1,4 +1,5 @@
-//! Adds the attributes of an `if` to a graph, as `NoSmooth` and `RampWidth` nodes, and removes them after smoothing.
+//! Adds the attributes of an `if` to a graph, as `NoSmooth` and `RampWidth` nodes, and removes them after
+//! smoothing.
 
 use crate::ir::{Builder, Graph, Op, ValueId};
 use crate::passes::bypass;

@@ -38,7 +38,7 @@ impl Tail {
         m.with_real(Prim::AtMost, size, self.reach)
     }
 
-    /// The bell curve. `exp` would turn the square's rounding error into hundreds of ulp, so it is given that error too.
+    /// The bell curve. `exp` is also given the square's rounding error, which would cost hundreds of ulp.
     #[inline(always)]
     fn bell<M: Machine>(&self, m: &mut M, x: M::Value) -> M::Value {
         let scaled = m.with_real(Prim::Mul, x, -self.decay);

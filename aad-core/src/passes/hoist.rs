@@ -1,7 +1,7 @@
 //! Splits a graph into the work that is the same on every path and the work that is not.
 //!
-//! In `spot * exp(vol * sqrt(dt) * draw)`, the prologue computes `vol * sqrt(dt)` once and outputs it beside `spot`.
-//! The body is `input[1] * exp(input[0] * draw)`.
+//! In `spot * exp(vol * sqrt(dt) * draw)`, the prologue computes `vol * sqrt(dt)` once and outputs it beside
+//! `spot`. The body is `input[1] * exp(input[0] * draw)`.
 //!
 //! Invariant: the body holds no `Table`, `Gather` or `SkipDraw`, and each of its operations depends on a draw
 //! or a seed.

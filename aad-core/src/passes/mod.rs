@@ -1,4 +1,5 @@
-//! Passes from graph to graph. Each takes a verified graph and gives one, and [`crate::pipeline`] puts them in order.
+//! Passes from graph to graph. Each takes a verified graph and gives one, and [`crate::pipeline`] puts them in
+//! order.
 
 mod hoist;
 mod inline;

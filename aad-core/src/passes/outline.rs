@@ -4,8 +4,8 @@
 //! - A primitive that others can make, such as `sigmoid`, is expanded into them.
 //! - A stop-gradient becomes a cast to bits and back. That costs nothing in machine code, and it keeps the folds and
 //!   the fusion of multiply-adds from reaching through, which would change how derivatives round.
-//! - The traps become one more output, the last: a mask of the paths on which any fires. Evaluating such a path in the
-//!   original graph finds the line.
+//! - The traps become one more output, the last: a mask of the paths on which any fires. Evaluating such a path in
+//!   the original graph finds the line.
 
 use std::sync::Arc;
 

@@ -3,8 +3,8 @@
 use super::rewrite::Rewrite;
 use crate::ir::{Graph, Op, Span, ValueId};
 
-/// Turns a gather of consecutive inputs into a `Lookup`, and any other into selects, since a program can index only its
-/// uniforms. It also drops the `SkipDraw` nodes, which no program needs.
+/// Turns a gather of consecutive inputs into a `Lookup`, and any other into selects, since a program can index
+/// only its uniforms. It also drops the `SkipDraw` nodes, which no program needs.
 pub fn without_tables(graph: &Graph) -> Graph {
     let mut rewrite = Rewrite::new(graph);
     rewrite.each(|rewrite, id| match (graph.op(id), graph.args(id)) {

@@ -1,8 +1,8 @@
 //! The [`Program`]: a graph rolled back into loops. Back ends see only this.
 //!
-//! Iterations of one shape share a [`Template`], and each is an *instance* of it. Instances differ only in their row
-//! of [`Program::table`], so code size does not grow with the number of steps. A *uniform* is an input or a constant,
-//! and the *tape* holds the values that pass from one instance to another.
+//! Iterations of one shape share a [`Template`], and each is an *instance* of it. Instances differ only in their
+//! row of [`Program::table`], so code size does not grow with the number of steps. A *uniform* is an input or a
+//! constant, and the *tape* holds the values that pass from one instance to another.
 //!
 //! Invariant: an instance never stores to a tape row that it also loads, nor twice to one row. A back end may
 //! therefore move its loads and stores freely.

@@ -3,9 +3,10 @@
 //! No hint is needed. At a few points, a mask that is carried from piece to piece is assumed to have settled,
 //! and the rest of the graph is folded under that assumption. If little is left, that little is the bridge.
 //!
-//! An autocall's loop carries `alive = alive && !called` and `paid = select(alive && called, coupon, paid)`. With `alive`
-//! false after the third date, every later select folds to `paid`, and the simulation of the later dates is dead code.
-//! The forward bridge then only copies `paid` to the output, and the reverse bridge hands the seed to the third date.
+//! An autocall's loop carries `alive = alive && !called` and `paid = select(alive && called, coupon, paid)`. With
+//! `alive` false after the third date, every later select folds to `paid`, and the simulation of the later dates
+//! is dead code. The forward bridge then only copies `paid` to the output, and the reverse bridge hands the seed
+//! to the third date.
 
 use smallvec::SmallVec;
 
@@ -15,8 +16,8 @@ use crate::passes::simplify;
 
 /// A test costs about as much as a few operations, so tests are at least this many operations apart.
 const LEAST_GAP: usize = 128;
-/// The first test comes after the forward sweep's length over this. Each try costs a pass over the graph, so the gaps
-/// grow from there, and there are about ten points at most.
+/// The first test comes after the forward sweep's length over this. Each try costs a pass over the graph, so the
+/// gaps grow from there, and there are about ten points at most.
 const FIRST_TEST_DIVISOR: usize = 64;
 /// A pass over a graph that has outgrown the caches is slower for each operation. So the gaps grow faster with each
 /// multiple of this many operations, until there are about four points.

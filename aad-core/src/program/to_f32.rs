@@ -1,7 +1,7 @@
 //! Converts a program to `f32`, in which each word holds two lanes of 32 bits.
 //!
-//! Reals simply round. Integers must stay exact, so the new program has one more sum, which counts the lanes on which
-//! one outgrew [`INT_BITS`]. A block with such a lane must run in `f64` instead.
+//! Reals simply round. Integers must stay exact, so the new program has one more sum, which counts the lanes on
+//! which one outgrew [`INT_BITS`]. A block with such a lane must run in `f64` instead.
 
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ pub struct Narrowed {
 
 /// The types of the places through which values enter and leave a program.
 pub struct Types {
-    /// Each uniform, with a type that it is read as. It may have several, since constants with equal bits have one place.
+    /// Each uniform, with every type that it is read as. Constants with equal bits have one place.
     uniforms: Vec<(Type, u32)>,
     /// The type of each output.
     pub outputs: Vec<Type>,
