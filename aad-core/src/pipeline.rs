@@ -52,8 +52,7 @@ pub fn untangle(marked: &Graph) -> Graph {
     verified("untangle", jumps::untangle(marked))
 }
 
-/// Gives ramps to the `chosen` groups of an untangled graph's edges. The marks stay, for a second round of
-/// smoothing.
+/// Gives ramps to the `chosen` groups of an untangled graph's edges. The marks stay, for a second round.
 pub fn smooth(
     untangled: &Graph,
     edges: &Edges,
@@ -89,8 +88,7 @@ pub fn tangents(graph: &Graph, differentiable: usize) -> Result<Graph, Error> {
     Ok(verified("tangent", autodiff::tangent(graph, &leading_inputs(graph, differentiable))?))
 }
 
-/// Reverse mode: the graph with a seed for each output, and the adjoint of each `active` input `i` added to sum
-/// `i`.
+/// Reverse mode: the graph with a seed for each output, which adds each `active` input's adjoint to its sum.
 ///
 /// # Errors
 /// A derivative must pass through a call that has no rule.

@@ -140,7 +140,7 @@ fn call(plain: &Plain<'_>, rng: &mut Rng) -> Result<Vec<f64>, Mismatch> {
         .map_err(|payload| Mismatch::Panic(panic_text(&*payload).to_owned()))
 }
 
-/// The first output that differs by more than rounding.
+/// The mismatch of the first output that differs by more than rounding.
 fn difference(model: &Model, got: &[f64], want: &[f64], rounding: &Rounding) -> Option<Mismatch> {
     let agrees = |output: usize| {
         let (got, want) = (got[output], want[output]);

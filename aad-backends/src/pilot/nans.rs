@@ -3,8 +3,7 @@
 //! `max`, `min`, comparisons and casts all turn a NaN into an ordinary value. Whatever depends on that value is
 //! *tainted*. A taint ends where the value has no effect: in an arm that is not taken, or beside a mask that
 //! settles an `and` or an `or` alone. A test such as `is_nan` ends it too, since the payoff then deals with the
-//! NaN itself. For the same reason a NaN that is written as a constant, as in `fold(f64::NAN, f64::max)`, starts
-//! none.
+//! NaN itself. For the same reason a constant NaN, as in `fold(f64::NAN, f64::max)`, starts none.
 
 use std::ops::Range;
 

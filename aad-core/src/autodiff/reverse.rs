@@ -2,8 +2,7 @@
 //!
 //! For `y = a * b + a`, the sweep visits the sum, which hands the seed `s` to the product and to `a`. The product
 //! then hands `chain(s, b)` to `a` and `chain(s, a)` to `b`. The segment ends with `sum[0] += s + chain(s, b)`
-//! and `sum[1] += chain(s, a)`. The sweep reads `a` and `b` from the forward nodes, or recomputes them if that is
-//! cheap.
+//! and `sum[1] += chain(s, a)`. The sweep reads `a` and `b` from the tape, or recomputes them if that is cheap.
 //!
 //! Invariant: the sweep starts at the first `Seed` node, and has a segment for each segment of the graph.
 //! Invariant: a missing adjoint is zero. Formulas are in `rules`; this module only orders and sums them.

@@ -115,8 +115,7 @@ impl Builder {
         self.input(index)
     }
 
-    /// Declares the next input and gives its index. It adds no node, since a table's entries are read by one
-    /// lookup.
+    /// Declares the next input and gives its index. It adds no node, since one lookup reads a whole table.
     pub(crate) fn declare_input(&mut self, ty: Type) -> u32 {
         self.graph.signature.inputs.push(ty);
         self.graph.signature.inputs.len() as u32 - 1

@@ -45,8 +45,7 @@ struct Links {
 }
 
 impl GlobalTable {
-    /// The node that equals `op(args)`. If there is none, this is the graph's next id, and the caller adds the
-    /// node.
+    /// The node that equals `op(args)`. If there is none, this is the graph's next id, which the caller adds.
     pub fn find_or_enter(&mut self, graph: &Graph, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
         let next = ValueId(graph.len() as u32);
         match (op, args.iter().max()) {

@@ -1,8 +1,7 @@
 //! The one definition of what a graph means: each node, computed with std's functions.
 //!
 //! [`Evaluator`] computes a node on any number of paths side by side, and leaves the storage of values to its
-//! caller. [`evaluate`] runs one path and keeps every value. Pilots run blocks of paths, and reuse the rows of
-//! dead values.
+//! caller. [`evaluate`] runs one path and keeps every value. Pilots run blocks of paths, and reuse rows.
 
 use std::array;
 
@@ -198,8 +197,7 @@ impl<'a, const LANES: usize> Evaluator<'a, LANES> {
     }
 }
 
-/// A row as an argument of a call. A draw-free row may still differ between lanes, since a pilot may bump its
-/// inputs.
+/// A row as an argument of a call. A draw-free row may differ between lanes, since pilots bump inputs.
 fn argument(row: &[Word], varies: bool) -> Argument<'_> {
     let is_same = row.len() == 1 || (!varies && row.iter().all(|&word| word == row[0]));
     if is_same { Argument::Same(row[0]) } else { Argument::PerPath(row) }

@@ -140,8 +140,7 @@ pub struct Signature {
 pub struct Origin {
     /// The user's line.
     pub site: Site,
-    /// Whether smoothing added the node. A comparison or a rounding that is part of a ramp never gets a ramp
-    /// itself.
+    /// Whether smoothing added the node. A comparison or a rounding in a ramp never gets a ramp itself.
     pub is_ramp: bool,
 }
 

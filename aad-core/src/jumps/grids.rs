@@ -90,8 +90,7 @@ fn limit(graph: &Graph, id: ValueId) -> Option<(ValueId, Limit)> {
     }
 }
 
-/// A run of what follows a cast, with a pair of lanes at each knot: one in the cell below and one in the cell
-/// above.
+/// A run of what follows a cast, with a pair of lanes at each knot: one in the cell on each side.
 struct Trial<'a> {
     graph: &'a Graph,
     position: ValueId,

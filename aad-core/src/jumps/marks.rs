@@ -1,5 +1,4 @@
-//! Adds the attributes of an `if` to a graph, as `NoSmooth` and `RampWidth` nodes, and removes them after
-//! smoothing.
+//! Adds the attributes of an `if` to a graph, as `NoSmooth` and `RampWidth` nodes, and removes them again.
 
 use crate::ir::{Builder, Graph, Op, ValueId};
 use crate::passes::bypass;

@@ -1,5 +1,4 @@
-//! Passes from graph to graph. Each takes a verified graph and gives one, and [`crate::pipeline`] puts them in
-//! order.
+//! Passes from graph to graph. Each takes a verified graph and gives one. [`crate::pipeline`] orders them.
 
 mod hoist;
 mod inline;

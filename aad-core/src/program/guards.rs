@@ -2,8 +2,7 @@
 //!
 //! A *guard* is the test in `chain(seed, partial)` that gives 0 for a zero seed, even if the partial is infinite
 //! or NaN. A plain product is faster, and changes a result only by making a NaN. So it is safe to try first if
-//! every such NaN either shows in an output or a sum, where it causes a second try, or is dropped as the guard's
-//! 0 would have been.
+//! every such NaN either shows in an output or a sum, where it causes a second try, or is dropped as a 0 would be.
 
 use super::rows::{Layout, Piece};
 use crate::ir::{Graph, Op, Prim, ValueId};

@@ -1,8 +1,8 @@
 //! Rolls a graph back into loops: pieces with the same instructions become instances of one template.
 //!
-//! Each piece is first written with a column for every address. The steps `s1 = s0 * draw[0] * vol` and `s2 = s1
-//! * draw[1] * vol` both read `tape[c3] = tape[c0] * draw[c1] * uniform[c2]`, so they share a template. Then each
-//! column that is the same in all instances, here `c2`, becomes a fixed place, and the others go into the table.
+//! Each piece is first written with a column for every address. The steps `s1 = s0 * draw[0] * vol` and
+//! `s2 = s1 * draw[1] * vol` both read `tape[c3] = tape[c0] * draw[c1] * uniform[c2]`, so they share a template.
+//! Then each column that never varies, here `c2`, becomes a fixed place, and the others go into the table.
 //!
 //! Segments are only a hint of where to cut. Two pieces share a template only if they are equal instruction
 //! by instruction, so a poor hint costs speed and never a result.

@@ -16,8 +16,8 @@ use crate::passes::simplify;
 
 /// A test costs about as much as a few operations, so tests are at least this many operations apart.
 const LEAST_GAP: usize = 128;
-/// The first test comes after the forward sweep's length over this. Each try costs a pass over the graph, so the
-/// gaps grow from there, and there are about ten points at most.
+/// The first test comes after `1 / FIRST_TEST_DIVISOR` of the forward sweep. Each try costs a pass over the graph,
+/// so the gaps grow from there, and there are about ten points at most.
 const FIRST_TEST_DIVISOR: usize = 64;
 /// A pass over a graph that has outgrown the caches is slower for each operation. So the gaps grow faster with each
 /// multiple of this many operations, until there are about four points.
