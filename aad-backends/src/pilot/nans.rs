@@ -1,13 +1,13 @@
 //! Follows each NaN that a path computes, to find those that decide an output without showing in it.
 //!
 //! `max`, `min`, comparisons and casts all turn a NaN into an ordinary value. Whatever depends on that value is
-//! *tainted*. A taint ends where the value has no effect: in an arm that is not taken, or beside a mask that settles
-//! an `and` or an `or` alone. A test such as `is_nan` ends it too, since the payoff then deals with the NaN itself.
-//! For the same reason a NaN that is written as a constant, as in `fold(f64::NAN, f64::max)`, starts none.
+//! *tainted*. A taint ends where the value has no effect: in an arm that is not taken, or beside a mask that
+//! settles an `and` or an `or` alone. A test such as `is_nan` ends it too, since the payoff then deals with the
+//! NaN itself. For the same reason a constant NaN, as in `fold(f64::NAN, f64::max)`, starts none.
 
 use std::ops::Range;
 
-use aad_core::ir::{Graph, Op, Prim, Scalar, Span, Type, ValueId};
+use aad_core::ir::{Graph, Op, Prim, Scalar, Type, ValueId};
 
 use super::machine::{LANES, Slots, Visit};
 
@@ -27,7 +27,7 @@ pub struct DroppedNan {
 #[derive(Clone, Copy)]
 struct Taint {
     origin: ValueId,
-    /// It is missing while the value is still a NaN.
+    /// The node that made a number of the NaN, or `None` while the value is still a NaN.
     dropper: Option<ValueId>,
 }
 
@@ -41,12 +41,13 @@ pub(super) struct NanTracker<'a> {
 
 impl<'a> NanTracker<'a> {
     pub fn new(graph: &'a Graph, slots: &'a Slots) -> Self {
-        Self { graph, slots, taints: vec![None; slots.count()], dropped: Vec::new() }
+        Self { graph, slots, taints: vec![None; slots.count], dropped: Vec::new() }
     }
 
-    /// Takes each node of a block in turn. The leading lanes hold these paths.
+    /// Follows the taints through one node. The leading lanes of the block hold these `paths`.
     pub fn note(&mut self, node: &Visit<'_>, paths: Range<usize>) {
-        let (graph, id) = (self.graph, node.id);
+        let graph = self.graph;
+        let id = node.id;
         let is_tainted = |&arg: &ValueId| self.taints[self.slots.of_node(arg)].is_some();
         let has_nan = || node.result.iter().fold(false, |any, &word| any | f64::from_word(word).is_nan());
         // A gather and a further result depend on nodes that are not their own arguments.
@@ -65,7 +66,8 @@ impl<'a> NanTracker<'a> {
     }
 
     fn taint(&self, node: &Visit<'_>, lane: usize) -> Option<Taint> {
-        let (graph, id) = (self.graph, node.id);
+        let graph = self.graph;
+        let id = node.id;
         let of = |arg: ValueId| self.taints[self.slots.of_node(arg)].as_ref().and_then(|row| row[lane]);
         let of_any = |args: &[ValueId]| args.iter().find_map(|&arg| of(arg));
         let word = |operand: usize| node.args[operand][lane];
@@ -85,10 +87,8 @@ impl<'a> NanTracker<'a> {
                 (of_any(args).filter(|_| !settles(0) && !settles(1)), false)
             }
             (Op::Prim(prim), args) => (of_any(args), !prim.is_limit()),
-            (Op::Gather, &[table, index]) => {
-                let entries = graph.args(table);
-                (of(index).or(of(entries[Span { first: 0, len: entries.len() as u32 }.at(word(1))])), false)
-            }
+            (Op::Gather, &[table, index]) => (of(index).or(of(graph.entry_at(table, word(1)))), false),
+            (Op::NoSmooth | Op::RampWidth | Op::StopGradient, args) => (of_any(args), false),
             // A call's first argument is the mask of the paths that make it.
             (Op::Call(_), args) => (of_any(&args[1..]), true),
             (Op::Extra(_), args) => (of_any(&graph.args(args[0])[1..]), true),

@@ -1,63 +1,47 @@
-//! Appends nodes to a graph, folding them and sharing equal ones on the way.
+//! Appends nodes to a graph, folding them and eliminating common subexpressions on the way.
 //!
-//! Invariant: draw-free values are shared across the whole graph, and others only within a segment, so that
+//! Invariant: a draw-free value is reused across the whole graph, and any other only within its segment, so that
 //! iterations keep one shape. The folds are in `fold`.
 
-use std::panic::Location;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::cse::{GlobalTable, NodeTable, find_or_enter};
 use super::graph::Node;
-use super::known::{Known, Table, find_or_enter};
 use super::loops::{Loops, Position};
 use super::{
-    Algebra, Function, Graph, IntRange, Op, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word,
+    Algebra, Function, Graph, IntRange, Op, Origin, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word,
 };
-use crate::site::{RAMP, Site};
+use crate::Site;
 
 /// A graph under construction. Constants and primitives come from its [`Algebra`] methods.
+#[derive(Default)]
 pub struct Builder {
     graph: Graph,
-    site: Site,
+    origin: Origin,
     is_pinned: bool,
-    everywhere: Known,
-    in_segment: Table,
-    /// The comparisons, roundings and limits of this segment's ramps. A user's that was shared with one would get no ramp.
-    on_ramps: Table,
+    everywhere: GlobalTable,
+    in_segment: NodeTable,
+    /// The comparisons, roundings and limits of this segment's ramps. They are kept apart from the user's, since
+    /// one of the user's that was merged with them would get no ramp.
+    on_ramps: NodeTable,
     ranges: FxHashMap<ValueId, IntRange>,
     message_ids: FxHashMap<Arc<str>, u32>,
     loops: Loops,
     varying_nodes: u32,
 }
 
-impl Default for Builder {
-    fn default() -> Self {
-        Self::new(Signature::default())
-    }
-}
-
 impl Builder {
     /// An empty graph. The counts in the signature grow to cover the nodes that are added.
     pub fn new(signature: Signature) -> Self {
-        Self {
-            message_ids: signature.messages.iter().cloned().zip(0..).collect(),
-            graph: Graph { signature, ..Graph::default() },
-            site: Location::caller(),
-            is_pinned: false,
-            everywhere: Known::default(),
-            in_segment: Table::default(),
-            on_ramps: Table::default(),
-            ranges: FxHashMap::default(),
-            loops: Loops::default(),
-            varying_nodes: 0,
-        }
+        Self::extending(Graph { signature, ..Graph::default() })
     }
 
-    /// Goes on adding to a finished graph, without copying it. The new nodes are shared only with each other.
+    /// Goes on adding to a finished graph, without copying it. New nodes never reuse the old ones.
     pub(crate) fn extending(graph: Graph) -> Self {
-        let signature = graph.signature.clone();
-        Self { graph, ..Self::new(signature) }
+        let message_ids = graph.signature.messages.iter().cloned().zip(0..).collect();
+        Self { graph, message_ids, ..Self::default() }
     }
 
     /// Makes room for a copy of a graph, since growing by steps would move a large one several times.
@@ -66,7 +50,7 @@ impl Builder {
         self.graph.args.reserve(graph.args.len());
     }
 
-    /// The nodes so far.
+    /// The graph as it stands so far.
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
@@ -82,15 +66,20 @@ impl Builder {
         self.graph
     }
 
-    /// Sets the user's line for the nodes that follow.
-    pub fn at(&mut self, site: Site) -> &mut Self {
+    /// Sets where the nodes that follow come from: a line of the user's, or the origin of another node.
+    pub fn at(&mut self, origin: impl Into<Origin>) -> &mut Self {
         if !self.is_pinned {
-            self.site = site;
+            self.origin = origin.into();
         }
         self
     }
 
-    /// Makes [`Builder::at`] do nothing, or work again, and says whether it did nothing before.
+    /// Flags the nodes that follow as parts of a ramp, until the next call of [`Builder::at`].
+    pub(crate) fn on_ramp(&mut self) -> &mut Self {
+        self.at(Origin { is_ramp: true, ..self.origin })
+    }
+
+    /// Pins the current line, so that [`Builder::at`] is ignored, or releases it. Returns the previous setting.
     pub fn pin_site(&mut self, is_pinned: bool) -> bool {
         std::mem::replace(&mut self.is_pinned, is_pinned)
     }
@@ -116,7 +105,7 @@ impl Builder {
     pub fn note_dropped_nan(&mut self, origin: Site) {
         let dropped = &mut self.graph.signature.dropped_nans;
         if dropped.iter().all(|[known, _]| *known != origin) {
-            dropped.push([origin, self.site]);
+            dropped.push([origin, self.origin.site]);
         }
     }
 
@@ -126,7 +115,7 @@ impl Builder {
         self.input(index)
     }
 
-    /// Declares the next input and gives its index. It adds no node, since a table's entries are read by one lookup.
+    /// Declares the next input and gives its index. It adds no node, since one lookup reads a whole table.
     pub(crate) fn declare_input(&mut self, ty: Type) -> u32 {
         self.graph.signature.inputs.push(ty);
         self.graph.signature.inputs.len() as u32 - 1
@@ -164,46 +153,21 @@ impl Builder {
         self.effect(Op::Trap(id), &[&[mask], shown].concat());
     }
 
-    /// `entry(index)`, out of `len > 0` entries of one type. Only those that the index can reach are asked
-    /// for. An index out of range reads one of them, so the caller adds the trap.
-    pub fn gather(
-        &mut self,
-        len: usize,
-        index: ValueId,
-        mut entry: impl FnMut(&mut Self, usize) -> ValueId,
-    ) -> ValueId {
-        let IntRange { low, high } = self.int_range(index);
-        let last = len as i64 - 1;
-        let (low, high) = (low.clamp(0, last), high.clamp(0, last));
-        let entries: Vec<ValueId> = (low..=high).map(|k| entry(self, k as usize)).collect();
-        let index = self.with_int(Prim::IntSub, index, low);
-        let table = self.node(Op::Table, &entries);
-        self.node(Op::Gather, &[table, index])
-    }
-
     /// Calls a function on the paths where `live` is true, and gives each of its results.
     pub fn call(&mut self, function: &Arc<dyn Function>, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
-        let functions = &mut self.graph.signature.functions;
         let is_same = |known: &Arc<dyn Function>| Arc::ptr_eq(known, function) || known.equals(&**function);
-        let id = functions.iter().rposition(is_same).unwrap_or_else(|| {
-            functions.push(function.clone());
-            functions.len() - 1
-        });
-        let first = self.node(Op::Call(id as u32), &[&[live], args].concat());
+        let id = intern(&mut self.graph.signature.functions, function, is_same);
+        let first = self.node(Op::Call(id), &[&[live], args].concat());
         self.results_of(first, function.results().len())
     }
 
-    /// Gives back the last of `args`, which are an op's results, with the derivatives that `rule` gives them
-    /// in the first, which are its inputs and attributes. The op runs on the paths where `live` is true.
+    /// Adds a `Custom` node. `args` are an op's inputs, its attributes and its results. The values returned equal
+    /// those results, but take their derivatives from `rule`. The op runs on the paths where `live` is true.
     pub fn custom(&mut self, rule: &Arc<dyn Rule>, live: ValueId, args: &[ValueId]) -> Vec<ValueId> {
-        let rules = &mut self.graph.signature.rules;
         let is_same = |known: &Arc<dyn Rule>| Arc::ptr_eq(known, rule) || known.equals(&**rule);
-        let id = rules.iter().rposition(is_same).unwrap_or_else(|| {
-            rules.push(rule.clone());
-            rules.len() - 1
-        });
-        let first = self.node(Op::Custom(id as u32), &[&[live], args].concat());
-        self.results_of(first, args.len() - rule.inputs() - rule.attributes())
+        let id = intern(&mut self.graph.signature.rules, rule, is_same);
+        let first = self.node(Op::Custom(id), &[&[live], args].concat());
+        self.results_of(first, args.len() - rule.sources())
     }
 
     /// The first `count` results of a call or a custom node.
@@ -221,7 +185,7 @@ impl Builder {
 
     /// Adds a node that defines a value, or finds one with that value. Constants come from `constant`.
     pub fn node(&mut self, op: Op, args: &[ValueId]) -> ValueId {
-        self.fold(op, args).unwrap_or_else(|| self.share(op, self.type_of(op, args), args))
+        self.fold(op, args).unwrap_or_else(|| self.find_or_push(op, self.type_of(op, args), args))
     }
 
     /// Adds a node that defines no value, unless it is known to do nothing.
@@ -231,22 +195,27 @@ impl Builder {
         match op {
             Op::Trap(_) | Op::SkipDraw(_) if is_zero(args[0]) => {}
             Op::Accumulate(_) | Op::Scatter(_) if is_zero(last) => {}
-            Op::Trap(_) => _ = self.share(op, self.graph.ty(last), args),
+            Op::Trap(_) => _ = self.find_or_push(op, self.graph.ty(last), args),
             _ => _ = self.push(op, self.graph.ty(last), args),
         }
     }
 
     /// Adds a node of another graph, with new arguments. Gives `None` for an effect.
     pub fn copy(&mut self, from: &Graph, id: ValueId, args: &[ValueId]) -> Option<ValueId> {
-        self.at(from.site(id));
+        self.at(from.origin(id));
         match from.op(id) {
             Op::Const(bits) => Some(self.constant(from.ty(id), bits)),
-            op if op.is_effect() => {
-                self.effect(op, args);
-                None
-            }
-            op => Some(self.node(op, args)),
+            op => self.node_or_effect(op, args),
         }
+    }
+
+    /// [`Builder::effect`] or [`Builder::node`], whichever suits the op.
+    pub(crate) fn node_or_effect(&mut self, op: Op, args: &[ValueId]) -> Option<ValueId> {
+        if op.is_effect() {
+            self.effect(op, args);
+            return None;
+        }
+        Some(self.node(op, args))
     }
 
     /// Whether a fold may reach through this node to its arguments without tying two segments together.
@@ -258,14 +227,14 @@ impl Builder {
         Position { nodes: self.graph.len() as u32, varying_nodes: self.varying_nodes }
     }
 
-    /// Stops sharing the values so far that differ between paths, without starting a new segment.
+    /// Stops reusing the varying values so far, without starting a new segment.
     pub(crate) fn forget_segment(&mut self) {
         // Clearing costs the capacity, which one large segment would make every later one pay.
-        for known in [&mut self.in_segment, &mut self.on_ramps] {
-            if known.capacity() > 1024 {
-                *known = Table::default();
+        for table in [&mut self.in_segment, &mut self.on_ramps] {
+            if table.capacity() > 1024 {
+                *table = NodeTable::default();
             }
-            known.clear();
+            table.clear();
         }
     }
 
@@ -275,29 +244,28 @@ impl Builder {
             Op::Input(index) | Op::Lookup(Span { first: index, .. }) => signature.inputs[index as usize],
             Op::Draw(_) | Op::Seed(_) => Type::Real,
             Op::Prim(prim) => prim.result().unwrap_or_else(|| self.graph.ty(args[args.len() - 1])),
-            Op::Table | Op::Gather => self.graph.ty(args[0]),
-            Op::Call(function) => signature.functions[function as usize].results()[0],
-            Op::Custom(rule) => {
-                let rule = &signature.rules[rule as usize];
-                self.graph.ty(args[1 + rule.inputs() + rule.attributes()])
+            Op::Table | Op::Gather | Op::NoSmooth | Op::RampWidth | Op::StopGradient => {
+                self.graph.ty(args[0])
             }
+            Op::Call(function) => signature.functions[function as usize].results()[0],
+            Op::Custom(rule) => self.graph.ty(args[1 + signature.rules[rule as usize].sources()]),
             Op::Extra(k) => match self.graph.op(args[0]) {
                 Op::Call(function) => signature.functions[function as usize].results()[k as usize],
                 _ => {
-                    let custom = self.graph.custom(args[0]).expect("only calls and custom nodes have extras");
-                    self.graph.ty(custom.results[k as usize])
+                    self.graph.ty(self.graph.custom(args[0]).expect("the node is custom").results[k as usize])
                 }
             },
             _ => panic!("{op:?} has no type of its own"),
         }
     }
 
-    fn share(&mut self, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
+    /// Common subexpression elimination.
+    fn find_or_push(&mut self, op: Op, ty: Type, args: &[ValueId]) -> ValueId {
         let next = ValueId(self.graph.len() as u32);
         let per_path = args.iter().any(|&arg| self.graph.varies(arg));
         let id = match op {
             _ if !per_path => self.everywhere.find_or_enter(&self.graph, op, ty, args),
-            Op::Prim(prim) if (prim.has_steps() || prim.is_limit()) && self.site == RAMP => {
+            Op::Prim(prim) if (prim.has_steps() || prim.is_limit()) && self.origin.is_ramp => {
                 find_or_enter(&mut self.on_ramps, op, ty, args, next)
             }
             _ => find_or_enter(&mut self.in_segment, op, ty, args, next),
@@ -317,44 +285,52 @@ impl Builder {
         }
         self.graph.args.extend_from_slice(args);
         let args_end = u32::try_from(self.graph.args.len()).expect("a graph has fewer than 2^32 arguments");
-        self.graph.nodes.push(Node { op, ty, varies, is_adjoint, args_end, site: self.site });
+        let Origin { site, is_ramp } = self.origin;
+        self.graph.nodes.push(Node { op, ty, varies, is_adjoint, is_ramp, args_end, site });
         id
     }
 
     /// Grows the signature's counts to include what a node reads or writes.
     fn cover(&mut self, op: Op) {
-        let Signature { draws, seeds, outputs, sums, .. } = &mut self.graph.signature;
+        let Signature { draws, seeds, outputs, sums, has_marks, .. } = &mut self.graph.signature;
         let (count, end) = match op {
             Op::Draw(slot) | Op::SkipDraw(slot) => (draws, slot + 1),
             Op::Seed(index) => (seeds, index + 1),
             Op::Output(index) => (outputs, index + 1),
             Op::Accumulate(index) => (sums, index + 1),
             Op::Scatter(span) => (sums, span.first + span.len),
+            Op::NoSmooth | Op::RampWidth => return *has_marks = true,
             _ => return,
         };
         *count = end.max(*count);
     }
 
     fn range_of(&self, op: Op, args: &[ValueId]) -> IntRange {
-        match (op, args) {
-            (Op::Prim(Prim::Select), &[_, yes, no]) => self.int_range(yes).union(self.int_range(no)),
-            (Op::Prim(prim), &[a, b]) => IntRange::of(prim, self.int_range(a), self.int_range(b)),
-            (Op::Table, _) => args
-                .iter()
-                .map(|&entry| self.int_range(entry))
-                .reduce(IntRange::union)
-                .unwrap_or(IntRange::ANY),
-            (Op::Gather, &[table, _]) => self.int_range(table),
-            _ => IntRange::ANY,
-        }
+        let union = |values: &[ValueId]| values.iter().map(|&id| self.int_range(id)).reduce(IntRange::union);
+        let range = match (op, args) {
+            (Op::Prim(Prim::Select), [_, arms @ ..]) => union(arms),
+            (Op::Prim(prim), &[a, b]) => Some(IntRange::of(prim, self.int_range(a), self.int_range(b))),
+            (Op::Table, entries) => union(entries),
+            (Op::Gather, &[table, _]) => Some(self.int_range(table)),
+            _ => None,
+        };
+        range.unwrap_or(IntRange::ANY)
     }
+}
+
+/// The position of an item in one of the signature's lists, to which it is added if it is new.
+fn intern<T: Clone>(list: &mut Vec<T>, item: &T, is_same: impl Fn(&T) -> bool) -> u32 {
+    list.iter().rposition(is_same).unwrap_or_else(|| {
+        list.push(item.clone());
+        list.len() - 1
+    }) as u32
 }
 
 impl Algebra for Builder {
     type Value = ValueId;
 
     fn constant(&mut self, ty: Type, bits: Word) -> ValueId {
-        self.share(Op::Const(bits), ty, &[])
+        self.find_or_push(Op::Const(bits), ty, &[])
     }
 
     fn apply(&mut self, prim: Prim, args: &[ValueId]) -> ValueId {

@@ -13,7 +13,7 @@ use crate::Site;
 pub struct ValueId(pub(super) u32);
 
 impl ValueId {
-    /// Its position in the graph, for tables with an entry per node.
+    /// The node's position in the graph, for tables with an entry per node.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -22,9 +22,9 @@ impl ValueId {
 /// Consecutive inputs or sums. An index past either end stands for the last one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
-    /// Where it starts.
+    /// The first place.
     pub first: u32,
-    /// At least 1.
+    /// How many places there are, which is at least 1.
     pub len: u32,
 }
 
@@ -41,7 +41,7 @@ impl Span {
     }
 }
 
-/// What a node does. The arguments are listed in brackets.
+/// What a node does. Each variant's arguments are listed in parentheses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// A constant.
@@ -67,6 +67,12 @@ pub enum Op {
     Custom(u32),
     /// A further result of a call or of a custom node (that node).
     Extra(u32),
+    /// A condition with `#[aad(no_smooth)]` on it (mask). Its value is the mask.
+    NoSmooth,
+    /// A condition with `#[aad(width = ..)]` on it (mask, half-width). Its value is the mask.
+    RampWidth,
+    /// A real through which no derivative passes (real).
+    StopGradient,
     /// Sets an output of the path (value).
     Output(u32),
     /// Adds to a sum over paths (real).
@@ -88,6 +94,16 @@ impl Op {
         )
     }
 
+    /// What the node counts for where smoothing bounds its work. A stop-gradient becomes two instructions.
+    pub fn cost(self) -> u32 {
+        if self == Self::StopGradient { 2 } else { 1 }
+    }
+
+    /// Whether the node is a mark: an attribute of an `if`, which only the smoothing pass reads.
+    pub fn is_mark(self) -> bool {
+        matches!(self, Self::NoSmooth | Self::RampWidth)
+    }
+
     /// Whether the node only names a value that comes from outside.
     pub fn is_leaf(self) -> bool {
         matches!(self, Self::Const(_) | Self::Input(_) | Self::Draw(_) | Self::Seed(_))
@@ -107,14 +123,37 @@ pub struct Signature {
     pub outputs: u32,
     /// How many sums the paths add to.
     pub sums: u32,
-    /// What `Call` nodes run.
+    /// The functions that `Call` nodes run.
     pub functions: Vec<Arc<dyn Function>>,
-    /// What differentiates `Custom` nodes.
+    /// The derivative rules of `Custom` nodes.
     pub rules: Vec<Arc<dyn Rule>>,
-    /// What `Trap` nodes say.
+    /// The messages of `Trap` nodes.
     pub messages: Vec<Arc<str>>,
-    /// For each NaN that was made of constants and then dropped, the two lines. Folding leaves no other trace of it.
+    /// For each NaN made of constants, the lines that made and dropped it. Folding leaves no other trace of it.
     pub dropped_nans: Vec<[Site; 2]>,
+    /// Whether a mark was added to this graph, or to one that it was made from.
+    pub has_marks: bool,
+}
+
+/// Where a node comes from. Its copies and its derivatives inherit this.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    /// The user's line.
+    pub site: Site,
+    /// Whether smoothing added the node. A comparison or a rounding in a ramp never gets a ramp itself.
+    pub is_ramp: bool,
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        std::panic::Location::caller().into()
+    }
+}
+
+impl From<Site> for Origin {
+    fn from(site: Site) -> Self {
+        Self { site, is_ramp: false }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -123,6 +162,8 @@ pub(super) struct Node {
     pub ty: Type,
     pub varies: bool,
     pub is_adjoint: bool,
+    /// With `site`, this is the node's [`Origin`], whose padding would make every node a quarter larger.
+    pub is_ramp: bool,
     /// Its arguments run from the last node's `args_end` to here.
     pub args_end: u32,
     pub site: Site,
@@ -139,17 +180,17 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// What it reads, writes and refers to.
+    /// What the graph reads, writes and refers to.
     pub fn signature(&self) -> &Signature {
         &self.signature
     }
 
-    /// How many nodes it has.
+    /// The number of nodes.
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
 
-    /// Whether it has no nodes.
+    /// Whether the graph has no nodes.
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()
     }
@@ -197,6 +238,13 @@ impl Graph {
         self.nodes[id.index()].site
     }
 
+    /// A node's line, and whether it is part of a ramp.
+    #[inline]
+    pub fn origin(&self, id: ValueId) -> Origin {
+        let Node { site, is_ramp, .. } = self.nodes[id.index()];
+        Origin { site, is_ramp }
+    }
+
     /// Whether a node depends on a draw or a seed, and so may differ between paths.
     #[inline]
     pub fn varies(&self, id: ValueId) -> bool {
@@ -209,15 +257,15 @@ impl Graph {
         self.nodes[id.index()].is_adjoint
     }
 
-    /// About how many nodes the passes turn this one into, beyond itself. A gather becomes a choice for each entry,
-    /// unless only its index differs between paths.
-    pub fn expansion_of(&self, id: ValueId) -> usize {
-        match (self.op(id), self.args(id)) {
-            (Op::Gather, &[table, index]) if self.varies(table) || !self.varies(index) => {
-                self.args(table).len()
+    /// The `Output` nodes, in the order of the outputs that they set.
+    pub fn output_nodes(&self) -> Vec<ValueId> {
+        let mut nodes = vec![ValueId(0); self.signature.outputs as usize];
+        for id in self.ids() {
+            if let Op::Output(index) = self.op(id) {
+                nodes[index as usize] = id;
             }
-            _ => 0,
         }
+        nodes
     }
 
     /// A node's bits, if it is a constant.

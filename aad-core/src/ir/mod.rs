@@ -1,26 +1,32 @@
-//! The [`Graph`]: flat SSA over reals, integers and masks, with its builder, printer and verifier.
+//! The [`Graph`]: flat SSA over reals, integers and masks, with its builder, evaluator, printer and verifier.
+//!
+//! A value *varies* if it depends on a draw or a seed, and is *draw-free* otherwise. A *segment* is one iteration
+//! of an unrolled loop, or the stretch between two loops. A *lane* holds one path of a block.
 
 mod algebra;
 mod builder;
+mod cse;
+mod custom;
 pub mod eval;
 mod fold;
 mod function;
+mod gather;
 mod graph;
-mod known;
 mod loops;
 mod prim;
 mod print;
 mod range;
-mod rule;
 pub mod special;
 mod verify;
 mod word;
 
 pub use algebra::{Algebra, Numbers};
 pub use builder::Builder;
+pub use custom::{CustomNode, Rule};
 pub use function::{Argument, DeviceCode, Function};
-pub use graph::{Graph, Op, Signature, Span, ValueId};
+pub use graph::{Graph, Op, Origin, Signature, Span, ValueId};
 pub use prim::{Prim, PrimVisitor};
 pub use range::IntRange;
-pub use rule::{CustomNode, Rule};
+pub use verify::GraphError;
+pub(crate) use verify::require;
 pub use word::{Scalar, Type, Word};
