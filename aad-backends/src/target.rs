@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use aad_core::pipeline::Plan;
-use aad_core::program::{Narrowed, Program};
+use aad_core::program::{F32Program, Program};
 use aad_core::{Error, ErrorKind};
 
 use crate::block::mixed::MixedPrecision;
@@ -184,11 +184,11 @@ impl Target {
     /// # Errors
     /// The back end cannot hold or run this program.
     pub fn compile(self, program: Program) -> Result<Compiled, Error> {
-        let narrowed = if self.precision == Precision::F32 { program.narrowed() } else { None };
-        let Some(Narrowed { program: narrowed, types }) = narrowed else {
+        let converted = if self.precision == Precision::F32 { program.to_f32() } else { None };
+        let Some(F32Program { program: converted, types }) = converted else {
             return self.kernel(program, Precision::F64);
         };
-        let in_f32 = self.kernel(narrowed, Precision::F32)?;
+        let in_f32 = self.kernel(converted, Precision::F32)?;
         let fallback = self.compile_for_one_group(program);
         Ok(Compiled::mixed(MixedPrecision { in_f32, fallback, types, isa: self.isa }))
     }

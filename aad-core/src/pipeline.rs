@@ -27,7 +27,7 @@ use std::borrow::Borrow;
 use std::sync::Arc;
 
 use crate::ir::{Graph, Op, Prim};
-use crate::jumps::{self, Edges, Kernel, Outputs, Smoothed};
+use crate::jumps::{self, Edges, Outputs, RampShape, Smoothed};
 use crate::passes::{self, Hoisted};
 use crate::program::{Program, reroll};
 use crate::{Error, Site, autodiff, math};
@@ -57,10 +57,10 @@ pub fn smooth(
     untangled: &Graph,
     edges: &Edges,
     chosen: &[bool],
-    kernel: Kernel,
+    shape: RampShape,
     outputs: Outputs,
 ) -> Smoothed {
-    let smoothed = jumps::smooth(untangled, edges, chosen, kernel, outputs);
+    let smoothed = jumps::smooth(untangled, edges, chosen, shape, outputs);
     verified("smooth", &smoothed.graph);
     smoothed
 }
@@ -113,7 +113,7 @@ pub struct Epilogue {
     /// Its seeds are the sums of [`Plan::risk_program`], and sum `i` is the adjoint of the payoff's input `i`.
     pub program: Program,
     /// For each further sum, the line at which an infinite slope was taken as 0 if that sum is not 0.
-    pub flattened: Vec<Site>,
+    pub infinite_slopes: Vec<Site>,
 }
 
 impl Plan {
@@ -129,8 +129,11 @@ impl Plan {
         // The epilogue's partial derivatives are the same for every batch, so it is split as the payoff was.
         let gradient = autodiff::gradient(&prologue, &active, &seeded_outputs(&body_with_adjoint))?;
         let (partials, sweep) = verified_parts("hoist", passes::hoist(verified("gradient", &gradient.graph)));
-        let epilogue =
-            Epilogue { partials, program: lower(&sweep, math::is_inline), flattened: gradient.flattened };
+        let epilogue = Epilogue {
+            partials,
+            program: lower(&sweep, math::is_inline),
+            infinite_slopes: gradient.infinite_slopes,
+        };
 
         let (prologue, body_with_adjoint) =
             verified_parts("rehoist", passes::rehoist(prologue, &body_with_adjoint));

@@ -15,7 +15,7 @@ use aad_core::trace::panic_text;
 pub(crate) use self::bumps::greeks;
 pub(crate) use self::rounding::Rounding;
 use self::rounding::epsilon;
-use crate::compiled::Model;
+use crate::compiled::CompiledPayoff;
 use crate::{Draws, Error, ErrorKind, Precision, Rng, Run};
 
 /// The plain function at one market.
@@ -42,11 +42,17 @@ pub(crate) struct Sample {
 }
 
 /// Compares the graph with the plain function on a few paths. `place` tells the reader which market it was.
-pub(crate) fn recording(model: &Model, inputs: &[Word], plain: &Plain<'_>, place: &str) -> Result<(), Error> {
-    let paths = if model.slots() == 0 { 1 } else { DRAW_SCALES.len() };
+pub(crate) fn recording(
+    payoff: &CompiledPayoff,
+    inputs: &[Word],
+    plain: &Plain<'_>,
+    place: &str,
+) -> Result<(), Error> {
+    let paths = if payoff.slots() == 0 { 1 } else { DRAW_SCALES.len() };
     for (path, scale) in (0..).zip(&DRAW_SCALES[..paths]) {
-        let slots: Vec<f64> = model.slots_of(Source::Seed(0), path).iter().map(|draw| draw * scale).collect();
-        let (evaluation, draws) = model.replay(inputs, &slots);
+        let slots: Vec<f64> =
+            payoff.slots_of(Source::Seed(0), path).iter().map(|draw| draw * scale).collect();
+        let (evaluation, draws) = payoff.replay(inputs, &slots);
         if evaluation.failure.is_some() {
             continue;
         }
@@ -55,7 +61,7 @@ pub(crate) fn recording(model: &Model, inputs: &[Word], plain: &Plain<'_>, place
         // Rounding is costly to work out, and the two nearly always have the same bits.
         if got != want
             && let Some(mismatch) =
-                difference(model, &got, &want, &Rounding::of(&model.graph, &evaluation, Precision::F64))
+                difference(payoff, &got, &want, &Rounding::of(&payoff.graph, &evaluation, Precision::F64))
         {
             return Err(mismatch.error(place));
         }
@@ -64,32 +70,36 @@ pub(crate) fn recording(model: &Model, inputs: &[Word], plain: &Plain<'_>, place
 }
 
 /// Compares the back end with the plain function on each of a few paths alone, and then on their mean.
-pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Result<Vec<Sample>, Error> {
-    let run = Run::paths(if model.slots() == 0 { 1 } else { PATHS });
-    let together = [model.run(inputs, &run)?, model.run(inputs, &run.clone().value_only())?];
-    let precision = model.engine.target().precision();
+pub(crate) fn values(
+    payoff: &CompiledPayoff,
+    inputs: &[Word],
+    plain: &Plain<'_>,
+) -> Result<Vec<Sample>, Error> {
+    let run = Run::paths(if payoff.slots() == 0 { 1 } else { PATHS });
+    let together = [payoff.run(inputs, &run)?, payoff.run(inputs, &run.clone().value_only())?];
+    let precision = payoff.engine.target().precision();
     let mut samples = Vec::new();
     let mut alone = Vec::new();
     for path in 0..run.paths {
-        let slots = model.slots_of(Source::Seed(0), path);
+        let slots = payoff.slots_of(Source::Seed(0), path);
         let one_path =
             if slots.is_empty() { Run::paths(1) } else { Run::draws(&Draws::new(&slots, slots.len())?) };
-        let compiled = model.run(inputs, &one_path).map_err(|error| error.on_path(path))?;
+        let compiled = payoff.run(inputs, &one_path).map_err(|error| error.on_path(path))?;
         let got: Vec<f64> = compiled.iter().map(|outcome| outcome.value.mean).collect();
 
-        let (evaluation, mut draws) = model.replay(inputs, &slots);
+        let (evaluation, mut draws) = payoff.replay(inputs, &slots);
         if let Some(failure) = evaluation.failure {
             return Err(failure.on_path(path));
         }
         let plain = replay(plain, &draws, got.len()).map_err(|mismatch| mismatch.error("").on_path(path))?;
-        let rounding = Rounding::of(&model.graph, &evaluation, Precision::F64);
+        let rounding = Rounding::of(&payoff.graph, &evaluation, Precision::F64);
         let f32_rounding =
-            (precision == Precision::F32).then(|| Rounding::of(&model.graph, &evaluation, precision));
+            (precision == Precision::F32).then(|| Rounding::of(&payoff.graph, &evaluation, precision));
         let exact: Vec<f64> = evaluation.outputs.iter().copied().map(f64::from_word).collect();
         // A close comparison excuses the back end, but not the graph, which uses std's functions too.
         let in_back_end = f32_rounding.as_ref().unwrap_or(&rounding);
-        let of_back_end = difference(model, &got, &plain, in_back_end);
-        let of_graph = difference(model, &exact, &plain, &rounding);
+        let of_back_end = difference(payoff, &got, &plain, in_back_end);
+        let of_graph = difference(payoff, &exact, &plain, &rounding);
         if let Some(mismatch) = of_graph.or(of_back_end.clone().filter(|_| !in_back_end.may_branch_otherwise))
         {
             return Err(mismatch.error("").on_path(path));
@@ -103,20 +113,20 @@ pub(crate) fn values(model: &Model, inputs: &[Word], plain: &Plain<'_>) -> Resul
         }
         alone.push(got);
     }
-    together.iter().try_for_each(|outcomes| means(model, outcomes, &alone))?;
+    together.iter().try_for_each(|outcomes| means(payoff, outcomes, &alone))?;
     Ok(samples)
 }
 
 /// Checks that paths give together what they give alone.
-fn means(model: &Model, together: &[Outcome], alone: &[Vec<f64>]) -> Result<(), Error> {
+fn means(payoff: &CompiledPayoff, together: &[Outcome], alone: &[Vec<f64>]) -> Result<(), Error> {
     for (output, outcome) in together.iter().enumerate() {
         let terms = alone.iter().map(|values| values[output] / alone.len() as f64);
         let got = outcome.value.mean;
         let want: f64 = terms.clone().sum();
         // Alone, a path may run in double precision where in a block it does not, or the other way round.
-        let agreement = AGREEMENT / f64::EPSILON * epsilon(model.engine.target().precision());
+        let agreement = AGREEMENT / f64::EPSILON * epsilon(payoff.engine.target().precision());
         if (got - want).abs() > agreement * terms.map(f64::abs).sum::<f64>() + f64::MIN_POSITIVE {
-            let what = model.subject().result(output, None);
+            let what = payoff.subject().result(output, None);
             return Err(Mismatch::Mean { what, got, want }.error(""));
         }
     }
@@ -141,14 +151,18 @@ fn call(plain: &Plain<'_>, rng: &mut Rng) -> Result<Vec<f64>, Mismatch> {
 }
 
 /// The mismatch of the first output that differs by more than rounding.
-fn difference(model: &Model, got: &[f64], want: &[f64], rounding: &Rounding) -> Option<Mismatch> {
+fn difference(payoff: &CompiledPayoff, got: &[f64], want: &[f64], rounding: &Rounding) -> Option<Mismatch> {
     let agrees = |output: usize| {
         let (got, want) = (got[output], want[output]);
         let tolerance = AGREEMENT * got.abs().min(want.abs()) + rounding.outputs[output] + f64::MIN_POSITIVE;
         got == want || (got.is_nan() && want.is_nan()) || (got - want).abs() <= tolerance
     };
     let output = (0..got.len()).find(|&output| !agrees(output))?;
-    Some(Mismatch::Value { what: model.subject().result(output, None), got: got[output], want: want[output] })
+    Some(Mismatch::Value {
+        what: payoff.subject().result(output, None),
+        got: got[output],
+        want: want[output],
+    })
 }
 
 /// A way in which the compiled payoff differs from the plain function. `what` names the thing that differs.

@@ -8,15 +8,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 use aad_backends::Target;
 use aad_backends::engine::Engine;
 use aad_core::ir::{Graph, Word};
-use aad_core::jumps::without_marks;
-use aad_core::{Error, ErrorKind, autodiff, lock, passes};
+use aad_core::{Error, ErrorKind, lock, pipeline};
 
 pub(crate) use self::limits::Limits;
 use crate::explain::Subject;
 use crate::jumps::{Analysis, Options, Point, Widths};
 
 /// A payoff's simplified graph, which says what it means, and the engines that run it.
-pub(crate) struct Model {
+pub(crate) struct CompiledPayoff {
     pub graph: Arc<Graph>,
     /// The engine for the value and the gradient.
     pub engine: Engine,
@@ -24,7 +23,7 @@ pub(crate) struct Model {
     pub second: Option<Engine>,
     /// The names of the inputs that have Greeks.
     pub names: Arc<[String]>,
-    pub recipe: Arc<Recipe>,
+    pub spec: Arc<BuildSpec>,
     pub analysis: Arc<Analysis>,
     smoothed: Option<Graph>,
     forward_mode: OnceLock<Result<ForwardMode, Error>>,
@@ -33,7 +32,7 @@ pub(crate) struct Model {
 }
 
 /// All that compiling a payoff takes, besides its recording and a target.
-pub(crate) struct Recipe {
+pub(crate) struct BuildSpec {
     /// The names of the inputs that have Greeks.
     pub names: Arc<[String]>,
     /// The names of the fields marked as data.
@@ -51,35 +50,35 @@ pub(crate) struct ForwardMode {
     pub engine: Engine,
 }
 
-impl Recipe {
-    pub fn build(self: Arc<Self>, recorded: &Graph, target: Target) -> Result<Model, Error> {
-        self.compile(Arc::new(passes::simplify(recorded)), target)
+impl BuildSpec {
+    pub fn build(self: Arc<Self>, recorded: &Graph, target: Target) -> Result<CompiledPayoff, Error> {
+        self.compile(Arc::new(pipeline::simplify_recording(recorded)), target)
     }
 
     /// [`build`](Self::build) for a graph that is simplified already.
-    pub fn compile(self: Arc<Self>, marked: Arc<Graph>, target: Target) -> Result<Model, Error> {
+    pub fn compile(self: Arc<Self>, marked: Arc<Graph>, target: Target) -> Result<CompiledPayoff, Error> {
         let names = self.names.clone();
-        let graph = without_marks(&marked).map_or_else(|| marked.clone(), Arc::new);
+        let graph = pipeline::strip_marks(&marked);
         let (analysis, graphs) = Analysis::new(marked, names.clone(), &self.market, &self.options)?;
         let compile = |graph: &Graph| self.limits.admit(Engine::new(graph, names.len(), target)?);
-        let model = Model {
+        let compiled = CompiledPayoff {
             engine: compile(graphs.smoothed.as_ref().unwrap_or(&graph))?,
             second: graphs.slopes.as_ref().map(compile).transpose()?,
             graph,
             names,
-            recipe: self,
+            spec: self,
             analysis: Arc::new(analysis),
             smoothed: graphs.smoothed,
             forward_mode: OnceLock::new(),
             latest: Mutex::new(None),
         };
         // A width that cannot be used is refused now, and the first run finds its widths ready.
-        model.point(model.recipe.market.clone(), None)?;
-        Ok(model)
+        compiled.point(compiled.spec.market.clone(), None)?;
+        Ok(compiled)
     }
 }
 
-impl Model {
+impl CompiledPayoff {
     /// How many draws a path has.
     pub fn slots(&self) -> usize {
         self.graph.signature().draws as usize
@@ -101,11 +100,8 @@ impl Model {
     /// Compiles forward mode on first use.
     pub fn forward_mode(&self) -> Result<&ForwardMode, Error> {
         let compile = || {
-            let inputs = self.differentiated().signature().inputs.len();
-            let active: Vec<bool> = (0..inputs).map(|input| input < self.names.len()).collect();
-            let graph = passes::simplify(&autodiff::tangent(self.differentiated(), &active)?);
-            let graph = without_marks(&graph).unwrap_or(graph);
-            let engine = self.recipe.limits.admit(Engine::new(&graph, 0, self.engine.target())?)?;
+            let graph = pipeline::tangents(self.differentiated(), self.names.len())?;
+            let engine = self.spec.limits.admit(Engine::new(&graph, 0, self.engine.target())?)?;
             Ok(ForwardMode { graph, engine })
         };
         self.forward_mode.get_or_init(compile).as_ref().map_err(Error::clone)

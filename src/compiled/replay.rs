@@ -5,11 +5,11 @@ use aad_core::Error;
 use aad_core::ir::eval::{Evaluation, Path, evaluate};
 use aad_core::ir::{Graph, Word};
 
-use super::Model;
+use super::CompiledPayoff;
 use crate::explain::Subject;
 use crate::jumps::Point;
 
-impl Model {
+impl CompiledPayoff {
     /// The draw in each slot of a path.
     pub fn slots_of(&self, source: Source<'_>, path: u64) -> Vec<f64> {
         source.path(self.engine.target().isa(), path, self.slots())

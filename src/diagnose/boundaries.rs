@@ -51,7 +51,7 @@ impl Search<'_> {
         let Some(Ok(base)) = (!by_line.is_empty()).then(|| self.rerun(self.moved(0.0), &run)) else {
             return Vec::new();
         };
-        let (changes, names) = (self.changes(&base, &run), &self.of.recipe.names);
+        let (changes, names) = (self.changes(&base, &run), &self.of.spec.names);
 
         let mut warnings = Vec::new();
         for (site, nodes) in by_line {
@@ -62,7 +62,8 @@ impl Search<'_> {
                 let changed: Vec<String> =
                     behind.iter().filter(is_changed).map(|&input| names[input].clone()).collect();
                 // The run itself has reported an infinite slope that it took as 0. Forward mode does not.
-                let is_reported = self.of.has_reverse_sweep && base[result].outcome.flattened.contains(&site);
+                let is_reported =
+                    self.of.has_reverse_sweep && base[result].outcome.infinite_slopes.contains(&site);
                 if !changed.is_empty() && !is_reported {
                     warnings.push((result, warning(site, changed)));
                 }
@@ -75,7 +76,7 @@ impl Search<'_> {
     fn moved(&self, step: f64) -> Vec<Word> {
         let mut inputs = self.of.point.market.clone();
         for (index, word) in
-            inputs.iter_mut().enumerate().take(self.of.recipe.names.len()).filter(|_| step != 0.0)
+            inputs.iter_mut().enumerate().take(self.of.spec.names.len()).filter(|_| step != 0.0)
         {
             let value = f64::from_word(*word);
             *word = (value + step * uneven_step(index, value)).to_word();

@@ -43,7 +43,8 @@ impl Search<'_> {
         // With weights there is one reverse sweep in all, and no need to compile a program for the value alone.
         let (run, zeros) = (run.clone().keep_paths(), vec![0.0; graph.signature().outputs as usize]);
         let query =
-            Query::new(self.model().ok()?, point.clone(), &run, Derivatives::OfWeightedSum(&zeros)).ok()?;
+            Query::new(self.compiled().ok()?, point.clone(), &run, Derivatives::OfWeightedSum(&zeros))
+                .ok()?;
         query
             .first_order()
             .run()

@@ -20,7 +20,7 @@ use aad_backends::pilot::replay;
 use aad_core::Error;
 use aad_core::ir::{Graph, Word};
 
-use crate::compiled::{Model, Recipe};
+use crate::compiled::{BuildSpec, CompiledPayoff};
 use crate::jumps::{Analysis, Jump, Point, Widths};
 use crate::run::{Answer, Derivatives, OnJump, Query, Results, Run, least_sample, terms};
 use crate::warning::{Warning, WarningKind};
@@ -31,8 +31,8 @@ const MOST_PATHS: u64 = 1 << 16;
 
 /// What the results of one run share.
 pub(crate) struct Diagnosis {
-    model: Weak<Model>,
-    recipe: Arc<Recipe>,
+    compiled: Weak<CompiledPayoff>,
+    spec: Arc<BuildSpec>,
     analysis: Arc<Analysis>,
     graph: Arc<Graph>,
     target: Target,
@@ -54,18 +54,22 @@ pub(crate) struct Diagnosis {
 /// One search, which has the compiled payoff at hand once it has needed it.
 struct Search<'a> {
     of: &'a Diagnosis,
-    model: OnceCell<Result<Arc<Model>, Error>>,
+    compiled: OnceCell<Result<Arc<CompiledPayoff>, Error>>,
 }
 
 impl Diagnosis {
     /// `first` is the run's first answer, which says how many paths it had and whether it had Greeks.
-    pub fn new(model: &Arc<Model>, Results { point, sample, weights, .. }: Results, first: &Answer) -> Self {
+    pub fn new(
+        compiled: &Arc<CompiledPayoff>,
+        Results { point, sample, weights, .. }: Results,
+        first: &Answer,
+    ) -> Self {
         Self {
-            model: Arc::downgrade(model),
-            recipe: model.recipe.clone(),
-            analysis: model.analysis.clone(),
-            graph: model.graph.clone(),
-            target: model.engine.target(),
+            compiled: Arc::downgrade(compiled),
+            spec: compiled.spec.clone(),
+            analysis: compiled.analysis.clone(),
+            graph: compiled.graph.clone(),
+            target: compiled.engine.target(),
             point,
             sample,
             paths: first.outcome.paths,
@@ -79,7 +83,7 @@ impl Diagnosis {
 
     /// The warnings of the answer with this number, other than those of its [`jumps`](Self::jumps).
     pub fn warnings(&self, number: usize, answer: &Answer) -> Vec<Warning> {
-        let Outcome { paths, never_varied, flattened, .. } = &answer.outcome;
+        let Outcome { paths, never_varied, infinite_slopes, .. } = &answer.outcome;
         let stopped = answer.stop.map(|stop| {
             Warning::new(WarningKind::Stopped, None, format!("{stop}; the result is that of {paths} paths"))
         });
@@ -88,14 +92,20 @@ impl Diagnosis {
                            path reached; if the payoff can vary, run more paths";
             Warning::new(WarningKind::NeverVaried, None, message)
         });
-        let flattened = flattened.iter().map(|&site| {
+        let infinite_slopes = infinite_slopes.iter().map(|&site| {
             let message = "an infinite slope was taken as 0, so the Greeks of the inputs that reach this line \
                            leave it out; move them off the boundary";
             Warning::new(WarningKind::InfiniteSlope, Some(site), message)
         });
         let from_sample = self.from_sample.get_or_init(|| self.search().warnings())[number].iter().cloned();
         let unsampled = self.unsampled_jumps(number, answer);
-        stopped.into_iter().chain(from_sample).chain(constant).chain(flattened).chain(unsampled).collect()
+        stopped
+            .into_iter()
+            .chain(from_sample)
+            .chain(constant)
+            .chain(infinite_slopes)
+            .chain(unsampled)
+            .collect()
     }
 
     /// The jumps of the answer with this number.
@@ -124,7 +134,7 @@ impl Diagnosis {
     }
 
     fn search(&self) -> Search<'_> {
-        Search { of: self, model: OnceCell::new() }
+        Search { of: self, compiled: OnceCell::new() }
     }
 
     fn results(&self) -> usize {
@@ -173,12 +183,15 @@ impl Search<'_> {
     fn rerun(&self, market: Vec<Word>, run: &Run) -> Result<Vec<Answer>, Error> {
         let point = Arc::new(Point { market, ramps: self.of.point.ramps.clone() });
         let derivatives = Derivatives::reverse(self.of.weights.as_deref());
-        Ok(Query::new(self.model()?, point, run, derivatives)?.run()?.answers)
+        Ok(Query::new(self.compiled()?, point, run, derivatives)?.run()?.answers)
     }
 
-    fn model(&self) -> Result<&Model, Error> {
-        let Diagnosis { model, recipe, analysis, target, .. } = self.of;
-        let compile = || recipe.clone().compile(analysis.marked().clone(), *target).map(Arc::new);
-        self.model.get_or_init(|| model.upgrade().map_or_else(compile, Ok)).as_deref().map_err(Error::clone)
+    fn compiled(&self) -> Result<&CompiledPayoff, Error> {
+        let Diagnosis { compiled, spec, analysis, target, .. } = self.of;
+        let compile = || spec.clone().compile(analysis.marked().clone(), *target).map(Arc::new);
+        self.compiled
+            .get_or_init(|| compiled.upgrade().map_or_else(compile, Ok))
+            .as_deref()
+            .map_err(Error::clone)
     }
 }

@@ -30,7 +30,7 @@ impl Diagnosis {
             let first = by_path.values().next()?;
             let draws = &self.draws_of(source, first.path);
             let evaluation = evaluate(graph, Path { inputs: &self.point.market, draws, seeds: &[] });
-            let cause = Subject { graph, names: &self.recipe.names }.computation(&evaluation, first.origin);
+            let cause = Subject { graph, names: &self.spec.names }.computation(&evaluation, first.origin);
             let share = match (draws.is_empty(), by_path.len(), replayed.values[0].len()) {
                 (true, ..) => String::new(),
                 (false, some, all) => {

@@ -16,7 +16,7 @@ impl Diagnosis {
                     on_jump.missed_by(found[input], self.paths, [number, row, input]).is_some()
                 })
             };
-            let missed = self.recipe.names.iter().enumerate().filter(is_missed);
+            let missed = self.spec.names.iter().enumerate().filter(is_missed);
             let missed: Vec<String> = missed.map(|(_, name)| name.clone()).collect();
             let (what, derivatives) = match on_jump.jump.order {
                 1 => ("jump", "the Greeks of"),
@@ -32,8 +32,8 @@ impl Diagnosis {
         let find = || {
             let search = self.search();
             search
-                .model()
-                .map_or(Vec::new(), |model| OnJump::all(model, &self.point, self.weights.as_deref()))
+                .compiled()
+                .map_or(Vec::new(), |compiled| OnJump::all(compiled, &self.point, self.weights.as_deref()))
         };
         let mut warnings: Vec<Warning> = self.on_jumps.get_or_init(find).iter().filter_map(warning).collect();
         warnings.dedup_by(|a, b| (a.location, &a.message) == (b.location, &b.message));

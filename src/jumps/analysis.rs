@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use aad_backends::pilot::{Finding, Pilot, Verdict, uneven_step};
 use aad_core::ir::{Graph, Scalar, Word};
-use aad_core::jumps::{Outputs, has_edges, slopes, without_marks};
-use aad_core::{Error, Site};
+use aad_core::jumps::{Outputs, has_edges};
+use aad_core::{Error, Site, pipeline};
 
 use super::second::select_rows;
 use super::smoothing::{Smoothing, Style};
@@ -90,21 +90,21 @@ impl Analysis {
         if rows.is_empty() && !(options.smooth_jumps && has_edges) {
             return Ok((analysis, graphs));
         }
-        let unmarked = |graph: Graph| without_marks(&graph).unwrap_or(graph);
         let pilot = analysis.pilot().clone();
         let findings = pilot.survey(market);
         if options.smooth_jumps {
             let (smoothing, graph) = Smoothing::new(&pilot, &findings, Style::FIRST_ORDER, Outputs::Exact);
-            graphs.smoothed = (smoothing.words() > 0).then(|| unmarked(graph));
+            graphs.smoothed = (smoothing.words() > 0).then(|| pipeline::finish_smoothing(graph));
             analysis.first = Some(smoothing);
         }
         if !rows.is_empty() {
             let (jumps, graph) = Smoothing::new(&pilot, &findings, Style::SECOND_ORDER, Outputs::Blended);
             let jumps = jumps.for_rows(&rows);
-            let pilot = Arc::new(Pilot::new(&slopes(&graph, &rows)?, analysis.names.len()));
+            let pilot =
+                Arc::new(Pilot::new(&pipeline::hessian_tangent(&graph, &rows)?, analysis.names.len()));
             let findings = pilot.survey(&along_every_row(&rows, market, &jumps.widths(market)?));
             let (kinks, graph) = Smoothing::new(&pilot, &findings, Style::KINKS, Outputs::Blended);
-            graphs.slopes = Some(unmarked(graph));
+            graphs.slopes = Some(pipeline::finish_smoothing(graph));
             analysis.second = Some(SecondOrder { rows, jumps, kinks });
         }
         Ok((analysis, graphs))

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use aad_backends::pilot::{Finding, Leap, Pilot, Verdict};
+use aad_backends::pilot::{Cliff, Finding, Pilot, Verdict};
 use aad_core::ir::Word;
 use aad_core::jumps::{Step, inputs_behind};
 
@@ -56,13 +56,13 @@ impl Analysis {
     /// The jumps that belong to no comparison, and that some input moves.
     fn cliffs(&self, pilot: &Pilot, inputs: &[Word], order: u8) -> Vec<(Jump, Vec<bool>)> {
         let graph = pilot.graph();
-        let entry = |Leap { node, output }| {
+        let entry = |Cliff { node, output }| {
             let inputs = self.named(inputs_behind(graph, [node]));
             let jump = Jump::new(graph.site(node), JumpKind::Cliff, inputs, order, false);
             let outputs = (0..graph.signature().outputs as usize).map(|index| index == output);
             (!jump.inputs.is_empty()).then(|| (jump, outputs.collect()))
         };
-        pilot.leaps(inputs).into_iter().filter_map(entry).collect()
+        pilot.cliffs(inputs).into_iter().filter_map(entry).collect()
     }
 
     /// The names of those inputs that have Greeks.

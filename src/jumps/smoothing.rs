@@ -6,20 +6,21 @@ use std::sync::Arc;
 use aad_backends::pilot::{Bandwidth, Finding, Pilot, Verdict};
 use aad_core::Error;
 use aad_core::ir::{Graph, Op, Prim, Scalar, Word};
-use aad_core::jumps::{Edge, Kernel, Outputs, Role, Step, smooth};
+use aad_core::jumps::{Edge, Outputs, RampShape, Role, Step};
+use aad_core::pipeline::smooth;
 
 /// The shape and the size of a smoothing's ramps.
 #[derive(Clone, Copy)]
-pub(super) struct Style(Kernel, Bandwidth);
+pub(super) struct Style(RampShape, Bandwidth);
 
 impl Style {
     /// At 0.07, a barrier's vega is already 4% off near the barrier.
-    pub const FIRST_ORDER: Self = Self(Kernel::Linear, Bandwidth(0.03));
+    pub const FIRST_ORDER: Self = Self(RampShape::Linear, Bandwidth(0.03));
     /// The variance of a second derivative through a jump grows as the inverse cube of the width.
-    pub const SECOND_ORDER: Self = Self(Kernel::Cubic, Bandwidth(0.25));
+    pub const SECOND_ORDER: Self = Self(RampShape::Cubic, Bandwidth(0.25));
     /// A volga is a small difference of large terms. A straight ramp as quiet as this one would bias it
     /// badly.
-    pub const KINKS: Self = Self(Kernel::Overshooting, Bandwidth(0.15));
+    pub const KINKS: Self = Self(RampShape::Overshooting, Bandwidth(0.15));
 }
 
 pub(super) struct Smoothing {

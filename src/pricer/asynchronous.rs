@@ -4,8 +4,8 @@
 //! executor is never blocked for long, and need be of no particular kind.
 //!
 //! With its async rules a payoff has another graph, so the first async run records and compiles it again. The calls in
-//! that model go to one queue, from whichever thread makes them. A run therefore takes the model out of the pricer's
-//! cache, polls its queue, and puts it back for the next. Only a run that overlaps others may have to build another.
+//! that graph go to one queue, from whichever thread makes them. A run therefore takes the compiled payoff out of the
+//! pricer's cache, polls its queue, and puts it back for the next. Only a run that overlaps others compiles another.
 
 use std::sync::Arc;
 use std::sync::mpsc::channel;
@@ -16,19 +16,19 @@ use aad_backends::Target;
 use aad_core::lock;
 
 use super::{Forward, Pricer};
-use crate::compiled::Model;
+use crate::compiled::CompiledPayoff;
 use crate::ops::call::{Mode, RulePoller, RuleQueue};
 use crate::risk::Directional;
 use crate::run::{Derivatives, Query, Results, refuse};
 use crate::{Backend, Error, ErrorKind, Inputs, Output, Run};
 
-/// The most models that a pricer keeps, so that a burst of overlapping runs does not hold its memory for good.
+/// The most compiled payoffs that a pricer keeps, so that a burst of overlapping runs does not hold memory for good.
 const MOST_IDLE: usize = 16;
 
 /// The payoff compiled with its async rules, and the queue that its calls go to.
-pub(super) struct AsyncModel {
+pub(super) struct AsyncPayoff {
     queue: Arc<RuleQueue>,
-    model: Model,
+    compiled: CompiledPayoff,
 }
 
 impl<M: Inputs, O: Output> Pricer<M, O> {
@@ -53,19 +53,19 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     async fn awaiting(&self, market: &M, direction: Option<Vec<f64>>, run: Run) -> Result<Results, Error> {
         let own_point = self.point(market)?;
         let words = own_point.market.clone();
-        let recipe = self.model.recipe.clone();
-        let target = Target::new(Backend::Simd)?.with_precision(self.model.engine.target().precision());
+        let spec = self.compiled.spec.clone();
+        let target = Target::new(Backend::Simd)?.with_precision(self.compiled.engine.target().precision());
         let idle = lock(&self.async_cache).pop();
         let queue = idle.as_ref().map_or_else(Arc::default, |idle| idle.queue.clone());
         // Recording needs the market, and so happens here. Compiling may call the rules, and so must not.
-        let build: Box<dyn FnOnce() -> Result<AsyncModel, Error> + Send> = match idle {
+        let build: Box<dyn FnOnce() -> Result<AsyncPayoff, Error> + Send> = match idle {
             Some(idle) => Box::new(|| Ok(idle)),
             None => {
                 let mode = Mode::Async(queue.clone());
                 let graph =
-                    self.payoff.record_inside(market, recipe.limits.recording, |run| mode.enter(run))?;
+                    self.payoff.record_inside(market, spec.limits.recording, |run| mode.enter(run))?;
                 let queue = queue.clone();
-                Box::new(move || Ok(AsyncModel { queue, model: recipe.build(&graph, target)? }))
+                Box::new(move || Ok(AsyncPayoff { queue, compiled: spec.build(&graph, target)? }))
             }
         };
         // A thread that waits for a service must not be one of the pool that the rest of the program uses.
@@ -73,18 +73,18 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         let pinned = self.pinned.clone();
         let job = move || {
             let built = build()?;
-            if pinned.as_ref().is_some_and(|widths| !widths.fit(&built.model.analysis)) {
+            if pinned.as_ref().is_some_and(|widths| !widths.fit(&built.compiled.analysis)) {
                 let cause =
                     "the pinned widths do not fit: with its async rules the payoff has other jumps to smooth";
                 return refuse(cause, "call `unpin_widths` before an async run of this pricer");
             }
-            let point = built.model.point(words, pinned.as_ref())?;
+            let point = built.compiled.point(words, pinned.as_ref())?;
             let derivatives = direction.as_deref().map_or(Derivatives::OfEachOutput, Derivatives::Along);
-            let results = Query::new(&built.model, point, &run, derivatives)?.run()?;
+            let results = Query::new(&built.compiled, point, &run, derivatives)?.run()?;
             Ok((results, built))
         };
-        // Only a run that succeeds gives its model back. The search for jumps and the choice of widths ignore paths
-        // on which a call fails, so after a failed or cancelled rule the model may hold wrong ones.
+        // Only a run that succeeds puts its compiled payoff back. The search for jumps and the choice of widths ignore
+        // paths on which a call fails, so after a failed or cancelled rule it may hold wrong ones.
         let (results, built) = run_on_thread(queue, job).await?;
         let mut idle = lock(&self.async_cache);
         if idle.len() < MOST_IDLE {

@@ -7,7 +7,7 @@ use aad_backends::Target;
 use aad_core::inputs::{Shape, checked_words, word_names};
 
 use super::{Pricer, plain_on};
-use crate::compiled::{Limits, Recipe};
+use crate::compiled::{BuildSpec, Limits};
 use crate::jumps::Options;
 use crate::ops::call::Mode;
 use crate::{Backend, Error, Inputs, Output, Payoff, Precision, check};
@@ -143,16 +143,16 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
         let names = market.names();
         let data =
             if inputs.len() > names.len() { word_names(market).split_off(names.len()) } else { Vec::new() };
-        let recipe =
-            Recipe { names: names.into(), data_names: data, market: inputs.clone(), options, limits };
+        let spec =
+            BuildSpec { names: names.into(), data_names: data, market: inputs.clone(), options, limits };
         let mode = if target.backend() == Backend::Cuda { Mode::Unbatched } else { Mode::Sync };
-        let model = Arc::new(recipe)
+        let compiled = Arc::new(spec)
             .build(&payoff.record_inside(market, limits.recording, |record| mode.enter(record))?, target)?;
         if checked {
-            check::recording(&model, &inputs, &plain_on(payoff, market), "")?;
+            check::recording(&compiled, &inputs, &plain_on(payoff, market), "")?;
         }
         let shape = Arc::new(Shape::of(market));
-        Ok(Pricer { payoff, shape, model: Arc::new(model), pinned: None, async_cache: Arc::default() })
+        Ok(Pricer { payoff, shape, compiled: Arc::new(compiled), pinned: None, async_cache: Arc::default() })
     }
 }
 

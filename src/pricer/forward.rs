@@ -40,7 +40,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// # Errors
     /// An op's rule cannot be compiled.
     pub fn forward(&self) -> Result<Forward<'_, M, O>, Error> {
-        self.model.forward_mode().map(|_| Forward { pricer: self })
+        self.compiled.forward_mode().map(|_| Forward { pricer: self })
     }
 }
 

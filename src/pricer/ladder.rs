@@ -19,7 +19,7 @@ impl<M: Inputs + Clone, O: Output> Pricer<M, O> {
         run: Run,
     ) -> Result<Vec<O::Risks<M>>, Error> {
         self.shape.check(market)?;
-        let index = self.model.index_of(input)?;
+        let index = self.compiled.index_of(input)?;
         let (mut inputs, mut moved) = (market.to_vec(), market.clone());
         let rung = |&value: &f64| {
             inputs[index] = value;

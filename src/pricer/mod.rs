@@ -15,10 +15,10 @@ use std::sync::{Arc, Mutex};
 use aad_core::inputs::{Shape, checked_words, words};
 use aad_core::ir::{Op, Word};
 
-use self::asynchronous::AsyncModel;
+use self::asynchronous::AsyncPayoff;
 pub use self::builder::PricerBuilder;
 pub use self::forward::Forward;
-use crate::compiled::Model;
+use crate::compiled::CompiledPayoff;
 use crate::jumps::Point;
 use crate::run::{Derivatives, Query, Results, refuse};
 use crate::{Backend, Error, Inputs, Output, Payoff, Risk, Rng, Run, Widths, check};
@@ -49,10 +49,10 @@ const NEARBY: [f64; 2] = [0.99, 1.01];
 pub struct Pricer<M, O = f64> {
     payoff: Payoff<M, O>,
     shape: Arc<Shape>,
-    model: Arc<Model>,
+    compiled: Arc<CompiledPayoff>,
     pinned: Option<Widths>,
     /// The payoff compiled with its async rules, as often as is needed and while no run is using it.
-    async_cache: Arc<Mutex<Vec<AsyncModel>>>,
+    async_cache: Arc<Mutex<Vec<AsyncPayoff>>>,
 }
 
 impl<M: Inputs, O: Output> Pricer<M, O> {
@@ -143,12 +143,12 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         market: &M,
         run: &'a Run,
     ) -> Result<impl Fn(u64) -> Vec<f64> + use<'a, M, O>, Error> {
-        let (model, market) = (&*self.model, self.words_of(market)?);
-        let sampler = run.sampler(model.slots())?;
-        let may_skip = model.graph.ids().any(|id| matches!(model.graph.op(id), Op::SkipDraw(_)));
+        let (compiled, market) = (&*self.compiled, self.words_of(market)?);
+        let sampler = run.sampler(compiled.slots())?;
+        let may_skip = compiled.graph.ids().any(|id| matches!(compiled.graph.op(id), Op::SkipDraw(_)));
         Ok(move |path| {
-            let slots = model.slots_of(sampler.source(), path);
-            if may_skip { model.replay(&market, &slots).1 } else { slots }
+            let slots = compiled.slots_of(sampler.source(), path);
+            if may_skip { compiled.replay(&market, &slots).1 } else { slots }
         })
     }
 
@@ -164,18 +164,18 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     where
         M: Clone,
     {
-        let samples = check::values(&self.model, &self.words_of(market)?, &plain_on(self.payoff, market))?;
+        let samples = check::values(&self.compiled, &self.words_of(market)?, &plain_on(self.payoff, market))?;
         let (base, mut moved) = (market.to_vec(), market.clone());
         for factor in NEARBY {
             moved.set_from(&base.iter().map(|input| input * factor).collect::<Vec<f64>>())?;
             check::recording(
-                &self.model,
+                &self.compiled,
                 &words(&moved).words,
                 &plain_on(self.payoff, &moved),
                 " at a nearby market",
             )?;
         }
-        check::greeks(self.model.subject(), &base, &samples, &mut |inputs, each| {
+        check::greeks(self.compiled.subject(), &base, &samples, &mut |inputs, each| {
             moved.set_from(inputs).map(|()| each(&plain_on(self.payoff, &moved)))
         })
     }
@@ -189,21 +189,21 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     ) -> Result<Query<'a>, Error> {
         let point = match derivatives {
             Derivatives::OfEachOutput | Derivatives::OfWeightedSum(_) if !run.greeks => {
-                self.model.pathwise_point(self.words_of(market)?)
+                self.compiled.pathwise_point(self.words_of(market)?)
             }
             _ => self.point(market)?,
         };
-        Query::new(&self.model, point, run, derivatives)
+        Query::new(&self.compiled, point, run, derivatives)
     }
 
     /// A risk for each answer of a run at this market.
     fn risks(&self, market: &M, results: Results) -> impl Iterator<Item = Risk<M>> {
-        Risk::each(market, &self.model, results)
+        Risk::each(market, &self.compiled, results)
     }
 
     /// A market's inputs, with the ramps that this pricer uses there.
     fn point(&self, market: &M) -> Result<Arc<Point>, Error> {
-        self.model.point(self.words_of(market)?, self.pinned.as_ref())
+        self.compiled.point(self.words_of(market)?, self.pinned.as_ref())
     }
 
     fn words_of(&self, market: &M) -> Result<Vec<Word>, Error> {
@@ -215,23 +215,23 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
 impl<M, O> Pricer<M, O> {
     /// What runs its paths; never [`Backend::Auto`].
     pub fn backend(&self) -> Backend {
-        self.model.engine.target().backend()
+        self.compiled.engine.target().backend()
     }
 
     /// The size of the payoff's simplified graph, which is the same on every back end.
     pub fn nodes(&self) -> usize {
-        self.model.graph.len()
+        self.compiled.graph.len()
     }
 
     /// How many draws each path has, counting those that a branch may skip.
     pub fn draws_per_path(&self) -> usize {
-        self.model.slots()
+        self.compiled.slots()
     }
 
     /// The simplified graph and then each program that runs on a block of paths, as text for people to
     /// read. Its form may change between versions.
     pub fn ir(&self) -> String {
-        let Model { graph, engine, second, .. } = &*self.model;
+        let CompiledPayoff { graph, engine, second, .. } = &*self.compiled;
         let row = second.as_ref().map(|second| format!("\nfor each second-order row, {}", second.program()));
         format!("{graph}\n{}{}", engine.program(), row.unwrap_or_default())
     }
@@ -243,7 +243,7 @@ impl<M, O> Clone for Pricer<M, O> {
         Self {
             payoff: self.payoff,
             shape: self.shape.clone(),
-            model: self.model.clone(),
+            compiled: self.compiled.clone(),
             pinned: self.pinned.clone(),
             async_cache: self.async_cache.clone(),
         }

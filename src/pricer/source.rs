@@ -4,7 +4,7 @@ use aad_backends::source::{CudaSource, Names, rust_source};
 use aad_core::ir::{Graph, Op};
 
 use super::Pricer;
-use crate::compiled::Model;
+use crate::compiled::CompiledPayoff;
 use crate::{Error, ErrorKind};
 
 impl<M, O> Pricer<M, O> {
@@ -14,9 +14,9 @@ impl<M, O> Pricer<M, O> {
     /// # Errors
     /// The payoff runs an op that has no CUDA leg on each path.
     pub fn cuda_source(&self) -> Result<String, Error> {
-        let (engine, recipe) = (&self.model.engine, &self.model.recipe);
+        let (engine, spec) = (&self.compiled.engine, &self.compiled.spec);
         let source = CudaSource::new(&engine.plan().whole_program(true), engine.target().precision())?;
-        let inputs: Vec<&String> = recipe.names.iter().chain(&*recipe.data_names).collect();
+        let inputs: Vec<&String> = spec.names.iter().chain(&*spec.data_names).collect();
         Ok(source.text + &uniform_names(&engine.plan().prologue, &inputs))
     }
 
@@ -34,17 +34,14 @@ impl<M, O> Pricer<M, O> {
     /// # Errors
     /// The payoff uses an op that is not traced, such as a native one, or the pricer smooths jumps.
     pub fn rust_source(&self) -> Result<String, Error> {
-        let Model { graph, recipe, .. } = &*self.model;
-        if !std::ptr::eq(self.model.differentiated(), &**graph) {
+        let CompiledPayoff { graph, spec, .. } = &*self.compiled;
+        if !std::ptr::eq(self.compiled.differentiated(), &**graph) {
             let cause =
                 "the Greeks of smoothed jumps need widths from a pilot run, so one path has no source";
             return Err(Error::new(ErrorKind::Unsupported, cause)
                 .help("build without `.smooth_jumps()` for the pathwise gradient, or read `cuda_source()`"));
         }
-        rust_source(
-            graph,
-            Names { payoff: self.payoff.name(), inputs: &recipe.names, data: &recipe.data_names },
-        )
+        rust_source(graph, Names { payoff: self.payoff.name(), inputs: &spec.names, data: &spec.data_names })
     }
 }
 

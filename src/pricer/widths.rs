@@ -9,7 +9,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// # Errors
     /// The market has another shape or a NaN, or a `#[aad(width = ..)]` is negative or not finite.
     pub fn widths(&self, market: &M) -> Result<Widths, Error> {
-        Ok(Widths::new(&self.model.analysis, &self.point(market)?.ramps))
+        Ok(Widths::new(&self.compiled.analysis, &self.point(market)?.ramps))
     }
 
     /// Makes every later run use these widths, whatever its market.
@@ -19,7 +19,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// # Errors
     /// The widths belong to other comparisons than this pricer smooths.
     pub fn pin_widths(&mut self, widths: &Widths) -> Result<(), Error> {
-        if !widths.fit(&self.model.analysis) {
+        if !widths.fit(&self.compiled.analysis) {
             let cause = "these widths belong to other comparisons than this pricer smooths";
             let fix = "take them from `pricer.widths(&market)` or `risk.widths()` of this same pricer";
             return Err(Error::new(ErrorKind::InvalidInput, cause).help(fix));

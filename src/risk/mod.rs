@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 pub use self::batches::RiskBatch;
 pub use self::directional::Directional;
 pub use self::output::Output;
-use crate::compiled::Model;
+use crate::compiled::CompiledPayoff;
 use crate::diagnose::Diagnosis;
 use crate::run::{Answer, Results};
 use crate::{Estimate, Greeks, Inputs, Jump, Warning, Widths};
@@ -36,16 +36,20 @@ pub struct Risk<M: Inputs> {
 
 impl<M: Inputs> Risk<M> {
     /// A risk for each answer of a run.
-    pub(crate) fn each(market: &M, model: &Arc<Model>, mut results: Results) -> impl Iterator<Item = Self> {
+    pub(crate) fn each(
+        market: &M,
+        compiled: &Arc<CompiledPayoff>,
+        mut results: Results,
+    ) -> impl Iterator<Item = Self> {
         let answers = std::mem::take(&mut results.answers);
-        let diagnosis = Arc::new(Diagnosis::new(model, results, &answers[0]));
+        let diagnosis = Arc::new(Diagnosis::new(compiled, results, &answers[0]));
         answers.into_iter().enumerate().map(move |(number, answer)| Self {
             value: answer.outcome.value,
             greeks: match &answer.outcome.gradient[..] {
-                [] => aad_core::inputs::greeks(market, &vec![not_computed(); model.names.len()]),
+                [] => aad_core::inputs::greeks(market, &vec![not_computed(); compiled.names.len()]),
                 gradient => aad_core::inputs::greeks(market, gradient),
             },
-            names: model.names.clone(),
+            names: compiled.names.clone(),
             answer,
             number,
             diagnosis: diagnosis.clone(),

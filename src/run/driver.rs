@@ -20,11 +20,11 @@ pub(super) struct Sums(pub Vec<RangeSums>);
 
 impl<'a> Driver<'a> {
     pub fn start(query: &'a Query<'a>) -> Result<Self, Error> {
-        let Query { model, run, engines, .. } = query;
+        let Query { compiled, run, engines, .. } = query;
         let (greeks, weights) = (query.has_reverse_sweep(), query.derivatives.weights());
         if greeks {
-            let sweeps = if weights.is_some() { 1 } else { model.outputs() };
-            model.recipe.limits.check_sums(&model.engine, run.paths, sweeps * engines.len())?;
+            let sweeps = if weights.is_some() { 1 } else { compiled.outputs() };
+            compiled.spec.limits.check_sums(&compiled.engine, run.paths, sweeps * engines.len())?;
         }
         let simulations = engines.iter().enumerate().map(|(number, (engine, inputs))| {
             let source = query.sampler.source();

@@ -9,7 +9,7 @@ use aad_backends::random::Draws;
 use aad_core::Estimate;
 
 use super::{Answer, Derivatives, Query, Run, terms};
-use crate::compiled::Model;
+use crate::compiled::CompiledPayoff;
 use crate::jumps::{Point, SmoothedJump};
 
 /// How many paths on each jump are run.
@@ -26,12 +26,12 @@ pub(crate) struct OnJump {
 
 impl OnJump {
     /// Runs paths on each smoothed jump at this point.
-    pub fn all(model: &Model, point: &Arc<Point>, weights: Option<&[f64]>) -> Vec<Self> {
+    pub fn all(compiled: &CompiledPayoff, point: &Arc<Point>, weights: Option<&[f64]>) -> Vec<Self> {
         let run_on = |jump: SmoothedJump| {
             let normals: Vec<f64> = jump.finding.paths_on_jump().take(MOST_PATHS).flatten().collect();
-            let run = Run::draws(&Draws::new(&normals, model.slots()).ok()?);
+            let run = Run::draws(&Draws::new(&normals, compiled.slots()).ok()?);
             let results =
-                Query::new(model, point.clone(), &run, Derivatives::reverse(weights)).ok()?.run().ok()?;
+                Query::new(compiled, point.clone(), &run, Derivatives::reverse(weights)).ok()?.run().ok()?;
             let is_reached = |number| terms(weights, number).iter().any(|&(output, _)| jump.outputs[output]);
             let answers = results.answers.into_iter().enumerate();
             Some(Self {
@@ -39,7 +39,7 @@ impl OnJump {
                 jump,
             })
         };
-        model.analysis.smoothed_jumps(point).into_iter().filter_map(run_on).collect()
+        compiled.analysis.smoothed_jumps(point).into_iter().filter_map(run_on).collect()
     }
 
     /// If a run of this many paths has missed the jump in a derivative, the standard error that one path on it would give.

@@ -57,7 +57,7 @@ impl fmt::Debug for Part {
 
 impl Driver<'_> {
     pub fn origin(&self) -> Origin {
-        let target = self.query.model.engine.target();
+        let target = self.query.compiled.engine.target();
         let engines = &self.query.engines;
         // A program has only the name of a draw-free op, and these are what the op made of the inputs.
         let uniforms = self.simulations.iter().flat_map(Simulation::uniforms);
@@ -99,7 +99,7 @@ impl Query<'_> {
             Results::new(self, outcomes.collect::<Result<_, _>>()?, None);
         let of_outputs = weighted_outputs.iter().map(|output| vec![("value".to_owned(), output.value)]);
         let of_answers = answers.iter().map(|answer| {
-            answer.lines(&self.model.names).map(|(_, name, estimate)| (name, estimate)).collect()
+            answer.lines(&self.compiled.names).map(|(_, name, estimate)| (name, estimate)).collect()
         });
         Ok(Part { origin: driver.origin(), sums, estimates: of_outputs.chain(of_answers).collect() })
     }

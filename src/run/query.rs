@@ -11,7 +11,7 @@ use aad_core::{Error, ErrorKind};
 use super::driver::Driver;
 use super::settings::Sampler;
 use super::{Results, Run, refuse};
-use crate::compiled::Model;
+use crate::compiled::CompiledPayoff;
 use crate::explain::Subject;
 use crate::jumps::Point;
 
@@ -28,7 +28,7 @@ pub(crate) enum Derivatives<'a> {
 
 /// A compiled payoff, a market, the settings of a run and the derivatives that it takes.
 pub(crate) struct Query<'a> {
-    pub(super) model: &'a Model,
+    pub(super) compiled: &'a CompiledPayoff,
     pub(super) point: Arc<Point>,
     pub(super) run: &'a Run,
     pub(super) derivatives: Derivatives<'a>,
@@ -41,26 +41,34 @@ pub(crate) struct Query<'a> {
 
 impl<'a> Query<'a> {
     pub fn new(
-        model: &'a Model,
+        compiled: &'a CompiledPayoff,
         point: Arc<Point>,
         run: &'a Run,
         derivatives: Derivatives<'a>,
     ) -> Result<Self, Error> {
-        derivatives.check(model)?;
+        derivatives.check(compiled)?;
         let mut inputs = [&point.market[..], &point.ramps.first].concat();
         let (graph, engines) = if let Derivatives::Along(direction) = derivatives {
-            let (forward, count) = (model.forward_mode()?, inputs.len());
+            let (forward, count) = (compiled.forward_mode()?, inputs.len());
             inputs.extend(direction.iter().map(|entry| entry.to_word()));
             inputs.resize(2 * count, 0.0.to_word());
             (&forward.graph, vec![(&forward.engine, inputs)])
         } else {
-            let mut engines = vec![(&model.engine, inputs)];
-            if let Some(engine) = model.second.as_ref().filter(|_| run.greeks) {
-                engines.extend(model.analysis.rows().iter().map(|&row| (engine, point.for_row(row))));
+            let mut engines = vec![(&compiled.engine, inputs)];
+            if let Some(engine) = compiled.second.as_ref().filter(|_| run.greeks) {
+                engines.extend(compiled.analysis.rows().iter().map(|&row| (engine, point.for_row(row))));
             }
-            (model.differentiated(), engines)
+            (compiled.differentiated(), engines)
         };
-        Ok(Self { model, point, run, derivatives, sampler: run.sampler(model.slots())?, graph, engines })
+        Ok(Self {
+            compiled,
+            point,
+            run,
+            derivatives,
+            sampler: run.sampler(compiled.slots())?,
+            graph,
+            engines,
+        })
     }
 
     /// The same query with no second derivatives.
@@ -93,12 +101,12 @@ impl<'a> Query<'a> {
     pub(super) fn explain(&self, failure: Failure) -> Error {
         let is_forward = matches!(self.derivatives, Derivatives::Along(_));
         let subject =
-            if is_forward { Subject { graph: self.graph, names: &[] } } else { self.model.subject() };
+            if is_forward { Subject { graph: self.graph, names: &[] } } else { self.compiled.subject() };
         let error = match failure {
             Failure::Other(error) => error,
             Failure::Paths(fault, None) => subject.fault_of_many(fault),
             Failure::Paths(fault, Some(number)) => {
-                let draws = &self.model.slots_of(self.sampler.source(), number);
+                let draws = &self.compiled.slots_of(self.sampler.source(), number);
                 if is_forward {
                     subject.fault_on_path(
                         fault,
@@ -107,7 +115,7 @@ impl<'a> Query<'a> {
                     )
                 } else {
                     let weights = self.derivatives.weights().unwrap_or_default();
-                    self.model.explain(fault, number, &self.point, draws, weights)
+                    self.compiled.explain(fault, number, &self.point, draws, weights)
                 }
             }
         };
@@ -119,7 +127,7 @@ impl<'a> Query<'a> {
     }
 }
 
-impl Model {
+impl CompiledPayoff {
     /// The value and the pathwise gradient of each output.
     pub(crate) fn run(&self, market: &[Word], run: &Run) -> Result<Vec<Outcome>, Error> {
         let query = Query::new(self, self.pathwise_point(market.to_vec()), run, Derivatives::OfEachOutput)?;
@@ -137,7 +145,7 @@ impl<'a> Derivatives<'a> {
         if let Self::OfWeightedSum(weights) = self { Some(weights) } else { None }
     }
 
-    fn check(self, Model { names, graph, .. }: &Model) -> Result<(), Error> {
+    fn check(self, CompiledPayoff { names, graph, .. }: &CompiledPayoff) -> Result<(), Error> {
         let outputs = graph.signature().outputs as usize;
         let not_finite = |numbers: &[f64]| numbers.iter().position(|number| !number.is_finite());
         let bad_direction = |cause: String| {

@@ -57,7 +57,7 @@ impl Results {
             }
         }
         let answer = |(number, outcome)| {
-            let rows = query.model.analysis.rows().iter().zip(&mut all).map(|(&input, of_row)| {
+            let rows = query.compiled.analysis.rows().iter().zip(&mut all).map(|(&input, of_row)| {
                 let Outcome { value, gradient, .. } = &mut of_row[weighted_outputs.len() + number];
                 HessianRow { input, greek: *value, gradient: std::mem::take(gradient) }
             });

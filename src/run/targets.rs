@@ -46,7 +46,7 @@ impl<'a> Targets<'a> {
                     let cause = format!("the run has a target error for `{name}`, but computes no Greeks");
                     return refuse(cause, "leave `.value_only()` out");
                 }
-                Some(name) => Some(query.model.index_of(name)?),
+                Some(name) => Some(query.compiled.index_of(name)?),
             };
             Ok(Target { input, std_error, can_vary: OnceCell::new() })
         };
@@ -90,7 +90,7 @@ impl<'a> Targets<'a> {
         let misses_a_jump = |input| {
             let on_jumps = self
                 .on_jumps
-                .get_or_init(|| OnJump::all(self.query.model, &self.query.point, weights))
+                .get_or_init(|| OnJump::all(self.query.compiled, &self.query.point, weights))
                 .iter();
             let mut errors =
                 on_jumps.filter_map(|on_jump| on_jump.missed_by(estimate, outcome.paths, [result, 0, input]));

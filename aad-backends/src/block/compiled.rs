@@ -1,7 +1,7 @@
 //! The safe interface to a kernel. It allocates a block's memory, and checks it before each sweep.
 
 use aad_core::ir::Word;
-use aad_core::program::{Program, Quick, Space};
+use aad_core::program::{Program, Space, Unguarded};
 
 use super::group::Group;
 use super::kernel::{Guards, Kernel, MAX_LANES, Memory, UNIFORM_PADDING};
@@ -56,12 +56,12 @@ pub enum Sweep {
     Forward,
     /// [`Sweep::Forward`], but faster: it does not test for zero tangents. A NaN in an output or a
     /// sum means that both sweeps must be made again with their guards.
-    QuickForward,
+    UnguardedForward,
     /// Carries the seeds back to the sums. After one forward sweep it may run any number of times.
     Reverse,
     /// [`Sweep::Reverse`], but faster: it does not test for zero seeds. It leaves the same bits in the sums,
     /// unless it leaves a NaN in one of them; then the sums must be made again with `Reverse`.
-    QuickReverse,
+    UnguardedReverse,
 }
 
 /// A called function failed on some path of the block.
@@ -109,7 +109,7 @@ impl Compiled {
         let words = [inputs, &self.program().constants, &[0; UNIFORM_PADDING]].concat();
         let rounded = match &self.0 {
             Code::Direct(_) => None,
-            Code::F32(code) => code.types.narrow_uniforms(&words),
+            Code::F32(code) => code.types.uniforms_in_f32(&words),
         };
         Uniforms { words, in_f32: rounded.map(|words| Box::new(Uniforms { words, in_f32: None })) }
     }
@@ -178,17 +178,16 @@ impl Compiled {
         let Block { uniforms: Uniforms { words: uniforms, .. }, draws, draw_stride, .. } = *block;
         let memory =
             &mut Memory { uniforms, draws, draw_stride, tape: rows, sums: block.sums, scratch, call_words };
-        let guards = match (sweep, self.program().quick) {
-            (Sweep::QuickForward, Quick::Both) | (Sweep::QuickReverse, Quick::Reverse | Quick::Both) => {
-                Guards::Optional
-            }
+        let guards = match (sweep, self.program().unguarded) {
+            (Sweep::UnguardedForward, Unguarded::Both)
+            | (Sweep::UnguardedReverse, Unguarded::Reverse | Unguarded::Both) => Guards::Optional,
             _ => Guards::On,
         };
         match sweep {
-            Sweep::Forward | Sweep::QuickForward => {
+            Sweep::Forward | Sweep::UnguardedForward => {
                 kernel.forward(guards, memory).map(|exit| *early_exit = exit)
             }
-            Sweep::Reverse | Sweep::QuickReverse => kernel.reverse(*early_exit, guards, memory),
+            Sweep::Reverse | Sweep::UnguardedReverse => kernel.reverse(*early_exit, guards, memory),
         }
     }
 }

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use aad_core::ir::{Argument, Scalar, Word};
-use aad_core::program::{Bridge, Call, Program, Space, Stage};
+use aad_core::program::{Call, Program, Remainder, Space, Stage};
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
@@ -67,7 +67,7 @@ impl dyn Kernel {
             next = shortcut.before;
             let mask: &[Word] = cast_slice(&memory.tape[shortcut.row as usize * groups..][..groups]);
             if mask.iter().all(|&lane| lane == shortcut.when.to_word()) {
-                return self.run_bridge(&shortcut.forward, memory).map(|()| Some(index));
+                return self.run_remainder(&shortcut.forward, memory).map(|()| Some(index));
             }
         }
         self.run_stages(next..program.forward_stages, guards, memory).map(|()| None)
@@ -82,17 +82,17 @@ impl dyn Kernel {
     ) -> Result<(), CallFailed> {
         let mut stages = self.program().reverse();
         if let Some(shortcut) = exit.map(|index| &self.program().shortcuts[index]) {
-            self.run_bridge(&shortcut.reverse, memory)?;
+            self.run_remainder(&shortcut.reverse, memory)?;
             stages.start = shortcut.resume;
         }
         self.run_stages(stages, guards, memory)
     }
 
     /// Runs the code that stands in for the stages that an early exit skips.
-    fn run_bridge(&self, bridge: &Bridge, memory: &mut Memory<'_>) -> Result<(), CallFailed> {
-        memory.copy_rows(&bridge.before, self.groups());
-        self.run_stages(bridge.stages.clone(), Guards::On, memory)?;
-        memory.copy_rows(&bridge.after, self.groups());
+    fn run_remainder(&self, remainder: &Remainder, memory: &mut Memory<'_>) -> Result<(), CallFailed> {
+        memory.copy_rows(&remainder.before, self.groups());
+        self.run_stages(remainder.stages.clone(), Guards::On, memory)?;
+        memory.copy_rows(&remainder.after, self.groups());
         Ok(())
     }
 

@@ -4,8 +4,8 @@
 //! that is not finite. So every error that is reported is one that the plain function has too.
 
 use aad_core::ir::{Type, Word};
-use aad_core::precision::{self, Half};
-use aad_core::program::Types;
+use aad_core::precision::{self, Word32};
+use aad_core::program::BoundaryTypes;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
@@ -18,7 +18,7 @@ pub(crate) struct MixedPrecision {
     pub in_f32: Compiled,
     /// The fallback in `f64`, which runs on one group of paths at a time.
     pub fallback: Compiled,
-    pub types: Types,
+    pub types: BoundaryTypes,
     pub isa: Isa,
 }
 
@@ -60,7 +60,7 @@ impl MixedPrecision {
         let mut own = block.tape.in_f32.take().expect("the tape was made for this program");
         let mut buffer = std::mem::take(&mut own.draws);
         let slots = self.in_f32.program().sizes.draws;
-        let is_forward = matches!(sweep, Sweep::Forward | Sweep::QuickForward);
+        let is_forward = matches!(sweep, Sweep::Forward | Sweep::UnguardedForward);
         if rounded.is_none() && is_forward {
             buffer.resize(slots * self.in_f32.groups(), Group::default());
             self.isa.vectorised(
@@ -115,8 +115,8 @@ impl MixedPrecision {
                     #[inline(always)]
                     || sums.iter().fold(true, |all, sum| all & sum.is_finite()),
                 );
-                // A NaN from the quick sweep goes to the caller, who then asks for the guarded one.
-                if are_finite || (sweep == Sweep::QuickReverse && sums.iter().any(|sum| sum.is_nan())) {
+                // A NaN from the unguarded sweep goes to the caller, who then asks for the guarded one.
+                if are_finite || (sweep == Sweep::UnguardedReverse && sums.iter().any(|sum| sum.is_nan())) {
                     self.isa.vectorised(
                         #[inline(always)]
                         || add_sums(sums, block.sums),
@@ -162,7 +162,7 @@ impl MixedPrecision {
         let types = &self.types.outputs;
         let mut are_usable = true;
         for (output, (row, &ty)) in self.output_rows(to).zip(types).enumerate() {
-            let lanes: &[Half] = cast_slice(self.in_f32.output(from, output));
+            let lanes: &[Word32] = cast_slice(self.in_f32.output(from, output));
             are_usable &= self.isa.vectorised(
                 #[inline(always)]
                 || match ty {
@@ -195,10 +195,10 @@ impl MixedPrecision {
 
 /// Converts a row, and returns whether all of its lanes are usable.
 #[inline(always)]
-fn row_to_f64(ty: Type, lanes: &[Half], row: &mut [Group], is_usable: impl Fn(Half) -> bool) -> bool {
+fn row_to_f64(ty: Type, lanes: &[Word32], row: &mut [Group], is_usable: impl Fn(Word32) -> bool) -> bool {
     let mut are_usable = true;
     for (word, &lane) in cast_slice_mut::<_, Word>(row).iter_mut().zip(lanes) {
-        *word = precision::widen(ty, lane);
+        *word = precision::to_f64(ty, lane);
         are_usable &= is_usable(lane);
     }
     are_usable

@@ -2,7 +2,7 @@
 
 use aad_core::ir::{Prim, Span, Word};
 use aad_core::math::Lane;
-use aad_core::precision::{Half, Precision};
+use aad_core::precision::{Precision, Word32};
 use aad_core::program::{Address, Instr, Local, Program, Space, Template, Term};
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -25,7 +25,7 @@ impl Kernel for Interpreter {
 
     fn run(&self, stage: usize, _: Guards, memory: &mut Memory<'_>) {
         match self.precision {
-            Precision::F32 => run_stage::<Half>(&self.program, stage, memory),
+            Precision::F32 => run_stage::<Word32>(&self.program, stage, memory),
             _ => run_stage::<Word>(&self.program, stage, memory),
         }
     }

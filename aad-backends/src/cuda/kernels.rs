@@ -54,8 +54,9 @@ impl Kernels {
     /// # Errors
     /// The device fails.
     pub fn outputs(&self, uniforms: &[Word], paths: &[Vec<f64>]) -> Result<Vec<Vec<Word>>, Error> {
-        let (slots, outputs, chunk) =
-            (self.program.sizes.draws.max(1), self.program.sizes.outputs, CHUNK as usize);
+        let slots = self.program.sizes.draws.max(1);
+        let outputs = self.program.sizes.payoff_outputs();
+        let chunk = CHUNK as usize;
         let shape = Draws::new(&vec![0.0; slots], slots)?;
         let (uniforms, source) = (&uniforms[..self.program.sizes.inputs], Source::Supplied(&shape));
         let request = Request { uniforms, source, paths: paths.len() as u64, weights: None, kept: None };
@@ -68,9 +69,8 @@ impl Kernels {
             }
             launcher.run_on(0, paths.len() as u64, &draws)?;
             let values = launcher.values()?;
-            results.extend(
-                (0..paths.len()).map(|k| (0..outputs - 1).map(|row| values[row * chunk + k]).collect()),
-            );
+            results
+                .extend((0..paths.len()).map(|k| (0..outputs).map(|row| values[row * chunk + k]).collect()));
         }
         Ok(results)
     }
@@ -125,7 +125,8 @@ impl Kernels {
         let chunks =
             bytemuck::cast_slice::<_, f64>(values).chunks(self.program.sizes.outputs * CHUNK as usize);
         for (rows, start) in chunks.zip((0..paths).step_by(CHUNK as usize)) {
-            for (output, row) in rows.chunks(CHUNK as usize).take(self.program.sizes.outputs - 1).enumerate()
+            for (output, row) in
+                rows.chunks(CHUNK as usize).take(self.program.sizes.payoff_outputs()).enumerate()
             {
                 kept.write(output, first_path + start, &row[..CHUNK.min(paths - start) as usize]);
             }
@@ -154,7 +155,7 @@ impl Executor for Kernels {
                     folded = Cow::Owned(again?.1);
                 }
                 let mut totals =
-                    sums.spare().unwrap_or_else(|| Totals::new(sizes.outputs - 1, sweeps, sizes.sums));
+                    sums.spare().unwrap_or_else(|| Totals::new(sizes.payoff_outputs(), sweeps, sizes.sums));
                 if self.read_chunk(&folded, &mut totals) {
                     return Err(Fault::Panic(None).into());
                 }

@@ -4,7 +4,7 @@
 use std::ffi::CStr;
 
 use aad_core::ir::{Type, Word};
-use aad_core::precision::narrow_uniform;
+use aad_core::precision::uniform_to_f32;
 use aad_core::{Error, ErrorKind};
 use bytemuck::{Pod, Zeroable};
 
@@ -74,8 +74,8 @@ impl<'a> Launcher<'a> {
     ) -> Result<Self, Error> {
         let sizes = kernels.program.sizes;
         assert!(request.uniforms.len() == sizes.inputs, "a request has a value for each input");
-        let is_single = kernels.precision == Precision::F32;
-        let rounded = |word| if is_single { narrow_uniform(Type::Real, word).into() } else { word };
+        let is_f32 = kernels.precision == Precision::F32;
+        let rounded = |word| if is_f32 { uniform_to_f32(Type::Real, word).into() } else { word };
         let uniforms = request.uniforms.iter().chain(&kernels.program.constants);
         let uniforms: Vec<Word> = uniforms.flat_map(|&word| [word, rounded(word)]).collect();
         let weights: &[Word] = bytemuck::cast_slice(request.weights.unwrap_or_default());
@@ -88,7 +88,7 @@ impl<'a> Launcher<'a> {
         let (values, totals) = (rows(sizes.outputs, size_of::<Word>()), totals * size_of::<Group>());
         let per_chunk = [
             rows(launch.staged_slots as usize, size_of::<f64>()),
-            rows(sizes.draws, if is_single { size_of::<f32>() } else { size_of::<f64>() }),
+            rows(sizes.draws, if is_f32 { size_of::<f32>() } else { size_of::<f64>() }),
             rows(sizes.rows, kernels.cell_size),
             values,
             rows(if sweeps > 0 { sizes.sums } else { 0 }, size_of::<f64>()),

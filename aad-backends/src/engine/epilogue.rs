@@ -10,7 +10,7 @@ use crate::{Block, CallFailed, Compiled, Group, Sweep, Tape, Target, Uniforms};
 pub struct Epilogue {
     partials: Graph,
     sweep: Compiled,
-    flattened: Vec<Site>,
+    infinite_slopes: Vec<Site>,
 }
 
 /// An epilogue at one market.
@@ -19,14 +19,14 @@ pub struct EpilogueRun<'a> {
     uniforms: Uniforms,
     tape: Tape,
     sums: Vec<Group>,
-    flattened: Vec<Site>,
+    infinite_slopes: Vec<Site>,
 }
 
 impl Epilogue {
     /// Compiles it to go with a target's programs.
     pub fn new(epilogue: &pipeline::Epilogue, target: Target) -> Self {
         let sweep = target.compile_for_one_group(epilogue.program.clone());
-        Self { partials: epilogue.partials.clone(), sweep, flattened: epilogue.flattened.clone() }
+        Self { partials: epilogue.partials.clone(), sweep, infinite_slopes: epilogue.infinite_slopes.clone() }
     }
 
     /// Computes the partial derivatives at these values of the payoff's inputs.
@@ -43,7 +43,7 @@ impl Epilogue {
             uniforms: self.sweep.uniforms(&partials.outputs),
             tape: self.sweep.tape(),
             sums: vec![Group::default(); self.sweep.program().sizes.sums],
-            flattened: Vec::new(),
+            infinite_slopes: Vec::new(),
         })
     }
 }
@@ -54,7 +54,7 @@ impl EpilogueRun<'_> {
     /// # Errors
     /// A derivative rule failed.
     pub fn sweep(&mut self, sums: &[Group]) -> Result<&[Group], Error> {
-        let Epilogue { partials, sweep, flattened } = self.epilogue;
+        let Epilogue { partials, sweep, infinite_slopes } = self.epilogue;
         sweep.seeds(&mut self.tape)[..sums.len()].copy_from_slice(sums);
         self.sums.fill(Group::default());
         let (uniforms, tape, sums) = (&self.uniforms, &mut self.tape, &mut self.sums);
@@ -64,16 +64,16 @@ impl EpilogueRun<'_> {
         swept.map_err(|CallFailed(cause)| Error::new(ErrorKind::Panic, cause))?;
 
         let (adjoints, lost_seeds) = self.sums.split_at(partials.signature().inputs.len());
-        for (&site, lost) in flattened.iter().zip(lost_seeds) {
-            if *lost != Group::default() && !self.flattened.contains(&site) {
-                self.flattened.push(site);
+        for (&site, lost) in infinite_slopes.iter().zip(lost_seeds) {
+            if *lost != Group::default() && !self.infinite_slopes.contains(&site) {
+                self.infinite_slopes.push(site);
             }
         }
         Ok(adjoints)
     }
 
     /// The lines at which the sweeps since the last call took an infinite slope as 0 and so lost a seed.
-    pub fn take_flattened(&mut self) -> Vec<Site> {
-        std::mem::take(&mut self.flattened)
+    pub fn take_infinite_slopes(&mut self) -> Vec<Site> {
+        std::mem::take(&mut self.infinite_slopes)
     }
 }

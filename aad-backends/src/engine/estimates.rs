@@ -21,7 +21,7 @@ pub struct Outcome {
     /// Whether there were several paths, with draws, and all gave one value.
     pub never_varied: bool,
     /// The lines at which a draw-free infinite slope was taken as 0.
-    pub flattened: Vec<Site>,
+    pub infinite_slopes: Vec<Site>,
     /// How many paths were run.
     pub paths: u64,
     /// The value on each path, if the job kept them.
@@ -111,7 +111,7 @@ impl Estimator<'_> {
             value: only_value.map_or(value, |value| Estimate::new(value + 0.0, 0.0)),
             gradient,
             never_varied: only_value.is_some(),
-            flattened: reverse.map_or_else(Vec::new, |(epilogue, _)| epilogue.take_flattened()),
+            infinite_slopes: reverse.map_or_else(Vec::new, |(epilogue, _)| epilogue.take_infinite_slopes()),
             paths: self.paths,
             path_values: None,
             batches: BatchSums { batches: self.batches.clone(), sums },

@@ -123,7 +123,7 @@ impl<'a> Simulation<'a> {
     }
 
     pub(super) fn outputs(&self) -> usize {
-        self.executor.program().sizes.outputs - 1
+        self.executor.program().sizes.payoff_outputs()
     }
 
     /// The memory for these paths' values, if the job keeps them.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::ThreadId;
 
 use aad_core::lock;
-use aad_core::program::{Program, Quick};
+use aad_core::program::{Program, Unguarded};
 
 use super::seeds::Seeded;
 use super::source::Feed;
@@ -74,7 +74,7 @@ impl CpuExecutor {
     }
 
     pub(super) fn may_skip_guards(&self) -> bool {
-        self.program().quick != Quick::Neither && !self.needs_guards.load(Relaxed)
+        self.program().unguarded != Unguarded::Neither && !self.needs_guards.load(Relaxed)
     }
 
     pub(super) fn insist_on_guards(&self) {
@@ -84,7 +84,7 @@ impl CpuExecutor {
     pub(super) fn cleared_totals(&self, spare: Option<Totals>, sweeps: usize) -> Totals {
         let sizes = self.program().sizes;
         let idle = spare.or_else(|| lock(&self.idle_totals).pop());
-        idle.unwrap_or_default().reshaped(sizes.outputs - 1, sweeps, sizes.sums)
+        idle.unwrap_or_default().reshaped(sizes.payoff_outputs(), sweeps, sizes.sums)
     }
 
     /// The workspace that this thread used last, or else any other, or else a new one.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use aad_core::ir::Word;
-use aad_core::program::Quick;
+use aad_core::program::Unguarded;
 use bytemuck::cast_slice;
 use smallvec::SmallVec;
 
@@ -57,7 +57,7 @@ impl<'a> Worker<'a> {
         for (number, (program, skips)) in self.programs.iter().zip(&mut self.skips_guards).enumerate() {
             let is_suspect = || match result {
                 Ok(totals) => totals[number].has_nan(),
-                Err(Fault::NotFinite { .. }) => program.executor.program().quick == Quick::Both,
+                Err(Fault::NotFinite { .. }) => program.executor.program().unguarded == Unguarded::Both,
                 Err(Fault::Panic(_)) => false,
             };
             if *skips && is_suspect() {
@@ -141,9 +141,9 @@ impl<'a> BoundProgram<'a> {
     ) -> Result<(), Fault> {
         let Self { executor: CpuExecutor { compiled, isa, .. }, request, uniforms, sweeps } = self;
         let count = (paths.end - paths.start) as usize;
-        let outputs = compiled.program().sizes.outputs - 1;
+        let outputs = compiled.program().sizes.payoff_outputs();
         let (forward, reverse) = match skips_guards {
-            true => (Sweep::QuickForward, Sweep::QuickReverse),
+            true => (Sweep::UnguardedForward, Sweep::UnguardedReverse),
             false => (Sweep::Forward, Sweep::Reverse),
         };
         let run = |sweep, tape: &mut Tape, sums: &mut [_]| {

@@ -24,7 +24,7 @@ use aad_core::pipeline;
 use self::machine::{LANES, Machine, Slots};
 pub use self::nans::DroppedNan;
 pub use self::replay::{Replayed, forced, replay, ties};
-pub use self::scan::Leap;
+pub use self::scan::Cliff;
 pub use self::survey::{Finding, Verdict};
 pub use self::widths::Bandwidth;
 

@@ -25,7 +25,7 @@ const CUSP: f64 = 0.01;
 
 /// A jump that belongs to no edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Leap {
+pub struct Cliff {
     /// The node that jumps though its operands do not.
     pub node: ValueId,
     /// An output that jumps with it.
@@ -53,28 +53,28 @@ struct Stretch<'a> {
 }
 
 impl Pilot {
-    /// The largest graph that [`Pilot::leaps`] can afford to walk.
+    /// The largest graph that [`Pilot::cliffs`] can afford to walk.
     pub const MOST_SCANNED: usize = BUDGET / (ZOOMS * LANES);
 
-    /// Each node that was seen to leap, with each output that it carried along.
-    pub fn leaps(&self, inputs: &[Word]) -> Vec<Leap> {
+    /// Each node that was seen to jump, with each output that it carried along.
+    pub fn cliffs(&self, inputs: &[Word]) -> Vec<Cliff> {
         let walks = (Self::MOST_SCANNED / self.cost.max(1)).min(MOST_WALKS);
         if walks == 0 || self.graph.signature().draws == 0 {
             return Vec::new();
         }
-        let (mut machine, mut leaps) = (self.machine(inputs), Vec::new());
+        let (mut machine, mut cliffs) = (self.machine(inputs), Vec::new());
         for ends in self.draws(2 * MOST_WALKS, SPREAD).chunks(2).take(walks) {
             let Some((stretch, lane)) = zoom(&mut machine, ends) else { continue };
             let mut seen = Vec::with_capacity(self.graph.len());
             stretch.run(&mut machine, |node| seen.push(self.see(&node, lane, &seen)));
             for (output, values) in by_output(&machine).iter().enumerate() {
                 if excess(values, lane) > SMALLEST * deviation(values.iter().copied()) {
-                    let leap = self.origin(output, &seen).map(|node| Leap { node, output });
-                    leaps.extend(leap.filter(|leap| !leaps.contains(leap)));
+                    let cliff = self.origin(output, &seen).map(|node| Cliff { node, output });
+                    cliffs.extend(cliff.filter(|cliff| !cliffs.contains(cliff)));
                 }
             }
         }
-        leaps
+        cliffs
     }
 
     /// What a node does from a lane to the next.

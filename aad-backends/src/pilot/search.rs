@@ -5,7 +5,7 @@
 //! neither.
 
 use aad_core::ir::{Graph, Op, Prim, Scalar, Type, Word};
-use aad_core::jumps::{Group, Role, Step, feeds};
+use aad_core::jumps::{EdgeGroup, Role, Step, feeds};
 
 use super::machine::{LANES, Row, Visit};
 use super::{Pilot, uneven_step};
@@ -23,7 +23,7 @@ const FEWEST_HALVINGS: usize = 12;
 const TOLERANCE: f64 = 0.02;
 
 impl Pilot {
-    pub(super) fn is_search(&self, inputs: &[Word], group: &Group, jumps: bool) -> bool {
+    pub(super) fn is_search(&self, inputs: &[Word], group: &EdgeGroup, jumps: bool) -> bool {
         let graph = &self.graph;
         match (group.role, group.step) {
             (Role::DrawFree, _) => self.cut_paths(inputs, group, COARSE_BUMP, 1, &handed_on(graph)) > 0,
@@ -45,7 +45,7 @@ impl Pilot {
     fn cut_paths(
         &self,
         inputs: &[Word],
-        group: &Group,
+        group: &EdgeGroup,
         bump: f64,
         blocks: usize,
         observed: &[bool],

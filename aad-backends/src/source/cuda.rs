@@ -53,7 +53,7 @@ impl CudaSource {
         let legs = listing.calls().into_iter().enumerate();
         let legs: Vec<Leg<'_>> =
             legs.map(|(k, call)| Leg::new(call, k, language)).collect::<Result<_, _>>()?;
-        let cell_size = if language.is_single() && !listing.stores_integers() { 4 } else { 8 };
+        let cell_size = if language.is_f32() && !listing.stores_integers() { 4 } else { 8 };
         let printer = Printer { language, listing: &listing, names: &[] };
 
         let mut text = Text::default();
@@ -83,12 +83,12 @@ impl CudaSource {
 }
 
 fn sizes(text: &mut Text, program: &Program, language: Language, cell_size: usize) {
-    text.line(format_args!("typedef {} Real;", if language.is_single() { "float" } else { "double" }));
+    text.line(format_args!("typedef {} Real;", if language.is_f32() { "float" } else { "double" }));
     text.line(format_args!("typedef {} CellBits;", if cell_size == 4 { "int" } else { "Int" }));
     let sizes = program.sizes;
     for (name, size, about) in [
         ("SLOTS", sizes.draws, "draws on a path"),
-        ("OUTPUTS", sizes.outputs - 1, "the payoff's outputs"),
+        ("OUTPUTS", sizes.payoff_outputs(), "the payoff's outputs"),
         ("SEEDS", sizes.seeds, "the tape's first rows, which the outputs follow"),
         ("ROWS", sizes.rows, "all of the tape's rows"),
         ("SUMS", sizes.sums, "adjoints"),
@@ -109,7 +109,7 @@ fn generator_coefficients(text: &mut Text, language: Language) {
 
 fn copy_outputs(text: &mut Text, listing: &Listing<'_>) {
     let sizes = listing.program.sizes;
-    let types = listing.types(Space::Tape, sizes.seeds..sizes.seeds + sizes.outputs - 1);
+    let types = listing.types(Space::Tape, sizes.seeds..sizes.trap_row());
     text.open("DEVICE void copy_outputs(const Path p, const Rows<Int> values)");
     let mut first = 0;
     for alike in types.chunk_by(|a, b| a == b) {
@@ -130,7 +130,7 @@ impl<'a> Leg<'a> {
             let help = format!("{fix}, compose it from other ops, or use a CPU back end");
             Err(Error::new(ErrorKind::Unsupported, cause).help(help))
         };
-        let Some(code) = function.device_code(language.is_single()) else {
+        let Some(code) = function.device_code(language.is_f32()) else {
             return refuse("has no CUDA leg", "give `#[custom_op]` one, as in `cuda = \"1 / tan(x)\"`");
         };
         if function.results().len() != 1 || call.args.len() != 1 + code.parameters.len() {
@@ -141,7 +141,7 @@ impl<'a> Leg<'a> {
 
     fn define(&self, text: &mut Text) {
         let type_name = |ty| match ty {
-            Type::Real if self.code.is_single => "float",
+            Type::Real if self.code.is_f32 => "float",
             Type::Real => "double",
             Type::Int => "Int",
             Type::Mask => "bool",

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use aad_core::ir::{Scalar, Type, Word};
-use aad_core::precision::narrow_uniform;
+use aad_core::precision::uniform_to_f32;
 
 use super::text::Text;
 use crate::Precision;
@@ -19,7 +19,7 @@ impl Language {
         if self == Self::Rust { rust } else { cuda }
     }
 
-    pub fn is_single(self) -> bool {
+    pub fn is_f32(self) -> bool {
         self == Self::Cuda(Precision::F32)
     }
 
@@ -34,10 +34,10 @@ impl Language {
     /// Spells a constant. A minus sign needs no brackets, since it binds tighter than any operator between operands.
     pub fn literal(self, ty: Type, word: Word) -> String {
         let (real, int) = (f64::from_word(word), i64::from_word(word));
-        let single = f32::from_bits(narrow_uniform(Type::Real, word));
+        let single = f32::from_bits(uniform_to_f32(Type::Real, word));
         match ty {
-            Type::Real if self.is_single() && single.is_finite() => format!("{single:?}f"),
-            Type::Real if !self.is_single() && real.is_finite() => format!("{real:?}"),
+            Type::Real if self.is_f32() && single.is_finite() => format!("{single:?}f"),
+            Type::Real if !self.is_f32() && real.is_finite() => format!("{real:?}"),
             Type::Real => self.pick(format!("from_bits({word:#x}ULL)"), format!("f64::from_bits({word:#x})")),
             // C reads a negative literal as the negation of a positive one, which would overflow here.
             Type::Int if int == i64::MIN => self.pick("LEAST_INT", "i64::MIN").to_owned(),

@@ -67,8 +67,9 @@ fn interface(text: &mut Text, program: &Program, names: Names<'_>, data_types: &
 }
 
 fn entry_point(text: &mut Text, printer: &Printer<'_>, names: Names<'_>) {
-    let (sizes, inputs) = (printer.listing.program.sizes, names.inputs.len());
-    let (outputs, has_data) = (sizes.outputs - 1, !names.data.is_empty());
+    let sizes = printer.listing.program.sizes;
+    let (inputs, outputs) = (names.inputs.len(), sizes.payoff_outputs());
+    let has_data = !names.data.is_empty();
     let data = if has_data { format!(" data: &[Cell; {}],", names.data.len()) } else { String::new() };
     let (what, result) = match outputs {
         1 => ("The value on one path", "(f64, Vec<f64>)".to_owned()),
@@ -91,7 +92,10 @@ fn entry_point(text: &mut Text, printer: &Printer<'_>, names: Names<'_>) {
     text.blank();
     text.line("// The tape starts with a seed for each output, the outputs, and whether the payoff panics.");
     text.line("forward(p);");
-    text.line(format_args!("assert!(!p.tape[{}].mask(), \"the payoff panics on this path\");", 2 * outputs));
+    text.line(format_args!(
+        "assert!(!p.tape[{}].mask(), \"the payoff panics on this path\");",
+        sizes.trap_row()
+    ));
     if outputs == 1 {
         text.line("p.tape[0] = cell(1.0);");
         text.line("reverse(p);");

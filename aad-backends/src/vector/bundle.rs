@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use aad_core::ir::{Algebra, Prim, Type, Word};
 use aad_core::math::{Lane, Machine};
-use aad_core::precision::{Precision, spread};
+use aad_core::precision::{Precision, splat};
 
 use super::Vector;
 
@@ -27,7 +27,7 @@ impl<V: Vector> Algebra for Interleaved<V> {
 
     #[inline(always)]
     fn constant(&mut self, ty: Type, bits: Word) -> Bundle<V> {
-        [V::splat(spread(V::Lane::PRECISION, ty, bits)); BUNDLE]
+        [V::splat(splat(V::Lane::PRECISION, ty, bits)); BUNDLE]
     }
 
     #[inline(always)]

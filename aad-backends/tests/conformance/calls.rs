@@ -88,7 +88,7 @@ impl Function for Multiple {
     fn device_code(&self, _: bool) -> Option<DeviceCode> {
         let parameters = [("x", Type::Real), ("times", Type::Int), ("flag", Type::Mask)];
         let parameters = parameters.map(|(name, ty)| (name.to_owned(), ty)).to_vec();
-        Some(DeviceCode { parameters, expression: "flag ? x * times : x".to_owned(), is_single: false })
+        Some(DeviceCode { parameters, expression: "flag ? x * times : x".to_owned(), is_f32: false })
     }
 }
 

@@ -105,7 +105,7 @@ fn random_graphs_match_forward_mode() {
 }
 
 #[test]
-fn the_guarded_sweep_gives_the_bits_of_the_quick_one() {
+fn the_guarded_sweep_gives_the_bits_of_the_unguarded_one() {
     // One more output, whose dropped arm is NaN on every path, forces the guards on for all of them.
     let with_nan = |graph: &Graph, poisoned: f64| {
         let mut ir = Builder::new(graph.signature().clone());
@@ -130,9 +130,9 @@ fn the_guarded_sweep_gives_the_bits_of_the_quick_one() {
         let (graph, mut dice) = (RandomGraph::graph(seed), Dice::new(!seed));
         let (inputs, paths) = (dice.reals(INPUTS), dice.paths(&graph, 20));
         for target in Target::all() {
-            let [quick, guarded] =
+            let [unguarded, guarded] =
                 [9.0, -9.0].map(|shift| run(target, &with_nan(&graph, shift), &inputs, &paths).unwrap());
-            assert_eq!(quick[0].gradient, guarded[0].gradient, "{target:?}, seed {seed}");
+            assert_eq!(unguarded[0].gradient, guarded[0].gradient, "{target:?}, seed {seed}");
         }
     }
 }

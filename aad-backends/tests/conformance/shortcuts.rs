@@ -32,7 +32,7 @@ impl Function for Counter {
 
     fn device_code(&self, _: bool) -> Option<DeviceCode> {
         let parameters = vec![("draw".to_owned(), Type::Real)];
-        Some(DeviceCode { parameters, expression: "0.0".to_owned(), is_single: false })
+        Some(DeviceCode { parameters, expression: "0.0".to_owned(), is_f32: false })
     }
 }
 

@@ -32,7 +32,7 @@ pub struct Gradient {
     /// The sweep, which has no outputs. Its first sums are the inputs' adjoints.
     pub graph: Graph,
     /// The line for each further sum, which is not 0 if a seed met such a slope there.
-    pub flattened: Vec<Site>,
+    pub infinite_slopes: Vec<Site>,
 }
 
 /// Like [`reverse`], for a graph whose values are known already and whose traps have passed. Only the
@@ -59,7 +59,7 @@ struct Reverse<'a> {
     copies: FxHashMap<ValueId, ValueId>,
     /// The inputs that have gained an adjoint in this segment.
     touched_inputs: Vec<(ValueId, u32)>,
-    flattened: Vec<Site>,
+    infinite_slopes: Vec<Site>,
 }
 
 impl<'a> Reverse<'a> {
@@ -81,7 +81,7 @@ impl<'a> Reverse<'a> {
             extra_adjoints: FxHashMap::default(),
             copies: FxHashMap::default(),
             touched_inputs: Vec::new(),
-            flattened: Vec::new(),
+            infinite_slopes: Vec::new(),
         }
     }
 
@@ -101,7 +101,7 @@ impl<'a> Reverse<'a> {
             }
             self.flush_inputs();
         }
-        Ok(Gradient { graph: simplify(&self.rewrite.new.finish()), flattened: self.flattened })
+        Ok(Gradient { graph: simplify(&self.rewrite.new.finish()), infinite_slopes: self.infinite_slopes })
     }
 
     fn pull_back(&mut self, id: ValueId, seeded: &[bool]) -> Result<(), Error> {
@@ -148,7 +148,7 @@ impl<'a> Reverse<'a> {
                 self.add(target, term);
             }
             if self.is_gradient_only
-                && let Some(flat) = rules::flattened(&mut self.rewrite.new, prim, &args, operand)
+                && let Some(flat) = rules::infinite_slopes(&mut self.rewrite.new, prim, &args, operand)
             {
                 self.report_flattened(id, flat, seed);
             }
@@ -205,9 +205,9 @@ impl<'a> Reverse<'a> {
     /// Adds the size of the seed to the sum for this line, where `flat` says that an infinite slope was taken as 0.
     fn report_flattened(&mut self, id: ValueId, flat: ValueId, seed: ValueId) {
         let site = self.rewrite.old.site(id);
-        let position = self.flattened.iter().position(|&known| known == site).unwrap_or_else(|| {
-            self.flattened.push(site);
-            self.flattened.len() - 1
+        let position = self.infinite_slopes.iter().position(|&known| known == site).unwrap_or_else(|| {
+            self.infinite_slopes.push(site);
+            self.infinite_slopes.len() - 1
         });
         let sum = self.rewrite.old.signature().inputs.len() + position;
         let ir = &mut self.rewrite.new;

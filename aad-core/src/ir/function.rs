@@ -76,5 +76,5 @@ pub struct DeviceCode {
     /// The result, in terms of those names.
     pub expression: String,
     /// Whether its reals are `float` and not `double`.
-    pub is_single: bool,
+    pub is_f32: bool,
 }

@@ -16,7 +16,7 @@ const SHEER: f64 = 1e36;
 
 /// The shape of a ramp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kernel {
+pub enum RampShape {
     /// A straight line, which gives first derivatives the least variance for their bias.
     Linear,
     /// A cubic with no slope at either end, which can be differentiated twice.
@@ -41,7 +41,7 @@ pub(super) enum Soft {
 
 pub(super) struct Blender<'a> {
     pub ir: &'a mut Builder,
-    pub kernel: Kernel,
+    pub shape: RampShape,
 }
 
 impl Blender<'_> {
@@ -56,7 +56,7 @@ impl Blender<'_> {
             let otherwise = ir.real(otherwise);
             ir.select(has_span, value, otherwise)
         };
-        if self.kernel == Kernel::Linear {
+        if self.shape == RampShape::Linear {
             let slope = ir.real_with(Prim::Div, 1.0, span);
             let (slope, climbed) = (or_else(ir, slope, 0.0), ir.sub(gap, low));
             return ir.mul(climbed, slope);
@@ -71,7 +71,7 @@ impl Blender<'_> {
 
     /// The weight on a ramp from -1 to 1.
     fn cubic(&mut self, x: ValueId) -> ValueId {
-        let prim = if self.kernel == Kernel::Cubic { Prim::Cubic } else { Prim::Overshoot };
+        let prim = if self.shape == RampShape::Cubic { Prim::Cubic } else { Prim::Overshoot };
         let height = self.ir.apply(prim, &[x]);
         self.ir.with_real(Prim::Add, height, 0.5)
     }
@@ -269,7 +269,7 @@ impl Blender<'_> {
             self.apply(op, &args)
         });
         let mut weight = fraction;
-        if self.kernel == Kernel::Cubic {
+        if self.shape == RampShape::Cubic {
             let twice = self.ir.add(fraction, fraction);
             let centred = self.ir.with_real(Prim::Sub, twice, 1.0);
             weight = self.cubic(centred);

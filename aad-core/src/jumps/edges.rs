@@ -37,7 +37,7 @@ pub enum Role {
 
 /// The unrolled copies of one place in the source. They are judged and smoothed together.
 #[derive(Clone, Debug)]
-pub struct Group {
+pub struct EdgeGroup {
     /// The place.
     pub site: Site,
     /// That of each copy.
@@ -54,7 +54,7 @@ pub struct Edges {
     /// In the graph's order.
     pub all: Vec<Edge>,
     /// In the order of their first edges.
-    pub groups: Vec<Group>,
+    pub groups: Vec<EdgeGroup>,
 }
 
 /// Whether [`Edges::of`] could find any. It is far quicker.
@@ -151,7 +151,7 @@ impl Edges {
             };
             let site = graph.site(node);
             let group = *places.entry((site, step, role)).or_insert_with(|| {
-                edges.groups.push(Group { site, step, role, edges: Vec::new() });
+                edges.groups.push(EdgeGroup { site, step, role, edges: Vec::new() });
                 edges.groups.len() - 1
             });
             edges.groups[group].edges.push(edges.all.len());
@@ -193,7 +193,7 @@ impl Edges {
                 args.iter().for_each(|&arg| chooses[arg.index()] |= graph.ty(arg) == Type::Mask);
             }
         }
-        let any = |group: &Group| group.edges.iter().any(|&edge| chooses[self.all[edge].node.index()]);
+        let any = |group: &EdgeGroup| group.edges.iter().any(|&edge| chooses[self.all[edge].node.index()]);
         self.groups.iter().map(any).collect()
     }
 

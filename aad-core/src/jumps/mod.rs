@@ -17,8 +17,8 @@ mod smooth;
 mod step;
 mod untangle;
 
-pub use blend::Kernel;
-pub use edges::{Edge, Edges, Group, Role, feeds, has_edges, inputs_behind};
+pub use blend::RampShape;
+pub use edges::{Edge, EdgeGroup, Edges, Role, feeds, has_edges, inputs_behind};
 pub use marks::{Mark, without_marks};
 pub use slopes::slopes;
 pub use smooth::{Outputs, Smoothed, smooth};

@@ -1,6 +1,6 @@
 //! What one edge becomes on its ramp.
 
-use super::blend::{Blender, Kernel, Soft};
+use super::blend::{Blender, RampShape, Soft};
 use super::{Edge, Role, Step};
 use crate::ir::{Algebra, Builder, Op, Prim, Type, ValueId};
 
@@ -10,7 +10,7 @@ const DEPTH: u32 = 8;
 /// The values that every kind of edge is blended from. Those that its kind does not read are dropped later.
 pub(super) struct Ramp {
     step: Step,
-    kernel: Kernel,
+    shape: RampShape,
     operands: [ValueId; 2],
     /// The edge's result on those operands, with no ramp.
     abrupt: ValueId,
@@ -45,14 +45,14 @@ impl Ramp {
     /// Takes the edge's exact operands and its blended ones, and declares the ramp's two inputs.
     pub fn new(
         ir: &mut Builder,
-        kernel: Kernel,
+        shape: RampShape,
         edge: &Edge,
         [exact, operands]: [[ValueId; 2]; 2],
         abrupt: ValueId,
     ) -> Self {
         let has_one_side =
             operands[0] == operands[1] || operands.iter().any(|&operand| !ir.graph().varies(operand));
-        let is_exposed = kernel == Kernel::Cubic && edge.width.is_none() && has_one_side;
+        let is_exposed = shape == RampShape::Cubic && edge.width.is_none() && has_one_side;
         let operands =
             operands.map(|operand| with_own_limits(ir, operand, if is_exposed { DEPTH } else { 0 }));
         let (step, position) = (edge.step, edge.step.position(ir, operands));
@@ -67,10 +67,10 @@ impl Ramp {
             let is_carried = ir.apply(Prim::Ne, &[position, exact]);
             inside = ir.and(inside, is_carried);
         }
-        let is_level_outside = kernel != Kernel::Linear
+        let is_level_outside = shape != RampShape::Linear
             && edge.role != Role::Stepwise
             && matches!(step, Step::Single(Prim::Lt | Prim::Le | Prim::Beats) | Step::Stairs(Prim::Floor));
-        Self { step, kernel, operands, abrupt, nearest, gap, ends, inside, is_level_outside }
+        Self { step, shape, operands, abrupt, nearest, gap, ends, inside, is_level_outside }
     }
 
     /// The weight of a comparison.
@@ -82,7 +82,7 @@ impl Ramp {
             return self.weight_at(ir, gap);
         }
         let weight = self.weight_at(ir, self.gap);
-        let abrupt = Blender { ir, kernel: self.kernel }.weight(Soft::Hard(self.abrupt));
+        let abrupt = Blender { ir, shape: self.shape }.weight(Soft::Hard(self.abrupt));
         self.on_ramp_else(ir, weight, abrupt)
     }
 
@@ -124,7 +124,7 @@ impl Ramp {
     }
 
     fn weight_at(&self, ir: &mut Builder, gap: ValueId) -> ValueId {
-        Blender { ir, kernel: self.kernel }.climb(gap, self.ends, self.step.ties_go_up())
+        Blender { ir, shape: self.shape }.climb(gap, self.ends, self.step.ties_go_up())
     }
 
     fn on_ramp_else(&self, ir: &mut Builder, blend: ValueId, abrupt: ValueId) -> ValueId {

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::blend::{Blender, Kernel, Soft};
+use super::blend::{Blender, RampShape, Soft};
 use super::facts::Facts;
 use super::ramp::{Ramp, Rounding};
 use super::{Edge, Edges, Role, Step};
@@ -31,9 +31,9 @@ pub struct Smoothed {
 }
 
 /// Gives a ramp to each edge of the `chosen` groups, and to each edge that moves in steps with those.
-pub fn smooth(graph: &Graph, edges: &Edges, chosen: &[bool], kernel: Kernel, outputs: Outputs) -> Smoothed {
+pub fn smooth(graph: &Graph, edges: &Edges, chosen: &[bool], shape: RampShape, outputs: Outputs) -> Smoothed {
     let mut pass = Pass {
-        kernel,
+        shape,
         soft: vec![None; graph.len()],
         ladders: FxHashMap::default(),
         roundings: FxHashMap::default(),
@@ -74,7 +74,7 @@ struct Ladder {
 }
 
 struct Pass {
-    kernel: Kernel,
+    shape: RampShape,
     /// `None` where it is the exact value.
     soft: Vec<Option<Soft>>,
     /// The ladder that each blended choice of reals is the top of.
@@ -114,7 +114,7 @@ impl Pass {
         let args: SmallVec<[Soft; 4]> = graph.args(id).iter().map(|&arg| self.value(rewrite, arg)).collect();
         let all_hard = args.iter().all(|arg| matches!(arg, Soft::Hard(_)));
         let foot = self.foot(graph, id).map(|foot| self.real(rewrite, foot));
-        let mut blender = Blender { ir: rewrite.new.on_ramp(), kernel: self.kernel };
+        let mut blender = Blender { ir: rewrite.new.on_ramp(), shape: self.shape };
         self.soft[id.index()] = match (graph.op(id), &args[..], foot) {
             (Op::NoSmooth, ..) => None,
             (Op::RampWidth, &[weight @ Soft::Weight(_), _], _) => Some(weight),
@@ -167,7 +167,7 @@ impl Pass {
 
         let ir = &mut rewrite.new;
         let abrupt = ir.node(op, &blended[..args.len()]);
-        let ramp = Ramp::new(ir, self.kernel, edge, [exact, blended], abrupt);
+        let ramp = Ramp::new(ir, self.shape, edge, [exact, blended], abrupt);
         self.soft[node.index()] = Some(match graph.ty(node) {
             Type::Mask => Soft::Weight(ramp.mask(ir)),
             Type::Int => ramp.rounding(ir).around(ir, abrupt),

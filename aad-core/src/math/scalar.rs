@@ -5,9 +5,9 @@ use std::ops::{BitAnd, BitOr, Not};
 
 use super::{Machine, expand};
 use crate::ir::{Algebra, Prim, Type, Word};
-use crate::precision::{self, Half, Precision};
+use crate::precision::{self, Precision, Word32};
 
-/// The bits of one value on one path: a [`Word`] or a [`Half`].
+/// The bits of one value on one path: a [`Word`] or a [`Word32`].
 pub trait Lane:
     bytemuck::Pod + Into<Word> + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
 {
@@ -43,12 +43,12 @@ impl Lane for Word {
     }
 }
 
-impl Lane for Half {
+impl Lane for Word32 {
     const PRECISION: Precision = Precision::F32;
 
     #[inline(always)]
     fn constant(ty: Type, bits: Word) -> Self {
-        precision::narrow_uniform(ty, bits)
+        precision::uniform_to_f32(ty, bits)
     }
 
     #[inline(always)]

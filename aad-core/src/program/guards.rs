@@ -9,7 +9,7 @@ use crate::ir::{Graph, Op, Prim, ValueId};
 
 /// The sweeps that may skip their guards.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Quick {
+pub enum Unguarded {
     /// Both sweeps always keep their guards.
     #[default]
     Neither,
@@ -19,7 +19,7 @@ pub enum Quick {
     Both,
 }
 
-impl Quick {
+impl Unguarded {
     pub(super) fn of(graph: &Graph, layout: &Layout) -> Self {
         let (forward, reverse) = layout.pieces.split_at(layout.forward_pieces);
         // A second try would ask a service twice.

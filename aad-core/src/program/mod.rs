@@ -25,10 +25,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use carried::Carried;
-pub use guards::Quick;
+pub use guards::Unguarded;
 pub use reroll::reroll;
 pub use template::{Address, Instr, Local, Place, Space, Template, Term};
-pub use to_f32::{Narrowed, Types};
+pub use to_f32::{BoundaryTypes, F32Program};
 pub use verify::{ProgramError, ProgramPart};
 
 use crate::ir::{Function, Type, Word};
@@ -53,7 +53,7 @@ pub struct Program {
     /// How much of each space the program uses.
     pub sizes: Sizes,
     /// The sweeps that may first be tried with each `chain` as a plain product.
-    pub quick: Quick,
+    pub unguarded: Unguarded,
 }
 
 /// How much of each space a program uses.
@@ -89,14 +89,14 @@ impl Sizes {
 #[derive(Clone)]
 pub enum Stage {
     /// Loops, which a back end compiles.
-    Runs(Vec<Run>),
+    Runs(Vec<TemplateRun>),
     /// A call of a Rust function. Keeping calls out of templates means that generated code never calls or unwinds.
     Call(Call),
 }
 
 /// A loop: consecutive instances of one template.
 #[derive(Clone, Copy, Debug)]
-pub struct Run {
+pub struct TemplateRun {
     /// The template's index in [`Program::templates`].
     pub template: u32,
     /// How many instances there are, which is at least 1.
@@ -128,16 +128,16 @@ pub struct Shortcut {
     /// The shortcut is taken if the mask has this value on every lane.
     pub when: bool,
     /// What runs in place of the other forward stages.
-    pub forward: Bridge,
+    pub forward: Remainder,
     /// What runs in place of the reverse stages before `resume`.
-    pub reverse: Bridge,
+    pub reverse: Remainder,
     /// The first reverse stage that runs.
     pub resume: usize,
 }
 
 /// The little work that remains of the stages which a shortcut skips. It has tape rows of its own.
 #[derive(Clone, Debug)]
-pub struct Bridge {
+pub struct Remainder {
     /// The rows to copy first, from and to.
     pub before: Vec<(u32, u32)>,
     /// The stages, which always run with guards.
@@ -158,11 +158,11 @@ impl Program {
     }
 
     /// For each template, whether it is in a sweep that may skip guards.
-    pub fn quick_templates(&self) -> Vec<bool> {
-        self.templates_in(match self.quick {
-            Quick::Neither => 0..0,
-            Quick::Reverse => self.reverse(),
-            Quick::Both => 0..self.reverse().end,
+    pub fn unguarded_templates(&self) -> Vec<bool> {
+        self.templates_in(match self.unguarded {
+            Unguarded::Neither => 0..0,
+            Unguarded::Reverse => self.reverse(),
+            Unguarded::Both => 0..self.reverse().end,
         })
     }
 
@@ -174,7 +174,7 @@ impl Program {
     }
 
     /// The runs of a stage; a call has none.
-    pub fn runs(&self, stage: usize) -> &[Run] {
+    pub fn runs(&self, stage: usize) -> &[TemplateRun] {
         match &self.stages[stage] {
             Stage::Runs(runs) => runs,
             Stage::Call(_) => &[],
@@ -182,7 +182,7 @@ impl Program {
     }
 
     /// The columns of each instance in a run.
-    pub fn instances(&self, run: Run) -> impl DoubleEndedIterator<Item = &[u32]> + Clone {
+    pub fn instances(&self, run: TemplateRun) -> impl DoubleEndedIterator<Item = &[u32]> + Clone {
         let width = self.templates[run.template as usize].columns;
         (0..run.count as usize).map(move |k| &self.table[run.table_start as usize + k * width..][..width])
     }

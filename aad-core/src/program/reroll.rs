@@ -13,7 +13,9 @@ use super::fuse::fuse;
 use super::rows::{Layout, Piece, lay_out};
 use super::shortcut::find_exits;
 use super::splice::add_shortcut;
-use super::{Address, Call, Instr, Local, Place, Program, Quick, Run, Sizes, Space, Stage, Template};
+use super::{
+    Address, Call, Instr, Local, Place, Program, Sizes, Space, Stage, Template, TemplateRun, Unguarded,
+};
 use crate::ir::{Graph, Op, Span, ValueId, Word};
 
 /// The program of a graph that has been through [`crate::passes::outline`].
@@ -22,7 +24,7 @@ pub fn reroll(graph: &Graph) -> Program {
     let exits = find_exits(graph, &layout);
     let stops: Vec<usize> = exits.iter().flat_map(|exit| [exit.before, exit.resume]).collect();
     let (mut program, stages) = roll(graph, &layout, &stops);
-    let alone = |bridge: &Graph| roll(bridge, &lay_out(bridge), &[]).0;
+    let alone = |remainder: &Graph| roll(remainder, &lay_out(remainder), &[]).0;
     for exit in exits {
         let (forward, reverse) = (alone(&exit.forward.graph), alone(&exit.reverse.graph));
         add_shortcut(&mut program, &exit, [stages[exit.before], stages[exit.resume]], [forward, reverse]);
@@ -57,8 +59,8 @@ fn roll(graph: &Graph, layout: &Layout, stops: &[usize]) -> (Program, Vec<usize>
         rows: layout.row_count as usize,
         sums: signature.sums as usize,
     };
-    let quick = Quick::of(graph, layout);
-    let program = Program { forward_stages, reverse_stages, sizes, quick, ..Program::default() };
+    let unguarded = Unguarded::of(graph, layout);
+    let program = Program { forward_stages, reverse_stages, sizes, unguarded, ..Program::default() };
     (roller.finish(program), stages_before)
 }
 
@@ -120,7 +122,7 @@ impl<'a> Roller<'a> {
 
         let template = self.draft_ids.get(&self.piece.template).copied().unwrap_or_else(|| self.new_draft());
         let places = &mut self.drafts[template as usize].places;
-        let run = Run { template, count: 1, table_start: places.len() as u32 };
+        let run = TemplateRun { template, count: 1, table_start: places.len() as u32 };
         places.extend(&self.piece.places);
         match self.stages[self.closed_stages..].last_mut() {
             Some(Stage::Runs(runs)) => match runs.last_mut() {

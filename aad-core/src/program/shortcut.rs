@@ -1,11 +1,11 @@
 //! Finds the points at which a block can stop early, because all of its paths have returned or left a loop.
 //!
 //! No hint is needed. At a few points, a mask that is carried from piece to piece is assumed to have settled,
-//! and the rest of the graph is folded under that assumption. If little is left, that little is the bridge.
+//! and the rest of the graph is folded under that assumption. If that remainder is small, it is an exit.
 //!
 //! An autocall's loop carries `alive = alive && !called` and `paid = select(alive && called, coupon, paid)`. With
 //! `alive` false after the third date, every later select folds to `paid`, and the simulation of the later dates
-//! is dead code. The forward bridge then only copies `paid` to the output, and the reverse bridge hands the seed
+//! is dead code. The forward remainder then only copies `paid` to the output, and the reverse remainder hands the seed
 //! to the third date.
 
 use smallvec::SmallVec;
@@ -24,7 +24,7 @@ const FIRST_TEST_DIVISOR: usize = 64;
 const LARGE_GRAPH: usize = 1 << 17;
 const MASKS_PER_POINT: usize = 3;
 const MOST_FAILURES: usize = 3;
-/// A bridge must be this many times smaller than what it skips.
+/// A remainder must be this many times smaller than what it skips.
 const LEAST_GAIN: usize = 4;
 
 /// A shortcut, in terms of pieces and graphs.
@@ -35,12 +35,12 @@ pub(super) struct Exit {
     pub resume: usize,
     pub row: u32,
     pub when: bool,
-    pub forward: BridgeGraph,
-    pub reverse: BridgeGraph,
+    pub forward: RemainderGraph,
+    pub reverse: RemainderGraph,
 }
 
 /// A graph that reads tape rows as its seeds and writes others as its outputs.
-pub(super) struct BridgeGraph {
+pub(super) struct RemainderGraph {
     pub graph: Graph,
     pub reads: Vec<u32>,
     pub writes: Vec<u32>,
@@ -97,19 +97,19 @@ impl Assumption<'_> {
             pieces[self.before..*forward_pieces].iter().flatten().filter_map(|id| last_readers[id.index()]);
         let resume = readers.map(|reader| reader as usize + 1).fold(*forward_pieces, usize::max);
         let skipped: usize = pieces[self.before..resume].iter().map(Vec::len).sum();
-        let is_small = |bridge: &BridgeGraph| LEAST_GAIN * bridge.graph.len() <= skipped;
+        let is_small = |remainder: &RemainderGraph| LEAST_GAIN * remainder.graph.len() <= skipped;
 
-        let forward = Some(self.bridge(self.before, *forward_pieces)).filter(is_small)?;
-        let reverse = Some(self.bridge(*forward_pieces, resume)).filter(is_small)?;
+        let forward = Some(self.remainder(self.before, *forward_pieces)).filter(is_small)?;
+        let reverse = Some(self.remainder(*forward_pieces, resume)).filter(is_small)?;
         let row = rows[self.mask.index()]?;
         Some(Exit { before: self.before, resume, row, when: self.when, forward, reverse })
     }
 
     /// The effects of the pieces from `first` up to `end`, and the values that they leave for later ones.
     /// What they read from skipped pieces before `first` is computed again.
-    fn bridge(&self, first: usize, end: usize) -> BridgeGraph {
+    fn remainder(&self, first: usize, end: usize) -> RemainderGraph {
         let Self { graph, layout, .. } = *self;
-        let mut builder = BridgeBuilder::new(self);
+        let mut builder = RemainderBuilder::new(self);
         for (number, piece) in layout.pieces.iter().enumerate().take(end).skip(self.before) {
             // Most of what is copied is dead. Simplifying merges the rest, and a table of it all would be slow.
             builder.ir.forget_segment();
@@ -122,11 +122,11 @@ impl Assumption<'_> {
                 }
             }
         }
-        BridgeGraph { graph: simplify(&builder.ir.finish()), reads: builder.reads, writes: builder.writes }
+        RemainderGraph { graph: simplify(&builder.ir.finish()), reads: builder.reads, writes: builder.writes }
     }
 }
 
-struct BridgeBuilder<'a> {
+struct RemainderBuilder<'a> {
     graph: &'a Graph,
     layout: &'a Layout,
     ir: Builder,
@@ -136,7 +136,7 @@ struct BridgeBuilder<'a> {
     writes: Vec<u32>,
 }
 
-impl<'a> BridgeBuilder<'a> {
+impl<'a> RemainderBuilder<'a> {
     fn new(assumption: &Assumption<'a>) -> Self {
         let Assumption { graph, layout, mask, when, .. } = *assumption;
         let mut ir = Builder::new(Signature { seeds: 0, outputs: 0, ..graph.signature().clone() });
@@ -174,7 +174,7 @@ impl<'a> BridgeBuilder<'a> {
         value
     }
 
-    /// A tape row enters a bridge as a seed, which is a real, so other types are recovered from its bits.
+    /// A tape row enters a remainder as a seed, which is a real, so other types are recovered from its bits.
     fn read(&mut self, row: u32, ty: Type) -> ValueId {
         self.reads.push(row);
         let real = self.ir.node(Op::Seed(self.reads.len() as u32 - 1), &[]);

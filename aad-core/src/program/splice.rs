@@ -1,37 +1,37 @@
-//! Appends the programs of a shortcut's bridges to the main one, each on tape rows of its own.
+//! Appends the programs of a shortcut's remainders to the main one, each on tape rows of its own.
 
-use super::shortcut::{BridgeGraph, Exit};
-use super::{Bridge, Place, Program, Shortcut, Space, Stage};
+use super::shortcut::{Exit, RemainderGraph};
+use super::{Place, Program, Remainder, Shortcut, Space, Stage};
 use crate::ir::Op;
 
-/// Adds an exit to a program, given the stages at which it leaves and resumes and the programs of its two bridges.
+/// Adds an exit to a program, given the stages at which it leaves and resumes and the programs of its two remainders.
 pub(super) fn add_shortcut(
     main: &mut Program,
     exit: &Exit,
     [before, resume]: [usize; 2],
     [forward, reverse]: [Program; 2],
 ) {
-    let mut forward = add_bridge(main, &exit.forward, forward);
-    let mut reverse = add_bridge(main, &exit.reverse, reverse);
-    // One reverse sweep may reuse the rows that the next one's bridge reads, so only the seeds are copied late.
+    let mut forward = add_remainder(main, &exit.forward, forward);
+    let mut reverse = add_remainder(main, &exit.reverse, reverse);
+    // One reverse sweep may reuse the rows that the next one's remainder reads, so only the seeds are copied late.
     let is_saved = |&mut (from, _): &mut (u32, u32)| from as usize >= main.sizes.seeds;
     forward.before.extend(reverse.before.extract_if(.., is_saved));
     main.shortcuts.push(Shortcut { before, row: exit.row, when: exit.when, forward, reverse, resume });
 }
 
-fn add_bridge(main: &mut Program, bridge: &BridgeGraph, program: Program) -> Bridge {
+fn add_remainder(main: &mut Program, remainder: &RemainderGraph, program: Program) -> Remainder {
     let first_seed = main.sizes.rows as u32;
     let first_stage = main.stages.len();
     let first_output = first_seed + program.sizes.seeds as u32;
     append(main, program);
-    let load = |id| match bridge.graph.op(id) {
-        Op::Seed(seed) => Some((bridge.reads[seed as usize], first_seed + seed)),
+    let load = |id| match remainder.graph.op(id) {
+        Op::Seed(seed) => Some((remainder.reads[seed as usize], first_seed + seed)),
         _ => None,
     };
-    Bridge {
-        before: bridge.graph.ids().filter_map(load).collect(),
+    Remainder {
+        before: remainder.graph.ids().filter_map(load).collect(),
         stages: first_stage..main.stages.len(),
-        after: (first_output..).zip(bridge.writes.iter().copied()).collect(),
+        after: (first_output..).zip(remainder.writes.iter().copied()).collect(),
     }
 }
 

@@ -10,18 +10,18 @@ use rustc_hash::FxHashSet;
 
 use super::{Address, Instr, Local, Place, Program, Space, Stage, Template};
 use crate::ir::{Algebra, Argument, Function, Prim, Type, Word};
-use crate::precision::{self, Half, INT_BITS, Precision};
+use crate::precision::{self, INT_BITS, Precision, Word32};
 
 /// A program for single precision. Each of its words holds two lanes, and its last sum counts overflows.
-pub struct Narrowed {
+pub struct F32Program {
     /// The program, whose constants are still those of double precision.
     pub program: Program,
     /// The types of the program's uniforms and outputs.
-    pub types: Types,
+    pub types: BoundaryTypes,
 }
 
 /// The types of the places through which values enter and leave a program.
-pub struct Types {
+pub struct BoundaryTypes {
     /// Each uniform, with every type that it is read as. Constants with equal bits have one place.
     uniforms: Vec<(Type, u32)>,
     /// The type of each output.
@@ -30,15 +30,15 @@ pub struct Types {
 
 impl Program {
     /// The program in single precision, unless it works on the bits of 64-bit values.
-    pub fn narrowed(&self) -> Option<Narrowed> {
+    pub fn to_f32(&self) -> Option<F32Program> {
         let mut program = self.clone();
         let overflows = Address { space: Space::Sum, place: Place::Fixed(self.sizes.sums as u32) };
         program.sizes.sums += 1;
-        let is_bridge = self.templates_in(self.reverse().end..self.stages.len());
-        for (template, is_bridge) in program.templates.iter_mut().zip(is_bridge) {
-            // A bridge takes masks and integers as the bits of its seeds, which holds in any width. Whatever
+        let is_remainder = self.templates_in(self.reverse().end..self.stages.len());
+        for (template, is_remainder) in program.templates.iter_mut().zip(is_remainder) {
+            // A remainder takes masks and integers as the bits of its seeds, which holds in any width. Whatever
             // else it does, the main stages do too.
-            if !is_bridge && needs_64_bits(template) {
+            if !is_remainder && needs_64_bits(template) {
                 return None;
             }
             *template = with_checks(template, overflows)?;
@@ -49,11 +49,11 @@ impl Program {
                     Arc::new(F32Call { function: call.function.clone(), types: call.types.clone() });
             }
         }
-        Some(Narrowed { program, types: Types::of(self) })
+        Some(F32Program { program, types: BoundaryTypes::of(self) })
     }
 }
 
-impl Types {
+impl BoundaryTypes {
     fn of(program: &Program) -> Self {
         let mut spans = FxHashSet::default();
         let mut rows = vec![Type::Real; program.sizes.rows];
@@ -87,14 +87,14 @@ impl Types {
     }
 
     /// The uniforms for the `f32` program, unless one cannot be held in 32 bits.
-    pub fn narrow_uniforms(&self, wide: &[Word]) -> Option<Vec<Word>> {
+    pub fn uniforms_in_f32(&self, wide: &[Word]) -> Option<Vec<Word>> {
         let mut narrow = vec![0; wide.len()];
-        let spread = |ty, place: u32| precision::spread(Precision::F32, ty, wide[place as usize]);
+        let splat = |ty, place: u32| precision::splat(Precision::F32, ty, wide[place as usize]);
         for &(ty, place) in &self.uniforms {
-            narrow[place as usize] = spread(ty, place);
+            narrow[place as usize] = splat(ty, place);
         }
         let is_right = |&(ty, place): &(Type, u32)| {
-            narrow[place as usize] == spread(ty, place)
+            narrow[place as usize] == splat(ty, place)
                 && (ty != Type::Int || precision::fits(wide[place as usize]))
         };
         self.uniforms.iter().all(is_right).then_some(narrow)
@@ -178,7 +178,7 @@ impl Function for F32Call {
     }
 
     fn call(&self, live: Argument<'_>, args: &[Argument<'_>], results: &mut [Word]) -> Result<(), String> {
-        let results: &mut [Half] = cast_slice_mut(results);
+        let results: &mut [Word32] = cast_slice_mut(results);
         let lanes = results.len() / self.results().len();
         let mut words = vec![0; self.types.len() * lanes + results.len()];
         let (rows, wide_results) = words.split_at_mut(self.types.len() * lanes);
@@ -194,7 +194,7 @@ impl Function for F32Call {
             if ty == Type::Int && !words.iter().all(|&word| precision::fits(word)) {
                 return Err(format!("`{}` gave an integer too large for single precision", self.name()));
             }
-            halves.iter_mut().zip(words).for_each(|(half, &word)| *half = precision::narrow(ty, word));
+            halves.iter_mut().zip(words).for_each(|(half, &word)| *half = precision::to_f32(ty, word));
         }
         Ok(())
     }
@@ -202,10 +202,10 @@ impl Function for F32Call {
 
 fn widen<'a>(arg: Argument<'_>, ty: Type, row: &'a mut [Word]) -> Argument<'a> {
     match arg {
-        Argument::Same(pair) => Argument::Same(precision::widen(ty, pair as Half)),
+        Argument::Same(pair) => Argument::Same(precision::to_f64(ty, pair as Word32)),
         Argument::PerPath(pairs) => {
-            let halves: &[Half] = cast_slice(pairs);
-            row.iter_mut().zip(halves).for_each(|(word, &half)| *word = precision::widen(ty, half));
+            let halves: &[Word32] = cast_slice(pairs);
+            row.iter_mut().zip(halves).for_each(|(word, &half)| *word = precision::to_f64(ty, half));
             Argument::PerPath(row)
         }
     }

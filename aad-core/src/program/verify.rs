@@ -7,7 +7,8 @@
 use std::fmt;
 
 use super::{
-    Address, Bridge, Call, Instr, Local, Place, Program, Run, Shortcut, Space, Stage, Template, Term,
+    Address, Call, Instr, Local, Place, Program, Remainder, Shortcut, Space, Stage, Template, TemplateRun,
+    Term,
 };
 use crate::ir::{Type, require};
 
@@ -59,7 +60,7 @@ impl Program {
                 checker.start_reverse();
             }
             if number == self.reverse().end {
-                checker.start_bridges();
+                checker.start_remainders();
             }
             let checked = match stage {
                 Stage::Runs(runs) => runs.iter().try_for_each(|&run| checker.run(run)),
@@ -73,10 +74,10 @@ impl Program {
 
     fn holds(&self, Shortcut { before, row, forward, reverse, resume, .. }: &Shortcut) -> bool {
         let is_row = |row: u32| (row as usize) < self.sizes.rows;
-        let fits = |bridge: &Bridge| {
-            bridge.before.iter().chain(&bridge.after).all(|&(from, to)| is_row(from) && is_row(to))
-                && self.reverse().end <= bridge.stages.start
-                && bridge.stages.end <= self.stages.len()
+        let fits = |remainder: &Remainder| {
+            remainder.before.iter().chain(&remainder.after).all(|&(from, to)| is_row(from) && is_row(to))
+                && self.reverse().end <= remainder.stages.start
+                && remainder.stages.end <= self.stages.len()
         };
         let resumes = (self.forward_stages..=self.reverse().end).contains(resume);
         *before <= self.forward_stages && resumes && is_row(*row) && fits(forward) && fits(reverse)
@@ -161,16 +162,16 @@ impl<'a> Checker<'a> {
         self.rows[..self.program.sizes.seeds].iter_mut().for_each(|row| row.written = 1);
     }
 
-    fn start_bridges(&mut self) {
+    fn start_remainders(&mut self) {
         self.last_forward = None;
-        let bridges =
+        let remainders =
             self.program.shortcuts.iter().flat_map(|shortcut| [&shortcut.forward, &shortcut.reverse]);
-        for &(_, to) in bridges.flat_map(|bridge| &bridge.before) {
+        for &(_, to) in remainders.flat_map(|remainder| &remainder.before) {
             self.rows[to as usize].written = 1;
         }
     }
 
-    fn run(&mut self, run: Run) -> Result<(), &'static str> {
+    fn run(&mut self, run: TemplateRun) -> Result<(), &'static str> {
         let program = self.program;
         let template = program.templates.get(run.template as usize).ok_or("a run has no template")?;
         let table_end = run.table_start as usize + run.count as usize * template.columns;

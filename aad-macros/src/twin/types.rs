@@ -164,7 +164,7 @@ impl TypeMap {
             (name, []) if INTEGERS.has(name) => code!(span, rt => #rt::Int<#ty>),
             _ if !may_be_std(&ty.path) => return None,
             ("Option", [item]) => code!(span, rt => #rt::Opt<#item>),
-            ("Result", [ok, error]) => code!(span, rt => #rt::Outcome<#ok, #error>),
+            ("Result", [ok, error]) => code!(span, rt => #rt::TracedResult<#ok, #error>),
             ("Range" | "RangeInclusive" | "RangeFrom", [item]) => code!(span, rt => #rt::Range<#item>),
             ("HashMap" | "BTreeMap", [_, item, ..]) => {
                 let key = last_arguments(&ty.path)[0];

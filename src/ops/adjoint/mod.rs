@@ -11,9 +11,9 @@ use std::sync::Arc;
 use aad_core::inputs::{self, Shape, checked_words};
 use aad_core::ir::eval::{Path, evaluate};
 use aad_core::ir::{Graph, Type, Word};
+use aad_core::pipeline;
 use aad_core::trace::Results;
 use aad_core::trace::custom::{self, Slot};
-use aad_core::{autodiff, passes};
 
 use super::call::{Mode, record};
 use super::definition::{Definition, FnKind, GraphCache, Layout, Packed, catch_panic, invalid};
@@ -36,7 +36,7 @@ pub fn adjoint(
             let scalar = |k: usize| key.1[k].map_or(scalars[k], |word| Slot::known(types[k], word));
             Mode::Unbatched.enter(|| record(op, &args.like((0..types.len()).map(scalar)))).scalars
         })?;
-        Ok((key.clone(), autodiff::reverse(&passes::simplify(&graph), &active)?))
+        Ok((key.clone(), pipeline::adjoint(&pipeline::simplify_recording(&graph), &active)?))
     };
     let graph = op.adjoints.get_or_insert(|known| *known == key, reverse)?;
     let reals: Vec<f64> = seeds.scalars.iter().copied().map(f64::from_bits).collect();
@@ -86,7 +86,7 @@ impl FormulaCache {
             let graph =
                 formula.record_inside(market, Default::default(), |run| Mode::Unbatched.enter(run))?;
             let active: Vec<bool> = (0..words.len()).map(|k| k < differentiable).collect();
-            Ok((Shape::of(market), autodiff::reverse(&passes::simplify(&graph), &active)?))
+            Ok((Shape::of(market), pipeline::adjoint(&pipeline::simplify_recording(&graph), &active)?))
         };
         let graph = self.0.get_or_insert(|shape| shape.check(market).is_ok(), reverse)?;
         let sums = input_adjoints(&graph, &words, seed.values())?;

@@ -192,7 +192,7 @@ impl Function for OpFunction {
         let ports = signature.inputs.iter().chain(&signature.attributes);
         let parameters =
             ports.map(|port| Some((port.name.clone(), port.element.ir()?))).collect::<Option<_>>()?;
-        Some(DeviceCode { parameters, expression, is_single: cuda_f32.is_some() })
+        Some(DeviceCode { parameters, expression, is_f32: cuda_f32.is_some() })
     }
 
     fn is_remote(&self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use aad_core::ir::{Algebra, Builder, Graph, Rule, Type, Word};
 use aad_core::trace::custom::{self, Slot};
 use aad_core::trace::functions::unshared;
-use aad_core::{Site, jumps, passes};
+use aad_core::{Site, pipeline};
 
 use super::Mode;
 use super::function::record_call;
@@ -55,7 +55,7 @@ impl UserRules {
     fn graph(&self, kind: FnKind) -> Option<Result<&Graph, Error>> {
         let record = || {
             let graph = self.mode.enter(|| self.record(kind))?;
-            Ok(jumps::without_marks(&graph).unwrap_or_else(|| passes::simplify(&graph)))
+            Ok(pipeline::simplify_rule(&graph))
         };
         let graph = &self.graphs[usize::from(kind == FnKind::Pushforward)];
         self.mode.can_run(&self.op, kind).then(|| graph.get_or_init(record).as_ref().map_err(Error::clone))

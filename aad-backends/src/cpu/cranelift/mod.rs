@@ -43,13 +43,13 @@ impl Cranelift {
         let mut jit = Jit::new(isa, precision)?;
         let features = jit.features;
         let mut ids = Vec::new();
-        for (template, is_quick) in program.templates.iter().zip(program.quick_templates()) {
+        for (template, is_unguarded) in program.templates.iter().zip(program.unguarded_templates()) {
             let mut define =
                 |guards| jit.define(|function| routine::build(function, template, groups, features, guards));
             let guarded = define(Guards::On)?;
             ids.push([
                 guarded,
-                if is_quick && has_chain(template) { define(Guards::Optional)? } else { guarded },
+                if is_unguarded && has_chain(template) { define(Guards::Optional)? } else { guarded },
             ]);
         }
         let (_code, addresses) = jit.finish(ids.as_flattened())?;

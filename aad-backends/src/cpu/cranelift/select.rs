@@ -5,7 +5,7 @@
 
 use aad_core::ir::{self, Algebra, Prim, Word};
 use aad_core::math::Machine;
-use aad_core::precision::spread;
+use aad_core::precision::splat;
 use aad_core::program::{Address, Instr, Local, Place, Space, Template, Term};
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::types::I64;
@@ -174,7 +174,7 @@ impl<'f> Selector<'_, 'f> {
                 self.at.ins().splat(self.features.reals, word)
             }
             GroupValue::Constant(kind, bits) => {
-                let bytes = [spread(self.features.precision, kind, bits).to_le_bytes(); 2];
+                let bytes = [splat(self.features.precision, kind, bits).to_le_bytes(); 2];
                 let constant = self.at.func.dfg.constants.insert(bytes.as_flattened().into());
                 self.at.ins().vconst(ty, constant)
             }

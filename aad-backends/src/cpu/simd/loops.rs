@@ -3,7 +3,7 @@
 
 use aad_core::ir::{Prim, PrimVisitor, Span, Word};
 use aad_core::math::{self, Lane, OneLane};
-use aad_core::precision::Half;
+use aad_core::precision::Word32;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::code::Opcode;
@@ -35,7 +35,7 @@ trait LoopBody {
 }
 
 fn compiled<B: LoopBody>(vectors: VectorType) -> RowLoop {
-    if vectors.is_f32() { compiled_on::<B, Half>(vectors.isa) } else { compiled_on::<B, Word>(vectors.isa) }
+    if vectors.is_f32() { compiled_on::<B, Word32>(vectors.isa) } else { compiled_on::<B, Word>(vectors.isa) }
 }
 
 fn compiled_on<B: LoopBody, L: Lane>(isa: Isa) -> RowLoop {
@@ -89,7 +89,7 @@ pub(super) fn of_prim(prim: Prim, vectors: VectorType) -> RowLoop {
 pub(super) fn lookup(vectors: VectorType, len: u32, index_is_word: bool) -> RowLoop {
     #[cfg(target_arch = "x86_64")]
     if vectors.isa == Isa::Avx512 && len as usize <= SMALL_TABLE && !index_is_word {
-        return if vectors.is_f32() { lookup_avx512::<Half> } else { lookup_avx512::<Word> };
+        return if vectors.is_f32() { lookup_avx512::<Word32> } else { lookup_avx512::<Word> };
     }
     compiled::<Lookup>(vectors)
 }
@@ -160,7 +160,7 @@ unsafe fn lookup_avx512<L>([out, table, index, _]: &[RowPointer; 4], groups: usi
         let (out, index) = (out.start.cast::<__m512i>(), index.start.cast::<__m512i>());
         for group in 0..groups {
             let index = index.add(group).read();
-            out.add(group).write(if const { size_of::<L>() == size_of::<Half>() } {
+            out.add(group).write(if const { size_of::<L>() == size_of::<Word32>() } {
                 // Each uniform has two lanes, so the even ones of four registers fit in two.
                 let even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
                 let low = _mm512_permutex2var_epi32(a, even, b);

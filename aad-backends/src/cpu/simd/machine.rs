@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use aad_core::ir::{Prim, Scalar, Type, Word};
 use aad_core::math::Lane;
-use aad_core::precision::spread;
+use aad_core::precision::splat;
 
 use super::code::{Base, Opcode, Operand, VmOp, with_binary_opcodes};
 use super::loops::{RowLoop, RowPointer};
@@ -307,7 +307,7 @@ impl<V: Vector> Sum<V> {
         }
         let (plus, minus) = (1.0.to_word(), (-1.0).to_word());
         let signs =
-            [spread(V::Lane::PRECISION, Type::Real, plus), spread(V::Lane::PRECISION, Type::Real, minus)];
+            [splat(V::Lane::PRECISION, Type::Real, plus), splat(V::Lane::PRECISION, Type::Real, minus)];
         let sign = V::splat(signs[usize::from(self.negated)]);
         for (k, &total) in partial.iter().enumerate().take(per_group) {
             let sum = self.vectors.wrapping_add(k);

@@ -17,7 +17,7 @@ mod translate;
 
 use aad_core::ir::Word;
 use aad_core::math::Lane;
-use aad_core::precision::{Half, Precision};
+use aad_core::precision::{Precision, Word32};
 use aad_core::program::Program;
 
 use self::code::{Base, Opcode, Operand, VmOp};
@@ -45,7 +45,7 @@ pub(crate) struct Simd {
 impl Simd {
     /// Compiles for the widest block that the registers hold, which is fastest even if the tape outgrows L2.
     pub fn new(program: Program, isa: Isa, precision: Precision) -> Self {
-        let widest = if precision == Precision::F32 { widest::<Half>(isa) } else { widest::<Word>(isa) };
+        let widest = if precision == Precision::F32 { widest::<Word32>(isa) } else { widest::<Word>(isa) };
         Self::compile(program, VectorType { isa, precision }, widest)
     }
 

@@ -1,7 +1,7 @@
 //! Restates a template in the operations that the machine has.
 
 use aad_core::ir::{Prim, Scalar, Type, Word};
-use aad_core::precision::spread;
+use aad_core::precision::splat;
 use aad_core::program::{Instr, Space, Template, Term};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -195,7 +195,7 @@ impl NodeBuilder<'_> {
     }
 
     fn constant(&mut self, ty: Type, bits: Word) -> NodeId {
-        self.constants.push(spread(self.vectors.precision, ty, bits));
+        self.constants.push(splat(self.vectors.precision, ty, bits));
         self.constant_bits.insert(self.all.len(), bits);
         self.push(Kind::Leaf(Operand::fixed(Base::Constant, self.constants.len() - 1)), &[])
     }

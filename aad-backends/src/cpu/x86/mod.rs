@@ -134,10 +134,13 @@ struct CodeGenerator {
 impl CodeGenerator {
     /// Generates every template. Returns the position of each one's loop with guards and without.
     fn templates(&mut self, program: &Program) -> Vec<[usize; 2]> {
-        let templates = program.templates.iter().zip(program.quick_templates()).zip(program.carried());
-        let versions = templates.map(|((template, is_quick), carried)| {
+        let templates = program.templates.iter().zip(program.unguarded_templates()).zip(program.carried());
+        let versions = templates.map(|((template, is_unguarded), carried)| {
             let guarded = self.template(template, &carried, Guards::On);
-            [guarded, if is_quick { self.template(template, &carried, Guards::Optional) } else { guarded }]
+            [
+                guarded,
+                if is_unguarded { self.template(template, &carried, Guards::Optional) } else { guarded },
+            ]
         });
         versions.collect()
     }

@@ -2,7 +2,7 @@
 
 use aad_core::ir::{Algebra, Prim, Type, Word};
 use aad_core::math::{self, Machine, Permutes, Shuffles};
-use aad_core::precision::{Precision, spread};
+use aad_core::precision::{Precision, splat};
 
 use super::code::{Action, Class};
 use super::opcode::Opcode;
@@ -29,7 +29,7 @@ impl Algebra for Selector<'_> {
     type Value = BlockValue;
 
     fn constant(&mut self, ty: Type, bits: Word) -> BlockValue {
-        let lanes = self.lanes([spread(self.precision(), ty, bits); Group::LANES]);
+        let lanes = self.lanes([splat(self.precision(), ty, bits); Group::LANES]);
         BlockValue { constant: Some(bits), ..self.as_type(ty, lanes) }
     }
 

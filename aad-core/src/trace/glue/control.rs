@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::Probe;
 use crate::trace::record::{Loop, Mask, Owner, VARIES, frames, here, refuse, traps};
-use crate::trace::values::{Int, Integer, Merger, Opt, Outcome};
+use crate::trace::values::{Int, Integer, Merger, Opt, TracedResult};
 
 /// The value of a branch, a loop, a block or a function, gathered from the places that give one.
 pub struct Join<T>(Vec<(Mask, T)>);
@@ -167,10 +167,10 @@ impl<T, U> Try<Opt<U>> for Opt<T> {
     }
 }
 
-impl<T, E, U, F: From<E>> Try<Outcome<U, F>> for Outcome<T, E> {
+impl<T, E, U, F: From<E>> Try<TracedResult<U, F>> for TracedResult<T, E> {
     type Output = T;
 
-    fn branch(self, _: Probe<Outcome<U, F>>) -> (Option<T>, Opt<Outcome<U, F>>) {
-        (self.ok.value, self.err.aad_map(|error| Outcome::failure(error.into())))
+    fn branch(self, _: Probe<TracedResult<U, F>>) -> (Option<T>, Opt<TracedResult<U, F>>) {
+        (self.ok.value, self.err.aad_map(|error| TracedResult::failure(error.into())))
     }
 }

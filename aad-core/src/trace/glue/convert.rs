@@ -9,7 +9,7 @@ use std::slice::from_ref;
 use super::{Probe, Value};
 use crate::trace::record::{VARIES, arena, here, recorder, refuse};
 use crate::trace::values::{
-    Choice, Contents, Lift, Lower, Merge, Opt, Outcome, TracedRng, always_copy, constants, not_lifted,
+    Choice, Contents, Lift, Lower, Merge, Opt, TracedResult, TracedRng, always_copy, constants, not_lifted,
     not_lowered, not_plain,
 };
 
@@ -192,9 +192,9 @@ impl<'a, T: Clone> LiftContainer for Value<&'a Option<T>> {
 }
 
 impl<T, E> LiftContainer for Value<Result<T, E>> {
-    type Twin = Outcome<T, E>;
+    type Twin = TracedResult<T, E>;
 
-    fn lift(mut self) -> Outcome<T, E> {
+    fn lift(mut self) -> TracedResult<T, E> {
         self.take().into()
     }
 }

@@ -7,7 +7,7 @@ pub use std::iter::{empty, once, repeat, repeat_with};
 
 use crate::trace::record::{arena, frames, here, le, limits};
 use crate::trace::values::{
-    Adaptors, Int, Integer, Merger, Outcome, Unmasked, Zip, defer, deferred, generic,
+    Adaptors, Int, Integer, Merger, TracedResult, Unmasked, Zip, defer, deferred, generic,
 };
 pub use crate::trace::values::{from_fn, promoted, size, successors};
 
@@ -56,7 +56,7 @@ pub fn from_iter<C: FromIterator<I::Item>, I: IntoIterator>(items: I) -> C {
 }
 
 #[track_caller]
-pub fn try_from<T: Integer, U: Integer>(number: Int<U>) -> Outcome<Int<T>, ()> {
+pub fn try_from<T: Integer, U: Integer>(number: Int<U>) -> TracedResult<Int<T>, ()> {
     number.aad_try_into()
 }
 

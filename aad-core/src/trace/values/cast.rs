@@ -1,6 +1,6 @@
 //! Conversions between numbers: `as`, `from` and `try_from`.
 
-use super::{Int, Integer, Lift, Outcome, Real, constant};
+use super::{Int, Integer, Lift, Real, TracedResult, constant};
 use crate::ir::Prim;
 use crate::trace::record::{Mask, Raw, here};
 
@@ -143,7 +143,7 @@ conversions! {
 impl<U: Integer> Int<U> {
     /// The twin of `try_into` and `try_from`.
     #[track_caller]
-    pub fn aad_try_into<T: Integer>(self) -> Outcome<Int<T>, ()> {
+    pub fn aad_try_into<T: Integer>(self) -> TracedResult<Int<T>, ()> {
         here();
         if let Some(value) = self.known() {
             let cast = T::from_bits(value.to_bits());
@@ -159,7 +159,7 @@ impl<U: Integer> Int<U> {
 /// `try_into` for everything but integers, such as a slice into an array.
 pub trait TryIntoMethod: Sized {
     /// The twin of `try_into`.
-    fn aad_try_into<T: TryFrom<Self>>(self) -> Outcome<T, T::Error> {
+    fn aad_try_into<T: TryFrom<Self>>(self) -> TracedResult<T, T::Error> {
         T::try_from(self).into()
     }
 }

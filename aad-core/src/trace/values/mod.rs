@@ -36,7 +36,7 @@ pub use option::Opt;
 pub use order::{Order, PlainOrder, TupleOrder};
 pub use real::Real;
 pub use real_methods::RealMethods;
-pub use result::Outcome;
+pub use result::TracedResult;
 pub use rng::{Rng, TracedRng};
 pub use slices::{ArrayMethods, SliceMethods, SliceMutMethods};
 pub use variants::{Enum, Mixed, Variants, merge_variants, settled, shown};

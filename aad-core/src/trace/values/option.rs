@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Deref;
 
-use super::{Choice, Contents, Lift, Lower, Merge, Merger, Outcome, defer, deferred, not_plain};
+use super::{Choice, Contents, Lift, Lower, Merge, Merger, TracedResult, defer, deferred, not_plain};
 use crate::trace::record::{Mask, frames, here, traps, under};
 
 /// An `Option` that may be `Some` on only some paths.
@@ -145,13 +145,13 @@ impl<T> Opt<T> {
     }
 
     #[track_caller]
-    pub fn aad_ok_or<E>(self, error: E) -> Outcome<T, E> {
+    pub fn aad_ok_or<E>(self, error: E) -> TracedResult<T, E> {
         self.aad_ok_or_else(|| error)
     }
 
     #[track_caller]
-    pub fn aad_ok_or_else<E>(self, error: impl FnOnce() -> E) -> Outcome<T, E> {
-        Outcome { err: (!self.some).aad_then(error), ok: self }
+    pub fn aad_ok_or_else<E>(self, error: impl FnOnce() -> E) -> TracedResult<T, E> {
+        TracedResult { err: (!self.some).aad_then(error), ok: self }
     }
 
     pub fn as_ref(&self) -> Opt<&T> {

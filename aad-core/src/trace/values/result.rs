@@ -6,12 +6,12 @@ use crate::trace::record::{Mask, no_value};
 
 /// A `Result` that may be `Ok` on only some paths. Each path has exactly one of the two parts.
 #[derive(Clone, Copy)]
-pub struct Outcome<T, E> {
+pub struct TracedResult<T, E> {
     pub ok: Opt<T>,
     pub err: Opt<E>,
 }
 
-impl<T, E> Outcome<T, E> {
+impl<T, E> TracedResult<T, E> {
     pub const fn success(value: T) -> Self {
         Self { ok: Opt::some(value), err: Opt::NONE }
     }
@@ -56,8 +56,8 @@ impl<T, E> Outcome<T, E> {
     }
 
     #[track_caller]
-    pub fn aad_map<U>(self, change: impl FnOnce(T) -> U) -> Outcome<U, E> {
-        Outcome { ok: self.ok.aad_map(change), err: self.err }
+    pub fn aad_map<U>(self, change: impl FnOnce(T) -> U) -> TracedResult<U, E> {
+        TracedResult { ok: self.ok.aad_map(change), err: self.err }
     }
 
     #[track_caller]
@@ -66,26 +66,26 @@ impl<T, E> Outcome<T, E> {
     }
 
     #[track_caller]
-    pub fn aad_map_err<F>(self, change: impl FnOnce(E) -> F) -> Outcome<T, F> {
-        Outcome { ok: self.ok, err: self.err.aad_map(change) }
+    pub fn aad_map_err<F>(self, change: impl FnOnce(E) -> F) -> TracedResult<T, F> {
+        TracedResult { ok: self.ok, err: self.err.aad_map(change) }
     }
 }
 
-impl<T, E> From<Result<T, E>> for Outcome<T, E> {
+impl<T, E> From<Result<T, E>> for TracedResult<T, E> {
     fn from(result: Result<T, E>) -> Self {
         result.map_or_else(Self::failure, Self::success)
     }
 }
 
 impl<T: Lift, E: Clone> Lift for Result<T, E> {
-    type Twin = Outcome<T::Twin, E>;
+    type Twin = TracedResult<T::Twin, E>;
 
     fn lift(&self) -> Self::Twin {
         self.as_ref().map(T::lift).map_err(E::clone).into()
     }
 }
 
-impl<T: Merge, E: Merge> Merge for Outcome<T, E> {
+impl<T: Merge, E: Merge> Merge for TracedResult<T, E> {
     fn merge(choice: Choice, values: &[&Self]) -> Self {
         let ok = choice.part(values, Merger::of(), |outcome| &outcome.ok);
         Self { ok, err: choice.part(values, Merger::of(), |outcome| &outcome.err) }

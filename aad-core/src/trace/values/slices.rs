@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, RChunks, SliceIndex, Windows};
 
 use super::index::borrowed_position;
-use super::{Int, Merger, Opt, Order, Outcome, Position, cast, defer, deferred, select, size};
+use super::{Int, Merger, Opt, Order, Position, TracedResult, cast, defer, deferred, select, size};
 use crate::trace::record::{Growth, Mask, arena, eq, frames, here, le, limits, lt, recorder};
 
 /// Methods that are std's own, but for taking the twin of a size or giving the twin of an `Option`.
@@ -121,17 +121,17 @@ pub trait SliceMethods<T>: std::borrow::BorrowMut<[T]> {
     fn aad_binary_search_by(
         &self,
         mut compare: impl FnMut(&T) -> Order,
-    ) -> deferred!(T => Outcome<Int<usize>, Int<usize>>) {
+    ) -> deferred!(T => TracedResult<Int<usize>, Int<usize>>) {
         defer(move |merger| match bisect(self.borrow(), merger, &mut compare, |order| order.aad_is_le()) {
             Some((base, order)) => {
                 let place = base + cast::<Int<usize>, _>(order.aad_is_lt());
                 order.aad_is_eq().aad_then_some(base).aad_ok_or(place)
             }
-            None => Outcome::failure(Int::new(0)),
+            None => TracedResult::failure(Int::new(0)),
         })
     }
 
-    fn aad_binary_search(&self, wanted: &T) -> deferred!(T => Outcome<Int<usize>, Int<usize>>)
+    fn aad_binary_search(&self, wanted: &T) -> deferred!(T => TracedResult<Int<usize>, Int<usize>>)
     where
         T: PartialOrd,
     {

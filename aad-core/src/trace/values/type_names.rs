@@ -6,7 +6,7 @@
 use std::any::type_name;
 use std::sync::{Mutex, RwLock, atomic};
 
-use super::{Int, Opt, Order, Outcome, Real, TracedRng};
+use super::{Int, Opt, Order, Real, TracedResult, TracedRng};
 use crate::trace::record::Mask;
 
 /// The start of the name of every twin that the macros declare.
@@ -43,7 +43,7 @@ pub(super) fn as_written<T: ?Sized>() -> String {
         (path_of::<Real>(), "f64"),
         (path_of::<Mask>(), "bool"),
         (path_of::<Opt<()>>(), "Option"),
-        (path_of::<Outcome<(), ()>>(), "Result"),
+        (path_of::<TracedResult<(), ()>>(), "Result"),
         (path_of::<Order>(), "Ordering"),
         (path_of::<TracedRng>(), "Rng"),
     ];

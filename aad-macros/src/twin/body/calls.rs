@@ -204,8 +204,8 @@ fn std_variant(name: &Ident) -> TokenStream {
     match &*name.to_string() {
         "Some" => code!(span, rt => #rt::Opt::some),
         "None" => code!(span, rt => #rt::Opt::NONE),
-        "Ok" => code!(span, rt => #rt::Outcome::success),
-        _ => code!(span, rt => #rt::Outcome::failure),
+        "Ok" => code!(span, rt => #rt::TracedResult::success),
+        _ => code!(span, rt => #rt::TracedResult::failure),
     }
 }
 

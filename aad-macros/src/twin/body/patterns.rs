@@ -279,7 +279,7 @@ impl Rewriter {
         if is_std_variant(path) {
             let option = self.option(patterns.first(), matcher, span);
             let side = Ident::new(&name.to_string().to_lowercase(), span);
-            let outcome = code!(span, rt => #rt::Outcome { #side: #option, .. });
+            let outcome = code!(span, rt => #rt::TracedResult { #side: #option, .. });
             return if name == "Some" { option } else { outcome };
         }
         let twin = self.constructor(path);

@@ -5,7 +5,7 @@ use std::iter::{Product, Sum};
 use super::Unmasked;
 use super::consumers::{fold, search};
 use crate::trace::record::{Owner, Writing};
-use crate::trace::values::{Int, Integer, Merge, Merger, Opt, Outcome, Real};
+use crate::trace::values::{Int, Integer, Merge, Merger, Opt, Real, TracedResult};
 
 macro_rules! sum_and_product {
     ($([$($generics:tt)*] $item:ty => $total:ty, $zero:expr, $one:expr;)+) => {$(
@@ -57,7 +57,7 @@ impl<T> Fallible for Opt<T> {
     }
 }
 
-impl<T, E: Merge> Fallible for Outcome<T, E> {
+impl<T, E: Merge> Fallible for TracedResult<T, E> {
     type Value = T;
     type Failure = E;
 
@@ -93,8 +93,8 @@ macro_rules! until_failure {
             }
         }
 
-        impl<T, E: Merge, C: $gathering<T>> $gathering<Outcome<T, E>> for Outcome<C, E> {
-            fn $method<I: $items<Item = Outcome<T, E>>>(items: I) -> Self {
+        impl<T, E: Merge, C: $gathering<T>> $gathering<TracedResult<T, E>> for TracedResult<C, E> {
+            fn $method<I: $items<Item = TracedResult<T, E>>>(items: I) -> Self {
                 all_or_failure(items, C::$method)
             }
         }
