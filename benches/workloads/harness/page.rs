@@ -9,7 +9,7 @@ use super::report::Report;
 pub const PATH: &str = "docs/performance.md";
 
 pub fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
 pub fn update(section: &str, report: &Report) -> Result<()> {
