@@ -7,17 +7,17 @@ use aad::prelude::*;
 
 #[derive(Inputs, Clone)]
 pub(crate) struct Asset {
-    /// As a share of the initial fixing.
+    /// The spot, as a share of the initial fixing.
     pub spot: f64,
     pub vol: f64,
     pub dividend: f64,
 }
 
-/// Per 100 of notional. The knock-in is observed monthly, and the coupon and the call quarterly.
+/// Amounts are per 100 of notional. The knock-in is observed monthly, and the coupon and the call quarterly.
 #[derive(Inputs, Clone)]
 pub(crate) struct Note {
     pub assets: [Asset; 3],
-    /// Of each pair of assets.
+    /// Every pair of assets has this correlation.
     pub correlation: f64,
     pub rate: f64,
     pub coupon: f64,

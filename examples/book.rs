@@ -32,7 +32,7 @@ pub struct Terms {
     pub barrier: f64,
     /// The days of the fixings. The last is the expiry.
     pub days: [i32; FIXINGS],
-    /// Read only for the days up to today.
+    /// The fixings so far. Those of days after today are never read.
     pub past: [f64; FIXINGS],
 }
 

@@ -22,7 +22,7 @@ pub struct Heston {
 
 #[derive(Inputs, Clone)]
 pub struct Market {
-    /// First, so that the first Greeks are the model's.
+    /// This field comes first, so that the first Greeks are the model's.
     pub model: Heston,
     pub spot: f64,
     pub rate: f64,

@@ -14,7 +14,7 @@ pub const PILLARS: [f64; 5] = [1.0, 3.0, 5.0, 7.0, 10.0];
 #[differentiable]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Swap {
-    /// Positive if we pay the fixed rate.
+    /// The notional is positive if we pay the fixed rate.
     pub notional: f64,
     pub fixed_rate: f64,
     pub quarters: usize,
@@ -22,7 +22,7 @@ pub struct Swap {
 
 #[derive(Inputs, Clone)]
 pub struct Market {
-    /// At [`PILLARS`], continuously compounded.
+    /// The continuously compounded zero rates at [`PILLARS`].
     pub zero_rates: [f64; 5],
     pub reversion: f64,
     pub vol: f64,

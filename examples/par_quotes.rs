@@ -13,7 +13,7 @@ pub const YEARS: [usize; 6] = [1, 2, 3, 5, 7, 10];
 pub struct Market {
     /// The par rates of annual swaps that end after each of [`YEARS`].
     pub quotes: [f64; 6],
-    /// Of the one-year rate, in absolute terms.
+    /// The normal volatility of the one-year rate.
     pub vol: f64,
 }
 

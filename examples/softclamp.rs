@@ -15,7 +15,7 @@ fn softclamp(x: f64, #[attr(default = 0.05, check = width > 0.0)] width: f64) ->
 struct Note {
     drift: f64,
     vol: f64,
-    /// Applied to each month's return.
+    /// The op that limits each month's return.
     limit: UnaryOp,
 }
 

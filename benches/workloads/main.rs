@@ -1,7 +1,8 @@
 //! The benchmark. It checks each contender's answer, then times it in turn with the rest.
 //!
 //! `cargo bench` runs every section and updates docs/performance.md. `cargo bench -- help` lists the words
-//! that pick a part, as in `cargo bench -- speed asian x86 quick`.
+//! that pick a part, as in `cargo bench -- speed asian x86 quick`. On the terminal, the project's target follows
+//! a figure in brackets, and the misses are listed at the end.
 
 mod contenders;
 mod harness;
@@ -36,6 +37,8 @@ fn main() -> ExitCode {
 }
 
 fn run(words: &[String]) -> Result<()> {
+    // Cargo starts this program in `benches`, but every path, the one in `AAD_BENCH_PYTHON` too, is from the root.
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     let options = Options::parse(words)?;
     let setting = machine::describe();
     println!("{setting}\n");

@@ -19,7 +19,7 @@ pub fn asian_scalar(x: &[f64], z: &[f64], stride: usize) -> f64 {
     (-x[3] * x[4]).exp() * (sum / NA as f64 - x[1]).max(0.0)
 }
 
-/// 32 paths. acc = [payoff, adjoints of S, K, drift, diffusion].
+/// Runs 32 paths, and adds to `acc` the payoff and the adjoints of ln S, K, the drift and the diffusion.
 #[inline(never)]
 unsafe fn asian(c: &[f64; 4], z: &[V<4>], tape: &mut [V<4>], acc: &mut [V<4>; 5]) {
     let (z, tape) = (&z[..NA], &mut tape[..NA]);

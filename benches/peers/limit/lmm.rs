@@ -40,7 +40,7 @@ pub fn lmm_scalar(x: &[f64], z: &[f64], stride: usize) -> f64 {
     100.0 * s.max(0.0)
 }
 
-/// 8U paths. The reverse pass carries the adjoint of ln L and un-sums v, so it tapes only
+/// Runs 8U paths. The reverse pass carries the adjoint of ln L and recovers v by subtraction, so it tapes only
 /// g = L / (1 + delta L).
 #[inline(never)]
 unsafe fn lmm<const U: usize>(

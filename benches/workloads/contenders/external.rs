@@ -20,7 +20,7 @@ pub struct External {
 }
 
 impl External {
-    /// The contender, and its first line.
+    /// Starts the process, and reads the answer on its first line.
     pub fn start(command: &mut Command) -> Result<(Self, Value)> {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let output = BufReader::new(child.stdout.take().expect("its output is piped"));
@@ -29,9 +29,10 @@ impl External {
         Ok((external, first))
     }
 
-    /// The best of its runs after it wakes.
+    /// Gives the best time of the runs that fit in [`WARM_UP`].
     pub fn time(&mut self) -> Result<f64> {
-        let (start, mut best) = (Instant::now(), self.time_once()?);
+        let start = Instant::now();
+        let mut best = self.time_once()?;
         while start.elapsed() < WARM_UP {
             best = best.min(self.time_once()?);
         }

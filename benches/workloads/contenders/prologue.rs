@@ -20,8 +20,8 @@ impl Prologue {
     pub fn new<M: Inputs>(payoff: Payoff<M>, market: &M, target: Target) -> Result<Self> {
         let plan = Plan::new(&simplify(&payoff.record(market)?), market.names().len())?;
         let seeds = vec![Group([1.0; Group::LANES]); plan.epilogue.program.sizes.seeds];
-        let (epilogue, inputs) =
-            (Epilogue::new(&plan.epilogue, target), aad_core::inputs::words(market).words);
+        let epilogue = Epilogue::new(&plan.epilogue, target);
+        let inputs = aad_core::inputs::words(market).words;
         Ok(Self { plan, epilogue, inputs, seeds })
     }
 

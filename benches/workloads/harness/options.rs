@@ -9,7 +9,7 @@ use crate::sections;
 const BACKENDS: [&str; 4] = ["x86", "simd", "cranelift", "interpreter"];
 const INSTRUCTION_SETS: [&str; 3] = ["avx512", "avx2", "portable"];
 
-/// An empty list means all of its kind.
+/// What the words chose. An empty list of sections, workloads, back ends or instruction sets allows them all.
 #[derive(Default)]
 pub struct Options {
     sections: Vec<String>,
@@ -17,7 +17,7 @@ pub struct Options {
     backends: Vec<String>,
     instruction_sets: Vec<String>,
     write: bool,
-    /// Fewer rounds, for tuning.
+    /// Whether to run fewer rounds, which suits tuning.
     pub quick: bool,
     /// Overrides how many paths of supplied draws the cached runs have.
     pub paths: Option<usize>,

@@ -9,7 +9,7 @@ use super::options::Options;
 
 /// A contender repeats its call for at least this long in each round.
 const TURN: Duration = Duration::from_millis(2);
-/// Its first call refills the caches, so it makes a second, unless the first took this long.
+/// A contender's first call refills the caches, so it makes a second, unless the first took this long.
 const LONG_CALL: Duration = Duration::from_millis(30);
 
 /// Makes one call, and gives the seconds that each of its units took.
@@ -33,7 +33,7 @@ impl<'a> Race<'a> {
         Self { contenders: Vec::new(), core: None, least_rounds, least_time: Duration::from_millis(millis) }
     }
 
-    /// For a choice of settings, whose times are not reported.
+    /// Runs only the least number of rounds, which is enough to choose a contender's settings.
     pub fn brief(self) -> Self {
         Self { least_time: Duration::ZERO, ..self }
     }
@@ -58,7 +58,8 @@ impl<'a> Race<'a> {
 
     pub fn run(mut self) -> Result<Times> {
         let mut turns = vec![Vec::new(); self.contenders.len()];
-        let (start, mut rounds) = (Instant::now(), 0);
+        let start = Instant::now();
+        let mut rounds = 0;
         while rounds < self.least_rounds || start.elapsed() < self.least_time {
             for ((name, timer), turns) in self.contenders.iter_mut().zip(&mut turns) {
                 turns.push(best_of_turn(timer).map_err(|error| format!("{name}: {error}"))?);
@@ -93,7 +94,7 @@ fn decile(mut times: Vec<f64>) -> f64 {
 pub struct Times(Vec<(String, f64)>);
 
 impl Times {
-    /// `None` if nobody of that name ran.
+    /// The seconds per unit of this contender, or `None` if it did not run.
     pub fn of(&self, name: &str) -> Option<f64> {
         self.0.iter().find(|(entered, _)| entered == name).map(|(_, seconds)| *seconds)
     }

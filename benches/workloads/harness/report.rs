@@ -1,10 +1,12 @@
-//! A section's output: Markdown that reads as well in a terminal, and the targets that it missed.
+//! A section's output. The page of figures is for users, so only the terminal shows the project's targets.
 
 use std::fmt;
 
 #[derive(Default)]
 pub struct Report {
+    /// The section's part of the page.
     pub markdown: String,
+    /// A line for each figure that missed its goal.
     pub misses: Vec<String>,
     /// The name and the SVG text of each chart.
     pub charts: Vec<(&'static str, String)>,
@@ -17,13 +19,15 @@ impl Report {
     }
 
     pub fn table<C>(&mut self, table: Table<'_, C>) {
-        if table.rows.len() > 1 {
-            self.paragraph(&table.layout());
+        if table.page.len() > 1 {
+            println!("{}\n", layout(&table.terminal));
+            self.markdown += &format!("{}\n\n", layout(&table.page));
             self.misses.extend(table.misses);
         }
     }
 }
 
+/// The project's target for a figure. It is not called `Target`, which is a back end with its instruction set.
 #[derive(Clone, Copy)]
 pub enum Goal {
     AtMost(f64),
@@ -51,31 +55,46 @@ impl fmt::Display for Goal {
 /// A table whose every row is a function of the columns' measurements, `C`.
 pub struct Table<'a, C> {
     columns: &'a [(&'static str, C)],
-    rows: Vec<Vec<String>>,
+    /// The cells as the page of figures has them, with the header first.
+    page: Vec<Vec<String>>,
+    /// The cells as the terminal shows them, with their goals.
+    terminal: Vec<Vec<String>>,
     misses: Vec<String>,
 }
 
 impl<'a, C> Table<'a, C> {
     pub fn new(title: &str, columns: &'a [(&'static str, C)]) -> Self {
-        let header = std::iter::once(title).chain(columns.iter().map(|(name, _)| *name));
-        Self { columns, rows: vec![header.map(str::to_owned).collect()], misses: Vec::new() }
+        let names = std::iter::once(title).chain(columns.iter().map(|(name, _)| *name));
+        let header: Vec<String> = names.map(str::to_owned).collect();
+        Self { columns, page: vec![header.clone()], terminal: vec![header], misses: Vec::new() }
     }
 
-    /// A row with no figure at all is left out.
+    /// Adds a row, unless it has no figure at all.
     pub fn row(&mut self, label: &str, figure: impl Fn(&C) -> Option<f64>) {
         self.row_with_goals(label, figure, |_| None);
     }
 
-    /// The goal, given the column's name, follows each figure in brackets. A figure that misses it is bold.
+    /// Adds a row whose figures may each have a goal, which `goal` gives from the column's name.
     pub fn row_with_goals(
         &mut self,
         label: &str,
         figure: impl Fn(&C) -> Option<f64>,
         goal: impl Fn(&str) -> Option<Goal>,
     ) {
-        if self.columns.iter().all(|(_, column)| figure(column).is_none()) {
-            return;
+        if self.columns.iter().any(|(_, column)| figure(column).is_some()) {
+            let cells = self.columns.iter().map(|(_, column)| figure(column).map_or("-".to_owned(), number));
+            self.page.push(std::iter::once(label.to_owned()).chain(cells).collect());
+            self.terminal_row(label, figure, goal);
         }
+    }
+
+    /// Adds a row that the page leaves out. Each goal follows its figure in brackets, and a miss is bold.
+    pub fn terminal_row(
+        &mut self,
+        label: &str,
+        figure: impl Fn(&C) -> Option<f64>,
+        goal: impl Fn(&str) -> Option<Goal>,
+    ) {
         let mut row = vec![label.to_owned()];
         for (name, column) in self.columns {
             row.push(match (figure(column), goal(name)) {
@@ -90,26 +109,26 @@ impl<'a, C> Table<'a, C> {
                 }
             });
         }
-        self.rows.push(row);
-    }
-
-    fn layout(&self) -> String {
-        let width =
-            |column: usize| self.rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        let widths: Vec<usize> = (0..=self.columns.len()).map(width).collect();
-        let line = |row: &Vec<String>| {
-            let figures = row.iter().zip(&widths).skip(1).map(|(cell, width)| format!(" {cell:>width$} |"));
-            format!("| {:<1$} |{2}", row[0], widths[0], figures.collect::<String>())
-        };
-        let right_aligned: String = widths[1..].iter().map(|width| "-".repeat(width + 1) + ":|").collect();
-        let mut lines: Vec<String> = self.rows.iter().map(line).collect();
-        lines.insert(1, format!("|{}|{right_aligned}", "-".repeat(widths[0] + 2)));
-        lines.join("\n")
+        self.terminal.push(row);
     }
 }
 
+/// Lays out a Markdown table whose columns line up, with the figures on the right.
+fn layout(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows[0].len()).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let figures = row.iter().zip(&widths).skip(1).map(|(cell, width)| format!(" {cell:>width$} |"));
+        format!("| {:<1$} |{2}", row[0], widths[0], figures.collect::<String>())
+    };
+    let right_aligned: String = widths[1..].iter().map(|width| "-".repeat(width + 1) + ":|").collect();
+    let mut lines: Vec<String> = rows.iter().map(line).collect();
+    lines.insert(1, format!("|{}|{right_aligned}", "-".repeat(widths[0] + 2)));
+    lines.join("\n")
+}
+
 /// Three significant digits, at most three decimals, and commas between thousands.
-pub fn number(figure: f64) -> String {
+fn number(figure: f64) -> String {
     if figure < 100.0 {
         let decimals = 1 + usize::from(figure.abs() < 10.0) + usize::from(figure.abs() < 1.0);
         return format!("{figure:.decimals$}");

@@ -112,9 +112,9 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
             race(
                 options,
                 #[inline(always)]
-                |&[x], width, seed| listed(softclamp::adjoint(x, width, seed)),
+                |&[x], width, seed| with_array(softclamp::adjoint(x, width, seed)),
                 #[inline(always)]
-                |&[x], width, seed| alone(softclamp_by_hand(x, width, seed)),
+                |&[x], width, seed| with_array_of_one(softclamp_by_hand(x, width, seed)),
             )?,
         ),
         (
@@ -122,9 +122,9 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
             race(
                 options,
                 #[inline(always)]
-                |&[x], width, seed| listed(bell::adjoint(x, width, seed)),
+                |&[x], width, seed| with_array(bell::adjoint(x, width, seed)),
                 #[inline(always)]
-                |&[x], width, seed| alone(bell_by_hand(x, width, seed)),
+                |&[x], width, seed| with_array_of_one(bell_by_hand(x, width, seed)),
             )?,
         ),
         (
@@ -132,7 +132,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
             race(
                 options,
                 #[inline(always)]
-                |&[spot, rate, vol, z], dt, seed| listed(gbm_step::adjoint(spot, rate, vol, z, dt, seed)),
+                |&[spot, rate, vol, z], dt, seed| with_array(gbm_step::adjoint(spot, rate, vol, z, dt, seed)),
                 gbm_step_by_hand,
             )?,
         ),
@@ -141,7 +141,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
             race(
                 options,
                 #[inline(always)]
-                |&[a, b, rho, m, sigma, k], _, seed| listed(svi::adjoint(a, b, rho, m, sigma, k, seed)),
+                |&[a, b, rho, m, sigma, k], _, seed| with_array(svi::adjoint(a, b, rho, m, sigma, k, seed)),
                 #[inline(always)]
                 |point, _, seed| svi_by_hand(point, seed),
             )?,
@@ -178,11 +178,11 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn listed<const N: usize>((y, adjoints): (f64, impl Into<[f64; N]>)) -> (f64, [f64; N]) {
+fn with_array<const N: usize>((y, adjoints): (f64, impl Into<[f64; N]>)) -> (f64, [f64; N]) {
     (y, adjoints.into())
 }
 
-fn alone((y, adjoint): (f64, f64)) -> (f64, [f64; 1]) {
+fn with_array_of_one((y, adjoint): (f64, f64)) -> (f64, [f64; 1]) {
     (y, [adjoint])
 }
 

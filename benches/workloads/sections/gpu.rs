@@ -3,7 +3,7 @@
 use aad::{Backend, Precision, Run};
 use aad_backends::Target;
 
-use super::{SINGLE_TOLERANCE, auto, checked, checked_to, columns};
+use super::{F32_TOLERANCE, auto, checked, checked_to, columns};
 use crate::harness::Result;
 use crate::harness::options::Options;
 use crate::harness::race::Race;
@@ -26,7 +26,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
     let columns = columns(options.workloads(), |workload| {
         let pricers = [
             (checked(workload, cuda)?, GPU_PATHS),
-            (checked_to(workload, cuda.with_precision(Precision::F32), SINGLE_TOLERANCE)?, GPU_PATHS),
+            (checked_to(workload, cuda.with_precision(Precision::F32), F32_TOLERANCE)?, GPU_PATHS),
             (checked(workload, auto()?)?, CPU_PATHS),
         ];
         let mut race = Race::on_all_cores(options);

@@ -90,8 +90,9 @@ fn hessian_row<M: Inputs + Clone>(
 }
 
 fn moved<M: Inputs + Clone>(market: &M, input: usize, shift: f64) -> Result<M> {
-    let (mut inputs, mut moved) = (market.to_vec(), market.clone());
+    let mut inputs = market.to_vec();
     inputs[input] += shift;
+    let mut moved = market.clone();
     moved.set_from(&inputs)?;
     Ok(moved)
 }
@@ -105,14 +106,16 @@ fn race<M: Inputs + Clone>(
 ) -> Result<Times> {
     let builder = option(Pricer::builder(payoff));
     let (without, with) = (Pricer::new(payoff, market)?, builder.clone().build(market)?);
-    let (plain, risk) = (without.run(market, settings())?.value, with.run(market, settings())?);
+    let plain = without.run(market, settings())?.value;
+    let risk = with.run(market, settings())?;
     check_within("the value", risk.value.mean, plain.mean, 5.0 * plain.std_error)?;
     check(&risk)?;
     let mut race = Race::on_one_core(options)?;
     race.enter("without", PATHS, || Ok(without.run(market, settings())?));
     race.enter("with", PATHS, || Ok(with.run(market, settings())?));
-    // A pricer of its own, so that the other keeps the widths that it chose for its market.
-    let (moving, mut shift) = (builder.build(market)?, 0.0);
+    // The moving market has a pricer of its own, so that `with` keeps the widths that it chose.
+    let moving = builder.build(market)?;
+    let mut shift = 0.0;
     race.enter("moving", PATHS, move || {
         shift += 1e-9;
         Ok(moving.run(&moved(market, 0, shift)?, settings())?)

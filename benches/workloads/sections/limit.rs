@@ -8,10 +8,10 @@ use aad_backends::isa::Isa;
 
 use super::{auto, checked, columns, label};
 use crate::contenders::external::External;
+use crate::harness::Result;
 use crate::harness::options::Options;
 use crate::harness::race::Race;
 use crate::harness::report::{Goal, Report, Table};
-use crate::harness::{Result, page};
 
 const BY_HAND: &str = "By hand";
 
@@ -27,12 +27,14 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
         report.paragraph("Not timed: the hand-written kernels need AVX-512.");
         return Ok(());
     }
-    let (program, ours) = (compile_kernels()?, label(auto()?));
+    let program = compile_kernels()?;
+    let ours = label(auto()?);
     let mut workloads = options.workloads();
     workloads.retain(|workload| kernel(workload.name()).is_some());
     let columns = columns(workloads, |workload| {
         let (paths, _) = kernel(workload.name()).expect("only these were kept");
-        let (pricer, run) = (checked(workload, auto()?)?, Run::paths(paths as u64).threads(1));
+        let pricer = checked(workload, auto()?)?;
+        let run = Run::paths(paths as u64).threads(1);
         let mut race = Race::on_one_core(options)?;
         // The program checks its own value and gradient, and ends if they are wrong.
         let (mut by_hand, _) =
@@ -56,7 +58,7 @@ fn compile_kernels() -> Result<PathBuf> {
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("limit");
     let mut rustc = Command::new("rustc");
     rustc.args(["--edition=2024", "-Copt-level=3", "-Ctarget-cpu=native", "-o"]).arg(&program);
-    let status = rustc.arg(page::in_repository("benches/peers/limit/main.rs")).status();
+    let status = rustc.arg("benches/peers/limit/main.rs").status();
     match status.map_err(|error| format!("rustc could not start: {error}"))?.success() {
         true => Ok(program),
         false => Err("the hand-written kernels did not compile".into()),

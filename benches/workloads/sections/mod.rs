@@ -46,7 +46,7 @@ pub const ALL: &[Section] = &[
 
 const PLAIN: &str = "Plain loop";
 /// Rounding in `f32` moves a few paths across a kink, and Heston's slope is huge near a variance of 0.
-const SINGLE_TOLERANCE: f64 = 0.05;
+const F32_TOLERANCE: f64 = 0.05;
 
 /// A column of measurements for each workload.
 fn columns<C>(
@@ -92,7 +92,8 @@ fn checked(workload: &dyn Workload, target: Target) -> Result<Box<dyn Compiled>>
 }
 
 fn checked_to(workload: &dyn Workload, target: Target, tolerance: f64) -> Result<Box<dyn Compiled>> {
-    let (pricer, names) = (workload.compile(target)?, workload.input_names());
+    let pricer = workload.compile(target)?;
+    let names = workload.input_names();
     let answer = pricer.answer(&supplied(workload, REFERENCE_PATHS)?.1)?;
     answer.check(&label(target), &Answer::reference(workload.name(), &names)?, &names, tolerance)?;
     Ok(pricer)

@@ -12,7 +12,7 @@ use crate::harness::answer::{Answer, ROUNDING, check_number};
 use crate::harness::options::Options;
 use crate::harness::race::{Race, Times};
 use crate::harness::report::{Goal, Report, Table};
-use crate::harness::{Result, chart, page};
+use crate::harness::{Result, chart};
 
 const PATHS: usize = 4096;
 /// Names the Python that has the peers installed.
@@ -84,11 +84,12 @@ fn measure(
     python_peers: &[&(&str, &str)],
     options: &Options,
 ) -> Result<Column> {
-    let (names, auto) = (workload.input_names(), auto()?);
+    let names = workload.input_names();
+    let auto = auto()?;
     let (normals, run) = &supplied(workload, PATHS)?;
     // The reference has fewer paths. A pricer that matches it gives the answer for these.
-    let judge = checked(workload, auto)?;
-    let expected = judge.answer(run)?;
+    let verified = checked(workload, auto)?;
+    let expected = verified.answer(run)?;
     let mut race = Race::on_one_core(options)?;
 
     check_number("the plain loop's value", workload.plain(normals), expected.value, ROUNDING)?;
@@ -107,12 +108,13 @@ fn measure(
     // Bumping localvol on every path would take 20 seconds a round, at the same cost per path.
     let few = (PATHS / (names.len() + 1)).max(32);
     let (few_normals, few_run) = supplied(workload, few)?;
-    workload.bumped(&few_normals).check(BUMPING, &judge.answer(&few_run)?, &names, BUMPING_TOLERANCE)?;
+    workload.bumped(&few_normals).check(BUMPING, &verified.answer(&few_run)?, &names, BUMPING_TOLERANCE)?;
     race.enter(BUMPING, few, move || Ok(workload.bumped(&few_normals)));
 
-    let (mut jax_compile_seconds, mut versions) = (None, Vec::new());
+    let mut jax_compile_seconds = None;
+    let mut versions = Vec::new();
     for (name, module) in python_peers {
-        let script = page::in_repository(&format!("benches/peers/{module}_peer.py"));
+        let script = format!("benches/peers/{module}_peer.py");
         let (mut peer, json) =
             External::start(python().arg(script).args([workload.name(), &PATHS.to_string()]))
                 .map_err(|error| format!("{name}: {error}; docs/performance.md says what it needs"))?;

@@ -21,12 +21,17 @@ pub fn sobol(options: &Options, report: &mut Report) -> Result<()> {
     let columns = columns(options.workloads(), |workload| {
         let pricer = checked(workload, auto()?)?;
         let (random, sobol) = (settings(), settings().sobol());
-        let (rough, fine) = (pricer.run(&random)?, pricer.run(&sobol)?);
-        check_within("the value", fine.mean, rough.mean, 5.0 * rough.std_error.hypot(fine.std_error))?;
+        let (by_random, by_sobol) = (pricer.run(&random)?, pricer.run(&sobol)?);
+        check_within(
+            "the value",
+            by_sobol.mean,
+            by_random.mean,
+            5.0 * by_random.std_error.hypot(by_sobol.std_error),
+        )?;
         let mut race = Race::on_one_core(options)?;
         race.enter("random", PATHS, || pricer.run(&random));
         race.enter("sobol", PATHS, || pricer.run(&sobol));
-        Ok((race.run()?, fine.std_error / rough.std_error))
+        Ok((race.run()?, by_sobol.std_error / by_random.std_error))
     })?;
     let mut table = Table::new("Sobol ÷ pseudo-random", &columns);
     let goal = |_: &str| Some(Goal::AtMost(1.5));
@@ -51,7 +56,8 @@ pub fn weighted(options: &Options, report: &mut Report) -> Result<()> {
 }
 
 fn race_strip(options: &Options, dates: usize) -> Result<Times> {
-    let (market, weights) = (Market { dates, ..MARKET }, [1.0; STRIP]);
+    let market = Market { dates, ..MARKET };
+    let weights = [1.0; STRIP];
     let (each, total) = (Pricer::new(strip::PAYOFF, &market)?, Pricer::new(strip_total::PAYOFF, &market)?);
     let expected = Answer::of(&total.run(&market, settings())?);
     let (_, risk) = each.run_weighted(&market, &weights, settings())?;

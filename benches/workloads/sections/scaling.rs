@@ -13,7 +13,7 @@ use crate::harness::{Result, machine};
 
 const KIB: f64 = 1024.0;
 
-fn alone(paths: usize) -> Run {
+fn on_one_thread(paths: usize) -> Run {
     Run::paths(paths as u64).threads(1)
 }
 
@@ -25,7 +25,7 @@ pub fn threads(options: &Options, report: &mut Report) -> Result<()> {
     }
     let columns = columns(options.workloads(), |workload| {
         let pricer = checked(workload, auto()?)?;
-        let [one, two] = [1, 2].map(|threads| alone(PATHS).threads(threads));
+        let [one, two] = [1, 2].map(|threads| on_one_thread(PATHS).threads(threads));
         pricer.answer(&two)?.check("two threads", &pricer.answer(&one)?, &workload.input_names(), 0.0)?;
         let mut race = Race::on_all_cores(options);
         race.enter("one", PATHS, || pricer.run(&one));
@@ -53,11 +53,13 @@ pub fn steps(options: &Options, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// The times, and each length's peak memory over a build and a run.
+/// Times the usual steps and ten times as many, and gives the peak memory of each over a build and a run.
 fn measure_steps(workload: &dyn Workload, options: &Options) -> Result<(Times, Vec<f64>)> {
     const PATHS: usize = 4096;
-    let (target, run) = (auto()?, &alone(PATHS));
-    let (mut race, mut peaks) = (Race::on_one_core(options)?, Vec::new());
+    let target = auto()?;
+    let run = &on_one_thread(PATHS);
+    let mut race = Race::on_one_core(options)?;
+    let mut peaks = Vec::new();
     for factor in [1, 10] {
         let scaled = workload.with_steps_times(factor).expect("only these were kept");
         let pricer = scaled.compile(target)?;
@@ -76,7 +78,7 @@ pub fn memory(options: &Options, report: &mut Report) -> Result<()> {
         // Each run has a new pricer, since a pricer keeps its buffers from one run to the next.
         let peak = |paths| {
             let pricer = workload.compile(auto()?)?;
-            peak_of(|| pricer.run(&alone(paths)))
+            peak_of(|| pricer.run(&on_one_thread(paths)))
         };
         Ok([peak_of(|| workload.compile(auto()?))?, peak(10_000)?, peak(100_000)?, peak(1_000_000)?])
     })?;
@@ -95,7 +97,8 @@ pub fn small_runs(options: &Options, report: &mut Report) -> Result<()> {
     const LONG: usize = 8192;
     let columns = columns(options.workloads(), |workload| {
         let pricer = checked(workload, auto()?)?;
-        let (short, long, prologue) = (alone(SHORT), alone(LONG), workload.prologue(auto()?)?);
+        let [short, long] = [SHORT, LONG].map(on_one_thread);
+        let prologue = workload.prologue(auto()?)?;
         let mut race = Race::on_one_core(options)?;
         race.enter("short", 1, || pricer.run(&short));
         race.enter("prologue", 1, || prologue.run());
@@ -110,7 +113,7 @@ pub fn small_runs(options: &Options, report: &mut Report) -> Result<()> {
     let excess = |times: &Times| {
         Some(micros(times, "short")? - 2.0 * micros(times, "share")? - micros(times, "prologue")?)
     };
-    table.row_with_goals("The run, less that work and twice the share", excess, |_| Some(Goal::AtMost(10.0)));
+    table.terminal_row("The run, less that work and twice the share", excess, |_| Some(Goal::AtMost(10.0)));
     report.table(table);
     Ok(())
 }

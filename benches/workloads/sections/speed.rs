@@ -6,7 +6,7 @@ use aad::{Backend, Precision};
 use aad_backends::Target;
 use aad_backends::isa::Isa;
 
-use super::{PLAIN, SINGLE_TOLERANCE, checked, checked_to, columns, label, label_of, supplied};
+use super::{F32_TOLERANCE, PLAIN, checked, checked_to, columns, label, label_of, supplied};
 use crate::contenders::workload::{Compiled, Workload};
 use crate::harness::Result;
 use crate::harness::answer::{ROUNDING, check_number};
@@ -102,13 +102,13 @@ pub fn precision(options: &Options, report: &mut Report) -> Result<()> {
             let applies = target.backend() == Backend::X86 && ["asian", "heston", "lmm"].contains(&workload);
             applies.then_some(Goal::AtLeast(1.6))
         };
-        table.row_with_goals(&label(target), |times| times.ratio(&label(target), &single(target)), goal);
+        table.row_with_goals(&label(target), |times| times.ratio(&label(target), &f32_label(target)), goal);
     }
     report.table(table);
     Ok(())
 }
 
-fn single(target: Target) -> String {
+fn f32_label(target: Target) -> String {
     format!("{}, f32", label(target))
 }
 
@@ -117,10 +117,10 @@ fn race_precisions(workload: &dyn Workload, targets: &[Target], options: &Option
     let run = &supplied(workload, paths)?.1;
     let mut race = Race::on_one_core(options)?;
     for &target in targets {
-        let wide = checked(workload, target)?;
-        let narrow = checked_to(workload, target.with_precision(Precision::F32), SINGLE_TOLERANCE)?;
-        race.enter(&label(target), paths, move || wide.run(run));
-        race.enter(&single(target), paths, move || narrow.run(run));
+        let in_f64 = checked(workload, target)?;
+        let in_f32 = checked_to(workload, target.with_precision(Precision::F32), F32_TOLERANCE)?;
+        race.enter(&label(target), paths, move || in_f64.run(run));
+        race.enter(&f32_label(target), paths, move || in_f32.run(run));
     }
     race.run()
 }
