@@ -42,6 +42,8 @@ class Crate:
     def __init__(self, source: Path) -> None:
         names = {file: file.relative_to(source).with_suffix("").parts for file in source.rglob("*.rs")}
         self.files = {name[:-1] if name[-1] in ("mod", "lib") else name: file for file, name in names.items()}
+        # A module that is declared inline has a folder but no file.
+        self.folders = {name[:length] for name in names.values() for length in range(len(name))}
         self.aliases: dict[Name, Name] = {}
         self.mentions: list[tuple[Name, Name]] = []
         for module, file in self.files.items():
@@ -65,7 +67,7 @@ class Crate:
     def home(self, path: Name, followed: frozenset[Name] = frozenset()) -> Name:
         """The module that defines what a path names. A macro and a type may share a name, so aliases can loop."""
         for length in range(1, len(path) + 1):
-            if (item := path[:length]) not in self.files:
+            if (item := path[:length]) not in self.files and item not in self.folders:
                 if item in followed or item not in self.aliases:
                     return item[:-1]
                 return self.home(self.aliases[item] + path[length:], followed | {item})
@@ -80,7 +82,7 @@ class Crate:
                 if own != other:
                     imports[module[:depth]].add(home[:depth])
                     break
-        for folder in sorted(module for module, file in self.files.items() if file.name == "mod.rs"):
+        for folder in sorted(self.folders):
             routes, seen = [[folder]], {folder}
             for route in routes:
                 if folder in imports[route[-1]]:

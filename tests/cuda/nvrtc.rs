@@ -14,7 +14,9 @@ const SLOWEST: Duration = Duration::from_secs(5);
 
 fn has_nvrtc() -> bool {
     static HAS: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    *HAS.get_or_init(|| nvrtc::supported().inspect_err(|why| skip("compiling with NVRTC", why)).is_ok())
+    *HAS.get_or_init(|| {
+        nvrtc::supported().inspect_err(|why| skip("compiling with NVRTC", &why.to_string())).is_ok()
+    })
 }
 
 fn source(text: String) -> CudaSource {

@@ -1,6 +1,6 @@
 //! Runs graphs on a target, and makes test values.
 
-use aad_backends::engine::{Engine, Failure, Job, Outcome, Source};
+use aad_backends::engine::{Engine, Failure, Job, Outcome, Simulation, Source};
 use aad_backends::random::Draws;
 use aad_backends::{Backend, Block, Group, Sweep, Target};
 use aad_core::autodiff::tangent;
@@ -63,8 +63,9 @@ pub fn run(
     graph.verify().unwrap();
     let draws = Draws::new(&paths.concat(), paths[0].len()).unwrap();
     let (source, paths) = (Source::Supplied(&draws), paths.len() as u64);
-    let job = Job { inputs: &words(inputs), source, paths, threads: Some(1), greeks: true };
-    Engine::new(graph, inputs.len(), target).map_err(Failure::Other)?.run(job)
+    let inputs = &words(inputs);
+    let job = Job { inputs, source, paths, threads: Some(1), greeks: true, weights: None, keep_paths: false };
+    Simulation::new(&Engine::new(graph, inputs.len(), target)?, job)?.run()
 }
 
 /// The mean of an output, and then its mean derivative in each input.

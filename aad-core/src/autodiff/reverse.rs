@@ -148,7 +148,7 @@ impl<'a> Reverse<'a> {
                 self.add(target, term);
             }
             if self.is_gradient_only
-                && let Some(flat) = rules::infinite_slopes(&mut self.rewrite.new, prim, &args, operand)
+                && let Some(flat) = rules::where_slope_is_dropped(&mut self.rewrite.new, prim, &args, operand)
             {
                 self.report_flattened(id, flat, seed);
             }

@@ -181,7 +181,12 @@ pub fn has_slope(prim: Prim) -> bool {
 }
 
 /// The mask of the points at which the slope in `args[operand]` is infinite or undefined, and taken as 0.
-pub fn flattened<A: Algebra>(ir: &mut A, prim: Prim, args: &[A::Value], operand: usize) -> Option<A::Value> {
+pub fn where_slope_is_dropped<A: Algebra>(
+    ir: &mut A,
+    prim: Prim,
+    args: &[A::Value],
+    operand: usize,
+) -> Option<A::Value> {
     let a = args[0];
     match prim {
         Prim::Sqrt | Prim::Cbrt => Some(ir.with_real(Prim::Eq, a, 0.0)),
