@@ -16,7 +16,8 @@ mod manual;
 pub mod math;
 /// Custom ops at run time: their signatures, calls by name, batch rules, sweeps and forward mode.
 ///
-/// [`custom_op`] declares an op, and the [`registry`] finds it by name. `docs/custom-ops.md` has a recipe for each kind.
+/// [`custom_op`] declares an op, and the [`registry`] finds it by name.
+/// `docs/custom-ops.md` has a recipe for each kind.
 // The module is declared here so that it can export the pricer's forward mode, which nothing in `src/ops` may import.
 pub mod ops {
     #[doc(hidden)]

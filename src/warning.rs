@@ -70,7 +70,8 @@ impl fmt::Display for Warning {
     }
 }
 
-/// Inputs as a message names them. Many are shortened to the market's fields, so that a long vector does not crowd out a barrier.
+/// Inputs as a message names them. A long list is shortened to the market's fields, so that the many entries of a
+/// vector do not hide an input such as a barrier.
 pub(crate) fn listed(inputs: &[String]) -> String {
     let name = |input: &String| match input.find(['[', '.']) {
         Some(end) if inputs.len() > MOST_NAMES => format!("`{}`", &input[..end]),

@@ -9,7 +9,7 @@ use std::fmt::{self, Write};
 pub struct Digest(pub u64);
 
 impl Digest {
-    /// With these words after what it has.
+    /// The hash of what has been hashed so far, followed by these words.
     #[must_use]
     pub fn words(self, words: impl IntoIterator<Item = u64>) -> Self {
         let step = |state: u64, word: u64| {
@@ -20,7 +20,7 @@ impl Digest {
         Self(words.into_iter().fold(self.0, step))
     }
 
-    /// With this text after what it has.
+    /// The hash of what has been hashed so far, followed by this text.
     #[must_use]
     pub fn text(mut self, text: impl fmt::Display) -> Self {
         write!(self, "{text}").expect("a digest takes any text");

@@ -58,7 +58,7 @@ impl Backend {
 
     /// The back ends that run on the CPU with this instruction set, slowest first. Asking loads no GPU driver.
     fn on_cpu(isa: Isa) -> impl DoubleEndedIterator<Item = Self> {
-        // Cranelift's vectors have 128 bits whatever the CPU, so the interpreter overtakes it on wider ones.
+        // Cranelift's vectors have 128 bits whatever the CPU, so `Simd` overtakes it on wider ones.
         let ranked = match isa {
             Isa::Portable | Isa::Avx2 => [Self::Interpreter, Self::Simd, Self::Cranelift, Self::X86],
             Isa::Avx512 => [Self::Interpreter, Self::Cranelift, Self::Simd, Self::X86],
@@ -151,7 +151,7 @@ impl Target {
         let on = |isa| Backend::running(isa).map(move |backend| Self::on(backend, isa));
         let differs = |target: &Self| match target.backend {
             Backend::Interpreter | Backend::Cuda => target.isa == Isa::best(),
-            // Its vectors never widen: AVX2 gives it FMA, and AVX-512 next to nothing more.
+            // Cranelift's vectors never widen: AVX2 gives it FMA, and AVX-512 next to nothing more.
             Backend::Cranelift => target.isa == Isa::best() || target.isa == Isa::Portable,
             _ => true,
         };

@@ -16,6 +16,7 @@ pub(crate) use self::bumps::greeks;
 pub(crate) use self::rounding::Rounding;
 use self::rounding::epsilon;
 use crate::compiled::CompiledPayoff;
+use crate::run::{Derivatives, Query};
 use crate::{Draws, Error, ErrorKind, Precision, Rng, Run};
 
 /// The plain function at one market.
@@ -76,7 +77,12 @@ pub(crate) fn values(
     plain: &Plain<'_>,
 ) -> Result<Vec<Sample>, Error> {
     let run = Run::paths(if payoff.slots() == 0 { 1 } else { PATHS });
-    let together = [payoff.run(inputs, &run)?, payoff.run(inputs, &run.clone().value_only())?];
+    let pathwise = |run: &Run| -> Result<Vec<Outcome>, Error> {
+        let query =
+            Query::new(payoff, payoff.pathwise_point(inputs.to_vec()), run, Derivatives::OfEachOutput)?;
+        Ok(query.first_order().run()?.answers.into_iter().map(|answer| answer.outcome).collect())
+    };
+    let together = [pathwise(&run)?, pathwise(&run.clone().value_only())?];
     let precision = payoff.engine.target().precision();
     let mut samples = Vec::new();
     let mut alone = Vec::new();
@@ -84,7 +90,7 @@ pub(crate) fn values(
         let slots = payoff.slots_of(Source::Seed(0), path);
         let one_path =
             if slots.is_empty() { Run::paths(1) } else { Run::draws(&Draws::new(&slots, slots.len())?) };
-        let compiled = payoff.run(inputs, &one_path).map_err(|error| error.on_path(path))?;
+        let compiled = pathwise(&one_path).map_err(|error| error.on_path(path))?;
         let got: Vec<f64> = compiled.iter().map(|outcome| outcome.value.mean).collect();
 
         let (evaluation, mut draws) = payoff.replay(inputs, &slots);
@@ -158,11 +164,8 @@ fn difference(payoff: &CompiledPayoff, got: &[f64], want: &[f64], rounding: &Rou
         got == want || (got.is_nan() && want.is_nan()) || (got - want).abs() <= tolerance
     };
     let output = (0..got.len()).find(|&output| !agrees(output))?;
-    Some(Mismatch::Value {
-        what: payoff.subject().result(output, None),
-        got: got[output],
-        want: want[output],
-    })
+    let what = payoff.subject().result(output, None);
+    Some(Mismatch::Value { what, got: got[output], want: want[output] })
 }
 
 /// A way in which the compiled payoff differs from the plain function. `what` names the thing that differs.

@@ -26,7 +26,7 @@ const TRIED_PATHS: u64 = 10;
 /// Ties are rare, and these runs are compiled, so they may take many more nodes times paths than a replay.
 const BUDGET: usize = 100_000_000;
 
-/// The results of one run that are not continuous at the market.
+/// The parts of one answer that are not continuous at the market.
 #[derive(Clone, Default)]
 struct Changes {
     /// The inputs whose Greeks, or whose entries in a row of second derivatives, change abruptly.
@@ -36,7 +36,7 @@ struct Changes {
 }
 
 impl Search<'_> {
-    /// Each warning, with the number of its result. `source` has the draws of this many of the run's paths.
+    /// Each warning, with the number of its answer. `source` has the draws of this many of the run's paths.
     pub(super) fn boundaries(&self, source: Source<'_>, paths: u64) -> Vec<(usize, Warning)> {
         let graph = &*self.of.graph;
         let mut by_line = BTreeMap::<Site, Vec<ValueId>>::new();
@@ -47,7 +47,7 @@ impl Search<'_> {
         for id in ties(graph, markets.each_ref().map(Vec::as_slice), &draws) {
             by_line.entry(graph.site(id)).or_default().push(id);
         }
-        let run = self.of.some_paths(BUDGET / self.of.results(), u64::MAX);
+        let run = self.of.some_paths(BUDGET / self.of.answer_count(), u64::MAX);
         let Some(Ok(base)) = (!by_line.is_empty()).then(|| self.rerun(self.moved(0.0), &run)) else {
             return Vec::new();
         };
@@ -56,16 +56,16 @@ impl Search<'_> {
         let mut warnings = Vec::new();
         for (site, nodes) in by_line {
             let behind = inputs_upstream(graph, &nodes);
-            for (result, Changes { inputs, is_total }) in changes.iter().enumerate() {
+            for (answer, Changes { inputs, is_total }) in changes.iter().enumerate() {
                 let is_changed =
                     |input: &&usize| **input < names.len() && (*is_total || inputs.contains(input));
                 let changed: Vec<String> =
                     behind.iter().filter(is_changed).map(|&input| names[input].clone()).collect();
                 // The run itself has reported an infinite slope that it took as 0. Forward mode does not.
                 let is_reported =
-                    self.of.has_reverse_sweep && base[result].outcome.infinite_slopes.contains(&site);
+                    self.of.has_reverse_sweep && base[answer].outcome.infinite_slopes.contains(&site);
                 if !changed.is_empty() && !is_reported {
-                    warnings.push((result, warning(site, changed)));
+                    warnings.push((answer, warning(site, changed)));
                 }
             }
         }
@@ -75,30 +75,29 @@ impl Search<'_> {
     /// The run's inputs, with each that has a Greek moved by about this share of its size.
     fn moved(&self, step: f64) -> Vec<Word> {
         let mut inputs = self.of.point.market.clone();
-        for (index, word) in
-            inputs.iter_mut().enumerate().take(self.of.spec.names.len()).filter(|_| step != 0.0)
-        {
+        let count = if step == 0.0 { 0 } else { self.of.spec.names.len() };
+        for (index, word) in inputs[..count].iter_mut().enumerate() {
             let value = f64::from_word(*word);
             *word = (value + step * uneven_step(index, value)).to_word();
         }
         inputs
     }
 
-    /// For each result, what changes abruptly on the way to a market on either side.
+    /// For each answer, what changes abruptly on the way to a market on either side.
     fn changes(&self, base: &[Answer], run: &Run) -> Vec<Changes> {
-        let mut changes = vec![Changes::default(); self.of.results()];
+        let mut changes = vec![Changes::default(); self.of.answer_count()];
         // A side that fails, as a volatility below 0 may, is no market that the Greeks are about.
         let side = |sign: f64| {
             let near = self.rerun(self.moved(sign * NEAR), run).ok()?;
             Some((near, self.rerun(self.moved(sign * FAR), run).ok()?))
         };
         let sides: Vec<(Vec<Answer>, Vec<Answer>)> = [1.0, -1.0].into_iter().filter_map(side).collect();
-        for (result, changes) in changes.iter_mut().enumerate() {
+        for (answer, changes) in changes.iter_mut().enumerate() {
             changes.is_total = sides.is_empty();
             for (near, far) in &sides {
-                let paths = base[result].outcome.paths;
+                let paths = base[answer].outcome.paths;
                 let gradients =
-                    base[result].gradients().zip(near[result].gradients()).zip(far[result].gradients());
+                    base[answer].gradients().zip(near[answer].gradients()).zip(far[answer].gradients());
                 for (order, ((base, near), far)) in gradients.enumerate() {
                     let mut abrupt = self.abrupt([base, near, far], paths);
                     // The value of a row of second derivatives is a Greek, which has been looked at already.
@@ -111,12 +110,8 @@ impl Search<'_> {
     }
 
     /// For the value and then each Greek, whether it changes by more than rounding and curvature explain, and by
-    /// enough to matter.
-    fn abrupt(
-        &self,
-        at_each_market: [(Estimate, &[Estimate]); 3],
-        paths: u64,
-    ) -> impl Iterator<Item = bool> + use<> {
+    /// enough to matter. The runs are at the market, near it and further off.
+    fn abrupt(&self, runs: [(Estimate, &[Estimate]); 3], paths: u64) -> impl Iterator<Item = bool> + use<> {
         // Times a step of its input, a Greek is in the units of the value.
         let scaled = |(value, gradient): (Estimate, &[Estimate])| -> Vec<Estimate> {
             let market = self.of.point.market.iter().enumerate();
@@ -125,7 +120,7 @@ impl Search<'_> {
             let greeks = greeks.map(|(greek, step)| Estimate::new(greek.mean * step, greek.std_error * step));
             std::iter::once(value).chain(greeks).collect()
         };
-        let [base, near, far] = at_each_market.map(scaled);
+        let [base, near, far] = runs.map(scaled);
         let largest = base.iter().fold(0.0, |largest, entry| entry.mean.abs().max(largest));
         let rounding = largest * if self.of.target.precision() == Precision::F32 { 1e-4 } else { 1e-13 };
         let sampled = (paths as f64 / self.of.paths as f64).sqrt();

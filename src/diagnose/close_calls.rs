@@ -43,29 +43,22 @@ impl Search<'_> {
         // With weights there is one reverse sweep in all, and no need to compile a program for the value alone.
         let (run, zeros) = (run.clone().keep_paths(), vec![0.0; graph.signature().outputs as usize]);
         let query =
-            Query::new(self.compiled().ok()?, point.clone(), &run, Derivatives::OfWeightedSum(&zeros))
-                .ok()?;
-        query
-            .first_order()
-            .run()
-            .ok()?
-            .weighted_outputs
-            .into_iter()
-            .map(|output| output.path_values)
-            .collect()
+            Query::new(self.compiled().ok()?, point.clone(), &run, Derivatives::OfWeightedSum(&zeros));
+        let outputs = query.ok()?.first_order().run().ok()?.weighted_outputs;
+        outputs.into_iter().map(|output| output.path_values).collect()
     }
 }
 
 impl Diagnosis {
-    /// A warning for each line at which rounding changes this result. The values are by output and then by path.
+    /// A warning for each line at which rounding changes this answer. The values are by output and then by path.
     pub(super) fn close_calls(
         &self,
-        result: usize,
+        answer: usize,
         plain: &[Vec<f64>],
         compiled: &[Vec<f64>],
         source: Source<'_>,
     ) -> Vec<Warning> {
-        let terms = self.terms(result);
+        let terms = self.terms(answer);
         let weighted = |values: &[Vec<f64>]| -> Vec<f64> {
             (0..values[0].len()).map(|path| total(&terms, |output| values[output][path])).collect()
         };
@@ -124,8 +117,8 @@ impl Diagnosis {
         !(shift.mean.abs() <= doubt || shift.mean.abs() <= std_error / 4.0)
     }
 
-    /// Why the back end gave this value on a path, unless there is no cause for a warning. A tie in `f64` is no accident,
-    /// and always is one. In `f32` a few paths are near a level by chance, and count only if the mean `is_shifted`.
+    /// Why the back end gave this value on a path, if that deserves a warning. A tie in `f64` is no accident, and
+    /// always does. In `f32` a few paths are near a level by chance, and count only if the mean `is_shifted`.
     fn blame(
         &self,
         terms: &[(usize, f64)],

@@ -25,8 +25,9 @@ use crate::jumps::{Analysis, Jump, Point, Widths};
 use crate::run::{Answer, Derivatives, OnJump, Query, Results, Run, least_sample, terms};
 use crate::warning::{Warning, WarningKind};
 
-/// A sample has more than its least paths, up to [`MOST_PATHS`], while their number times the graph's nodes is below this.
+/// A sample grows beyond [`least_sample`] while its paths times the graph's nodes are below this.
 const REPLAY_BUDGET: usize = 4_000_000;
+/// A sample grows no further than this, however small the graph is.
 const MOST_PATHS: u64 = 1 << 16;
 
 /// What the results of one run share.
@@ -42,7 +43,7 @@ pub(crate) struct Diagnosis {
     /// How many paths were run.
     paths: u64,
     weights: Option<Vec<f64>>,
-    /// Whether the run's derivatives, if it has any, are in reverse mode and not in forward mode.
+    /// Whether the run has Greeks from a reverse sweep. A run in forward mode or for the value alone has none.
     has_reverse_sweep: bool,
     /// For each answer, the warnings that come from running a sample of the paths again.
     from_sample: OnceLock<Vec<Vec<Warning>>>,
@@ -51,7 +52,7 @@ pub(crate) struct Diagnosis {
     on_jumps: OnceLock<Vec<OnJump>>,
 }
 
-/// One search, which has the compiled payoff at hand once it has needed it.
+/// One search for warnings. It fetches or rebuilds the compiled payoff on first use, and keeps it until it ends.
 struct Search<'a> {
     of: &'a Diagnosis,
     compiled: OnceCell<Result<Arc<CompiledPayoff>, Error>>,
@@ -98,14 +99,8 @@ impl Diagnosis {
             Warning::new(WarningKind::InfiniteSlope, Some(site), message)
         });
         let from_sample = self.from_sample.get_or_init(|| self.search().warnings())[number].iter().cloned();
-        let unsampled = self.unsampled_jumps(number, answer);
-        stopped
-            .into_iter()
-            .chain(from_sample)
-            .chain(constant)
-            .chain(infinite_slopes)
-            .chain(unsampled)
-            .collect()
+        let of_run = stopped.into_iter().chain(from_sample).chain(constant).chain(infinite_slopes);
+        of_run.chain(self.unsampled_jumps(number, answer)).collect()
     }
 
     /// The jumps of the answer with this number.
@@ -137,13 +132,13 @@ impl Diagnosis {
         Search { of: self, compiled: OnceCell::new() }
     }
 
-    fn results(&self) -> usize {
+    fn answer_count(&self) -> usize {
         if self.weights.is_some() { 1 } else { self.graph.signature().outputs as usize }
     }
 
-    /// The outputs that make up a result, each with its weight.
-    fn terms(&self, result: usize) -> Vec<(usize, f64)> {
-        terms(self.weights.as_deref(), result)
+    /// The outputs that make up an answer, each with its weight.
+    fn terms(&self, answer: usize) -> Vec<(usize, f64)> {
+        terms(self.weights.as_deref(), answer)
     }
 
     /// Some of the run's paths, as many as this budget of nodes times paths allows. Generated ones are its first.
@@ -159,22 +154,22 @@ impl Diagnosis {
 impl Search<'_> {
     fn warnings(&self) -> Vec<Vec<Warning>> {
         let Diagnosis { graph, point, target, .. } = self.of;
-        let mut warnings = vec![Vec::new(); self.of.results()];
+        let mut warnings = vec![Vec::new(); self.of.answer_count()];
         let run = self.of.some_paths(REPLAY_BUDGET, MOST_PATHS);
         let sampler = run.sampler(graph.signature().draws as usize).expect("the run had these settings");
         let source = sampler.source();
         let replayed = replay(graph, &point.market, source, target.isa(), run.paths as usize);
         let compiled = self.compiled_values(&run);
-        for (result, warnings) in warnings.iter_mut().enumerate() {
-            warnings.extend(self.of.dropped_nans(result, &replayed, source));
+        for (answer, warnings) in warnings.iter_mut().enumerate() {
+            warnings.extend(self.of.dropped_nans(answer, &replayed, source));
             if let Some(compiled) = &compiled {
-                warnings.extend(self.of.close_calls(result, &replayed.values, compiled, source));
+                warnings.extend(self.of.close_calls(answer, &replayed.values, compiled, source));
             }
         }
         if self.of.sample.greeks {
-            self.boundaries(source, run.paths)
-                .into_iter()
-                .for_each(|(result, warning)| warnings[result].push(warning));
+            for (answer, warning) in self.boundaries(source, run.paths) {
+                warnings[answer].push(warning);
+            }
         }
         warnings
     }
@@ -189,9 +184,7 @@ impl Search<'_> {
     fn compiled(&self) -> Result<&CompiledPayoff, Error> {
         let Diagnosis { compiled, spec, analysis, target, .. } = self.of;
         let compile = || spec.clone().compile(analysis.marked().clone(), *target).map(Arc::new);
-        self.compiled
-            .get_or_init(|| compiled.upgrade().map_or_else(compile, Ok))
-            .as_deref()
-            .map_err(Error::clone)
+        let compiled = self.compiled.get_or_init(|| compiled.upgrade().map_or_else(compile, Ok));
+        compiled.as_deref().map_err(Error::clone)
     }
 }

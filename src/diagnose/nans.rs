@@ -12,14 +12,14 @@ use crate::explain::Subject;
 use crate::warning::{Warning, WarningKind};
 
 impl Diagnosis {
-    /// A warning for each line that makes a NaN which decides this result.
+    /// A warning for each line that makes a NaN which decides this answer.
     pub(super) fn dropped_nans(
         &self,
-        result: usize,
+        answer: usize,
         replayed: &Replayed,
         source: Source<'_>,
     ) -> Vec<Warning> {
-        let (graph, terms) = (&*self.graph, self.terms(result));
+        let (graph, terms) = (&*self.graph, self.terms(answer));
         let mut by_line = BTreeMap::<Site, BTreeMap<usize, DroppedNan>>::new();
         for &nan in
             replayed.dropped.iter().filter(|nan| terms.iter().any(|&(output, _)| output == nan.output))

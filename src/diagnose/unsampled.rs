@@ -29,11 +29,9 @@ impl Diagnosis {
             let warning = Warning::new(WarningKind::UnsampledJump, Some(on_jump.jump.site), message);
             (!missed.is_empty()).then(|| warning.help("run more paths").about(missed))
         };
-        let find = || {
-            let search = self.search();
-            search
-                .compiled()
-                .map_or(Vec::new(), |compiled| OnJump::all(compiled, &self.point, self.weights.as_deref()))
+        let find = || match self.search().compiled() {
+            Ok(compiled) => OnJump::all(compiled, &self.point, self.weights.as_deref()),
+            Err(_) => Vec::new(),
         };
         let mut warnings: Vec<Warning> = self.on_jumps.get_or_init(find).iter().filter_map(warning).collect();
         warnings.dedup_by(|a, b| (a.location, &a.message) == (b.location, &b.message));

@@ -17,6 +17,7 @@ pub(crate) struct Options {
     pub second_order: Vec<String>,
 }
 
+/// A payoff's edges, and the smoothings that give some of them ramps.
 pub(crate) struct Analysis {
     /// The simplified graph, with the attributes of its conditions.
     marked: Arc<Graph>,
@@ -134,13 +135,8 @@ impl Analysis {
             for (group, finding) in findings.into_iter().enumerate() {
                 if smoothing.chosen[group] && finding.verdict == Verdict::Jump {
                     let (inputs, outputs) = (edges.inputs_of(graph, group), edges.outputs_of(graph, group));
-                    found.push(SmoothedJump {
-                        site: edges.groups[group].site,
-                        order,
-                        inputs,
-                        outputs,
-                        finding,
-                    });
+                    let site = edges.groups[group].site;
+                    found.push(SmoothedJump { site, order, inputs, outputs, finding });
                 }
             }
         }
@@ -159,10 +155,8 @@ impl Analysis {
 
     /// Whether any choice of the payoff's own has been made a blend.
     pub(crate) fn blends_jumps(&self) -> bool {
-        self.first
-            .iter()
-            .chain(self.second.as_ref().map(|second| &second.jumps))
-            .any(|smoothing| smoothing.words() > 0)
+        let of_second = self.second.as_ref().map(|second| &second.jumps);
+        self.first.iter().chain(of_second).any(|smoothing| smoothing.words() > 0)
     }
 
     pub fn has_ramps(&self) -> bool {

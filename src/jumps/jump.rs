@@ -54,16 +54,8 @@ impl fmt::Display for Jump {
 
 impl Jump {
     pub(super) fn new(site: Site, kind: JumpKind, inputs: Vec<String>, order: u8, was_tried: bool) -> Self {
-        Self {
-            file: site.file(),
-            line: site.line(),
-            column: site.column(),
-            kind,
-            inputs,
-            order,
-            was_tried,
-            site,
-        }
+        let (file, line, column) = (site.file(), site.line(), site.column());
+        Self { file, line, column, kind, inputs, order, was_tried, site }
     }
 
     pub(crate) fn warning(&self) -> Warning {
@@ -75,7 +67,7 @@ impl Jump {
         let smooth = match self.was_tried {
             false => {
                 "build the pricer with `.smooth_jumps()`, or mark the `if` `#[aad(no_smooth)]` if it is an \
-                      optimal exercise rule"
+                 optimal exercise rule"
             }
             true => "it did not jump at the market that the pricer was built for; build one at this market",
         };

@@ -33,20 +33,14 @@ impl Analysis {
         let RampEnds { first, jumps: of_jumps, kinks: of_kinks } = ramps;
         let pilot = self.pilot();
         let findings = pilot.survey(market);
-        let ramped = self.first.as_ref().map(|smoothing| Ramped::new(smoothing, &findings, market, first));
-        let mut found = self.list(pilot, &findings, ramped, 1);
+        let ramps = self.first.as_ref().map(|smoothing| (smoothing, &first[..]));
+        let mut found = self.list(pilot, market, &findings, ramps, 1);
         found.extend(self.cliffs(pilot, market, 1));
         if let Some(SecondOrder { rows, jumps, kinks }) = &self.second {
-            found.extend(self.list(
-                pilot,
-                &findings,
-                Some(Ramped::new(jumps, &findings, market, of_jumps)),
-                2,
-            ));
+            found.extend(self.list(pilot, market, &findings, Some((jumps, &of_jumps[..])), 2));
             let inputs = along_every_row(rows, market, of_jumps);
             let findings = kinks.pilot.survey(&inputs);
-            let ramped = Ramped::new(kinks, &findings, &inputs, of_kinks);
-            found.extend(self.list(&kinks.pilot, &findings, Some(ramped), 2));
+            found.extend(self.list(&kinks.pilot, &inputs, &findings, Some((kinks, &of_kinks[..])), 2));
             found.extend(self.cliffs(&kinks.pilot, &inputs, 2));
         }
         found.sort_by_key(|(jump, _)| (jump.kind == JumpKind::Undecided, jump.order));
@@ -70,43 +64,35 @@ impl Analysis {
         inputs.into_iter().filter_map(|input| self.names.get(input).cloned()).collect()
     }
 
+    /// The jumps among a pilot's findings at these inputs. `ramps` is any smoothing of that graph, with its ends.
     fn list(
         &self,
         pilot: &Pilot,
+        inputs: &[Word],
         findings: &[Finding],
-        ramped: Option<Ramped<'_>>,
+        ramps: Option<(&Smoothing, &[Word])>,
         order: u8,
     ) -> Vec<(Jump, Vec<bool>)> {
         let (graph, edges) = (pilot.graph(), pilot.edges());
+        let survives =
+            ramps.map_or(Vec::new(), |(smoothing, ends)| smoothing.surviving(findings, inputs, ends));
         let entry = |(index, finding): (usize, &Finding)| {
             let group = &edges.groups[index];
-            let ramps = ramped.as_ref().filter(|ramped| ramped.chosen[index]);
-            let kind = match (finding.verdict, ramps) {
-                (Verdict::Continuous | Verdict::Idle, _) | (Verdict::Undecided, Some(_)) => return None,
-                (Verdict::Undecided, None) => JumpKind::Undecided,
+            let has_ramps = ramps.is_some_and(|(smoothing, _)| smoothing.chosen[index]);
+            let kind = match (finding.verdict, has_ramps) {
+                (Verdict::Continuous | Verdict::Idle, _) | (Verdict::Undecided, true) => return None,
+                (Verdict::Undecided, false) => JumpKind::Undecided,
                 (Verdict::Search, _) => JumpKind::Search,
                 (Verdict::Pole, _) => JumpKind::Unsmoothable,
-                (Verdict::Jump, Some(ramped)) => ramped.survives[index].then_some(JumpKind::Unsmoothable)?,
-                (Verdict::Jump, None) if matches!(group.step, Step::Opaque(_)) => JumpKind::Unsmoothable,
-                (Verdict::Jump, None) => JumpKind::Jump,
+                (Verdict::Jump, true) => survives[index].then_some(JumpKind::Unsmoothable)?,
+                (Verdict::Jump, false) if matches!(group.step, Step::Opaque(_)) => JumpKind::Unsmoothable,
+                (Verdict::Jump, false) => JumpKind::Jump,
             };
             let inputs = self.named(edges.inputs_of(graph, index));
             let reached = edges.outputs_of(graph, index).into_iter().zip(&finding.continuous);
-            let jump = Jump::new(group.site, kind, inputs, order, ramped.is_some());
+            let jump = Jump::new(group.site, kind, inputs, order, ramps.is_some());
             Some((jump, reached.map(|(reached, &continuous)| reached && !continuous).collect()))
         };
         findings.iter().enumerate().filter_map(entry).collect()
-    }
-}
-
-/// For each group of edges, whether a smoothing gave it ramps, and whether it still jumps.
-struct Ramped<'a> {
-    chosen: &'a [bool],
-    survives: Vec<bool>,
-}
-
-impl<'a> Ramped<'a> {
-    fn new(smoothing: &'a Smoothing, findings: &[Finding], inputs: &[Word], widths: &[Word]) -> Self {
-        Self { chosen: &smoothing.chosen, survives: smoothing.surviving(findings, inputs, widths) }
     }
 }

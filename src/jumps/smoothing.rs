@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aad_backends::pilot::{Bandwidth, Finding, Pilot, Verdict};
 use aad_core::Error;
 use aad_core::ir::{Graph, Op, Prim, Scalar, Word};
-use aad_core::jumps::{Edge, Outputs, RampShape, Role, Step};
+use aad_core::jumps::{Edge, Outputs, RampShape, Role, Smoothed, Step};
 use aad_core::pipeline::smooth;
 
 /// The shape and the size of a smoothing's ramps.
@@ -44,11 +44,8 @@ impl Smoothing {
         if style.0 == Style::KINKS.0 {
             choose_followers(pilot, findings, &mut chosen);
         }
-        let smoothed = smooth(pilot.graph(), pilot.edges(), &chosen, style.0, outputs);
-        (
-            Self { pilot: pilot.clone(), chosen, ramps: smoothed.ramps, style, first_order: Vec::new() },
-            smoothed.graph,
-        )
+        let Smoothed { graph, ramps, .. } = smooth(pilot.graph(), pilot.edges(), &chosen, style.0, outputs);
+        (Self { pilot: pilot.clone(), chosen, ramps, style, first_order: Vec::new() }, graph)
     }
 
     /// Keeps the wide ramps for what these rows' inputs reach. No other edge is differentiated twice, and a
@@ -74,7 +71,7 @@ impl Smoothing {
         2 * self.ramps.len()
     }
 
-    /// Those inputs, given the ones that the graph had.
+    /// The two ends of each ramp, from a pilot run at these values of the unsmoothed graph's inputs.
     pub fn widths(&self, inputs: &[Word]) -> Result<Vec<Word>, Error> {
         let share = |edge: &Edge| match self.first_order.get(edge.node.index()) {
             Some(true) => Style::FIRST_ORDER.1,

@@ -46,12 +46,8 @@ impl Widths {
             let [below, above] = ends.map(|end| f64::from_word(end).abs());
             Width { file: site.file(), line: site.line(), column: site.column(), order, below, above }
         };
-        Self(
-            sites
-                .zip([first, jumps, kinks].into_iter().flat_map(|ends| ends.as_chunks().0))
-                .map(width)
-                .collect(),
-        )
+        let ends = [first, jumps, kinks].into_iter().flat_map(|ends| ends.as_chunks().0);
+        Self(sites.zip(ends).map(width).collect())
     }
 
     /// Whether these widths belong to the comparisons that an analysis smooths.

@@ -61,7 +61,8 @@ macro_rules! lists {
 
 lists!([f64], Vec<f64>, &[f64]);
 
-/// The adjoint of a list, as a generated caller passes it. That of a constant list is [`Opaque`], and discards its shares.
+/// The adjoint of a list, as a generated caller passes it. That of a constant list is [`Opaque`], and discards
+/// whatever is added to it.
 #[doc(hidden)]
 pub trait ListAdjoint {
     fn add(&mut self, position: usize, share: f64);

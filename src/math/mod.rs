@@ -9,7 +9,7 @@
 //!
 //! | Function | Error, as a plain function or on a path |
 //! |---|---|
-//! | [`erf()`], [`erfc()`], [`norm_pdf()`], [`norm_cdf()`], [`sigmoid()`] | 8 ulp, in the tails too, until they underflow |
+//! | [`erf()`], [`erfc()`], [`norm_pdf()`], [`norm_cdf()`], [`sigmoid()`] | 8 ulp, in the tails too, until underflow |
 //! | [`inv_norm_cdf()`] | 8 ulp |
 //! | [`softplus()`] | 8 ulp, and up to `-x / width` more below 0, from rounding that quotient |
 //! | [`relu()`] | none |

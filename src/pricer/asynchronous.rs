@@ -106,6 +106,8 @@ impl<M: Inputs, O: Output> Forward<'_, M, O> {
         direction: &[f64],
         run: Run,
     ) -> Result<Vec<Directional<M>>, Error> {
+        // A bad direction is refused before any rule is called, and so costs no compiled payoff.
+        Derivatives::Along(direction).check(&self.pricer.compiled)?;
         Ok(self.directionals(market, self.pricer.awaiting(market, Some(direction.to_vec()), run).await?))
     }
 }

@@ -164,8 +164,7 @@ impl<M, O> Clone for PricerBuilder<M, O> {
 
 impl<M, O> fmt::Debug for PricerBuilder<M, O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("PricerBuilder");
-        fields
+        f.debug_struct("PricerBuilder")
             .field("payoff", &self.payoff)
             .field("backend", &self.backend)
             .field("checked", &self.checked)

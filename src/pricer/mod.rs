@@ -1,4 +1,4 @@
-//! The typed face of a compiled payoff: it flattens markets on the way in and mirrors them on the way out.
+//! The generic interface to a compiled payoff. It flattens a market into inputs, and puts the Greeks into its fields.
 
 mod asynchronous;
 mod builder;
@@ -51,7 +51,7 @@ pub struct Pricer<M, O = f64> {
     shape: Arc<Shape>,
     compiled: Arc<CompiledPayoff>,
     pinned: Option<Widths>,
-    /// The payoff compiled with its async rules, as often as is needed and while no run is using it.
+    /// Copies of the payoff that were compiled with its async rules, and that no run is using now.
     async_cache: Arc<Mutex<Vec<AsyncPayoff>>>,
 }
 
@@ -137,7 +137,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         Ok((0..run.paths).map(move |path| Rng::from_vec(draws_of(path))))
     }
 
-    /// What gives the draws that the plain function takes on a path, which leave out any that its branches skip.
+    /// A function from a path's number to the draws that the plain function takes, without any that its branches skip.
     fn plain_draws<'a>(
         &'a self,
         market: &M,
@@ -168,12 +168,8 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         let (base, mut moved) = (market.to_vec(), market.clone());
         for factor in NEARBY {
             moved.set_from(&base.iter().map(|input| input * factor).collect::<Vec<f64>>())?;
-            check::recording(
-                &self.compiled,
-                &words(&moved).words,
-                &plain_on(self.payoff, &moved),
-                " at a nearby market",
-            )?;
+            let plain = plain_on(self.payoff, &moved);
+            check::recording(&self.compiled, &words(&moved).words, &plain, " at a nearby market")?;
         }
         check::greeks(self.compiled.subject(), &base, &samples, &mut |inputs, each| {
             moved.set_from(inputs).map(|()| each(&plain_on(self.payoff, &moved)))

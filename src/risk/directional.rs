@@ -17,11 +17,8 @@ pub struct Directional<M: Inputs> {
 
 impl<M: Inputs> Directional<M> {
     pub(crate) fn new(risk: Risk<M>) -> Self {
-        Self {
-            value: risk.value,
-            derivative: risk.answer.derivative.expect("the run was in forward mode"),
-            risk,
-        }
+        let derivative = risk.answer.derivative.expect("the run was in forward mode");
+        Self { value: risk.value, derivative, risk }
     }
 
     /// The jumps whose effect the derivative leaves out, as [`Risk::jumps`] gives them.

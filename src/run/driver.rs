@@ -31,7 +31,7 @@ impl<'a> Driver<'a> {
             let keep_paths = run.keep_paths && number == 0;
             let job =
                 Job { inputs, source, paths: run.paths, threads: run.threads, greeks, weights, keep_paths };
-            Simulation::new(engine, job).map_err(|failure| query.explain(failure))
+            query.explained(Simulation::new(engine, job))
         });
         Ok(Self { query, simulations: simulations.collect::<Result<_, _>>()? })
     }
@@ -44,12 +44,8 @@ impl<'a> Driver<'a> {
     /// Runs every path in this process: at once, or in waves if anything watches the run.
     pub fn run(&self) -> Result<Results, Error> {
         if self.query.run.watch.is_idle() {
-            let outcomes = Simulation::run_each(&self.simulations);
-            return Ok(Results::new(
-                self.query,
-                outcomes.map_err(|failure| self.query.explain(failure))?,
-                None,
-            ));
+            let outcomes = self.query.explained(Simulation::run_each(&self.simulations))?;
+            return Ok(Results::new(self.query, outcomes, None));
         }
         let (sums, stop) = self.in_waves(0..self.paths(), &OneProcess)?;
         self.finish(sums, stop)
@@ -57,9 +53,7 @@ impl<'a> Driver<'a> {
 
     /// Runs a range of paths. Unless it is empty, the range starts where a chunk does.
     pub fn sum(&self, paths: Range<u64>) -> Result<Sums, Error> {
-        Simulation::sum_each(&self.simulations, paths)
-            .map(Sums)
-            .map_err(|failure| self.query.explain(failure))
+        self.query.explained(Simulation::sum_each(&self.simulations, paths)).map(Sums)
     }
 
     /// One simulation's estimates over the paths of these sums alone. There are none if there are no paths.
@@ -67,13 +61,13 @@ impl<'a> Driver<'a> {
         if sums.paths().is_empty() {
             return Ok(Vec::new());
         }
-        self.simulations[simulation].peek(&sums.0[simulation]).map_err(|failure| self.query.explain(failure))
+        self.query.explained(self.simulations[simulation].peek(&sums.0[simulation]))
     }
 
     pub fn finish(&self, mut sums: Sums, stop: Option<Stop>) -> Result<Results, Error> {
         let outcomes =
             self.simulations.iter().zip(&mut sums.0).map(|(simulation, sums)| simulation.finish(sums));
-        let outcomes = outcomes.collect::<Result<_, _>>().map_err(|failure| self.query.explain(failure))?;
+        let outcomes = self.query.explained(outcomes.collect::<Result<_, _>>())?;
         Ok(Results::new(self.query, outcomes, stop))
     }
 

@@ -144,7 +144,8 @@ fn exchange(world: &SimpleCommunicator, mut message: Message) -> Message {
     message
 }
 
-/// Joins two neighbours' messages. Lower ranks have the lower paths, so their error is the one that a single process would give.
+/// Joins two neighbours' messages. The lower rank has the lower paths, so its error is the one that a single process
+/// would give.
 fn join(lower: Message, higher: Message, rank: Rank, higher_rank: Rank) -> Message {
     let Some((mut lower, higher)) = lower?.zip(higher?) else { return Ok(None) };
     let agreed = lower.part.origin.check(&higher.part.origin, &format!("the share of rank {higher_rank}"));

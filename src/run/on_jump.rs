@@ -14,7 +14,7 @@ use crate::jumps::{Point, SmoothedJump};
 
 /// How many paths on each jump are run.
 const MOST_PATHS: usize = 16;
-/// How many times smaller than the mean of those a path's derivative on the jump is taken to be at least.
+/// One path's derivative on the jump is assumed to be at least the mean over those paths, divided by this.
 const SPREAD: f64 = 8.0;
 
 /// A smoothed jump, with the results of paths that lie on it.
@@ -34,15 +34,13 @@ impl OnJump {
                 Query::new(compiled, point.clone(), &run, Derivatives::reverse(weights)).ok()?.run().ok()?;
             let is_reached = |number| terms(weights, number).iter().any(|&(output, _)| jump.outputs[output]);
             let answers = results.answers.into_iter().enumerate();
-            Some(Self {
-                answers: answers.map(|(number, each)| is_reached(number).then_some(each)).collect(),
-                jump,
-            })
+            let answers = answers.map(|(number, each)| is_reached(number).then_some(each)).collect();
+            Some(Self { jump, answers })
         };
         compiled.analysis.smoothed_jumps(point).into_iter().filter_map(run_on).collect()
     }
 
-    /// If a run of this many paths has missed the jump in a derivative, the standard error that one path on it would give.
+    /// The standard error that one path on the jump would give a derivative, if a run of this many paths has missed it.
     ///
     /// The derivative is in `input`, and is of the answer's value if `row` is 0, or else of that row's Greek.
     pub fn missed_by(&self, found: Estimate, paths: u64, [answer, row, input]: [usize; 3]) -> Option<f64> {

@@ -58,15 +58,17 @@ impl fmt::Debug for Part {
 impl Driver<'_> {
     pub fn origin(&self) -> Origin {
         let target = self.query.compiled.engine.target();
-        let engines = &self.query.engines;
+        let Query { engines, point, .. } = self.query;
+        // Saved parts depend on this order: the market, the ends of every ramp, and then each Hessian row's inputs.
+        let of_rows = engines[1..].iter().flat_map(|(_, inputs)| inputs);
+        let inputs = engines[0].1.iter().chain(&point.ramps.jumps).chain(&point.ramps.kinks).chain(of_rows);
         // A program has only the name of a draw-free op, and these are what the op made of the inputs.
         let uniforms = self.simulations.iter().flat_map(Simulation::uniforms);
         Origin {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             backend: format!("{:?} {} {:?}", target.backend(), target.isa().name(), target.precision()),
             program: Digest::default().words(engines.iter().map(|(engine, _)| engine.digest().0)),
-            market: Digest::default()
-                .words(engines.iter().flat_map(|(_, inputs)| inputs).chain(uniforms).copied()),
+            market: Digest::default().words(inputs.chain(uniforms).copied()),
             settings: self.query.describe(),
         }
     }

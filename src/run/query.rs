@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aad_backends::Digest;
-use aad_backends::engine::{Engine, Failure, Outcome};
+use aad_backends::engine::{Engine, Failure};
 use aad_core::ir::eval::Path;
 use aad_core::ir::{Graph, Scalar, Word};
 use aad_core::{Error, ErrorKind};
@@ -60,15 +60,8 @@ impl<'a> Query<'a> {
             }
             (compiled.differentiated(), engines)
         };
-        Ok(Self {
-            compiled,
-            point,
-            run,
-            derivatives,
-            sampler: run.sampler(compiled.slots())?,
-            graph,
-            engines,
-        })
+        let sampler = run.sampler(compiled.slots())?;
+        Ok(Self { compiled, point, run, derivatives, sampler, graph, engines })
     }
 
     /// The same query with no second derivatives.
@@ -98,7 +91,11 @@ impl<'a> Query<'a> {
     }
 
     /// Turns an engine's failure into an error that names the line at fault.
-    pub(super) fn explain(&self, failure: Failure) -> Error {
+    pub(super) fn explained<T>(&self, result: Result<T, Failure>) -> Result<T, Error> {
+        result.map_err(|failure| self.explain(failure))
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
         let is_forward = matches!(self.derivatives, Derivatives::Along(_));
         let subject =
             if is_forward { Subject { graph: self.graph, names: &[] } } else { self.compiled.subject() };
@@ -108,11 +105,8 @@ impl<'a> Query<'a> {
             Failure::Paths(fault, Some(number)) => {
                 let draws = &self.compiled.slots_of(self.sampler.source(), number);
                 if is_forward {
-                    subject.fault_on_path(
-                        fault,
-                        number,
-                        Path { inputs: &self.engines[0].1, draws, seeds: &[] },
-                    )
+                    let path = Path { inputs: &self.engines[0].1, draws, seeds: &[] };
+                    subject.fault_on_path(fault, number, path)
                 } else {
                     let weights = self.derivatives.weights().unwrap_or_default();
                     self.compiled.explain(fault, number, &self.point, draws, weights)
@@ -127,14 +121,6 @@ impl<'a> Query<'a> {
     }
 }
 
-impl CompiledPayoff {
-    /// The value and the pathwise gradient of each output.
-    pub(crate) fn run(&self, market: &[Word], run: &Run) -> Result<Vec<Outcome>, Error> {
-        let query = Query::new(self, self.pathwise_point(market.to_vec()), run, Derivatives::OfEachOutput)?;
-        Ok(query.first_order().run()?.answers.into_iter().map(|answer| answer.outcome).collect())
-    }
-}
-
 impl<'a> Derivatives<'a> {
     /// Reverse mode, of the weighted sum if there are weights.
     pub fn reverse(weights: Option<&'a [f64]>) -> Self {
@@ -145,8 +131,10 @@ impl<'a> Derivatives<'a> {
         if let Self::OfWeightedSum(weights) = self { Some(weights) } else { None }
     }
 
-    fn check(self, CompiledPayoff { names, graph, .. }: &CompiledPayoff) -> Result<(), Error> {
-        let outputs = graph.signature().outputs as usize;
+    /// Refuses weights or a direction that do not fit the payoff.
+    pub fn check(self, compiled: &CompiledPayoff) -> Result<(), Error> {
+        let names = &compiled.names;
+        let outputs = compiled.outputs();
         let not_finite = |numbers: &[f64]| numbers.iter().position(|number| !number.is_finite());
         let bad_direction = |cause: String| {
             Err(Error::new(ErrorKind::InvalidInput, cause)

@@ -1,4 +1,4 @@
-//! What a query gives, before it is mirrored in the market's own type.
+//! What a query gives, before its Greeks are put into the market's own fields.
 
 use std::sync::Arc;
 
@@ -77,7 +77,7 @@ impl Answer {
         std::iter::once((self.outcome.value, &self.outcome.gradient[..])).chain(rows)
     }
 
-    /// The second derivative in two inputs. Two rows may both hold it, with different noise, and the earlier one counts.
+    /// The second derivative in two inputs. If two rows hold it, with different noise, the earlier one counts.
     pub fn second(&self, a: usize, b: usize) -> Option<Estimate> {
         let row = self.rows.iter().find(|row| [a, b].contains(&row.input))?;
         Some(row.gradient[if row.input == a { b } else { a }])

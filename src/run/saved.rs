@@ -65,18 +65,10 @@ impl Saved {
         let of_simulation = |text: &String| RangeSums::from_words(self.start..self.end, &from_hex(text)?);
         let sums = Sums(self.sums.iter().map(of_simulation).collect::<Option<_>>()?);
         let (program, market) = (digest(&self.program)?, digest(&self.market)?);
+        let Self { version, backend, settings, estimates, .. } = self;
         let table = |lines: Vec<_>| lines.into_iter().map(read_line).collect();
-        Some(Part {
-            origin: Origin {
-                version: self.version,
-                backend: self.backend,
-                program,
-                market,
-                settings: self.settings,
-            },
-            sums,
-            estimates: self.estimates.into_iter().map(table).collect::<Option<_>>()?,
-        })
+        let estimates = estimates.into_iter().map(table).collect::<Option<_>>()?;
+        Some(Part { origin: Origin { version, backend, program, market, settings }, sums, estimates })
     }
 }
 

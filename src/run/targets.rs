@@ -27,20 +27,17 @@ struct Target {
     /// The input whose Greek the target is for, or `None` for the value.
     input: Option<usize>,
     std_error: f64,
-    /// For each output, whether that estimate can differ between paths. It is worked out only if one has not.
+    /// For each output, whether that estimate can differ between paths. It is found only once one looks constant.
     can_vary: OnceCell<Vec<bool>>,
 }
 
 impl<'a> Targets<'a> {
     pub fn new(query: &'a Query<'a>) -> Result<Self, Error> {
         let resolve = |&(ref name, std_error): &(Option<String>, f64)| {
+            if std_error.is_nan() || std_error <= 0.0 {
+                return refuse(format!("the target error is {std_error}"), "give a standard error above 0");
+            }
             let input = match name {
-                _ if std_error.is_nan() || std_error <= 0.0 => {
-                    return refuse(
-                        format!("the target error is {std_error}"),
-                        "give a standard error above 0",
-                    );
-                }
                 None => None,
                 Some(name) if !query.has_reverse_sweep() => {
                     let cause = format!("the run has a target error for `{name}`, but computes no Greeks");
@@ -70,14 +67,14 @@ impl<'a> Targets<'a> {
 
     /// Takes every outcome of the run. With weights, only the last one counts, which is their sum.
     pub fn are_met(&self, outcomes: &[Outcome]) -> bool {
-        let results = outcomes[self.query.derivatives.weights().map_or(0, <[f64]>::len)..].iter().enumerate();
-        self.targets
-            .iter()
-            .all(|target| results.clone().all(|(result, outcome)| self.is_met(target, result, outcome)))
+        let answers = &outcomes[self.query.derivatives.weights().map_or(0, <[f64]>::len)..];
+        let is_met = |target| (0..answers.len()).all(|answer| self.is_met(target, answer, &answers[answer]));
+        self.targets.iter().all(is_met)
     }
 
-    fn is_met(&self, target: &Target, result: usize, outcome: &Outcome) -> bool {
-        let weights = self.query.derivatives.weights();
+    fn is_met(&self, target: &Target, answer: usize, outcome: &Outcome) -> bool {
+        let Query { compiled, point, derivatives, .. } = self.query;
+        let weights = derivatives.weights();
         let estimate = target.input.map_or(outcome.value, |input| outcome.gradient[input]);
         let is_constant = match target.input {
             Some(_) => estimate.std_error <= ROUNDING * estimate.mean.abs(),
@@ -85,15 +82,12 @@ impl<'a> Targets<'a> {
         };
         let can_vary = || {
             let outputs = target.can_vary.get_or_init(|| self.can_vary(target.input));
-            terms(weights, result).iter().any(|&(output, _)| outputs[output])
+            terms(weights, answer).iter().any(|&(output, _)| outputs[output])
         };
         let misses_a_jump = |input| {
-            let on_jumps = self
-                .on_jumps
-                .get_or_init(|| OnJump::all(self.query.compiled, &self.query.point, weights))
-                .iter();
+            let on_jumps = self.on_jumps.get_or_init(|| OnJump::all(compiled, point, weights)).iter();
             let mut errors =
-                on_jumps.filter_map(|on_jump| on_jump.missed_by(estimate, outcome.paths, [result, 0, input]));
+                on_jumps.filter_map(|on_jump| on_jump.missed_by(estimate, outcome.paths, [answer, 0, input]));
             errors.any(|error| error > target.std_error)
         };
         estimate.std_error <= target.std_error

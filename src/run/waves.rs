@@ -69,11 +69,8 @@ impl Driver<'_> {
             let start = sums.paths().end;
             // A wave that is aligned on its length is one subtree in each column.
             let len = most.min(1 << start.trailing_zeros().min(63)).min(self.checks_apart(start));
-            let wave = processes.join(self.share_of(
-                start..paths.end.min(start.saturating_add(len)),
-                most,
-                processes,
-            ))?;
+            let end = paths.end.min(start.saturating_add(len));
+            let wave = processes.join(self.share_of(start..end, most, processes))?;
             sums.append(wave.sums);
             most = wave.next_length;
 
@@ -81,11 +78,8 @@ impl Driver<'_> {
             run.watch.report(Progress { done, total, elapsed: began.elapsed() });
             if done < total {
                 // What the callback just did counts too, where no other process has to agree.
-                let interruption = if processes.rank_and_count().1 == 1 {
-                    run.watch.interruption()
-                } else {
-                    wave.interruption
-                };
+                let is_alone = processes.rank_and_count().1 == 1;
+                let interruption = if is_alone { run.watch.interruption() } else { wave.interruption };
                 if let Some(stop) = self.reached(&targets, &sums)?.or(interruption) {
                     return Ok((sums, Some(stop)));
                 }

@@ -1,4 +1,4 @@
-//! The few calls into the CUDA driver, behind a safe face.
+//! The few calls into the CUDA driver, behind a safe interface.
 //!
 //! One lock serialises all use of the device. So every pricer can share one workspace, which is sized to the
 //! free memory and is freed with the last of them.
@@ -159,7 +159,7 @@ impl DeviceLock {
         Ok(free + self.held())
     }
 
-    /// The address of a workspace of at least `len` bytes that hold anything, unless they are not to be had.
+    /// The address of a workspace of at least `len` uninitialised bytes, or `None` if the device lacks the memory.
     pub fn reserve(&mut self, len: usize) -> Result<Option<u64>, Error> {
         if self.held() < len {
             self.free_workspace()?;

@@ -27,7 +27,7 @@ pub struct Kernels {
     /// The bytes of a value on the tape.
     pub(super) cell_size: usize,
     /// The same program in `f64`, which runs a chunk again if it fails in `f32`. It is compiled on first use.
-    double: OnceLock<Box<Self>>,
+    in_f64: OnceLock<Box<Self>>,
 }
 
 impl Kernels {
@@ -44,7 +44,7 @@ impl Kernels {
             program: program.clone(),
             precision,
             cell_size: source.cell_size,
-            double: OnceLock::new(),
+            in_f64: OnceLock::new(),
         })
     }
 
@@ -113,21 +113,19 @@ impl Kernels {
             && sums.chain(adjoints).all(|group| group.0.iter().all(|sum| sum.is_finite()))
     }
 
-    fn in_double_precision(&self) -> Result<&Self, Error> {
-        if let Some(double) = self.double.get() {
-            return Ok(double);
+    fn in_f64(&self) -> Result<&Self, Error> {
+        if let Some(kernels) = self.in_f64.get() {
+            return Ok(kernels);
         }
-        let double = Box::new(Self::new(&self.program, Precision::F64)?);
-        Ok(self.double.get_or_init(|| double))
+        let kernels = Box::new(Self::new(&self.program, Precision::F64)?);
+        Ok(self.in_f64.get_or_init(|| kernels))
     }
 
     fn keep(&self, values: &[Word], first_path: u64, paths: u64, kept: &PathValues) {
-        let chunks =
-            bytemuck::cast_slice::<_, f64>(values).chunks(self.program.sizes.outputs * CHUNK as usize);
+        let sizes = self.program.sizes;
+        let chunks = bytemuck::cast_slice::<_, f64>(values).chunks(sizes.outputs * CHUNK as usize);
         for (rows, start) in chunks.zip((0..paths).step_by(CHUNK as usize)) {
-            for (output, row) in
-                rows.chunks(CHUNK as usize).take(self.program.sizes.payoff_outputs()).enumerate()
-            {
+            for (output, row) in rows.chunks(CHUNK as usize).take(sizes.payoff_outputs()).enumerate() {
                 kept.write(output, first_path + start, &row[..CHUNK.min(paths - start) as usize]);
             }
         }
@@ -149,13 +147,12 @@ impl Executor for Kernels {
                 let mut folded = Cow::Borrowed(folded);
                 // What overflows or traps only in single precision is no fault of the payoff's.
                 if self.precision == Precision::F32 && !self.is_sound(&folded) {
-                    let again = self
-                        .in_double_precision()
-                        .and_then(|double| double.launch(request, chunk..chunk + 1));
-                    folded = Cow::Owned(again?.1);
+                    folded = Cow::Owned(self.in_f64()?.launch(request, chunk..chunk + 1)?.1);
                 }
-                let mut totals =
-                    sums.spare().unwrap_or_else(|| Totals::new(sizes.payoff_outputs(), sweeps, sizes.sums));
+                let mut totals = sums
+                    .spare
+                    .pop()
+                    .unwrap_or_else(|| Totals::new(sizes.payoff_outputs(), sweeps, sizes.sums));
                 if self.read_chunk(&folded, &mut totals) {
                     return Err(Fault::Panic(None).into());
                 }

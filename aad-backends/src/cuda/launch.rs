@@ -53,7 +53,7 @@ unsafe impl Zeroable for Launch {}
 // SAFETY: any bits are a value of each field, and fields of one size leave no padding.
 unsafe impl Pod for Launch {}
 
-/// A run that has the device, and its constant data there.
+/// A run that holds the device's lock, and has uploaded its constant data.
 pub(super) struct Launcher<'a> {
     device: DeviceLock,
     kernels: &'a Kernels,
@@ -160,7 +160,7 @@ impl<'a> Launcher<'a> {
         self.device.download(self.launch.totals, &mut totals).map(|()| totals)
     }
 
-    /// The last launch's outputs, as `[chunk][output][path]`. Past its last path they hold anything.
+    /// The last launch's outputs, as `[chunk][output][path]`. Past its last path they are garbage.
     pub fn values(&self) -> Result<Vec<Word>, Error> {
         let mut values =
             vec![0; self.launch.paths.next_multiple_of(CHUNK) as usize * self.kernels.program.sizes.outputs];

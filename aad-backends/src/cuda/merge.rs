@@ -1,4 +1,4 @@
-//! Adds chunks up into the fixed subtrees of the order of sums, as they arrive in order.
+//! Adds up chunks as they arrive from the device, in the executors' fixed tree of sums.
 
 use std::ops::Range;
 
@@ -11,29 +11,20 @@ pub(super) struct SubtreeSums<'a> {
     /// For each column, the subtree that took its last chunk.
     current: [usize; COLUMNS as usize],
     /// Cleared totals, whose memory the next chunks take.
-    spare: Vec<Totals>,
+    pub spare: Vec<Totals>,
 }
 
 impl<'a> SubtreeSums<'a> {
     pub fn new(subtrees: &'a [Subtree]) -> Self {
-        Self {
-            subtrees,
-            parts: vec![Vec::new(); subtrees.len()],
-            current: Default::default(),
-            spare: Vec::new(),
-        }
+        let parts = vec![Vec::new(); subtrees.len()];
+        Self { subtrees, parts, current: Default::default(), spare: Vec::new() }
     }
 
     /// The chunks that the subtrees cover.
     pub fn chunks(&self) -> Range<u64> {
         let first =
             self.subtrees.iter().map(|tree| tree.rows.start * COLUMNS + tree.column).min().unwrap_or(0);
-        first..first + self.subtrees.iter().map(|tree| tree.rows.end - tree.rows.start).sum::<u64>()
-    }
-
-    /// Cleared totals that are no longer in use, if there are any.
-    pub fn spare(&mut self) -> Option<Totals> {
-        self.spare.pop()
+        first..first + self.subtrees.iter().map(Subtree::chunks).sum::<u64>()
     }
 
     pub fn add(&mut self, chunk: u64, mut totals: Totals) {

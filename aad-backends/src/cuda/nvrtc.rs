@@ -91,7 +91,7 @@ fn load_library() -> Result<(), Unavailable> {
     if !unsafe { sys::is_culib_present() } {
         return Err(Unavailable::new(
             "NVRTC (libnvrtc) was not found; install the CUDA toolkit or PyPI's `nvidia-cuda-nvrtc`, and put \
-                    its folder on the library path",
+             its folder on the library path",
         ));
     }
     // SAFETY: the library is present, and a symbol is only looked up, never called.
@@ -188,12 +188,8 @@ impl Image {
         let log =
             String::from_utf8_lossy(bytemuck::cast_slice(&log)).trim_end_matches(['\0', '\n']).to_owned();
         compiled.map_err(|code| if log.is_empty() { failed(code) } else { log.clone() })?;
-        Ok(Self {
-            text: text.to_owned(),
-            architecture,
-            words: compilation.read(size, copy).map_err(failed)?,
-            log,
-        })
+        let words = compilation.read(size, copy).map_err(failed)?;
+        Ok(Self { text: text.to_owned(), architecture, words, log })
     }
 }
 

@@ -68,7 +68,7 @@ impl<'a> Simulation<'a> {
         self.finish_and_recycle(self.sum(&paths, subtrees)?)
     }
 
-    /// Only a run's own sums are recycled: those of merged parts would pile up, with no run to take them.
+    /// Finishes a run's own sums, and keeps their memory. That of merged parts would pile up, with no run to take it.
     pub(super) fn finish_and_recycle(&self, mut sums: RangeSums) -> Result<Vec<Outcome>, Failure> {
         let outcomes = self.finish(&mut sums);
         self.recycle(sums);

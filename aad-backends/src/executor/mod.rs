@@ -5,7 +5,7 @@
 //! lane `k mod 8`. The 8 lanes of the 8 columns are the 64 batches whose spread gives the standard errors.
 //!
 //! A range of chunks is a few complete subtrees of those trees. Rows 2 to 6 of a column, for example, are the subtrees
-//! `2..4`, `4..6` and `6..7`. So ranges that were summed apart, on any thread, device or machine, join to the same bits.
+//! `2..4`, `4..6` and `6..7`. So ranges summed apart, on any thread, device or machine, join to the same bits.
 
 mod cpu;
 mod path_values;

@@ -22,17 +22,11 @@ impl PathValues {
             places.resize_with(len, AtomicU64::default);
             Some(places)
         };
-        let too_many = || {
-            Error::new(
-                ErrorKind::InvalidRun,
-                format!("there is no memory to keep the values of {count} paths"),
-            )
-            .help("ask for fewer paths, or leave `.keep_paths()` out")
-        };
-        Ok(Self {
-            first: paths.start,
-            outputs: (0..outputs).map(places).collect::<Option<_>>().ok_or_else(too_many)?,
-        })
+        let outputs = (0..outputs).map(places).collect::<Option<_>>().ok_or_else(|| {
+            let cause = format!("there is no memory to keep the values of {count} paths");
+            Error::new(ErrorKind::InvalidRun, cause).help("ask for fewer paths, or leave `.keep_paths()` out")
+        })?;
+        Ok(Self { first: paths.start, outputs })
     }
 
     /// Keeps an output's values on consecutive paths.

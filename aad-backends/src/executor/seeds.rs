@@ -34,10 +34,9 @@ impl Seeded {
 
     pub fn set_weights(&mut self, compiled: &Compiled, tape: &mut Tape, weights: &[f64], lanes: usize) {
         if std::mem::replace(self, Self::Weights { lanes }) != *self {
-            weights
-                .iter()
-                .enumerate()
-                .for_each(|(seed, &weight)| set_seed(compiled, tape, seed, weight, lanes));
+            for (seed, &weight) in weights.iter().enumerate() {
+                set_seed(compiled, tape, seed, weight, lanes);
+            }
         }
     }
 }

@@ -107,7 +107,6 @@ impl Totals {
         }
     }
 
-    /// Adds the other totals.
     pub(super) fn add(&mut self, other: &Self) {
         self.sums.iter_mut().zip(&other.sums).for_each(|(sum, other)| add(&mut sum.0, &other.0));
         self.seen.iter_mut().zip(&other.seen).for_each(|(seen, &other)| *seen = seen.and(other));

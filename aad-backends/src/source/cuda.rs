@@ -146,12 +146,8 @@ impl<'a> Leg<'a> {
             Type::Int => "Int",
             Type::Mask => "bool",
         };
-        let parameters: Vec<String> = self
-            .code
-            .parameters
-            .iter()
-            .map(|(name, ty)| format!("const {} {name}", type_name(*ty)))
-            .collect();
+        let declare = |(name, ty): &(String, Type)| format!("const {} {name}", type_name(*ty));
+        let parameters: Vec<String> = self.code.parameters.iter().map(declare).collect();
         let result = type_name(self.function.results()[0]);
         text.line(format_args!("// The CUDA leg of the op {}.", commented(self.function.name())));
         text.open(format_args!("DEVICE {result} {}({})", self.name, parameters.join(", ")));

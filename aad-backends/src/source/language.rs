@@ -34,9 +34,9 @@ impl Language {
     /// Spells a constant. A minus sign needs no brackets, since it binds tighter than any operator between operands.
     pub fn literal(self, ty: Type, word: Word) -> String {
         let (real, int) = (f64::from_word(word), i64::from_word(word));
-        let single = f32::from_bits(uniform_to_f32(Type::Real, word));
+        let in_f32 = f32::from_bits(uniform_to_f32(Type::Real, word));
         match ty {
-            Type::Real if self.is_f32() && single.is_finite() => format!("{single:?}f"),
+            Type::Real if self.is_f32() && in_f32.is_finite() => format!("{in_f32:?}f"),
             Type::Real if !self.is_f32() && real.is_finite() => format!("{real:?}"),
             Type::Real => self.pick(format!("from_bits({word:#x}ULL)"), format!("f64::from_bits({word:#x})")),
             // C reads a negative literal as the negation of a positive one, which would overflow here.

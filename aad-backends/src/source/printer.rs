@@ -38,18 +38,9 @@ impl Printer<'_> {
             language.places(text, "PLACES", &listing.places);
             text.blank();
         }
-        self.sweep(
-            text,
-            "forward",
-            "Computes the outputs, and keeps what `reverse` needs.",
-            &listing.forward,
-        );
-        self.sweep(
-            text,
-            "reverse",
-            "Carries the seeds back, and adds each adjoint to its sum.",
-            &listing.reverse,
-        );
+        let Listing { forward, reverse, .. } = listing;
+        self.sweep(text, "forward", "Computes the outputs, and keeps what `reverse` needs.", forward);
+        self.sweep(text, "reverse", "Carries the seeds back, and adds each adjoint to its sum.", reverse);
     }
 
     /// The uniforms that follow the inputs, as literals.

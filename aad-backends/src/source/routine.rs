@@ -82,8 +82,10 @@ impl<'a> TemplatePrinter<'a> {
             text.line(language.variable(language.pick("double", "f64"), &format!("subtotal{sum}"), "0.0"));
         }
 
-        text.open(if columns > 0 { language.for_loop("count") } else { self.loop_without_index() });
-        if self.reads_columns() {
+        let is_index_unused = columns == 0 && language == Language::Rust;
+        text.open(if is_index_unused { "for _ in 0..count".to_owned() } else { language.for_loop("count") });
+        let in_variables: usize = self.carried.iter().map(|pair| 1 + usize::from(pair.private)).sum();
+        if columns > in_variables {
             text.line(language.columns("places", format_args!("k * {columns}")));
         }
         self.instance(text);
@@ -100,15 +102,6 @@ impl<'a> TemplatePrinter<'a> {
         for &sum in &self.subtotals {
             text.line(format_args!("p.sum[{sum}] += subtotal{sum};{}", self.adjoint_of(Place::Fixed(sum))));
         }
-    }
-
-    fn loop_without_index(&self) -> String {
-        self.language.pick(self.language.for_loop("count"), "for _ in 0..count".to_owned())
-    }
-
-    fn reads_columns(&self) -> bool {
-        let in_variables: usize = self.carried.iter().map(|pair| 1 + usize::from(pair.private)).sum();
-        self.template.columns > in_variables
     }
 
     fn instance(&self, text: &mut Text) {

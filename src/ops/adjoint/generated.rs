@@ -1,9 +1,10 @@
 //! What generated adjoints call. Every derivative comes from the table in `aad_core::autodiff::rules`.
 //!
-//! An operand's *share* is what one use adds to its adjoint: the result's seed times the partial derivative. A *guarded*
-//! share is 0 where the seed is 0, even if the partial is not finite. Unguarded shares differ only by making a NaN, so an
-//! adjoint runs without guards first, and again with them if it gives a NaN. A body whose values show beforehand that no
-//! guard is needed is *clear*, and picks its reverse sweep [`by_cases`] instead, which spares it the tests and the call.
+//! An operand's *share* is what one use adds to its adjoint: the result's seed times the partial derivative. A
+//! *guarded* share is 0 where the seed is 0, even if the partial is not finite. Unguarded shares differ only by making
+//! a NaN, so an adjoint runs without guards first, and again with them if it gives a NaN. A body whose values show
+//! beforehand that no guard is needed is *clear*, and picks its reverse sweep [`by_cases`] instead, which spares it
+//! the tests and the call.
 #![allow(clippy::needless_range_loop, reason = "an index leaves the optimiser nothing to inline")]
 
 use aad_core::autodiff::rules::{self, Slope};

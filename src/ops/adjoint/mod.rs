@@ -96,7 +96,7 @@ impl FormulaCache {
     }
 }
 
-/// Makes `adjoint` of `try_adjoint`, with a panic at the user's line.
+/// Unwraps the result of `try_adjoint` for `adjoint`, so that an error is a panic at the user's line.
 #[track_caller]
 pub fn expect<T>(result: Result<T, Error>) -> T {
     match result {
@@ -105,7 +105,7 @@ pub fn expect<T>(result: Result<T, Error>) -> T {
     }
 }
 
-/// Makes `try_adjoint` of a generated adjoint, which may panic.
+/// Runs a generated adjoint for `try_adjoint`, and turns a panic in it into an error.
 pub fn catching<R>(name: &str, adjoint: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
     catch_panic(|| format!("`{name}`"), adjoint)?
 }

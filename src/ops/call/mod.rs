@@ -1,7 +1,7 @@
 //! Records one use of an op in a payoff's graph.
 //!
-//! The value is the op's body, inlined, or else a `Call` node that runs the user's code. If the op has derivative rules,
-//! a `Custom` node then ties the value to the arguments, and the passes differentiate that node by those rules:
+//! The value is the op's body, inlined, or else a `Call` node that runs the user's code. If the op has derivative
+//! rules, a `Custom` node then ties the value to the arguments, and the passes differentiate that node by those rules:
 //!
 //! | The op has | `y = op(x)` is recorded as |
 //! |---|---|
@@ -38,7 +38,7 @@ pub fn record(op: &Arc<Definition>, args: &Packed<Slot>) -> Packed<Slot> {
     let derivatives = [FnKind::Pullback, FnKind::Pushforward];
     let needs_rules = known.is_none() && derivatives.iter().any(|&kind| mode.can_run(op, kind));
 
-    // A native op on constants is folded. If it panics it is called at run time instead, since perhaps no path reaches it.
+    // A native op on constants is folded. If it panics it is called at run time, since perhaps no path reaches it.
     if let Some(known) = known.filter(|_| body.is_none() && !is_awaited)
         && let Ok(results) = op.run(FnKind::Value, &args.like(known))
     {

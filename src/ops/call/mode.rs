@@ -7,7 +7,7 @@ use super::RuleQueue;
 use crate::ops::definition::{Definition, FnKind};
 
 thread_local! {
-    /// The mode cannot be an argument: ops are called from the user's twins, which pass on nothing but their own values.
+    /// The mode cannot be an argument: ops are called from the user's twins, which pass on only their own values.
     static MODE: RefCell<Mode> = const { RefCell::new(Mode::Sync) };
 }
 

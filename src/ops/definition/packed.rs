@@ -1,7 +1,8 @@
 //! An op's arguments or results as one flat list of scalars, so that the rest of `ops` need not be generic.
 //!
 //! The scalars, of type `S`, are `Word`s for plain code and `Slot`s for a twin. What the Rust types leave open travels
-//! beside them. So `(&[1.0, 2.0][..], "up", 3)` has the scalars `[1.0, 2.0, 3]`, the lengths `[2]` and the texts `["up"]`.
+//! beside them. So `(&[1.0, 2.0][..], "up", 3)` has the scalars `[1.0, 2.0, 3]`, the lengths `[2]` and the texts
+//! `["up"]`.
 
 use std::slice::Iter;
 

@@ -29,7 +29,7 @@ pub struct Op {
     attributes: Vec<Option<Value>>,
 }
 
-// Its only mutable state is caches, which a panic leaves whole.
+// An op's only mutable state is its caches, which a panic leaves whole.
 impl UnwindSafe for Op {}
 impl RefUnwindSafe for Op {}
 
