@@ -106,10 +106,10 @@ impl Diagnosis {
     /// The jumps of the answer with this number.
     pub fn jumps(&self, number: usize) -> Vec<Jump> {
         let Self { analysis, point, .. } = self;
-        let find = || match self.has_reverse_sweep {
+        let find = || match self.sample.greeks {
             _ if analysis.is_trivial() => Vec::new(),
             true => analysis.find_jumps(&point.market, &point.ramps),
-            // Widths that cannot be had are taken as 0, and their jumps are then reported.
+            // A run for the value alone had no ramps. Any that cannot be had are closed, and their jumps reported.
             false => {
                 let ramps = analysis.ramp_ends(&point.market).unwrap_or_else(|_| analysis.closed_ramps());
                 analysis.find_jumps(&point.market, &ramps)

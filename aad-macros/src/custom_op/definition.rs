@@ -88,7 +88,7 @@ fn instance(op: &Op, interface: &Interface, ty: Option<&Ident>) -> Result<TokenS
     if ty.is_none_or(|ty| ty == "f64") {
         code.extend(rules::expand(op, interface));
         if options.is_native && (options.f32_leg.is_some() || options.types.iter().any(|ty| ty == "f32")) {
-            code.extend(quote!(#DEFINITION.set_single(&Self::__definition::<#constants>("f32"));));
+            code.extend(quote!(#DEFINITION.set_f32(&Self::__definition::<#constants>("f32"));));
         }
         let some = |text| quote!(::core::option::Option::Some(#text));
         code.extend(options.cuda.iter().map(some).map(|text| quote!(#DEFINITION.cuda = #text;)));

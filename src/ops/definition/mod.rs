@@ -159,7 +159,7 @@ impl Definition {
     }
 
     /// Takes the value in single precision from the op's `f32` instance.
-    pub fn set_single(&mut self, instance: &Self) {
+    pub fn set_f32(&mut self, instance: &Self) {
         self.plain_f32.clone_from(&instance.code(FnKind::Value).plain);
     }
 
