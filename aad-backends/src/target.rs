@@ -201,8 +201,8 @@ impl Target {
             Backend::Cranelift => Compiled::new(Cranelift::new(program, self.isa, precision)?),
             #[cfg(target_arch = "x86_64")]
             Backend::X86 => Compiled::new(X86::new(program, self.isa, precision)?),
-            Backend::Cuda => unreachable!("a device runs whole chunks, never a block"),
-            _ => Compiled::new(Simd::new(program, self.isa, precision)),
+            Backend::Simd => Compiled::new(Simd::new(program, self.isa, precision)),
+            other => unreachable!("the back end `{other}` has no kernel for a block of paths"),
         })
     }
 

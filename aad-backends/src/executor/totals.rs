@@ -69,6 +69,7 @@ impl Totals {
     }
 
     /// The sum of each output's values.
+    #[cfg(feature = "cuda")]
     pub fn values_mut(&mut self) -> &mut [Group] {
         &mut self.sums[..self.seen.len()]
     }
@@ -84,6 +85,7 @@ impl Totals {
     }
 
     /// Notes the extremes of an output over some paths.
+    #[cfg(feature = "cuda")]
     pub fn note_values(&mut self, output: usize, least: f64, greatest: f64) {
         self.seen[output] = self.seen[output].and(Seen::Only(least)).and(Seen::Only(greatest));
     }
