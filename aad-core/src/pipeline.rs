@@ -4,11 +4,11 @@
 //!
 //! | Step | Functions | What comes out |
 //! |---|---|---|
-//! | 1. Clean up | [`simplify_recording`], [`strip_marks`] | The graph that defines the payoff, and that checks and errors evaluate. |
-//! | 2. Smooth | [`untangle`], a pilot run, [`smooth`], [`finish_smoothing`] | The same values, with ramps in place of the jumps that the pilot chose. |
+//! | 1. Clean up | [`simplify_recording`], [`strip_marks`] | The payoff's graph, which checks and errors evaluate. |
+//! | 2. Smooth | [`untangle`], a pilot run, [`smooth`], [`finish_smoothing`] | The same values, with ramps. |
 //! | 3. Forward mode | [`tangents`] | The values and their derivatives along a direction. |
 //! | 4. Plan | [`Plan::new`] | A draw-free prologue, a body with its reverse sweep, and an epilogue. |
-//! | 5. Lower | [`Plan::value_program`], [`Plan::risk_program`], [`Plan::whole_program`] | Loops that a back end can compile. |
+//! | 5. Lower | [`Plan::value_program`], [`Plan::risk_program`], [`Plan::whole_program`] | Loops for a back end. |
 //!
 //! A run evaluates the prologue once, runs the program on every block of paths, and sweeps the epilogue over each
 //! batch's sums to turn them into the inputs' adjoints.

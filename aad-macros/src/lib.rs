@@ -49,7 +49,7 @@ pub fn differentiable(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Defines a new operation. The function stays as it is, payoffs can call it, the registry finds it by name, and it
 /// gains `name::adjoint(inputs.., attributes.., seed)` and `name::try_adjoint`.
 ///
-/// A parameter marked `#[attr]`, or `#[attr(default = 0.05, check = width > 0.0)]`, is an attribute and gets no adjoint.
+/// A parameter marked `#[attr]`, or `#[attr(default = 0.05, check = width > 0.0)]`, is an attribute, with no adjoint.
 ///
 /// | Option | Meaning |
 /// |---|---|

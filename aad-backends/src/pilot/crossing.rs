@@ -129,13 +129,13 @@ fn cross_block(machine: &mut Machine<'_>, lines: &[Line]) -> Vec<Crossing> {
                 fades: 0.0 < effects[1] && effects[1] < effects[0] / 8.0,
             }
         };
-        let leap = distance(near[0][lane].0, near[1][lane].0);
+        let gap = distance(near[0][lane].0, near[1][lane].0);
         Crossing {
             line: line.clone(),
             at: narrow[0][lane],
             speed: (far[1][lane].0 - far[0][lane].0).abs() / (wide[1][lane] - wide[0][lane]),
             is_carried: !matches!(line.edge.step, Step::Opaque(_))
-                && leap > CONTINUOUS * (line.positions[1] - line.positions[0]).abs(),
+                && gap > CONTINUOUS * (line.positions[1] - line.positions[0]).abs(),
             outputs: (0..near[0][lane].1.len()).map(gaps).collect(),
         }
     };

@@ -60,7 +60,7 @@ impl Pilot {
         &self.graph
     }
 
-    /// Its edges.
+    /// The edges of that graph.
     pub fn edges(&self) -> &Edges {
         &self.edges
     }

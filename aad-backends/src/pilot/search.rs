@@ -30,8 +30,7 @@ impl Pilot {
             (Role::Boundary, Step::Single(_)) if group.edges.len() < FEWEST_HALVINGS => false,
             (Role::Boundary, _) => {
                 let mut outputs = vec![false; graph.len()];
-                let sinks = graph.ids().filter(|&id| matches!(graph.op(id), Op::Output(_)));
-                sinks.for_each(|id| outputs[graph.args(id)[0].index()] = true);
+                graph.output_nodes().into_iter().for_each(|id| outputs[graph.args(id)[0].index()] = true);
                 let blocks = self.affordable(LANES, 4 * LANES) / LANES;
                 // With thousands of true jumps on a path, the odd path does meet one on each side.
                 let by_chance = if jumps { blocks * PATHS_PER_BLOCK / 4 } else { 1 };

@@ -13,14 +13,7 @@ pub(crate) type Bundle<V> = [V; BUNDLE];
 pub(crate) const BUNDLE: usize = 4;
 
 /// The [`Machine`] whose values are bundles.
-pub(super) struct Interleaved<V>(PhantomData<V>);
-
-impl<V> Interleaved<V> {
-    #[inline(always)]
-    pub fn new() -> Self {
-        Self(PhantomData)
-    }
-}
+pub(super) struct Interleaved<V>(pub PhantomData<V>);
 
 impl<V: Vector> Algebra for Interleaved<V> {
     type Value = Bundle<V>;

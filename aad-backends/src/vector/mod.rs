@@ -11,6 +11,8 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod x86;
 
+use std::marker::PhantomData;
+
 use aad_core::ir::{Prim, Word};
 use aad_core::math::Lane;
 
@@ -41,7 +43,7 @@ pub(crate) trait Vector: Copy {
 
     #[inline(always)]
     fn exp(x: Bundle<Self>) -> Bundle<Self> {
-        aad_core::math::exp_by_polynomial(&mut bundle::Interleaved::new(), x, None)
+        aad_core::math::exp_by_polynomial(&mut bundle::Interleaved(PhantomData), x, None)
     }
 }
 

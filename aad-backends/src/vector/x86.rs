@@ -71,7 +71,7 @@ register! {
 
     #[inline(always)]
     fn exp(x: Bundle<Self>) -> Bundle<Self> {
-        math::exp_by_table(&mut Interleaved::new(), x, None)
+        math::exp_by_table(&mut Interleaved(PhantomData), x, None)
     }
 }
 

@@ -148,9 +148,10 @@ impl<'a> Reverse<'a> {
                 self.add(target, term);
             }
             if self.is_gradient_only
-                && let Some(flat) = rules::where_slope_is_dropped(&mut self.rewrite.new, prim, &args, operand)
+                && let Some(dropped) =
+                    rules::where_slope_is_dropped(&mut self.rewrite.new, prim, &args, operand)
             {
-                self.report_flattened(id, flat, seed);
+                self.report_infinite_slope(id, dropped, seed);
             }
         }
     }
@@ -202,8 +203,8 @@ impl<'a> Reverse<'a> {
         }
     }
 
-    /// Adds the size of the seed to the sum for this line, where `flat` says that an infinite slope was taken as 0.
-    fn report_flattened(&mut self, id: ValueId, flat: ValueId, seed: ValueId) {
+    /// Adds the size of the seed to the sum for this line, where `dropped` says that an infinite slope was taken as 0.
+    fn report_infinite_slope(&mut self, id: ValueId, dropped: ValueId, seed: ValueId) {
         let site = self.rewrite.old.site(id);
         let position = self.infinite_slopes.iter().position(|&known| known == site).unwrap_or_else(|| {
             self.infinite_slopes.push(site);
@@ -212,7 +213,7 @@ impl<'a> Reverse<'a> {
         let sum = self.rewrite.old.signature().inputs.len() + position;
         let ir = &mut self.rewrite.new;
         let (size, zero) = (ir.apply(Prim::Abs, &[seed]), ir.real(0.0));
-        let lost = ir.select(flat, size, zero);
+        let lost = ir.select(dropped, size, zero);
         ir.effect(Op::Accumulate(sum as u32), &[lost]);
     }
 

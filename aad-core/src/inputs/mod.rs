@@ -57,7 +57,7 @@ pub trait Inputs: Field {
             return Err(Error::new(ErrorKind::InvalidInput, cause)
                 .help("give one value for each of `names()`, in that order"));
         }
-        self.set(&mut Cursor::new(values));
+        self.set(&mut Cursor(values.iter()));
         Ok(())
     }
 }
@@ -117,11 +117,7 @@ pub trait Field {
 /// Hands out one item for each input.
 pub struct Cursor<'a, T>(std::slice::Iter<'a, T>);
 
-impl<'a, T: Copy> Cursor<'a, T> {
-    fn new(items: &'a [T]) -> Self {
-        Self(items.iter())
-    }
-
+impl<T: Copy> Cursor<'_, T> {
     fn take(&mut self) -> T {
         *self.0.next().expect("there is an item for each input")
     }
@@ -129,5 +125,5 @@ impl<'a, T: Copy> Cursor<'a, T> {
 
 /// The Greeks of `market`, from one estimate for each of its inputs.
 pub fn greeks<M: Field>(market: &M, estimates: &[Estimate]) -> Greeks<M> {
-    market.greeks(&mut Cursor::new(estimates))
+    market.greeks(&mut Cursor(estimates.iter()))
 }

@@ -19,7 +19,7 @@ mod untangle;
 
 pub use blend::RampShape;
 pub use edges::{Edge, EdgeGroup, Edges, Role, feeds, has_edges, inputs_behind};
-pub use marks::{Mark, without_marks};
+pub use marks::without_marks;
 pub use slopes::slopes;
 pub use smooth::{Outputs, Smoothed, smooth};
 pub use step::Step;

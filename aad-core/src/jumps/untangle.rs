@@ -10,7 +10,6 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::Mark;
 use super::facts::Facts;
 use super::grids::grids;
 use crate::ir::{Algebra, Builder, Graph, Op, Origin, Prim, Scalar, ValueId};
@@ -100,7 +99,9 @@ fn total_order(ir: &mut Builder, a: ValueId, b: ValueId) -> Option<ValueId> {
     let (x, y) = (real(a, reals[0])?, real(b, reals[1])?);
     let [less, greater] = [[x, y], [y, x]].map(|pair| ir.apply(Prim::Lt, &pair));
     let (differ, by_bits) = (ir.apply(Prim::Or, &[less, greater]), ir.apply(Prim::IntLt, &[a, b]));
-    let [differ, by_bits] = [differ, by_bits].map(|mask| Mark::Exact.put_on(ir, mask));
+    let exact =
+        |mask| if ir.graph().as_const(mask).is_some() { mask } else { ir.node(Op::NoSmooth, &[mask]) };
+    let [differ, by_bits] = [differ, by_bits].map(exact);
     Some(ir.select(differ, less, by_bits))
 }
 

@@ -1,7 +1,7 @@
 //! Finds the points at which a block can stop early, because all of its paths have returned or left a loop.
 //!
 //! No hint is needed. At a few points, a mask that is carried from piece to piece is assumed to have settled,
-//! and the rest of the graph is folded under that assumption. If that remainder is small, it is an exit.
+//! and the rest of the graph is folded under that assumption. If that *remainder* is small, the point gets an exit.
 //!
 //! An autocall's loop carries `alive = alive && !called` and `paid = select(alive && called, coupon, paid)`. With
 //! `alive` false after the third date, every later select folds to `paid`, and the simulation of the later dates

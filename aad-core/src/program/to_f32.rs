@@ -88,16 +88,16 @@ impl BoundaryTypes {
 
     /// The uniforms for the `f32` program, unless one cannot be held in 32 bits.
     pub fn uniforms_in_f32(&self, wide: &[Word]) -> Option<Vec<Word>> {
-        let mut narrow = vec![0; wide.len()];
+        let mut rounded = vec![0; wide.len()];
         let splat = |ty, place: u32| precision::splat(Precision::F32, ty, wide[place as usize]);
         for &(ty, place) in &self.uniforms {
-            narrow[place as usize] = splat(ty, place);
+            rounded[place as usize] = splat(ty, place);
         }
         let is_right = |&(ty, place): &(Type, u32)| {
-            narrow[place as usize] == splat(ty, place)
+            rounded[place as usize] == splat(ty, place)
                 && (ty != Type::Int || precision::fits(wide[place as usize]))
         };
-        self.uniforms.iter().all(is_right).then_some(narrow)
+        self.uniforms.iter().all(is_right).then_some(rounded)
     }
 }
 

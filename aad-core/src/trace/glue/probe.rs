@@ -3,8 +3,8 @@
 //! Method lookup tries an inherent method, then a trait's method on the value, then one on a reference to
 //! it, and skips any whose bounds fail. So one call can mean different things for different types.
 //!
-//! For example, `Probe::of(&x).merger()` is the inherent method if `x` is [`Merge`]. If it is not, the *second choice* is
-//! [`MergerIfEqual`], which takes `self`, and the *last choice* is [`MergerOther`], which takes `&self`.
+//! For example, `Probe::of(&x).merger()` is the inherent method if `x` is [`Merge`]. If it is not, the *second choice*
+//! is [`MergerIfEqual`], which takes `self`, and the *last choice* is [`MergerOther`], which takes `&self`.
 
 use std::marker::PhantomData;
 use std::panic::UnwindSafe;

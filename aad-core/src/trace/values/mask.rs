@@ -1,12 +1,12 @@
-//! The operators and methods of `bool`, on its twin. [`Mask`] itself is declared with the recorder, whose frames hold masks.
+//! The operators and methods of `bool`, on its twin. [`Mask`] is declared with the recorder, whose frames hold masks.
 
 use std::cmp::Ordering;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use super::macros::{formats, operator, unary_operator};
 use super::{Opt, Real, not_plain};
-use crate::jumps::Mark;
-use crate::trace::record::{Mask, frames, here, recorder};
+use crate::ir::Op;
+use crate::trace::record::{Mask, Raw, frames, here, recorder};
 
 not_plain!([] Mask);
 
@@ -21,25 +21,24 @@ impl Mask {
     #[track_caller]
     #[doc(hidden)]
     pub fn no_smooth(self) -> Self {
-        self.marked(|| Mark::Exact)
+        self.marked(Op::NoSmooth, &[self.0])
     }
 
     /// The same condition, whose jump is smoothed over this width.
     #[track_caller]
     #[doc(hidden)]
     pub fn with_width(self, width: Real) -> Self {
-        self.marked(|| Mark::Width(width.id()))
+        self.marked(Op::RampWidth, &[self.0, width.0])
     }
 
     #[track_caller]
-    fn marked(self, mark: impl FnOnce() -> Mark) -> Self {
+    fn marked(self, mark: Op, args: &[Raw]) -> Self {
         here();
         if self.known().is_some() {
             return self;
         }
-        let id = self.id();
-        let mark = mark();
-        Self::of(recorder::node(|builder| mark.put_on(builder, id)))
+        let args: Vec<_> = args.iter().map(|arg| arg.id()).collect();
+        Self::of(recorder::node(|builder| builder.node(mark, &args)))
     }
 
     /// The twin of `bool::then`.

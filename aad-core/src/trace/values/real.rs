@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
 use super::macros::{formats, operator, unary_operator};
 use super::not_plain;
-use crate::ir::{Prim, Type, ValueId};
+use crate::ir::{Prim, Type};
 use crate::trace::record::{Mask, Node, Raw, here, not_known};
 
 /// An `f64` that may differ between paths or runs, as a closure that is registered at run time sees it.
@@ -26,10 +26,6 @@ impl Real {
 
     pub(crate) fn of(node: Node) -> Self {
         Self(Raw::Node(node))
-    }
-
-    pub(super) fn id(self) -> ValueId {
-        self.0.id()
     }
 
     pub(super) fn known(self) -> Option<f64> {

@@ -10,7 +10,7 @@ use crate::trace::record::{Mask, Raw, here, traps};
 
 /// Declares the twin of each method, whose body sees `self` and each argument as a [`Real`].
 ///
-/// No macro sees a closure that is registered at run time, so `as name` also makes the method public under `f64`'s name.
+/// No macro sees a closure that is registered at run time, so `as name` also gives the method `f64`'s public name.
 macro_rules! methods {
     ($($twin:ident($this:ident $(, $arg:ident)*) $(as $name:ident)? -> $result:ty = $body:expr;)+) => {
         /// The methods of `f64`. A plain `f64` has them too, since one can come out of a type that has no twin.

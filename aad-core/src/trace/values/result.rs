@@ -87,7 +87,7 @@ impl<T: Lift, E: Clone> Lift for Result<T, E> {
 
 impl<T: Merge, E: Merge> Merge for TracedResult<T, E> {
     fn merge(choice: Choice, values: &[&Self]) -> Self {
-        let ok = choice.part(values, Merger::of(), |outcome| &outcome.ok);
-        Self { ok, err: choice.part(values, Merger::of(), |outcome| &outcome.err) }
+        let ok = choice.part(values, Merger::of(), |result| &result.ok);
+        Self { ok, err: choice.part(values, Merger::of(), |result| &result.err) }
     }
 }

@@ -99,7 +99,7 @@ fn public_functions(op: &Op, signature: &Signature<'_>, shortcut: Option<Shortcu
         }
     });
     let (unguarded, guarded) = (sweep(false), sweep(true));
-    let quick = is_generated.then_some(quote! {
+    let unguarded = is_generated.then_some(quote! {
         if Self::__GENERATED {
             let (#RESULT, mut #adjoints) = #unguarded;
             #retry
@@ -135,7 +135,7 @@ fn public_functions(op: &Op, signature: &Signature<'_>, shortcut: Option<Shortcu
         #[cfg_attr(not(debug_assertions), inline(always))]
         #[track_caller]
         pub fn adjoint #generics(#parameters #SEED: #output) -> #both #bounds {
-            #quick
+            #unguarded
             #OPS::expect(Self::__careful::<#turbofish>(#(#names,)* #SEED))
         }
 

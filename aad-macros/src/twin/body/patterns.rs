@@ -279,8 +279,8 @@ impl Rewriter {
         if is_std_variant(path) {
             let option = self.option(patterns.first(), matcher, span);
             let side = Ident::new(&name.to_string().to_lowercase(), span);
-            let outcome = code!(span, rt => #rt::TracedResult { #side: #option, .. });
-            return if name == "Some" { option } else { outcome };
+            let result = code!(span, rt => #rt::TracedResult { #side: #option, .. });
+            return if name == "Some" { option } else { result };
         }
         let twin = self.constructor(path);
         let parts = self.parts(patterns, matcher);

@@ -66,7 +66,7 @@ impl Loop {
     }
 }
 
-/// Refuses to advance an iterator behind a `&mut` under a mask. It outlives this use, and has one position for all paths.
+/// Refuses to advance an iterator behind a `&mut` under a mask. It outlives this use, and all paths share its position.
 fn require_owned<I>() {
     if frames::is_masked() && structure::borrows_iterator::<I>() {
         refuse_shared();
