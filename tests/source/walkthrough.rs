@@ -26,11 +26,14 @@ fn the_architecture_page_has_the_real_text_of_each_stage() {
     let source = page.split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
     assert!(include_str!("walkthrough.rs").replace('\r', "").contains(source));
 
-    let recorded = terminal::PAYOFF.record(&Market { spot: 100.0, variance: 0.01, steps: 3 }).unwrap();
-    let graph = pipeline::simplify_recording(&recorded);
+    let graph_of = |steps| {
+        let recorded = terminal::PAYOFF.record(&Market { spot: 100.0, variance: 0.01, steps }).unwrap();
+        pipeline::simplify_recording(&recorded)
+    };
+    let graph = graph_of(2);
     let hoisted = hoist(&graph);
     let adjoint = pipeline::adjoint(&hoisted.body, &[true, true]).unwrap();
-    let program = Plan::new(&graph, 2).unwrap().risk_program();
+    let program = Plan::new(&graph_of(252), 2).unwrap().risk_program();
     let stages = [graph.to_string(), hoisted.prologue.to_string(), adjoint.to_string(), program.to_string()];
     let blocks = stages.map(|text| format!("```text\n{text}```"));
     assert!(blocks.iter().all(|block| page.contains(block)), "the page should have:\n{}", blocks.join("\n"));
