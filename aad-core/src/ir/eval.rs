@@ -120,11 +120,10 @@ impl<'a, const LANES: usize> Evaluator<'a, LANES> {
         let real = |k: usize, lane: usize| f64::from_word(row(args[k])[lane]);
         match graph.op(id) {
             Op::Prim(prim) => {
-                // A primitive ignores its spare operands, so any row will do for them.
-                let [a, b, c] = [row(args[0]), row(args[args.len() / 2]), row(args[args.len() - 1])];
+                let operand = |k: usize| args.get(k).map_or(&[0; LANES], |&arg| row(arg));
                 return match LANES {
-                    1 => [prim.eval([a[0], b[0], c[0]]); LANES],
-                    _ => prim.dispatch(EachLane([a, b, c])),
+                    1 => [prim.eval([operand(0)[0], operand(1)[0], operand(2)[0]]); LANES],
+                    _ => prim.dispatch(EachLane([operand(0), operand(1), operand(2)])),
                 };
             }
             Op::Const(bits) => return [bits; LANES],
