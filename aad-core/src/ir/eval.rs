@@ -43,7 +43,14 @@ pub fn evaluate(graph: &Graph, path: Path<'_>) -> Evaluation {
     let mut failed_node = None;
     for id in graph.ids() {
         let earlier: &[[Word; 1]] = &values;
-        let value = evaluator.compute(id, move |arg| &earlier[arg.index()], |_, slot| path.draws[slot]);
+        let row = move |arg: ValueId| &earlier[arg.index()];
+        // Most nodes are primitives, which cannot fail. Every run evaluates its prologue, so the test is worth skipping.
+        if let Op::Prim(prim) = graph.op(id) {
+            let value = apply(prim, graph.args(id), row);
+            values.push(value);
+            continue;
+        }
+        let value = evaluator.compute(id, row, |_, slot| path.draws[slot]);
         if bool::from_word(evaluator.failed[0]) {
             failed_node = Some(id);
             break;
@@ -119,13 +126,7 @@ impl<'a, const LANES: usize> Evaluator<'a, LANES> {
         let args = graph.args(id);
         let real = |k: usize, lane: usize| f64::from_word(row(args[k])[lane]);
         match graph.op(id) {
-            Op::Prim(prim) => {
-                let operand = |k: usize| args.get(k).map_or(&[0; LANES], |&arg| row(arg));
-                return match LANES {
-                    1 => [prim.eval([operand(0)[0], operand(1)[0], operand(2)[0]]); LANES],
-                    _ => prim.dispatch(EachLane([operand(0), operand(1), operand(2)])),
-                };
-            }
+            Op::Prim(prim) => return apply(prim, args, row),
             Op::Const(bits) => return [bits; LANES],
             Op::Input(index) => return [self.inputs[index as usize]; LANES],
             Op::Draw(slot) => return array::from_fn(|lane| draw(lane, slot as usize).to_word()),
@@ -193,6 +194,20 @@ impl<'a, const LANES: usize> Evaluator<'a, LANES> {
             self.call_results.insert(id, results);
         }
         first
+    }
+}
+
+/// A primitive's value on each lane. `row` gives the values of its arguments.
+#[inline(always)]
+fn apply<'r, const LANES: usize>(
+    prim: Prim,
+    args: &[ValueId],
+    row: impl Fn(ValueId) -> &'r [Word; LANES],
+) -> [Word; LANES] {
+    let operand = |k: usize| args.get(k).map_or(&[0; LANES], |&arg| row(arg));
+    match LANES {
+        1 => [prim.eval([operand(0)[0], operand(1)[0], operand(2)[0]]); LANES],
+        _ => prim.dispatch(EachLane([operand(0), operand(1), operand(2)])),
     }
 }
 
