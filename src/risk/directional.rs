@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Risk;
+use super::{Risk, table};
 use crate::{Estimate, Inputs, Jump, Stop, Warning};
 
 /// One output's value, and its derivative along a direction. It prints as a table.
@@ -11,7 +11,7 @@ pub struct Directional<M: Inputs> {
     pub value: Estimate,
     /// The sum of its Greeks, each times the direction's entry for that input.
     pub derivative: Estimate,
-    /// The result without the derivative, which has no Greeks but knows the paths and the warnings.
+    /// The same output as a `Risk` with no Greeks, which supplies the paths, the jumps and the warnings.
     risk: Risk<M>,
 }
 
@@ -49,7 +49,8 @@ impl<M: Inputs> Directional<M> {
 
 impl<M: Inputs> fmt::Display for Directional<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&self.risk, f)
+        let rows = [("value", self.value), ("derivative", self.derivative)];
+        table::write(f, rows.into_iter().map(|(name, row)| (name.to_owned(), row)), &self.warnings())
     }
 }
 

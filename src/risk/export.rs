@@ -17,7 +17,7 @@ impl<M: Inputs> Risk<M> {
             write!(csv, "{kind},{},{mean},{error},{}\r\n", quoted(name), self.paths())
                 .expect("a string takes any text");
         };
-        self.answer.lines(&self.names).for_each(|(kind, name, estimate)| row(kind, name, Some(estimate)));
+        self.lines().for_each(|(kind, name, estimate)| row(kind, name, Some(estimate)));
         self.warnings().iter().for_each(|warning| row("warning", format!("warning: {warning}"), None));
         // Without the mark, Excel reads UTF-8 in the machine's old code page.
         if csv.is_ascii() { csv } else { format!("\u{feff}{csv}") }

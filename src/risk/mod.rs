@@ -118,6 +118,11 @@ impl<M: Inputs> Risk<M> {
         warnings
     }
 
+    /// The lines of the table. The value is read from the public field, since a user may have changed it.
+    fn lines(&self) -> impl Iterator<Item = (&'static str, String, Estimate)> {
+        self.answer.lines(self.value, &self.names)
+    }
+
     fn index_of(&self, input: &str) -> Option<usize> {
         self.names.iter().position(|name| name == input)
     }
@@ -157,7 +162,6 @@ impl<M: Inputs> fmt::Debug for Risk<M> {
 
 impl<M: Inputs> fmt::Display for Risk<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        table::write(f, self.answer.lines(&self.names).map(|(_, name, estimate)| (name, estimate)))?;
-        self.warnings().iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
+        table::write(f, self.lines().map(|(_, name, estimate)| (name, estimate)), &self.warnings())
     }
 }

@@ -9,10 +9,11 @@ const DECIMALS: usize = 6;
 /// No `f64` has a digit other than 0 after this many decimals.
 const MOST_DECIMALS: usize = 1074;
 
-/// Writes a heading and a line for each row, with no newline after the last.
+/// Writes a heading, a line for each row and then the warnings, with no newline at the end.
 pub(super) fn write(
     f: &mut fmt::Formatter<'_>,
     rows: impl Iterator<Item = (String, Estimate)>,
+    warnings: &[String],
 ) -> fmt::Result {
     let decimals = f.precision().unwrap_or(DECIMALS).min(MOST_DECIMALS);
     let mut cells = vec![["", "estimate", "std error"].map(str::to_owned)];
@@ -25,7 +26,7 @@ pub(super) fn write(
         let padding = " ".repeat(left - name.chars().count());
         write!(f, "{newline}{name}{padding}  {mean:>middle$}  {error:>right$}")?;
     }
-    Ok(())
+    warnings.iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
 }
 
 /// Fixed decimals line up, but would hide a small number and bury a huge one.

@@ -101,7 +101,8 @@ impl Query<'_> {
             Results::new(self, outcomes.collect::<Result<_, _>>()?, None);
         let of_outputs = weighted_outputs.iter().map(|output| vec![("value".to_owned(), output.value)]);
         let of_answers = answers.iter().map(|answer| {
-            answer.lines(&self.compiled.names).map(|(_, name, estimate)| (name, estimate)).collect()
+            let lines = answer.lines(answer.outcome.value, &self.compiled.names);
+            lines.map(|(_, name, estimate)| (name, estimate)).collect()
         });
         Ok(Part { origin: driver.origin(), sums, estimates: of_outputs.chain(of_answers).collect() })
     }

@@ -94,14 +94,18 @@ impl Answer {
         })
     }
 
-    /// Each line of the table, with its kind and its name.
-    pub fn lines(&self, names: &[String]) -> impl Iterator<Item = (&'static str, String, Estimate)> {
+    /// Each line of the table, with its kind and its name. `value` is the estimate for the first line.
+    pub fn lines(
+        &self,
+        value: Estimate,
+        names: &[String],
+    ) -> impl Iterator<Item = (&'static str, String, Estimate)> {
         let plain = |kind: &'static str, estimate| (kind, kind.to_owned(), estimate);
         let greeks = names.iter().zip(&self.outcome.gradient);
         let second = |([a, b], second): ([usize; 2], _)| {
             ("second", format!("d2/d {} d {}", names[a], names[b]), second)
         };
-        std::iter::once(plain("value", self.outcome.value))
+        std::iter::once(plain("value", value))
             .chain(self.derivative.map(|derivative| plain("derivative", derivative)))
             .chain(greeks.map(|(name, &greek)| ("greek", format!("d/d {name}"), greek)))
             .chain(self.seconds().map(second))

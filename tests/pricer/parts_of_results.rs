@@ -23,6 +23,25 @@ fn greeks_are_found_by_name_and_second_derivatives_are_listed() {
     assert!(risk.seconds().all(|([a, b], second)| risk.second(a, b) == Some(second)));
 }
 
+#[test]
+fn a_table_shows_the_public_fields_as_the_user_left_them() {
+    let market = One { x: 3.0 };
+    let pricer = Pricer::new(shifted_draw::PAYOFF, &market).unwrap();
+    let run = crate::on_draws(&[-1.0, 1.0]);
+    let mut risk = pricer.run(&market, run.clone()).unwrap();
+    risk.value.mean *= 1_000.0;
+    assert!(
+        risk.to_string().contains("3000.000000") && risk.to_csv().contains("value,value,3000.0,"),
+        "{risk}"
+    );
+
+    let mut directional = pricer.forward().unwrap().run(&market, &[1.0], run).unwrap().remove(0);
+    directional.value.mean *= 1_000.0;
+    directional.derivative.mean *= 500.0;
+    let table = directional.to_string();
+    assert!(table.contains("3000.000000") && table.contains("500.000000"), "{table}");
+}
+
 #[payoff]
 fn digital(m: &One, rng: &mut Rng) -> f64 {
     if rng.normal() < m.x { 1.0 } else { 0.0 }
