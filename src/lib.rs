@@ -14,6 +14,7 @@ mod jumps;
 #[cfg(doctest)]
 mod manual;
 pub mod math;
+mod names;
 /// Custom ops at run time: their signatures, calls by name, batch rules, sweeps and forward mode.
 ///
 /// [`custom_op`] declares an op, and the [`registry`] finds it by name.

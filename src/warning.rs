@@ -5,9 +5,6 @@ use std::panic::Location;
 
 use aad_core::Site;
 
-/// How many inputs a warning names one by one.
-const MOST_NAMES: usize = 8;
-
 /// A reason to doubt some of a result's numbers, from [`Risk::typed_warnings`](crate::Risk::typed_warnings).
 ///
 /// It prints as it does under the table: the line, the message and the advice.
@@ -68,16 +65,4 @@ impl fmt::Display for Warning {
         f.write_str(&self.message)?;
         self.advice.iter().try_for_each(|advice| write!(f, "\n  help: {advice}"))
     }
-}
-
-/// Inputs as a message names them. A long list is shortened to the market's fields, so that the many entries of a
-/// vector do not hide an input such as a barrier.
-pub(crate) fn listed(inputs: &[String]) -> String {
-    let name = |input: &String| match input.find(['[', '.']) {
-        Some(end) if inputs.len() > MOST_NAMES => format!("`{}`", &input[..end]),
-        _ => format!("`{input}`"),
-    };
-    let mut names: Vec<String> = inputs.iter().map(name).collect();
-    names.dedup();
-    names.join(", ")
 }

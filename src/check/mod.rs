@@ -78,9 +78,9 @@ pub(crate) fn values(
 ) -> Result<Vec<Sample>, Error> {
     let run = Run::paths(if payoff.slots() == 0 { 1 } else { PATHS });
     let pathwise = |run: &Run| -> Result<Vec<Outcome>, Error> {
-        let query =
-            Query::new(payoff, payoff.pathwise_point(inputs.to_vec()), run, Derivatives::OfEachOutput)?;
-        Ok(query.first_order().run()?.answers.into_iter().map(|answer| answer.outcome).collect())
+        let point = payoff.pathwise_point(inputs.to_vec());
+        let query = Query::first_order(payoff, point, run, Derivatives::OfEachOutput)?;
+        Ok(query.run()?.answers.into_iter().map(|answer| answer.outcome).collect())
     };
     let together = [pathwise(&run)?, pathwise(&run.clone().value_only())?];
     let precision = payoff.engine.target().precision();

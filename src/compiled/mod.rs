@@ -8,11 +8,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use aad_backends::Target;
 use aad_backends::engine::Engine;
 use aad_core::ir::{Graph, Word};
-use aad_core::{Error, ErrorKind, lock, pipeline};
+use aad_core::{Error, lock, pipeline};
 
 pub(crate) use self::limits::Limits;
 use crate::explain::Subject;
 use crate::jumps::{Analysis, Options, Point, Widths};
+use crate::names::unknown_input;
 
 /// A payoff's simplified graph, which says what it means, and the engines that run it.
 pub(crate) struct CompiledPayoff {
@@ -97,7 +98,7 @@ impl CompiledPayoff {
         self.smoothed.as_ref().unwrap_or(&self.graph)
     }
 
-    /// Compiles forward mode on first use.
+    /// The graph and the engine for forward mode, which are compiled on first use.
     pub fn forward_mode(&self) -> Result<&ForwardMode, Error> {
         let compile = || {
             let graph = pipeline::tangents(self.differentiated(), self.names.len())?;
@@ -129,10 +130,7 @@ impl CompiledPayoff {
 
     /// The place of the input with this name.
     pub fn index_of(&self, name: &str) -> Result<usize, Error> {
-        self.names.iter().position(|other| other == name).ok_or_else(|| {
-            let some: Vec<String> = self.names.iter().take(8).map(|name| format!("`{name}`")).collect();
-            Error::new(ErrorKind::InvalidInput, format!("the market has no input named `{name}`"))
-                .help(format!("use one of `market.names()`, such as {}", some.join(", ")))
-        })
+        let place = self.names.iter().position(|other| other == name);
+        place.ok_or_else(|| unknown_input(format!("the market has no input named `{name}`"), &self.names))
     }
 }

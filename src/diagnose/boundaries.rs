@@ -14,8 +14,9 @@ use aad_core::ir::{Graph, Op, Scalar, ValueId, Word};
 use aad_core::{Estimate, Site};
 
 use super::Search;
+use crate::names::listed;
 use crate::run::{Answer, Run};
-use crate::warning::{Warning, WarningKind, listed};
+use crate::warning::{Warning, WarningKind};
 
 /// How far each input is moved, as a share of its size.
 const NEAR: f64 = 1e-9;

@@ -42,9 +42,13 @@ impl Search<'_> {
         }
         // With weights there is one reverse sweep in all, and no need to compile a program for the value alone.
         let (run, zeros) = (run.clone().keep_paths(), vec![0.0; graph.signature().outputs as usize]);
-        let query =
-            Query::new(self.compiled().ok()?, point.clone(), &run, Derivatives::OfWeightedSum(&zeros));
-        let outputs = query.ok()?.first_order().run().ok()?.weighted_outputs;
+        let query = Query::first_order(
+            self.compiled().ok()?,
+            point.clone(),
+            &run,
+            Derivatives::OfWeightedSum(&zeros),
+        );
+        let outputs = query.ok()?.run().ok()?.weighted_outputs;
         outputs.into_iter().map(|output| output.path_values).collect()
     }
 }

@@ -109,7 +109,8 @@ impl Diagnosis {
         let find = || match self.sample.greeks {
             _ if analysis.is_trivial() => Vec::new(),
             true => analysis.find_jumps(&point.market, &point.ramps),
-            // A run for the value alone had no ramps. Any that cannot be had are closed, and their jumps reported.
+            // A run for the value alone chose no widths, so they are chosen here. If that fails, the ramps are taken
+            // to have no width, and their jumps are reported.
             false => {
                 let ramps = analysis.ramp_ends(&point.market).unwrap_or_else(|_| analysis.closed_ramps());
                 analysis.find_jumps(&point.market, &ramps)

@@ -1,8 +1,9 @@
 //! Warns of a smoothed jump that no path of the run came near.
 
 use super::Diagnosis;
+use crate::names::listed;
 use crate::run::{Answer, OnJump};
-use crate::warning::{Warning, WarningKind, listed};
+use crate::warning::{Warning, WarningKind};
 
 impl Diagnosis {
     /// A warning for each such jump of the answer with this number.

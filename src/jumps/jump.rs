@@ -4,7 +4,8 @@ use std::fmt;
 
 use aad_core::Site;
 
-use crate::warning::{Warning, WarningKind, listed};
+use crate::names::listed;
+use crate::warning::{Warning, WarningKind};
 
 /// A comparison or a rounding whose effect some Greeks leave out, from [`Risk::jumps`](crate::Risk::jumps).
 ///

@@ -1,10 +1,11 @@
 //! Rows of the Hessian: which were asked for, and the inputs with which each is run.
 
+use aad_core::Error;
 use aad_core::ir::{Graph, Word};
-use aad_core::{Error, ErrorKind};
 
 use super::analysis::along;
 use super::{Analysis, Point};
+use crate::names::unknown_input;
 
 /// The inputs with these names, or inside the fields with these names, each once.
 pub(super) fn select_rows(names: &[String], wanted: &[String]) -> Result<Vec<usize>, Error> {
@@ -17,10 +18,8 @@ pub(super) fn select_rows(names: &[String], wanted: &[String]) -> Result<Vec<usi
         };
         let inputs: Vec<usize> = (0..names.len()).filter(is_inside).collect();
         if inputs.is_empty() {
-            let some: Vec<String> = names.iter().take(8).map(|name| format!("`{name}`")).collect();
             let cause = format!("`second_order` names `{field}`, which is no input that has a Greek");
-            let fix = format!("use one of `market.names()`, such as {}", some.join(", "));
-            return Err(Error::new(ErrorKind::InvalidInput, cause).help(fix));
+            return Err(unknown_input(cause, names));
         }
         let new: Vec<usize> = inputs.into_iter().filter(|input| !rows.contains(input)).collect();
         rows.extend(new);

@@ -36,7 +36,8 @@ const KINDS: [ErrorKind; 7] = [
     ErrorKind::Unsupported,
 ];
 
-/// Runs a query on every rank. It is made in here, so that a rank which cannot make it tells the others.
+/// Runs a query on every rank. It takes a function that makes the query, so that a rank whose market or settings are
+/// refused still tells the others.
 pub(crate) fn run_on_ranks<'a>(
     world: &impl Communicator,
     query: &dyn Fn() -> Result<Query<'a>, Error>,

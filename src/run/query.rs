@@ -40,7 +40,23 @@ pub(crate) struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
+    /// A query for these derivatives, and for any rows of the Hessian that the payoff was compiled with.
     pub fn new(
+        compiled: &'a CompiledPayoff,
+        point: Arc<Point>,
+        run: &'a Run,
+        derivatives: Derivatives<'a>,
+    ) -> Result<Self, Error> {
+        let mut query = Self::first_order(compiled, point, run, derivatives)?;
+        if let Some(engine) = compiled.second.as_ref().filter(|_| query.has_reverse_sweep()) {
+            let rows = compiled.analysis.rows().iter().map(|&row| (engine, query.point.for_row(row)));
+            query.engines.extend(rows);
+        }
+        Ok(query)
+    }
+
+    /// A query for these derivatives alone, with no rows of the Hessian.
+    pub fn first_order(
         compiled: &'a CompiledPayoff,
         point: Arc<Point>,
         run: &'a Run,
@@ -48,26 +64,18 @@ impl<'a> Query<'a> {
     ) -> Result<Self, Error> {
         derivatives.check(compiled)?;
         let mut inputs = [&point.market[..], &point.ramps.first].concat();
-        let (graph, engines) = if let Derivatives::Along(direction) = derivatives {
-            let (forward, count) = (compiled.forward_mode()?, inputs.len());
+        let (graph, engine) = if let Derivatives::Along(direction) = derivatives {
+            // Forward mode takes a tangent for every input. Those of the data and the ramps are 0.
+            let count = inputs.len();
             inputs.extend(direction.iter().map(|entry| entry.to_word()));
             inputs.resize(2 * count, 0.0.to_word());
-            (&forward.graph, vec![(&forward.engine, inputs)])
+            let forward = compiled.forward_mode()?;
+            (&forward.graph, &forward.engine)
         } else {
-            let mut engines = vec![(&compiled.engine, inputs)];
-            if let Some(engine) = compiled.second.as_ref().filter(|_| run.greeks) {
-                engines.extend(compiled.analysis.rows().iter().map(|&row| (engine, point.for_row(row))));
-            }
-            (compiled.differentiated(), engines)
+            (compiled.differentiated(), &compiled.engine)
         };
         let sampler = run.sampler(compiled.slots())?;
-        Ok(Self { compiled, point, run, derivatives, sampler, graph, engines })
-    }
-
-    /// The same query with no second derivatives.
-    pub fn first_order(mut self) -> Self {
-        self.engines.truncate(1);
-        self
+        Ok(Self { compiled, point, run, derivatives, sampler, graph, engines: vec![(engine, inputs)] })
     }
 
     /// Runs every path, or stops early if the settings say so.

@@ -12,8 +12,9 @@ use crate::jumps::Point;
 pub(crate) struct Results {
     /// An answer for each output, or with weights one for their sum.
     pub answers: Vec<Answer>,
-    /// With weights, the value of each output.
+    /// In a weighted run, the value of each output on its own. Other runs leave this empty.
     pub weighted_outputs: Vec<Outcome>,
+    /// The weights of a weighted run.
     pub weights: Option<Vec<f64>>,
     pub point: Arc<Point>,
     /// The settings with which some of the run's paths can be run again.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use aad_core::{Error, Estimate, Site};
+use aad_core::{Estimate, Site};
 
 use super::Simulation;
 use super::batches::{BatchSums, Batches, Dependence};
@@ -54,7 +54,7 @@ impl Simulation<'_> {
             dependence,
             batches: Arc::new(Batches::new(&paths, dependence)),
             sets: dependence.sets().filter_map(|columns| sums.total_of(columns)).collect(),
-            epilogue: epilogue.transpose().map_err(failed_rule)?,
+            epilogue: epilogue.transpose()?,
             inputs: self.engine.differentiable,
         };
         let mut outcomes = Vec::with_capacity(self.outputs());
@@ -67,10 +67,6 @@ impl Simulation<'_> {
         }
         Ok(outcomes)
     }
-}
-
-fn failed_rule(error: Error) -> Fault {
-    Fault::Panic(Some(error.to_string()))
 }
 
 impl Estimator<'_> {
@@ -92,7 +88,7 @@ impl Estimator<'_> {
             };
             sums[set] = self.dependence.gather(Group(terms.clone().fold([0.0; Group::LANES], add)));
             if let Some((epilogue, sweep)) = &mut reverse {
-                let adjoints = epilogue.sweep(totals.adjoints(*sweep)).map_err(failed_rule)?;
+                let adjoints = epilogue.sweep(totals.adjoints(*sweep))?;
                 for (input, &adjoint) in adjoints[..inputs].iter().enumerate() {
                     sums[(1 + input) * sets + set] = self.dependence.gather(adjoint);
                 }

@@ -6,9 +6,7 @@ use aad_core::ir::Word;
 use aad_core::ir::eval::{Path, evaluate};
 
 use super::{Engine, Job, Outcome};
-use crate::executor::{
-    CHUNK, Executor, Failure, Fault, PathValues, RangeSums, Request, Subtree, Threads, Totals,
-};
+use crate::executor::{CHUNK, Executor, Failure, PathValues, RangeSums, Request, Subtree, Threads, Totals};
 
 /// A job in progress.
 pub struct Simulation<'a> {
@@ -32,7 +30,7 @@ impl<'a> Simulation<'a> {
         let job = Job { paths: if sizes.draws == 0 { 1 } else { job.paths }, ..job };
         let prologue = evaluate(&engine.plan.prologue, Path { inputs: job.inputs, ..Path::default() });
         if let Some(error) = prologue.failure {
-            return Err(Failure::Paths(Fault::Panic(Some(error.to_string())), Some(0)));
+            return Err(Failure::Paths(error.into(), Some(0)));
         }
         let mut uniforms = prologue.outputs;
         uniforms.truncate(sizes.inputs);

@@ -107,6 +107,13 @@ impl From<Fault> for Failure {
     }
 }
 
+/// An error in the draw-free work, or in its derivatives, is a panic that every path would meet.
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Panic(Some(error.to_string()))
+    }
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Other(error)

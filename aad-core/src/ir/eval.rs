@@ -44,7 +44,8 @@ pub fn evaluate(graph: &Graph, path: Path<'_>) -> Evaluation {
     for id in graph.ids() {
         let earlier: &[[Word; 1]] = &values;
         let row = move |arg: ValueId| &earlier[arg.index()];
-        // Most nodes are primitives, which cannot fail. Every run evaluates its prologue, so the test is worth skipping.
+        // Most nodes are primitives, which cannot fail. Skipping the check for failure after them speeds up small
+        // runs, whose time goes on evaluating the prologue.
         if let Op::Prim(prim) = graph.op(id) {
             let value = apply(prim, graph.args(id), row);
             values.push(value);

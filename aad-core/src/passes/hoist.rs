@@ -119,7 +119,7 @@ impl BodyInputs {
             return body.new.node(Op::Lookup(span), &[index]);
         }
         // Entries that differ between paths lie anywhere on the tape, so each one is tried in turn.
-        // The last is the default of the selects, and so the first to be read.
+        // Inputs are numbered in the order of their first use, and the chain of selects uses the last entry first.
         self.operand(body, entries[entries.len() - 1]);
         let entries: Vec<ValueId> = entries.iter().map(|&entry| self.operand(body, entry)).collect();
         body.new.select_among(&entries, index)
