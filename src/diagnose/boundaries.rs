@@ -18,10 +18,12 @@ use crate::names::listed;
 use crate::run::{Answer, Run};
 use crate::warning::{Warning, WarningKind};
 
-/// How far each input is moved, as a share of its size.
-const NEAR: f64 = 1e-9;
-/// A smooth result changes a thousand times as much at this distance. Across a kink it changes about the same.
-const FAR: f64 = 1e-6;
+/// How far each input is moved, as a share of its size. A smooth result changes a thousand times as much at each
+/// distance as at the one before, and across a kink it changes about the same.
+///
+/// One pair of distances is not enough: a formula that cancels, such as `1 - exp(-x * x)`, rounds to its value at the
+/// tie until `x` is about 1e-8.
+const DISTANCES: [f64; 3] = [1e-9, 1e-6, 1e-3];
 /// How many paths are searched for ties. One that a formula on a path has is on all of them, as in a forward start.
 const TRIED_PATHS: u64 = 10;
 /// Ties are rare, and these runs are compiled, so they may take many more nodes times paths than a replay.
@@ -41,7 +43,7 @@ impl Search<'_> {
     pub(super) fn boundaries(&self, source: Source<'_>, paths: u64) -> Vec<(usize, Warning)> {
         let graph = &*self.of.graph;
         let mut by_line = BTreeMap::<Site, Vec<ValueId>>::new();
-        let markets = [0.0, NEAR, -NEAR].map(|step| self.moved(step));
+        let markets = [0.0, DISTANCES[1], -DISTANCES[1]].map(|step| self.moved(step));
         let looks = paths.min(TRIED_PATHS);
         let draws: Vec<_> =
             (0..looks).map(|k| self.of.draws_of(source, (k * paths / looks) as usize)).collect();
@@ -87,15 +89,15 @@ impl Search<'_> {
     /// For each answer, what changes abruptly on the way to a market on either side.
     fn changes(&self, base: &[Answer], run: &Run) -> Vec<Changes> {
         let mut changes = vec![Changes::default(); self.of.answer_count()];
-        // A side that fails, as a volatility below 0 may, is no market that the Greeks are about.
-        let side = |sign: f64| {
-            let near = self.rerun(self.moved(sign * NEAR), run).ok()?;
-            Some((near, self.rerun(self.moved(sign * FAR), run).ok()?))
-        };
-        let sides: Vec<(Vec<Answer>, Vec<Answer>)> = [1.0, -1.0].into_iter().filter_map(side).collect();
+        // A market that fails, as one with a volatility below 0 may, is none that the Greeks are about.
+        let sides = [1.0, -1.0].map(|sign| {
+            let run_at = |distance: &f64| self.rerun(self.moved(sign * distance), run).ok();
+            DISTANCES.iter().map_while(run_at).collect::<Vec<Vec<Answer>>>()
+        });
+        let pairs = || sides.iter().flat_map(|runs| runs.iter().zip(runs.iter().skip(1)));
         for (answer, changes) in changes.iter_mut().enumerate() {
-            changes.is_total = sides.is_empty();
-            for (near, far) in &sides {
+            changes.is_total = pairs().next().is_none();
+            for (near, far) in pairs() {
                 let paths = base[answer].outcome.paths;
                 let gradients =
                     base[answer].gradients().zip(near[answer].gradients()).zip(far[answer].gradients());

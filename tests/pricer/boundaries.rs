@@ -48,6 +48,29 @@ fn a_hand_written_normal_distribution_at_zero() {
     });
 }
 
+#[test]
+fn a_tie_that_rounding_widens_is_reported_across_its_width() {
+    /// Pólya's approximation of the normal distribution function. Its slope at 0 is the normal density's.
+    #[payoff]
+    fn polya(m: &Market) -> f64 {
+        let x = (m.spot - m.strike) / m.vol;
+        let tail = (-std::f64::consts::FRAC_2_PI * x * x).exp();
+        0.5 + (0.5 * (1.0 - tail).sqrt()).copysign(x)
+    }
+    on_each_backend!(polya::PAYOFF, &AT_THE_MONEY, |pricer| {
+        let at = |spot| pricer.run(&Market { spot, ..AT_THE_MONEY }, Run::paths(1)).unwrap();
+        for spot in [100.0, 100.000_000_01] {
+            assert_warns(&at(spot).warnings(), SOURCE, "(1.0 - tail).sqrt()", "`spot`, `strike` are wrong");
+        }
+        let (beside, density) = (at(100.01), 1.0 / (20.0 * std::f64::consts::TAU.sqrt()));
+        // The density falls by about 1e-7 of itself over this distance.
+        assert!(
+            (beside.greeks.spot.mean / density - 1.0).abs() < 1e-6 && beside.warnings().is_empty(),
+            "{beside}"
+        );
+    });
+}
+
 macro_rules! payoffs {
     ($(|$market:ident, $rng:ident| $body:expr;)+) => {
         [$({
