@@ -2,6 +2,7 @@
 
 mod block;
 mod cpu;
+pub mod crossings;
 pub mod cuda;
 mod digest;
 pub mod engine;

@@ -141,6 +141,12 @@ impl Target {
         Self { precision, ..self }
     }
 
+    /// The target of the search for crossings, which runs on the CPU and needs double precision to close a bracket.
+    pub(crate) fn for_search(self) -> Self {
+        let on_cpu = Backend::on_cpu(self.isa).next_back().filter(|_| self.backend == Backend::Cuda);
+        Self::on(on_cpu.unwrap_or(self.backend), self.isa)
+    }
+
     /// The width of the reals on each path.
     pub fn precision(self) -> Precision {
         self.precision

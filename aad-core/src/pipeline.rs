@@ -1,23 +1,22 @@
 //! Every pass in order, for every way from a recorded graph to a program.
 //!
-//! A pricer takes its payoff through these steps. The second and the third are optional.
+//! A pricer takes its payoff through these steps. The second is optional.
 //!
 //! | Step | Functions | What comes out |
 //! |---|---|---|
 //! | 1. Clean up | [`simplify_recording`], [`strip_marks`] | The payoff's graph, which checks and errors evaluate. |
-//! | 2. Smooth | [`untangle`], a pilot run, [`smooth`], [`finish_smoothing`] | The same values, with ramps. |
-//! | 3. Forward mode | [`tangents`] | The values and their derivatives along a direction. |
-//! | 4. Plan | [`Plan::new`] | A draw-free prologue, a body with its reverse sweep, and an epilogue. |
-//! | 5. Lower | [`Plan::value_program`], [`Plan::risk_program`], [`Plan::whole_program`] | Loops for a back end. |
+//! | 2. Forward mode | [`tangents`], [`hessian_tangent`] | Derivatives along a direction. |
+//! | 3. Plan | [`Plan::new`] | A draw-free prologue, a body with its reverse sweep, and an epilogue. |
+//! | 4. Lower | [`Plan::value_program`], [`Plan::risk_program`], [`Plan::whole_program`] | Loops for a back end. |
 //!
 //! A run evaluates the prologue once, runs the program on every block of paths, and sweeps the epilogue over each
 //! batch's sums to turn them into the inputs' adjoints.
 //!
 //! Three ways branch off this one:
 //!
-//! - A row of the Hessian is the gradient of a tangent. Its graph goes through step 2 for the payoff's jumps, then
-//!   [`hessian_tangent`], then step 2 again for the kinks, which are the tangent's jumps, and on to step 4.
-//! - Exported Rust source has no prologue, so [`standalone_program`] takes the place of steps 4 and 5.
+//! - The search for crossings starts from [`expose`] or [`expose_kinks`]. Its two graphs go through
+//!   [`forward_program`] and [`Plan::with_draw_adjoints`].
+//! - Exported Rust source has no prologue, so [`standalone_program`] takes the place of steps 3 and 4.
 //! - Some graphs never become programs. A custom op's rule goes through [`simplify_rule`] and is inlined by
 //!   differentiation, and the result of [`adjoint`] is evaluated one path at a time.
 //!
@@ -27,12 +26,12 @@ use std::borrow::Borrow;
 use std::sync::Arc;
 
 use crate::ir::{Graph, Op, Prim};
-use crate::jumps::{self, Edges, Outputs, RampShape, Smoothed};
+use crate::jumps;
 use crate::passes::{self, Hoisted};
-use crate::program::{Program, reroll};
+use crate::program::{Program, reroll, reroll_without_exits};
 use crate::{Error, Site, autodiff, math};
 
-/// Removes a recording's dead code. The marks, which are the attributes of its conditions, stay for [`untangle`].
+/// Removes a recording's dead code. The marks, which say what is not to be smoothed, stay for [`expose`].
 pub fn simplify_recording(recorded: &Graph) -> Graph {
     verified("simplify", passes::simplify(verified("record", recorded)))
 }
@@ -47,36 +46,36 @@ pub fn simplify_rule(recorded: &Graph) -> Graph {
     without_marks(recorded).unwrap_or_else(|| simplify_recording(recorded))
 }
 
-/// Puts a graph that still has its marks into the form in which edges are found and smoothed.
-pub fn untangle(marked: &Graph) -> Graph {
-    verified("untangle", jumps::untangle(marked))
+/// Puts a graph that still has its marks into the form in which edges are found.
+pub fn expose(marked: &Graph) -> Graph {
+    verified("expose", jumps::expose(marked))
 }
 
-/// Gives ramps to the `chosen` groups of an untangled graph's edges. The marks stay, for a second round.
-pub fn smooth(
-    untangled: &Graph,
-    edges: &Edges,
-    chosen: &[bool],
-    shape: RampShape,
-    outputs: Outputs,
-) -> Smoothed {
-    let smoothed = jumps::smooth(untangled, edges, chosen, shape, outputs);
-    verified("smooth", &smoothed.graph);
-    smoothed
-}
-
-/// Removes the marks after the last round of smoothing.
-pub fn finish_smoothing(smoothed: Graph) -> Graph {
-    without_marks(&smoothed).unwrap_or(smoothed)
-}
-
-/// The graph whose gradient is a row of the Hessian. It has twice the inputs, and its outputs are the derivatives
-/// along the second half of them, which must be 0 except for the inputs in `rows`.
+/// [`expose`] for a payoff together with its derivative along a direction, as in [`hessian_tangent`]. A kink of the
+/// payoff is a jump of that derivative, and so becomes an edge.
 ///
 /// # Errors
 /// A derivative must pass through a call that has no rule.
-pub fn hessian_tangent(smoothed: &Graph, rows: &[usize]) -> Result<Graph, Error> {
-    Ok(verified("tangent", jumps::slopes(smoothed, rows)?))
+pub fn expose_kinks(marked: &Graph, rows: &[usize]) -> Result<Graph, Error> {
+    Ok(expose(&tangents_in(marked, rows)?))
+}
+
+/// The graph whose gradient is the pathwise part of a row of the Hessian. It has twice the inputs, and its outputs are
+/// the derivatives along the second half of them, which must be 0 except for the inputs in `rows`.
+///
+/// # Errors
+/// A derivative must pass through a call that has no rule.
+pub fn hessian_tangent(graph: &Graph, rows: &[usize]) -> Result<Graph, Error> {
+    let outputs = graph.signature().outputs;
+    let tangents = passes::with_outputs(&tangents_in(graph, rows)?, |output| output >= outputs);
+    Ok(verified("with_outputs", tangents))
+}
+
+/// [`tangents`] in these inputs alone.
+pub(crate) fn tangents_in(graph: &Graph, inputs: &[usize]) -> Result<Graph, Error> {
+    let mut active = vec![false; graph.signature().inputs.len()];
+    inputs.iter().for_each(|&input| active[input] = true);
+    Ok(verified("tangent", autodiff::tangent(graph, &active)?))
 }
 
 /// Forward mode in the first `differentiable` inputs. The second half of the inputs is a direction, and the
@@ -122,9 +121,28 @@ impl Plan {
     /// # Errors
     /// A derivative must pass through a call that has no rule.
     pub fn new(graph: &Graph, differentiable: usize) -> Result<Self, Error> {
+        Self::with_sweep(graph, differentiable, autodiff::reverse)
+    }
+
+    /// A plan and its program, in which the reverse sweep also sets a further output to the adjoint of each draw.
+    ///
+    /// # Errors
+    /// A derivative must pass through a call that has no rule.
+    pub fn with_draw_adjoints(graph: &Graph, differentiable: usize) -> Result<(Self, Program), Error> {
+        let plan = Self::with_sweep(graph, differentiable, autodiff::reverse_to_draws)?;
+        let program = reroll_without_exits(&outlined(&plan.body_with_adjoint, math::is_inline));
+        Ok((plan, program))
+    }
+
+    fn with_sweep(
+        graph: &Graph,
+        differentiable: usize,
+        reverse: fn(&Graph, &[bool]) -> Result<Graph, Error>,
+    ) -> Result<Self, Error> {
         let active = leading_inputs(graph, differentiable);
         let (prologue, body) = verified_parts("hoist", passes::hoist(graph));
-        let body_with_adjoint = adjoint(&body, &autodiff::active_outputs(&prologue, &active))?;
+        let body_with_adjoint =
+            verified("reverse", reverse(&body, &autodiff::active_outputs(&prologue, &active))?);
 
         // The epilogue's partial derivatives are the same for every batch, so it is split as the payoff was.
         let gradient = autodiff::gradient(&prologue, &active, &seeded_outputs(&body_with_adjoint))?;
@@ -167,10 +185,20 @@ pub fn standalone_program(graph: &Graph, differentiable: usize) -> Result<Progra
     Ok(lower(&adjoint(&graph, &leading_inputs(&graph, differentiable))?, |_| true))
 }
 
+/// The prologue and the program of a graph that is never differentiated, and that sets outputs all along a path.
+pub fn forward_program(graph: &Graph) -> (Graph, Program) {
+    let (prologue, body) = verified_parts("hoist", passes::hoist(graph));
+    (prologue, reroll_without_exits(&outlined(&body, math::is_inline)))
+}
+
 /// The last passes, for a graph that will not be differentiated again. Back ends verify the program in every build.
 fn lower(body: &Graph, is_inline: fn(Prim) -> bool) -> Program {
+    reroll(&outlined(body, is_inline))
+}
+
+fn outlined(body: &Graph, is_inline: fn(Prim) -> bool) -> Graph {
     let body = verified("without_rules", autodiff::without_rules(body));
-    reroll(&verified("outline", passes::outline(&body, is_inline)))
+    verified("outline", passes::outline(&body, is_inline))
 }
 
 fn without_marks(graph: &Graph) -> Option<Graph> {

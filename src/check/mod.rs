@@ -78,7 +78,7 @@ pub(crate) fn values(
 ) -> Result<Vec<Sample>, Error> {
     let run = Run::paths(if payoff.slots() == 0 { 1 } else { PATHS });
     let pathwise = |run: &Run| -> Result<Vec<Outcome>, Error> {
-        let point = payoff.pathwise_point(inputs.to_vec());
+        let point = crate::jumps::Point::pathwise(inputs.to_vec());
         let query = Query::first_order(payoff, point, run, Derivatives::OfEachOutput)?;
         Ok(query.run()?.answers.into_iter().map(|answer| answer.outcome).collect())
     };

@@ -21,9 +21,13 @@ impl Default for Limits {
 impl Limits {
     /// Gives back the engine if its tape, which it has not made yet, would fit.
     pub fn admit(self, engine: Engine) -> Result<Engine, Error> {
+        self.check_tape(engine.tape_bytes()).map(|()| engine)
+    }
+
+    /// Checks the memory that each thread takes for its tapes.
+    pub fn check_tape(self, bytes: u64) -> Result<(), Error> {
         let fix = "take fewer steps or factors, or price fewer trades at a time";
-        self.check(engine.tape_bytes(), ErrorKind::Unsupported, "the payoff's tape on each thread", fix)
-            .map(|()| engine)
+        self.check(bytes, ErrorKind::Unsupported, "the payoff's tape on each thread", fix)
     }
 
     /// Checks the memory for the sums of a run of this many paths, with this many reverse sweeps on each.

@@ -3,16 +3,18 @@
 mod limits;
 mod replay;
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use aad_backends::Target;
+use aad_backends::crossings::Moments;
 use aad_backends::engine::Engine;
 use aad_core::ir::{Graph, Word};
-use aad_core::{Error, lock, pipeline};
+use aad_core::{Error, pipeline};
 
 pub(crate) use self::limits::Limits;
+use crate::Run;
 use crate::explain::Subject;
-use crate::jumps::{Analysis, Options, Point, Widths};
+use crate::jumps::{Analysis, Options, Order, Point, Searches, Widths};
 use crate::names::unknown_input;
 
 /// A payoff's simplified graph, which says what it means, and the engines that run it.
@@ -20,16 +22,14 @@ pub(crate) struct CompiledPayoff {
     pub graph: Arc<Graph>,
     /// The engine for the value and the gradient.
     pub engine: Engine,
-    /// The engine for rows of the Hessian, if any were asked for.
-    pub second: Option<Engine>,
+    /// The graph and the engine for the pathwise part of rows of the Hessian, if any were asked for.
+    pub second: Option<Tangents>,
     /// The names of the inputs that have Greeks.
     pub names: Arc<[String]>,
     pub spec: Arc<BuildSpec>,
     pub analysis: Arc<Analysis>,
-    smoothed: Option<Graph>,
-    forward_mode: OnceLock<Result<ForwardMode, Error>>,
-    /// The point of the latest run, so that many runs at one market need one pilot.
-    latest: Mutex<Option<Arc<Point>>>,
+    pub searches: Searches,
+    forward_mode: OnceLock<Result<Tangents, Error>>,
 }
 
 /// All that compiling a payoff takes, besides its recording and a target.
@@ -38,15 +38,15 @@ pub(crate) struct BuildSpec {
     pub names: Arc<[String]>,
     /// The names of the fields marked as data.
     pub data_names: Vec<String>,
-    /// The inputs at which it is decided what to smooth.
+    /// The inputs that the payoff was built at.
     pub market: Vec<Word>,
     pub options: Options,
     pub limits: Limits,
 }
 
-/// A payoff with its tangent. Its inputs are the payoff's and then a direction, and its outputs are the payoff's and
-/// then their derivatives along that direction.
-pub(crate) struct ForwardMode {
+/// A payoff's derivative along a direction. Its inputs are the payoff's and then the direction. In forward mode, its
+/// outputs are the payoff's and then their derivatives; for the Hessian, they are the derivatives alone.
+pub(crate) struct Tangents {
     pub graph: Graph,
     pub engine: Engine,
 }
@@ -60,22 +60,26 @@ impl BuildSpec {
     pub fn compile(self: Arc<Self>, marked: Arc<Graph>, target: Target) -> Result<CompiledPayoff, Error> {
         let names = self.names.clone();
         let graph = pipeline::strip_marks(&marked);
-        let (analysis, graphs) = Analysis::new(marked, names.clone(), &self.market, &self.options)?;
+        let analysis = Arc::new(Analysis::new(marked, names.clone(), &self.options)?);
         let compile = |graph: &Graph| self.limits.admit(Engine::new(graph, names.len(), target)?);
-        let compiled = CompiledPayoff {
-            engine: compile(graphs.smoothed.as_ref().unwrap_or(&graph))?,
-            second: graphs.slopes.as_ref().map(compile).transpose()?,
+        let second = |rows| {
+            let graph = pipeline::hessian_tangent(&graph, rows)?;
+            Ok::<_, Error>(Tangents { engine: compile(&graph)?, graph })
+        };
+        let (engine, rows) = (compile(&graph)?, Some(analysis.rows()).filter(|rows| !rows.is_empty()));
+        let second = rows.map(second).transpose()?;
+        let searches = Searches::new(analysis.clone(), target)?;
+        self.limits.check_tape(searches.tape_bytes())?;
+        Ok(CompiledPayoff {
             graph,
+            engine,
+            second,
             names,
             spec: self,
-            analysis: Arc::new(analysis),
-            smoothed: graphs.smoothed,
+            analysis,
+            searches,
             forward_mode: OnceLock::new(),
-            latest: Mutex::new(None),
-        };
-        // A width that cannot be used is refused now, and the first run finds its widths ready.
-        compiled.point(compiled.spec.market.clone(), None)?;
-        Ok(compiled)
+        })
     }
 }
 
@@ -93,39 +97,34 @@ impl CompiledPayoff {
         Subject { graph: &self.graph, names: &self.names }
     }
 
-    /// The graph that the engine was built from, which has the payoff's values and any ramps.
-    pub fn differentiated(&self) -> &Graph {
-        self.smoothed.as_ref().unwrap_or(&self.graph)
-    }
-
     /// The graph and the engine for forward mode, which are compiled on first use.
-    pub fn forward_mode(&self) -> Result<&ForwardMode, Error> {
+    pub fn forward_mode(&self) -> Result<&Tangents, Error> {
         let compile = || {
-            let graph = pipeline::tangents(self.differentiated(), self.names.len())?;
+            let graph = pipeline::tangents(&self.graph, self.names.len())?;
             let engine = self.spec.limits.admit(Engine::new(&graph, 0, self.engine.target())?)?;
-            Ok(ForwardMode { graph, engine })
+            Ok(Tangents { graph, engine })
         };
         self.forward_mode.get_or_init(compile).as_ref().map_err(Error::clone)
     }
 
-    /// A market with these pinned widths, or else with the widths that a pilot finds there.
-    pub fn point(&self, market: Vec<Word>, pinned: Option<&Widths>) -> Result<Arc<Point>, Error> {
-        if let Some(widths) = pinned {
-            return Ok(Arc::new(Point { market, ramps: widths.ends(&self.analysis) }));
-        }
-        if !self.analysis.has_ramps() {
-            return Ok(self.pathwise_point(market));
-        }
-        if let Some(known) = lock(&self.latest).clone().filter(|known| known.market == market) {
-            return Ok(known);
-        }
-        let point = Arc::new(Point { ramps: self.analysis.ramp_ends(&market)?, market });
-        Ok(lock(&self.latest).insert(point).clone())
+    /// A market with these pinned widths, or else with those that a pilot finds there for draws with these moments.
+    pub fn point(&self, market: Vec<Word>, pinned: Option<&Widths>, moments: Option<&Moments>) -> Arc<Point> {
+        self.searches.point(market, pinned.and_then(|widths| widths.efforts_for(&self.searches)), moments)
     }
 
-    /// A market with ramps of no width, which need no pilot and leave the Greeks pathwise.
-    pub fn pathwise_point(&self, market: Vec<Word>) -> Arc<Point> {
-        Arc::new(Point { market, ramps: self.analysis.closed_ramps() })
+    /// The moments of a run's draws, if they are supplied and a search needs them.
+    pub fn moments_for<'a>(&self, run: &'a Run) -> Option<&'a Moments> {
+        Order::ALL.into_iter().find_map(|order| self.searches.of(order)).and_then(|_| run.moments())
+    }
+
+    /// Whether these widths can be pinned. Empty ones suit any payoff that has nothing to smooth.
+    pub fn takes(&self, widths: &Widths) -> bool {
+        widths.efforts_for(&self.searches).is_some() || (widths.is_empty() && self.own_widths().is_empty())
+    }
+
+    /// The widths at the market that the payoff was built at.
+    pub fn own_widths(&self) -> Widths {
+        Widths::of(&self.point(self.spec.market.clone(), None, None))
     }
 
     /// The place of the input with this name.

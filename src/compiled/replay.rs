@@ -2,12 +2,12 @@
 
 use aad_backends::engine::{Fault, Source};
 use aad_core::Error;
+use aad_core::ir::Word;
 use aad_core::ir::eval::{Evaluation, Path, evaluate};
-use aad_core::ir::{Graph, Word};
 
 use super::CompiledPayoff;
 use crate::explain::Subject;
-use crate::jumps::Point;
+use crate::jumps::{Point, along_row};
 
 impl CompiledPayoff {
     /// The draw in each slot of a path.
@@ -30,19 +30,14 @@ impl CompiledPayoff {
         if error.location().is_some() {
             return error;
         }
-        let in_row = |(row, graph, inputs): (usize, &Graph, Vec<Word>)| {
-            let subject = Subject { graph, names: &self.names };
-            subject.fault_in_row(&fault, &self.names[row], Path { inputs: &inputs, ..path })
+        let in_row = |&row: &usize| {
+            let subject = Subject { graph: &self.second.as_ref()?.graph, names: &self.names };
+            subject.fault_in_row(
+                &fault,
+                &self.names[row],
+                Path { inputs: &along_row(&point.market, row), ..path },
+            )
         };
-        let in_any_row = self.analysis.slopes_of_rows(point).find_map(in_row);
-        let error = in_any_row.map_or(error, |error| error.on_path(number));
-        if !self.analysis.blends_jumps() {
-            return error;
-        }
-        error.help(
-            "the exact payoff and its gradient are sound there, so the fault is in a blend or a second \
-             derivative. On a ramp a choice takes values between its two arms, and both arms are computed; \
-             make that safe, or mark the `if` `#[aad(no_smooth)]`",
-        )
+        self.analysis.rows().iter().find_map(in_row).map_or(error, |error| error.on_path(number))
     }
 }

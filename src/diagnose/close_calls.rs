@@ -14,6 +14,7 @@ use aad_core::{Estimate, Site};
 
 use super::{Diagnosis, Search};
 use crate::check::Rounding;
+use crate::jumps::Point;
 use crate::run::{Derivatives, Query, Run};
 use crate::warning::{Warning, WarningKind};
 
@@ -44,7 +45,7 @@ impl Search<'_> {
         let (run, zeros) = (run.clone().keep_paths(), vec![0.0; graph.signature().outputs as usize]);
         let query = Query::first_order(
             self.compiled().ok()?,
-            point.clone(),
+            Point::pathwise(point.market.clone()),
             &run,
             Derivatives::OfWeightedSum(&zeros),
         );

@@ -21,8 +21,8 @@ use aad_core::Error;
 use aad_core::ir::{Graph, Word};
 
 use crate::compiled::{BuildSpec, CompiledPayoff};
-use crate::jumps::{Analysis, Jump, Point, Widths};
-use crate::run::{Answer, Derivatives, OnJump, Query, Results, Run, least_sample, terms};
+use crate::jumps::{Analysis, Jump, Point, Searches, Survey, Tallies, Widths};
+use crate::run::{Answer, Derivatives, Query, Results, Run, least_sample, terms};
 use crate::warning::{Warning, WarningKind};
 
 /// A sample grows beyond [`least_sample`] while its paths times the graph's nodes are below this.
@@ -47,9 +47,9 @@ pub(crate) struct Diagnosis {
     has_reverse_sweep: bool,
     /// For each answer, the warnings that come from running a sample of the paths again.
     from_sample: OnceLock<Vec<Vec<Warning>>>,
-    /// Each jump, and for each output whether it has that jump.
-    jumps: OnceLock<Vec<(Jump, Vec<bool>)>>,
-    on_jumps: OnceLock<Vec<OnJump>>,
+    tallies: Tallies,
+    /// What the pilots find. It is missing if there can be nothing, or the payoff cannot be compiled again.
+    survey: OnceLock<Option<Survey>>,
 }
 
 /// One search for warnings. It fetches or rebuilds the compiled payoff on first use, and keeps it until it ends.
@@ -62,7 +62,7 @@ impl Diagnosis {
     /// `first` is the run's first answer, which says how many paths it had and whether it had Greeks.
     pub fn new(
         compiled: &Arc<CompiledPayoff>,
-        Results { point, sample, weights, .. }: Results,
+        Results { point, sample, weights, tallies, .. }: Results,
         first: &Answer,
     ) -> Self {
         Self {
@@ -77,8 +77,8 @@ impl Diagnosis {
             has_reverse_sweep: !first.outcome.gradient.is_empty(),
             weights,
             from_sample: OnceLock::new(),
-            jumps: OnceLock::new(),
-            on_jumps: OnceLock::new(),
+            tallies,
+            survey: OnceLock::new(),
         }
     }
 
@@ -105,28 +105,22 @@ impl Diagnosis {
 
     /// The jumps of the answer with this number.
     pub fn jumps(&self, number: usize) -> Vec<Jump> {
-        let Self { analysis, point, .. } = self;
-        let find = || match self.sample.greeks {
-            _ if analysis.is_trivial() => Vec::new(),
-            true => analysis.find_jumps(&point.market, &point.ramps),
-            // A run for the value alone chose no widths, so they are chosen here. If that fails, the ramps are taken
-            // to have no width, and their jumps are reported.
-            false => {
-                let ramps = analysis.ramp_ends(&point.market).unwrap_or_else(|_| analysis.closed_ramps());
-                analysis.find_jumps(&point.market, &ramps)
-            }
-        };
-        let outputs: Vec<usize> = self.terms(number).into_iter().map(|(output, _)| output).collect();
-        analysis.jumps_reaching(self.jumps.get_or_init(find), &outputs)
+        self.survey().map_or_else(Vec::new, |survey| survey.jumps(&self.terms(number), &self.tallies))
     }
 
-    /// The ramps that the run's Greeks were taken through.
+    /// How the run searched for crossings.
     pub fn widths(&self) -> Widths {
-        if self.has_reverse_sweep {
-            Widths::new(&self.analysis, &self.point.ramps)
-        } else {
-            Widths::default()
-        }
+        if self.has_reverse_sweep { Widths::of(&self.point) } else { Widths::default() }
+    }
+
+    fn survey(&self) -> Option<&Survey> {
+        let survey = |searches: &Searches| searches.survey(&self.point.market, self.sample.moments());
+        let find = || match self.compiled.upgrade() {
+            _ if self.analysis.is_trivial() => None,
+            Some(compiled) => Some(survey(&compiled.searches)),
+            None => Searches::new(self.analysis.clone(), self.target).ok().map(|searches| survey(&searches)),
+        };
+        self.survey.get_or_init(find).as_ref()
     }
 
     fn search(&self) -> Search<'_> {
@@ -175,9 +169,9 @@ impl Search<'_> {
         warnings
     }
 
-    /// The run's answers on other paths or at another market, through the same ramps.
+    /// The run's answers on other paths or at another market, with the same search for crossings.
     fn rerun(&self, market: Vec<Word>, run: &Run) -> Result<Vec<Answer>, Error> {
-        let point = Arc::new(Point { market, ramps: self.of.point.ramps.clone() });
+        let point = self.compiled()?.searches.moved(&self.of.point, market);
         let derivatives = Derivatives::reverse(self.of.weights.as_deref());
         Ok(Query::new(self.compiled()?, point, run, derivatives)?.run()?.answers)
     }

@@ -1,40 +1,45 @@
-//! Warns of a smoothed jump that no path of the run came near.
+//! Warns of a jump or a kink that none of the run's arcs crossed.
+
+use aad_backends::pilot::uneven_step;
+use aad_core::ir::Scalar;
 
 use super::Diagnosis;
+use crate::jumps::{Order, Unsampled};
 use crate::names::listed;
-use crate::run::{Answer, OnJump};
+use crate::run::Answer;
 use crate::warning::{Warning, WarningKind};
 
 impl Diagnosis {
     /// A warning for each such jump of the answer with this number.
     pub(super) fn unsampled_jumps(&self, number: usize, answer: &Answer) -> Vec<Warning> {
-        if !self.has_reverse_sweep || !self.analysis.has_ramps() {
+        if !self.has_reverse_sweep || self.tallies.iter().all(Vec::is_empty) {
             return Vec::new();
         }
-        let warning = |on_jump: &OnJump| {
-            let is_missed = |&(input, _): &(usize, &String)| {
-                answer.gradients().enumerate().any(|(row, (_, found))| {
-                    on_jump.missed_by(found[input], self.paths, [number, row, input]).is_some()
-                })
-            };
-            let missed = self.spec.names.iter().enumerate().filter(is_missed);
-            let missed: Vec<String> = missed.map(|(_, name)| name.clone()).collect();
-            let (what, derivatives) = match on_jump.jump.order {
-                1 => ("jump", "the Greeks of"),
-                _ => ("jump or kink", "the second derivatives in"),
+        let Some(survey) = self.survey() else { return Vec::new() };
+        let own_error = |order: Order, input: usize| match order {
+            Order::First => answer.outcome.gradient[input].std_error,
+            Order::Second => {
+                let step = |row: usize| uneven_step(row, f64::from_word(self.point.market[row]));
+                let rows = self.analysis.rows().iter().zip(answer.gradients().skip(1));
+                rows.map(|(&row, (_, gradient))| step(row) * gradient[input].std_error).sum()
+            }
+        };
+        let warning = |Unsampled { site, order, errors }| {
+            let missed = errors.iter().enumerate().filter(|&(input, &error)| error > own_error(order, input));
+            let missed: Vec<String> = missed.map(|(input, _)| self.spec.names[input].clone()).collect();
+            let (what, derivatives) = match order {
+                Order::First => ("jump", "the Greeks of"),
+                Order::Second => ("jump or kink", "the second derivatives in"),
             };
             let names = listed(&missed);
             let message = format!(
                 "no path came near enough to this {what}, so {derivatives} {names} and their errors leave it out"
             );
-            let warning = Warning::new(WarningKind::UnsampledJump, Some(on_jump.jump.site), message);
+            let warning = Warning::new(WarningKind::UnsampledJump, Some(site), message);
             (!missed.is_empty()).then(|| warning.help("run more paths").about(missed))
         };
-        let find = || match self.search().compiled() {
-            Ok(compiled) => OnJump::all(compiled, &self.point, self.weights.as_deref()),
-            Err(_) => Vec::new(),
-        };
-        let mut warnings: Vec<Warning> = self.on_jumps.get_or_init(find).iter().filter_map(warning).collect();
+        let unsampled = survey.unsampled(&self.terms(number), (&self.point, self.paths), &self.tallies);
+        let mut warnings: Vec<Warning> = unsampled.into_iter().filter_map(warning).collect();
         warnings.dedup_by(|a, b| (a.location, &a.message) == (b.location, &b.message));
         warnings
     }

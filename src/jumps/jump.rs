@@ -7,6 +7,9 @@ use aad_core::Site;
 use crate::names::listed;
 use crate::warning::{Warning, WarningKind};
 
+/// For how many inputs a warning says how much is missing.
+const MOST_SIZES: usize = 4;
+
 /// A comparison or a rounding whose effect some Greeks leave out, from [`Risk::jumps`](crate::Risk::jumps).
 ///
 /// It prints as the warning under the table: the line, the Greeks and the fix.
@@ -25,8 +28,8 @@ pub struct Jump {
     pub inputs: Vec<String>,
     /// 1 if first derivatives are affected, and 2 if only second ones are.
     pub order: u8,
-    /// Whether the pricer was asked to smooth it.
-    was_tried: bool,
+    /// The inputs whose Greeks are known to lack something, with about how much. The largest comes first.
+    missing: Vec<(String, f64)>,
     pub(super) site: Site,
 }
 
@@ -38,7 +41,7 @@ pub enum JumpKind {
     Jump,
     /// No trial path crossed it where it mattered, so the payoff may or may not jump here.
     Undecided,
-    /// The payoff jumps here in a way that a ramp does not mend.
+    /// The payoff jumps here in a way that smoothing does not mend.
     Unsmoothable,
     /// It is part of a search, such as a bisection, whose result has no derivative of its own.
     Search,
@@ -54,9 +57,26 @@ impl fmt::Display for Jump {
 }
 
 impl Jump {
-    pub(super) fn new(site: Site, kind: JumpKind, inputs: Vec<String>, order: u8, was_tried: bool) -> Self {
+    pub(super) fn new(
+        site: Site,
+        kind: JumpKind,
+        inputs: Vec<String>,
+        order: u8,
+        missing: Vec<(String, f64)>,
+    ) -> Self {
         let (file, line, column) = (site.file(), site.line(), site.column());
-        Self { file, line, column, kind, inputs, order, was_tried, site }
+        Self { file, line, column, kind, inputs, order, missing, site }
+    }
+
+    /// The clause that says how much is missing, to two figures.
+    fn sizes(&self) -> String {
+        let size = |(name, term): &(String, f64)| {
+            let rounded: f64 = format!("{term:.1e}").parse().unwrap_or(*term);
+            let is_plain = (1e-5..1e9).contains(&rounded.abs());
+            if is_plain { format!("{rounded:+} for `{name}`") } else { format!("{rounded:+e} for `{name}`") }
+        };
+        let sizes: Vec<String> = self.missing.iter().take(MOST_SIZES).map(size).collect();
+        if sizes.is_empty() { String::new() } else { format!("; it adds about {}", sizes.join(", ")) }
     }
 
     pub(crate) fn warning(&self) -> Warning {
@@ -65,15 +85,12 @@ impl Jump {
             1 => ("the payoff", format!("the Greeks of {names}")),
             _ => ("the payoff or its slope", format!("the second derivatives in {names}")),
         };
-        let smooth = match self.was_tried {
-            false => {
-                "build the pricer with `.smooth_jumps()`, or mark the `if` `#[aad(no_smooth)]` if it is an \
-                 optimal exercise rule"
-            }
-            true => "it did not jump at the market that the pricer was built for; build one at this market",
-        };
+        let smooth = "build the pricer with `.smooth_jumps()`, or mark the `if` `#[aad(no_smooth)]` if it is an \
+                      optimal exercise rule";
         let (cause, fix) = match self.kind {
-            JumpKind::Jump => (format!("{what} jumps here, and {greeks} leave the jump out"), smooth),
+            JumpKind::Jump => {
+                (format!("{what} jumps here, and {greeks} leave the jump out{}", self.sizes()), smooth)
+            }
             JumpKind::Undecided => (
                 format!(
                     "undecided: no trial path crossed this comparison where it matters; if {what} jumps \
@@ -83,8 +100,8 @@ impl Jump {
             ),
             JumpKind::Unsmoothable => (
                 format!("{what} jumps here in a way that cannot be smoothed, so {greeks} are wrong"),
-                "make both arms finite on both sides of the boundary, write the step with `aad::smooth`, or \
-                 bump these inputs",
+                "compare two reals in the payoff itself and keep it finite on both sides, write the step with \
+                 `aad::smooth`, or bump these inputs",
             ),
             JumpKind::Cliff => (
                 format!("{what} jumps here, or is too steep for the paths to sample, so {greeks} are wrong"),

@@ -1,98 +1,185 @@
 //! Lists the jumps that a run's derivatives leave out.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use aad_backends::pilot::{Cliff, Finding, Pilot, Verdict};
-use aad_core::ir::Word;
-use aad_core::jumps::{Step, inputs_behind};
+use aad_backends::crossings::{Finding, Moments, Verdict};
+use aad_backends::pilot::{Cliff, Pilot, uneven_step};
+use aad_core::ir::{Scalar, Word};
+use aad_core::jumps::{Role, Step, inputs_behind};
+use aad_core::{Estimate, Site};
 
-use super::analysis::{SecondOrder, along_every_row};
-use super::smoothing::Smoothing;
-use super::{Analysis, Jump, JumpKind, RampEnds};
+use super::{Analysis, Jump, JumpKind, Order, Searches, Tallies};
 
-impl Analysis {
-    /// Of the jumps that were `found`, those that reach any of these outputs, with one entry for each line.
-    pub fn jumps_reaching(&self, found: &[(Jump, Vec<bool>)], outputs: &[usize]) -> Vec<Jump> {
+/// A few crossings in a run's millions only graze their boundary, and seem to have no slope.
+const MOST_BLOCKED: f64 = 0.002;
+
+/// What pilots have found at one market.
+pub(crate) struct Survey {
+    pub(super) analysis: Arc<Analysis>,
+    pub(super) market: Vec<Word>,
+    /// For each order, a finding for each group of edges. It is empty if that order has no search.
+    pub(super) findings: [Vec<Finding>; 2],
+    /// What is wrong whatever a run meets.
+    faults: Vec<Fault>,
+}
+
+/// A place at which derivatives go wrong.
+#[derive(Clone)]
+struct Fault {
+    site: Site,
+    kind: JumpKind,
+    order: Order,
+    /// The inputs that move it, ascending.
+    inputs: Vec<usize>,
+    /// For each output, whether it has this fault.
+    outputs: Vec<bool>,
+    /// The group whose terms are missing, if they have been measured.
+    measured: Option<usize>,
+}
+
+impl Searches {
+    /// Runs the pilots at a market, on draws with these moments.
+    pub fn survey(&self, market: &[Word], moments: Option<&Moments>) -> Survey {
+        let parted = self
+            .compile(Order::First)
+            .ok()
+            .flatten()
+            .map_or_else(|| market.to_vec(), |search| search.parted(market));
+        let findings = Order::ALL.map(|order| match self.compile(order) {
+            Ok(Some(search)) => search.survey(&self.inputs_for_pilot(order, &parted), moments),
+            Ok(None) | Err(_) => Vec::new(),
+        });
+        let mut survey =
+            Survey { analysis: self.analysis.clone(), market: market.to_vec(), findings, faults: Vec::new() };
+        for order in Order::ALL {
+            let Some(pilot) = self.analysis.pilot_for(order) else { continue };
+            let of_groups =
+                (0..pilot.edges().groups.len()).filter_map(|group| survey.fault_of(pilot, order, group));
+            let of_cliffs = pilot.cliffs(&self.inputs_for_pilot(order, market)).into_iter();
+            let faults: Vec<Fault> =
+                of_groups.chain(of_cliffs.filter_map(|cliff| Fault::of_cliff(pilot, order, cliff))).collect();
+            survey.faults.extend(faults);
+        }
+        survey
+    }
+}
+
+impl Fault {
+    fn of_group(pilot: &Pilot, order: Order, group: usize, kind: JumpKind) -> Self {
+        let (graph, edges) = (pilot.graph(), pilot.edges());
+        let mut outputs = edges.outputs_of(graph, group);
+        // The graph for rows has the payoff's outputs and then their tangents.
+        outputs.drain(..if order == Order::Second { outputs.len() / 2 } else { 0 });
+        Self {
+            site: edges.groups[group].site,
+            kind,
+            order,
+            inputs: edges.inputs_of(graph, group),
+            outputs,
+            measured: None,
+        }
+    }
+
+    /// A jump that belongs to no comparison, if some input moves it.
+    fn of_cliff(pilot: &Pilot, order: Order, Cliff { node, output }: Cliff) -> Option<Self> {
+        let (graph, inputs) = (pilot.graph(), inputs_behind(pilot.graph(), [node]));
+        let count = graph.signature().outputs as usize / usize::from(order.number());
+        let outputs = (0..count).map(|index| index == output % count).collect();
+        let is_moved = inputs.first().is_some_and(|&input| input < pilot.differentiable());
+        is_moved.then(|| Self {
+            site: graph.site(node),
+            kind: JumpKind::Cliff,
+            order,
+            inputs,
+            outputs,
+            measured: None,
+        })
+    }
+}
+
+impl Survey {
+    fn fault_of(&self, pilot: &Pilot, order: Order, group: usize) -> Option<Fault> {
+        let (edges, finding) = (&pilot.edges().groups[group], self.findings[order as usize].get(group));
+        // Without a finding the search could not be compiled or run, and nothing is known of a boundary.
+        let unknown = if edges.role == Role::Boundary { Verdict::Undecided } else { Verdict::Harmless };
+        let verdict = finding.map_or(unknown, |finding| finding.verdict);
+        // Fine stairs on a path are many small jumps, which have a term like any others.
+        let has_stairs = edges.role == Role::Boundary && matches!(edges.step, Step::Stairs(_));
+        let is_search = || pilot.is_search(&self.market, edges, verdict == Verdict::Jump);
+        let is_smoothed = order == Order::Second || self.analysis.smooths_jumps;
+        let kind = match verdict {
+            _ if order == Order::First && !has_stairs && is_search() => JumpKind::Search,
+            Verdict::Unsmoothable => JumpKind::Unsmoothable,
+            Verdict::Jump if !is_smoothed => JumpKind::Jump,
+            Verdict::Undecided if !is_smoothed => JumpKind::Undecided,
+            _ => return None,
+        };
+        let mut fault = Fault::of_group(pilot, order, group, kind);
+        if let (Some(finding), JumpKind::Jump | JumpKind::Unsmoothable) = (finding, kind) {
+            fault.outputs.clone_from(&finding.jumping);
+            fault.measured = (!finding.terms.is_empty() && !finding.is_remote).then_some(group);
+        }
+        Some(fault)
+    }
+
+    /// The jumps that a weighted sum of outputs leaves out, in a run with these tallies. There is one for each line. The
+    /// gravest come first, and those of first order before those of second.
+    pub fn jumps(&self, outputs: &[(usize, f64)], tallies: &Tallies) -> Vec<Jump> {
+        let mut faults = self.faults.clone();
+        for (order, tallies) in Order::ALL.into_iter().zip(tallies) {
+            let blocked =
+                tallies.iter().enumerate().filter(|(_, tally)| tally.blocked > MOST_BLOCKED * tally.jumps);
+            let pilots = std::iter::from_fn(|| self.analysis.pilot_for(order));
+            faults.extend(
+                blocked
+                    .zip(pilots)
+                    .map(|((group, _), pilot)| Fault::of_group(pilot, order, group, JumpKind::Unsmoothable)),
+            );
+        }
+        faults.retain(|fault| outputs.iter().any(|&(output, _)| fault.outputs[output]));
+        faults.sort_by_key(|fault| (fault.kind == JumpKind::Undecided, fault.order));
+
         let mut jumps: Vec<Jump> = Vec::new();
-        for (jump, _) in found.iter().filter(|(_, reached)| outputs.iter().any(|&output| reached[output])) {
-            match jumps.iter_mut().find(|known| known.site == jump.site) {
-                Some(known) if known.order == jump.order => {
-                    let either: HashSet<&String> = known.inputs.iter().chain(&jump.inputs).collect();
-                    known.inputs = self.names.iter().filter(|name| either.contains(name)).cloned().collect();
-                }
-                Some(_) => {}
-                None => jumps.push(jump.clone()),
+        for first in &faults {
+            if jumps.iter().all(|known| known.site != first.site) {
+                let same: Vec<&Fault> = faults
+                    .iter()
+                    .filter(|fault| (fault.site, fault.order) == (first.site, first.order))
+                    .collect();
+                jumps.push(self.jump(&same, outputs));
             }
         }
         jumps
     }
 
-    /// Each jump that these ramps leave at a market, and for each output whether it has that jump. The gravest come
-    /// first, and those of first order before those of second.
-    pub fn find_jumps(&self, market: &[Word], ramps: &RampEnds) -> Vec<(Jump, Vec<bool>)> {
-        let RampEnds { first, jumps: of_jumps, kinks: of_kinks } = ramps;
-        let pilot = self.pilot();
-        let findings = pilot.survey(market);
-        let ramps = self.first.as_ref().map(|smoothing| (smoothing, &first[..]));
-        let mut found = self.list(pilot, market, &findings, ramps, 1);
-        found.extend(self.cliffs(pilot, market, 1));
-        if let Some(SecondOrder { rows, jumps, kinks }) = &self.second {
-            found.extend(self.list(pilot, market, &findings, Some((jumps, &of_jumps[..])), 2));
-            let inputs = along_every_row(rows, market, of_jumps);
-            let findings = kinks.pilot.survey(&inputs);
-            found.extend(self.list(&kinks.pilot, &inputs, &findings, Some((kinks, &of_kinks[..])), 2));
-            found.extend(self.cliffs(&kinks.pilot, &inputs, 2));
+    /// The entry for the faults of one line.
+    fn jump(&self, faults: &[&Fault], outputs: &[(usize, f64)]) -> Jump {
+        let names = &self.analysis.names;
+        let inputs = faults.iter().flat_map(|fault| &fault.inputs).filter(|&&input| input < names.len());
+        let mut terms: BTreeMap<usize, Estimate> =
+            inputs.map(|&input| (input, Estimate::new(0.0, 0.0))).collect();
+        let groups: Option<Vec<usize>> = faults.iter().map(|fault| fault.measured).collect();
+        for (input, sum) in &mut terms {
+            for (&group, &(output, weight)) in
+                groups.iter().flatten().flat_map(|group| outputs.iter().map(move |each| (group, each)))
+            {
+                let term = self.findings[Order::First as usize][group].terms[output][*input];
+                *sum = Estimate::new(
+                    sum.mean + weight * term.mean,
+                    sum.std_error + (weight * term.std_error).abs(),
+                );
+            }
         }
-        found.sort_by_key(|(jump, _)| (jump.kind == JumpKind::Undecided, jump.order));
-        found
-    }
-
-    /// The jumps that belong to no comparison, and that some input moves.
-    fn cliffs(&self, pilot: &Pilot, inputs: &[Word], order: u8) -> Vec<(Jump, Vec<bool>)> {
-        let graph = pilot.graph();
-        let entry = |Cliff { node, output }| {
-            let inputs = self.named(inputs_behind(graph, [node]));
-            let jump = Jump::new(graph.site(node), JumpKind::Cliff, inputs, order, false);
-            let outputs = (0..graph.signature().outputs as usize).map(|index| index == output);
-            (!jump.inputs.is_empty()).then(|| (jump, outputs.collect()))
+        // Times a step of its input, a Greek is in the units of the value.
+        let size = |&(&input, term): &(&usize, &Estimate)| {
+            term.mean.abs() * uneven_step(0, f64::from_word(self.market[input]))
         };
-        pilot.cliffs(inputs).into_iter().filter_map(entry).collect()
-    }
-
-    /// The names of those inputs that have Greeks.
-    fn named(&self, inputs: Vec<usize>) -> Vec<String> {
-        inputs.into_iter().filter_map(|input| self.names.get(input).cloned()).collect()
-    }
-
-    /// The jumps among a pilot's findings at these inputs. `ramps` is any smoothing of that graph, with its ends.
-    fn list(
-        &self,
-        pilot: &Pilot,
-        inputs: &[Word],
-        findings: &[Finding],
-        ramps: Option<(&Smoothing, &[Word])>,
-        order: u8,
-    ) -> Vec<(Jump, Vec<bool>)> {
-        let (graph, edges) = (pilot.graph(), pilot.edges());
-        let survives =
-            ramps.map_or(Vec::new(), |(smoothing, ends)| smoothing.surviving(findings, inputs, ends));
-        let entry = |(index, finding): (usize, &Finding)| {
-            let group = &edges.groups[index];
-            let has_ramps = ramps.is_some_and(|(smoothing, _)| smoothing.chosen[index]);
-            let kind = match (finding.verdict, has_ramps) {
-                (Verdict::Continuous | Verdict::Idle, _) | (Verdict::Undecided, true) => return None,
-                (Verdict::Undecided, false) => JumpKind::Undecided,
-                (Verdict::Search, _) => JumpKind::Search,
-                (Verdict::Pole, _) => JumpKind::Unsmoothable,
-                (Verdict::Jump, true) => survives[index].then_some(JumpKind::Unsmoothable)?,
-                (Verdict::Jump, false) if matches!(group.step, Step::Opaque(_)) => JumpKind::Unsmoothable,
-                (Verdict::Jump, false) => JumpKind::Jump,
-            };
-            let inputs = self.named(edges.inputs_of(graph, index));
-            let reached = edges.outputs_of(graph, index).into_iter().zip(&finding.continuous);
-            let jump = Jump::new(group.site, kind, inputs, order, ramps.is_some());
-            Some((jump, reached.map(|(reached, &continuous)| reached && !continuous).collect()))
-        };
-        findings.iter().enumerate().filter_map(entry).collect()
+        let mut missing: Vec<_> =
+            terms.iter().filter(|(_, term)| term.mean.abs() > 3.0 * term.std_error).collect();
+        missing.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        let missing = missing.into_iter().map(|(&input, term)| (names[input].clone(), term.mean)).collect();
+        let inputs = terms.keys().map(|&input| names[input].clone()).collect();
+        Jump::new(faults[0].site, faults[0].kind, inputs, faults[0].order.number(), missing)
     }
 }

@@ -1,10 +1,9 @@
 //! Rows of the Hessian: which were asked for, and the inputs with which each is run.
 
+use aad_backends::pilot::uneven_step;
 use aad_core::Error;
-use aad_core::ir::{Graph, Word};
+use aad_core::ir::{Scalar, Word};
 
-use super::analysis::along;
-use super::{Analysis, Point};
 use crate::names::unknown_input;
 
 /// The inputs with these names, or inside the fields with these names, each once.
@@ -27,28 +26,20 @@ pub(super) fn select_rows(names: &[String], wanted: &[String]) -> Result<Vec<usi
     Ok(rows)
 }
 
-impl Analysis {
-    /// The inputs that have a row.
-    pub(crate) fn rows(&self) -> &[usize] {
-        self.second.as_ref().map_or(&[], |second| &second.rows)
-    }
-
-    /// For each row, the graph whose gradient it is and that graph's inputs, before any kink has a ramp.
-    pub(crate) fn slopes_of_rows(&self, point: &Point) -> impl Iterator<Item = (usize, &Graph, Vec<Word>)> {
-        let graph = self.second.as_ref().map(|second| second.kinks.pilot.graph());
-        self.rows().iter().filter_map(move |&row| Some((row, graph?, point.along_row(row))))
-    }
+/// The inputs of a graph with tangents, for the derivative in one input.
+pub(crate) fn along_row(market: &[Word], row: usize) -> Vec<Word> {
+    along(market, [(row, 1.0)].into_iter())
 }
 
-impl Point {
-    /// What the engine for second derivatives takes to give one input's row.
-    pub fn for_row(&self, row: usize) -> Vec<Word> {
-        let mut inputs = self.along_row(row);
-        inputs.extend(&self.ramps.kinks);
-        inputs
-    }
+/// The same for a direction in which the slope jumps if that of any row does.
+pub(super) fn along_every_row(rows: &[usize], market: &[Word]) -> Vec<Word> {
+    along(market, rows.iter().map(|&row| (row, uneven_step(row, f64::from_word(market[row])))))
+}
 
-    fn along_row(&self, row: usize) -> Vec<Word> {
-        along([(row, 1.0)].into_iter(), &self.market, &self.ramps.jumps)
-    }
+/// The same for a direction that moves these inputs by these amounts.
+pub(crate) fn along(market: &[Word], direction: impl Iterator<Item = (usize, f64)>) -> Vec<Word> {
+    let mut inputs = market.to_vec();
+    inputs.resize(2 * market.len(), 0.0.to_word());
+    direction.for_each(|(input, amount)| inputs[market.len() + input] = amount.to_word());
+    inputs
 }

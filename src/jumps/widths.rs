@@ -1,12 +1,15 @@
-//! The widths of the ramps, as users see them and pin them.
+//! A pilot's choices, as users see them and pin them.
 
-use aad_core::ir::{Scalar, Word};
+use std::sync::Arc;
 
-use super::{Analysis, RampEnds};
+use aad_backends::crossings::Effort;
 
-/// The ramp that stands in for one unrolled comparison.
+use super::plan::Efforts;
+use super::{Order, Point, Searches};
+
+/// How finely the search for crossings scans one unrolled comparison.
 ///
-/// It is measured in the units of the values that are compared, from the point at which they are equal.
+/// It is measured in the units of the values that are compared. It changes the noise of a Greek, and not its mean.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Width {
@@ -16,52 +19,59 @@ pub struct Width {
     pub line: u32,
     /// Its column.
     pub column: u32,
-    /// 1 if the ramp serves first derivatives, and 2 if it serves second ones.
+    /// 1 if the search is for jumps, and 2 if it is for the kinks and jumps that second derivatives meet.
     pub order: u8,
-    /// How far the ramp reaches to the side on which the comparison is false.
+    /// About how far one step of the search moves the two values apart.
     pub below: f64,
-    /// How far it reaches to the other side. The two differ only if an even ramp would cover a value that
-    /// many paths share.
+    /// The same as `below`, since a step may go either way.
     pub above: f64,
 }
 
-/// The ramps of a pricer at one market, in the order in which a path meets them. It reads as a slice.
+/// How a pricer searches for crossings at one market. It reads as a slice, with an entry for each comparison that may
+/// make the payoff or its slope jump, in the order in which a path meets them.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Widths(Vec<Width>);
+pub struct Widths {
+    all: Vec<Width>,
+    efforts: Option<Arc<Efforts>>,
+}
 
 impl Widths {
-    /// Ramps half as wide. If [pinning](crate::Pricer::pin_widths) these moves a Greek by no more than its error,
-    /// the bias of smoothing is below that error too.
+    /// The same search with steps half as long, those of the difference for a second derivative included. If
+    /// [pinning](crate::Pricer::pin_widths) these moves a second derivative by no more than its error, the bias of that
+    /// difference is below that error too.
     #[must_use]
     pub fn halved(&self) -> Self {
-        let halve = |width: &Width| Width { below: width.below / 2.0, above: width.above / 2.0, ..*width };
-        Self(self.0.iter().map(halve).collect())
+        Self::new(self.efforts.as_ref().map(|efforts| {
+            let by_order = efforts.by_order.each_ref().map(|effort| effort.as_ref().map(Effort::halved));
+            Arc::new(Efforts { by_order, steps: efforts.steps.iter().map(|step| step / 2.0).collect() })
+        }))
     }
 
-    pub(crate) fn new(analysis: &Analysis, RampEnds { first, jumps, kinks }: &RampEnds) -> Self {
-        let sites = analysis.smoothings().flat_map(|(smoothing, order)| {
-            smoothing.edges().map(move |edge| (smoothing.pilot.graph().site(edge.node), order))
+    pub(crate) fn of(point: &Point) -> Self {
+        Self::new(point.plan.as_ref().map(|plan| plan.efforts.clone()))
+    }
+
+    fn new(efforts: Option<Arc<Efforts>>) -> Self {
+        let by_order = efforts.iter().flat_map(|efforts| Order::ALL.into_iter().zip(&efforts.by_order));
+        let reaches = by_order.flat_map(|(order, effort)| {
+            effort.iter().flat_map(Effort::reaches).map(move |each| (order, each))
         });
-        let width = |((site, order), ends): ((aad_core::Site, u8), &[Word; 2])| {
-            let [below, above] = ends.map(|end| f64::from_word(end).abs());
-            Width { file: site.file(), line: site.line(), column: site.column(), order, below, above }
+        let width = |(order, (site, reach)): (Order, (aad_core::Site, f64))| {
+            let (file, line, column) = (site.file(), site.line(), site.column());
+            Width { file, line, column, order: order.number(), below: reach, above: reach }
         };
-        let ends = [first, jumps, kinks].into_iter().flat_map(|ends| ends.as_chunks().0);
-        Self(sites.zip(ends).map(width).collect())
+        Self { all: reaches.map(width).collect(), efforts }
     }
 
-    /// Whether these widths belong to the comparisons that an analysis smooths.
-    pub(crate) fn fit(&self, analysis: &Analysis) -> bool {
-        Self::new(analysis, &self.ends(analysis)) == *self
-    }
-
-    /// The ends of the ramps, for an analysis that these widths fit.
-    pub(crate) fn ends(&self, analysis: &Analysis) -> RampEnds {
-        let mut ends = analysis.closed_ramps();
-        let places = ends.first.iter_mut().chain(&mut ends.jumps).chain(&mut ends.kinks);
-        let values = self.0.iter().flat_map(|width| [-width.below, width.above]);
-        places.zip(values).for_each(|(place, value)| *place = value.to_word());
-        ends
+    /// The pilot's choices, if they are for the edges of these searches.
+    pub(crate) fn efforts_for(&self, searches: &Searches) -> Option<&Arc<Efforts>> {
+        self.efforts.as_ref().filter(|efforts| {
+            let fits = |order: Order| match (&efforts.by_order[order as usize], searches.of(order)) {
+                (Some(effort), Some(search)) => effort.fits(search),
+                (effort, search) => effort.is_none() && search.is_none(),
+            };
+            Order::ALL.into_iter().all(fits) && efforts.steps.len() == searches.analysis.rows().len()
+        })
     }
 }
 
@@ -69,6 +79,6 @@ impl std::ops::Deref for Widths {
     type Target = [Width];
 
     fn deref(&self) -> &[Width] {
-        &self.0
+        &self.all
     }
 }

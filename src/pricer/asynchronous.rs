@@ -51,7 +51,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
 
     /// Runs in forward mode if there is a direction, and otherwise in reverse mode.
     async fn awaiting(&self, market: &M, direction: Option<Vec<f64>>, run: Run) -> Result<Results, Error> {
-        let own_point = self.point(market)?;
+        let own_point = self.point(market, &run)?;
         let words = own_point.market.clone();
         let spec = self.compiled.spec.clone();
         let target = Target::new(Backend::Simd)?.with_precision(self.compiled.engine.target().precision());
@@ -73,18 +73,18 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         let pinned = self.pinned.clone();
         let job = move || {
             let built = build()?;
-            if pinned.as_ref().is_some_and(|widths| !widths.fit(&built.compiled.analysis)) {
+            if pinned.as_ref().is_some_and(|widths| !built.compiled.takes(widths)) {
                 let cause =
                     "the pinned widths do not fit: with its async rules the payoff has other jumps to smooth";
                 return refuse(cause, "call `unpin_widths` before an async run of this pricer");
             }
-            let point = built.compiled.point(words, pinned.as_ref())?;
+            let point = built.compiled.point(words, pinned.as_ref(), built.compiled.moments_for(&run));
             let derivatives = direction.as_deref().map_or(Derivatives::OfEachOutput, Derivatives::Along);
             let results = Query::new(&built.compiled, point, &run, derivatives)?.run()?;
             Ok((results, built))
         };
-        // Only a run that succeeds puts its compiled payoff back. The search for jumps and the choice of widths ignore
-        // paths on which a call fails, so after a failed or cancelled rule it may hold wrong ones.
+        // Only a run that succeeds puts its compiled payoff back. The pilot ignores arcs on which a call fails, so after
+        // a failed or cancelled rule it may hold a poor plan.
         let (results, built) = run_on_thread(queue, job).await?;
         let mut idle = lock(&self.async_cache);
         if idle.len() < MOST_IDLE {

@@ -185,9 +185,9 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     ) -> Result<Query<'a>, Error> {
         let point = match derivatives {
             Derivatives::OfEachOutput | Derivatives::OfWeightedSum(_) if !run.greeks => {
-                self.compiled.pathwise_point(self.words_of(market)?)
+                Point::pathwise(self.words_of(market)?)
             }
-            _ => self.point(market)?,
+            _ => self.point(market, run)?,
         };
         Query::new(&self.compiled, point, run, derivatives)
     }
@@ -197,9 +197,11 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         Risk::each(market, &self.compiled, results)
     }
 
-    /// A market's inputs, with the ramps that this pricer uses there.
-    fn point(&self, market: &M) -> Result<Arc<Point>, Error> {
-        self.compiled.point(self.words_of(market)?, self.pinned.as_ref())
+    /// A market's inputs, with the searches for crossings that this run takes there.
+    fn point(&self, market: &M, run: &Run) -> Result<Arc<Point>, Error> {
+        let words = self.words_of(market)?;
+        run.sampler(self.compiled.slots())?;
+        Ok(self.compiled.point(words, self.pinned.as_ref(), self.compiled.moments_for(run)))
     }
 
     fn words_of(&self, market: &M) -> Result<Vec<Word>, Error> {
@@ -228,7 +230,8 @@ impl<M, O> Pricer<M, O> {
     /// read. Its form may change between versions.
     pub fn ir(&self) -> String {
         let CompiledPayoff { graph, engine, second, .. } = &*self.compiled;
-        let row = second.as_ref().map(|second| format!("\nfor each second-order row, {}", second.program()));
+        let row =
+            second.as_ref().map(|second| format!("\nfor each second-order row, {}", second.engine.program()));
         format!("{graph}\n{}{}", engine.program(), row.unwrap_or_default())
     }
 }

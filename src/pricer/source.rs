@@ -35,9 +35,9 @@ impl<M, O> Pricer<M, O> {
     /// The payoff uses an op that is not traced, such as a native one, or the pricer smooths jumps.
     pub fn rust_source(&self) -> Result<String, Error> {
         let CompiledPayoff { graph, spec, .. } = &*self.compiled;
-        if !std::ptr::eq(self.compiled.differentiated(), &**graph) {
+        if spec.options.smooth_jumps && self.compiled.own_widths().iter().any(|width| width.order == 1) {
             let cause =
-                "the Greeks of smoothed jumps need widths from a pilot run, so one path has no source";
+                "the Greeks of smoothed jumps come from a search along many paths, so one path has no source";
             return Err(Error::new(ErrorKind::Unsupported, cause)
                 .help("build without `.smooth_jumps()` for the pathwise gradient, or read `cuda_source()`"));
         }

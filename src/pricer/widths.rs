@@ -1,25 +1,25 @@
-//! Reads and pins the widths of a pricer's ramps.
+//! Reads and pins the choices of the pilot that plans the search for crossings.
 
 use super::Pricer;
 use crate::{Error, ErrorKind, Inputs, Output, Widths};
 
 impl<M: Inputs, O: Output> Pricer<M, O> {
-    /// The ramps that a run at this market would use.
+    /// How a run at this market would search for the payoff's jumps and kinks.
     ///
     /// # Errors
-    /// The market has another shape or a NaN, or a `#[aad(width = ..)]` is negative or not finite.
+    /// The market has another shape or a NaN.
     pub fn widths(&self, market: &M) -> Result<Widths, Error> {
-        Ok(Widths::new(&self.compiled.analysis, &self.point(market)?.ramps))
+        Ok(Widths::of(&self.compiled.point(self.words_of(market)?, self.pinned.as_ref(), None)))
     }
 
-    /// Makes every later run use these widths, whatever its market.
+    /// Makes every later run search in this way, whatever its market.
     ///
-    /// That saves the pilot that each new market needs, and makes Greeks at nearby markets comparable.
+    /// That saves the pilot that each new market needs, and gives Greeks at nearby markets the same arcs.
     ///
     /// # Errors
     /// The widths belong to other comparisons than this pricer smooths.
     pub fn pin_widths(&mut self, widths: &Widths) -> Result<(), Error> {
-        if !widths.fit(&self.compiled.analysis) {
+        if !self.compiled.takes(widths) {
             let cause = "these widths belong to other comparisons than this pricer smooths";
             let fix = "take them from `pricer.widths(&market)` or `risk.widths()` of this same pricer";
             return Err(Error::new(ErrorKind::InvalidInput, cause).help(fix));

@@ -6,7 +6,6 @@
 mod driver;
 #[cfg(feature = "mpi")]
 mod mpi;
-mod on_jump;
 mod part;
 mod query;
 mod results;
@@ -19,7 +18,6 @@ mod waves;
 
 #[cfg(feature = "mpi")]
 pub(crate) use self::mpi::run_on_ranks;
-pub(crate) use self::on_jump::OnJump;
 pub use self::part::Part;
 pub(crate) use self::query::{Derivatives, Query};
 pub(crate) use self::results::{Answer, Results, terms};

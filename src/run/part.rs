@@ -58,17 +58,22 @@ impl fmt::Debug for Part {
 impl Driver<'_> {
     pub fn origin(&self) -> Origin {
         let target = self.query.compiled.engine.target();
-        let Query { engines, point, .. } = self.query;
-        // Saved parts depend on this order: the market, the ends of every ramp, and then each Hessian row's inputs.
-        let of_rows = engines[1..].iter().flat_map(|(_, inputs)| inputs);
-        let inputs = engines[0].1.iter().chain(&point.ramps.jumps).chain(&point.ramps.kinks).chain(of_rows);
+        let engines = &self.query.engines;
+        // Saved parts depend on this order: the market, each Hessian row's inputs, and then what decides each term.
+        let of_terms = self.terms.iter().map(|(planned, _)| {
+            let sizes = [planned.work, planned.factor].map(f64::to_bits);
+            planned.effort.digest().words(planned.inputs.iter().copied().chain(sizes)).0
+        });
+        let inputs = engines.iter().flat_map(|(_, inputs)| inputs).copied().chain(of_terms);
+        let programs = engines.iter().map(|(engine, _)| engine.digest().0);
+        let orders = self.terms.iter().map(|(planned, _)| u64::from(planned.order.number()));
         // A program has only the name of a draw-free op, and these are what the op made of the inputs.
         let uniforms = self.simulations.iter().flat_map(Simulation::uniforms);
         Origin {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             backend: format!("{:?} {} {:?}", target.backend(), target.isa().name(), target.precision()),
-            program: Digest::default().words(engines.iter().map(|(engine, _)| engine.digest().0)),
-            market: Digest::default().words(inputs.chain(uniforms).copied()),
+            program: Digest::default().words(programs.chain(orders)),
+            market: Digest::default().words(inputs.chain(uniforms.copied())),
             settings: self.query.describe(),
         }
     }
@@ -96,9 +101,8 @@ impl Query<'_> {
         } else {
             driver.in_waves(paths, &OneProcess)?.0
         };
-        let outcomes = (0..driver.simulations.len()).map(|simulation| driver.peek(simulation, &sums));
-        let Results { answers, weighted_outputs, .. } =
-            Results::new(self, outcomes.collect::<Result<_, _>>()?, None);
+        let (outcomes, tallies) = driver.peek(driver.simulations.len(), &sums)?;
+        let Results { answers, weighted_outputs, .. } = Results::new(self, outcomes, tallies, None);
         let of_outputs = weighted_outputs.iter().map(|output| vec![("value".to_owned(), output.value)]);
         let of_answers = answers.iter().map(|answer| {
             let lines = answer.lines(answer.outcome.value, &self.compiled.names);

@@ -13,7 +13,7 @@ use super::settings::Sampler;
 use super::{Results, Run, refuse};
 use crate::compiled::CompiledPayoff;
 use crate::explain::Subject;
-use crate::jumps::Point;
+use crate::jumps::{Point, along, along_row};
 
 /// Which derivatives a run takes.
 #[derive(Clone, Copy)]
@@ -48,8 +48,12 @@ impl<'a> Query<'a> {
         derivatives: Derivatives<'a>,
     ) -> Result<Self, Error> {
         let mut query = Self::first_order(compiled, point, run, derivatives)?;
-        if let Some(engine) = compiled.second.as_ref().filter(|_| query.has_reverse_sweep()) {
-            let rows = compiled.analysis.rows().iter().map(|&row| (engine, query.point.for_row(row)));
+        if let Some(second) = compiled.second.as_ref().filter(|_| query.has_reverse_sweep()) {
+            let rows = compiled
+                .analysis
+                .rows()
+                .iter()
+                .map(|&row| (&second.engine, along_row(&query.point.market, row)));
             query.engines.extend(rows);
         }
         Ok(query)
@@ -63,16 +67,11 @@ impl<'a> Query<'a> {
         derivatives: Derivatives<'a>,
     ) -> Result<Self, Error> {
         derivatives.check(compiled)?;
-        let mut inputs = [&point.market[..], &point.ramps.first].concat();
-        let (graph, engine) = if let Derivatives::Along(direction) = derivatives {
-            // Forward mode takes a tangent for every input. Those of the data and the ramps are 0.
-            let count = inputs.len();
-            inputs.extend(direction.iter().map(|entry| entry.to_word()));
-            inputs.resize(2 * count, 0.0.to_word());
+        let (graph, engine, inputs) = if let Derivatives::Along(direction) = derivatives {
             let forward = compiled.forward_mode()?;
-            (&forward.graph, &forward.engine)
+            (&forward.graph, &forward.engine, along(&point.market, direction.iter().copied().enumerate()))
         } else {
-            (compiled.differentiated(), &compiled.engine)
+            (&*compiled.graph, &compiled.engine, point.market.clone())
         };
         let sampler = run.sampler(compiled.slots())?;
         Ok(Self { compiled, point, run, derivatives, sampler, graph, engines: vec![(engine, inputs)] })

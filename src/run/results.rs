@@ -6,7 +6,7 @@ use aad_backends::engine::Outcome;
 use aad_core::Estimate;
 
 use super::{Derivatives, Query, Run, Stop};
-use crate::jumps::Point;
+use crate::jumps::{Point, Tallies};
 
 /// All that one run gives.
 pub(crate) struct Results {
@@ -17,6 +17,7 @@ pub(crate) struct Results {
     /// The weights of a weighted run.
     pub weights: Option<Vec<f64>>,
     pub point: Arc<Point>,
+    pub tallies: Tallies,
     /// The settings with which some of the run's paths can be run again.
     pub sample: Run,
 }
@@ -42,7 +43,12 @@ pub(crate) struct HessianRow {
 
 impl Results {
     /// Takes the outcomes of each of the query's engines, which are empty if no path was run.
-    pub(super) fn new(query: &Query<'_>, mut all: Vec<Vec<Outcome>>, stop: Option<Stop>) -> Self {
+    pub(super) fn new(
+        query: &Query<'_>,
+        mut all: Vec<Vec<Outcome>>,
+        tallies: Tallies,
+        stop: Option<Stop>,
+    ) -> Self {
         let mut outcomes = all.remove(0);
         let (mut weighted_outputs, mut derivatives) = (Vec::new(), Vec::new());
         let mut sample = query.run.sample();
@@ -67,7 +73,7 @@ impl Results {
         };
         let answers = outcomes.into_iter().enumerate().map(answer).collect();
         let weights = query.derivatives.weights().map(<[f64]>::to_vec);
-        Self { answers, weighted_outputs, weights, point: query.point.clone(), sample }
+        Self { answers, weighted_outputs, weights, point: query.point.clone(), tallies, sample }
     }
 }
 

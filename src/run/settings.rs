@@ -1,5 +1,6 @@
 //! The settings of one run, and the checks on them.
 
+use aad_backends::crossings::Moments;
 use aad_backends::engine::{CHUNK, Source};
 use aad_backends::random::{Draws, Sobol};
 use aad_core::{Error, ErrorKind};
@@ -26,7 +27,7 @@ pub struct Run {
     pub(crate) greeks: bool,
     pub(crate) keep_paths: bool,
     pub(super) watch: Watch,
-    seed: u64,
+    pub(super) seed: u64,
     antithetic: bool,
     /// How many factors a step has, if the draws are Sobol points.
     sobol: Option<usize>,
@@ -149,6 +150,11 @@ impl Run {
             }
             (None, false, _) => Ok(Sampler::Ready(Source::Seed(self.seed))),
         }
+    }
+
+    /// The moments of the draws, if they are supplied.
+    pub(crate) fn moments(&self) -> Option<&Moments> {
+        self.draws.as_ref().map(Draws::moments)
     }
 
     /// The settings with which a result runs some of its paths again. They hold few of any supplied draws.

@@ -2,7 +2,7 @@
 //!
 //! An estimate that has been the same on every path so far has an error of 0. That meets a target only if no path
 //! can give another. Otherwise the paths that matter have yet to come, as far out of the money. For the same
-//! reason, a Greek that has missed a smoothed jump is taken to have the error that one path on the jump would give it.
+//! reason, a Greek that has missed a smoothed jump is taken to have the error that one crossing would give it.
 
 use std::cell::OnceCell;
 use std::fmt;
@@ -11,7 +11,8 @@ use aad_backends::engine::Outcome;
 use aad_core::ir::Scalar;
 use aad_core::{Error, autodiff, passes};
 
-use super::{OnJump, Query, refuse, terms};
+use super::{Query, refuse, terms};
+use crate::jumps::{Order, Survey, Tallies};
 
 /// The share of its mean that the error of a constant can reach, from rounding in the sums.
 const ROUNDING: f64 = 1e-12;
@@ -20,7 +21,7 @@ const ROUNDING: f64 = 1e-12;
 pub(super) struct Targets<'a> {
     query: &'a Query<'a>,
     targets: Vec<Target>,
-    on_jumps: OnceCell<Vec<OnJump>>,
+    survey: OnceCell<Survey>,
 }
 
 struct Target {
@@ -48,7 +49,7 @@ impl<'a> Targets<'a> {
             Ok(Target { input, std_error, can_vary: OnceCell::new() })
         };
         let targets = query.run.watch.targets.iter().map(resolve).collect::<Result<_, _>>()?;
-        Ok(Self { query, targets, on_jumps: OnceCell::new() })
+        Ok(Self { query, targets, survey: OnceCell::new() })
     }
 
     /// For each output, whether its Greek in this input, or else its value, can differ between paths.
@@ -66,14 +67,15 @@ impl<'a> Targets<'a> {
     }
 
     /// Takes every outcome of the run. With weights, only the last one counts, which is their sum.
-    pub fn are_met(&self, outcomes: &[Outcome]) -> bool {
+    pub fn are_met(&self, outcomes: &[Outcome], tallies: &Tallies) -> bool {
         let answers = &outcomes[self.query.derivatives.weights().map_or(0, <[f64]>::len)..];
-        let is_met = |target| (0..answers.len()).all(|answer| self.is_met(target, answer, &answers[answer]));
+        let is_met =
+            |target| (0..answers.len()).all(|answer| self.is_met(target, answer, &answers[answer], tallies));
         self.targets.iter().all(is_met)
     }
 
-    fn is_met(&self, target: &Target, answer: usize, outcome: &Outcome) -> bool {
-        let Query { compiled, point, derivatives, .. } = self.query;
+    fn is_met(&self, target: &Target, answer: usize, outcome: &Outcome, tallies: &Tallies) -> bool {
+        let Query { compiled, point, derivatives, run, .. } = self.query;
         let weights = derivatives.weights();
         let estimate = target.input.map_or(outcome.value, |input| outcome.gradient[input]);
         let is_constant = match target.input {
@@ -84,11 +86,14 @@ impl<'a> Targets<'a> {
             let outputs = target.can_vary.get_or_init(|| self.can_vary(target.input));
             terms(weights, answer).iter().any(|&(output, _)| outputs[output])
         };
-        let misses_a_jump = |input| {
-            let on_jumps = self.on_jumps.get_or_init(|| OnJump::all(compiled, point, weights)).iter();
-            let mut errors =
-                on_jumps.filter_map(|on_jump| on_jump.missed_by(estimate, outcome.paths, [answer, 0, input]));
-            errors.any(|error| error > target.std_error)
+        let of_jumps = &tallies[Order::First as usize];
+        let survey = || self.survey.get_or_init(|| compiled.searches.survey(&point.market, run.moments()));
+        let misses_a_jump = |input: usize| {
+            let unsampled = || survey().unsampled(&terms(weights, answer), (point, outcome.paths), tallies);
+            // Until a crossing comes, an error of 0 says no more than it does for a payoff that has yet to vary.
+            let most = if is_constant { 0.0 } else { target.std_error };
+            of_jumps.iter().any(|tally| tally.jumps == 0.0)
+                && unsampled().iter().any(|jump| jump.errors[input] > most)
         };
         estimate.std_error <= target.std_error
             && !(is_constant && can_vary())

@@ -98,7 +98,7 @@ impl Driver<'_> {
         let sums = self.sum(edge(rank)..edge(rank + 1))?;
         if ranks > 1 {
             // Left until the end, a bad Greek would be traced by every process through everyone's paths.
-            self.peek(0, &sums)?;
+            self.peek(1, &sums)?;
         }
         let next = match began.elapsed() {
             elapsed if elapsed < processes.wave_time() / 2 => most.max(2 * len.next_power_of_two()),
@@ -125,6 +125,7 @@ impl Driver<'_> {
         if done < FIRST_CHECK || !done.is_multiple_of(self.checks_apart(done)) {
             return Ok(None);
         }
-        Ok(targets.are_met(&self.peek(0, sums)?).then_some(Stop::TargetError))
+        let (outcomes, tallies) = self.peek(1, sums)?;
+        Ok(targets.are_met(&outcomes[0], &tallies).then_some(Stop::TargetError))
     }
 }

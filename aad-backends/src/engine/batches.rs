@@ -80,6 +80,20 @@ impl BatchSums {
         let sets = self.batches.sets();
         self.batches.with_equal_weights(&self.sums[row * sets..][..sets])
     }
+
+    /// The estimate of a row, unless it is not finite.
+    pub(super) fn estimate(&self, row: usize) -> Option<Estimate> {
+        let sets = self.batches.sets();
+        self.batches.estimate(&self.sums[row * sets..][..sets])
+    }
+
+    /// Adds to one set of a row a multiple of some sums, which stand for these numbers of paths.
+    pub(super) fn add(&mut self, row: usize, set: usize, factor: f64, [sums, paths]: [Group; 2]) {
+        let (own, sizes) = (&mut self.sums[row * self.batches.sets() + set], self.batches.sizes[set]);
+        for lane in (0..Group::LANES).filter(|&lane| sizes[lane] > 0.0) {
+            own.0[lane] += factor * sums.0[lane] * (sizes[lane] / paths.0[lane]);
+        }
+    }
 }
 
 impl Batches {

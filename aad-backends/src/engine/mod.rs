@@ -1,7 +1,8 @@
 //! Runs a planned payoff over paths, and turns the sums into estimates.
 //!
 //! An [`Engine`] holds the compiled programs. A [`Simulation`] is one [`Job`] on an engine: it evaluates the prologue,
-//! has an executor sum the paths, and sweeps the epilogue over each batch's sums.
+//! has an executor sum the paths, and sweeps the epilogue over each batch's sums. A [`Term`] adds to those batches
+//! what the paths leave out at jumps.
 //!
 //! The engine finds which path fails. Saying why takes the graph and the inputs' names, which the caller has.
 
@@ -11,6 +12,7 @@ pub(crate) mod epilogue;
 mod estimates;
 mod locate;
 mod simulation;
+mod term;
 
 use std::sync::OnceLock;
 
@@ -22,6 +24,7 @@ use aad_core::program::Program;
 pub use self::batches::BatchSums;
 pub use self::estimates::Outcome;
 pub use self::simulation::Simulation;
+pub use self::term::{Addend, Term, TermJob};
 use crate::executor::Executor;
 pub use crate::executor::{CHUNK, COLUMNS, Failure, Fault, RangeSums, Source};
 use crate::{Digest, Epilogue, Group, Target};

@@ -69,7 +69,6 @@ impl Totals {
     }
 
     /// The sum of each output's values.
-    #[cfg(feature = "cuda")]
     pub fn values_mut(&mut self) -> &mut [Group] {
         &mut self.sums[..self.seen.len()]
     }

@@ -2,7 +2,6 @@
 
 use aad_core::ir::eval::Evaluator;
 use aad_core::ir::{Graph, Op, Scalar, ValueId, Word};
-use aad_core::jumps::Edge;
 
 /// How many paths a block has.
 pub(super) const LANES: usize = 32;
@@ -59,11 +58,6 @@ pub(super) struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    /// The position on one lane of the edge that this node is.
-    pub fn position(&self, edge: &Edge, lane: usize) -> f64 {
-        edge.step.position_on(self.operands(lane), self.result[lane])
-    }
-
     pub fn operands(&self, lane: usize) -> [Word; 2] {
         [self.args[0][lane], self.args[1][lane]]
     }

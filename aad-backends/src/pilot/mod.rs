@@ -1,32 +1,24 @@
-//! Small runs of a graph that find out, at one market, where the payoff jumps and how wide each ramp should
-//! be. [`replay`] and its kin run the graph in the same way, on paths that the caller chooses.
+//! Small runs of a graph that find, at one market, the searches and the cliffs that leave its Greeks wrong.
+//! [`replay`] and its kin run the graph in the same way, on paths that the caller chooses.
 //!
 //! Invariant: a pilot has its own fixed draws, so its answers depend on the graph and the market alone.
 //! Invariant: its work is bounded. A large graph gets fewer paths and fewer trials.
 
-mod crossing;
 mod machine;
 mod nans;
-mod neighbours;
-mod relevance;
-mod repair;
 mod replay;
 mod sample;
 mod scan;
 mod search;
-mod survey;
-mod widths;
 
 use aad_core::ir::{Graph, Word};
 use aad_core::jumps::Edges;
-use aad_core::pipeline;
+use aad_core::{Error, pipeline};
 
 use self::machine::{LANES, Machine, Slots};
 pub use self::nans::DroppedNan;
 pub use self::replay::{Replayed, forced, replay, ties};
 pub use self::scan::Cliff;
-pub use self::survey::{Finding, Verdict};
-pub use self::widths::Bandwidth;
 
 /// How many nodes, times paths, one step of a pilot may evaluate.
 const BUDGET: usize = 20_000_000;
@@ -44,15 +36,28 @@ pub struct Pilot {
 impl Pilot {
     /// Prepares a graph whose first `differentiable` inputs have Greeks.
     pub fn new(graph: &Graph, differentiable: usize) -> Self {
-        let graph = pipeline::untangle(graph);
-        let cost = graph.ids().map(|id| graph.op(id).cost() as usize).sum();
-        Self {
-            edges: Edges::of(&graph, differentiable),
-            slots: Slots::of(&graph),
-            graph,
-            differentiable,
-            cost,
-        }
+        let graph = pipeline::expose(graph);
+        Self::with_edges(Edges::of(&graph, differentiable), graph, differentiable)
+    }
+
+    /// Prepares a graph together with its tangent, for the edges that the inputs in `rows` move.
+    ///
+    /// # Errors
+    /// A derivative must pass through a call that has no rule.
+    pub fn for_rows(graph: &Graph, differentiable: usize, rows: &[usize]) -> Result<Self, Error> {
+        let graph = pipeline::expose_kinks(graph, rows)?;
+        let mut is_row = vec![false; graph.signature().inputs.len()];
+        rows.iter().for_each(|&row| is_row[row] = true);
+        Ok(Self::with_edges(Edges::moved_by(&graph, |input| is_row[input]), graph, differentiable))
+    }
+
+    fn with_edges(edges: Edges, graph: Graph, differentiable: usize) -> Self {
+        Self { edges, slots: Slots::of(&graph), cost: graph.len(), graph, differentiable }
+    }
+
+    /// How many of the graph's inputs have Greeks. They come first.
+    pub fn differentiable(&self) -> usize {
+        self.differentiable
     }
 
     /// The graph in the form that the edges refer to.
@@ -76,7 +81,7 @@ impl Pilot {
 }
 
 /// The standard deviation of the finite values, or 0 if there are none.
-fn deviation(values: impl Iterator<Item = f64> + Clone) -> f64 {
+pub(crate) fn deviation(values: impl Iterator<Item = f64> + Clone) -> f64 {
     let finite = values.filter(|value| value.is_finite());
     // Measured from one of them, equal values give exactly 0.
     let Some(origin) = finite.clone().next() else { return 0.0 };

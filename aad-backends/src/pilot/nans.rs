@@ -88,7 +88,7 @@ impl<'a> NanTracker<'a> {
             }
             (Op::Prim(prim), args) => (of_any(args), !prim.is_limit()),
             (Op::Gather, &[table, index]) => (of(index).or(of(graph.entry_at(table, word(1)))), false),
-            (Op::NoSmooth | Op::RampWidth | Op::StopGradient, args) => (of_any(args), false),
+            (Op::NoSmooth | Op::StopGradient, args) => (of_any(args), false),
             // A call's first argument is the mask of the paths that make it.
             (Op::Call(_), args) => (of_any(&args[1..]), true),
             (Op::Extra(_), args) => (of_any(&graph.args(args[0])[1..]), true),

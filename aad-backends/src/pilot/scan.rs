@@ -115,7 +115,7 @@ impl Pilot {
         }
     }
 
-    /// Where an output's jump starts, unless an edge, a ramp, a marked condition, an op or a root answers for it.
+    /// Where an output's jump starts, unless an edge, a marked condition, an op or a root answers for it.
     fn origin(&self, output: usize, seen: &[Seen]) -> Option<ValueId> {
         let graph = &self.graph;
         let mut reaches: Vec<bool> =
@@ -130,7 +130,7 @@ impl Pilot {
             if causes().next().is_none() {
                 let is_edge = self.edges.all.binary_search_by_key(&id, |edge| edge.node).is_ok();
                 let is_arithmetic = matches!(graph.op(id), Op::Prim(_)) && graph.ty(id) == Type::Real;
-                if is_edge || !is_arithmetic || graph.origin(id).is_ramp || seen[id.index()].is_excused {
+                if is_edge || !is_arithmetic || seen[id.index()].is_excused {
                     return None;
                 }
                 origin = origin.or(Some(id));

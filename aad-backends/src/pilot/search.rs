@@ -23,7 +23,8 @@ const FEWEST_HALVINGS: usize = 12;
 const TOLERANCE: f64 = 0.02;
 
 impl Pilot {
-    pub(super) fn is_search(&self, inputs: &[Word], group: &EdgeGroup, jumps: bool) -> bool {
+    /// Whether a group is part of a search at these inputs. `jumps` says whether the payoff was seen to jump there.
+    pub fn is_search(&self, inputs: &[Word], group: &EdgeGroup, jumps: bool) -> bool {
         let graph = &self.graph;
         match (group.role, group.step) {
             (Role::DrawFree, _) => self.cut_paths(inputs, group, COARSE_BUMP, 1, &handed_on(graph)) > 0,

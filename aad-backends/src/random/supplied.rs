@@ -7,6 +7,7 @@ use aad_core::{Error, ErrorKind};
 
 use crate::Group;
 use crate::block::kernel::MAX_LANES;
+use crate::crossings::Moments;
 use crate::digest::Digest;
 
 /// Standard normals of your own, to run on in place of generated ones. A clone shares the numbers.
@@ -18,6 +19,7 @@ pub struct Draws {
     rounded: Arc<OnceLock<Vec<Group>>>,
     /// The cached result of [`Draws::sample`].
     sample: Arc<OnceLock<Draws>>,
+    moments: Arc<OnceLock<Moments>>,
     per_path: usize,
     paths: usize,
 }
@@ -43,6 +45,7 @@ impl Draws {
             groups: (0..len).map(group).collect(),
             rounded: Arc::default(),
             sample: Arc::default(),
+            moments: Arc::default(),
             per_path,
             paths,
         }
@@ -75,6 +78,12 @@ impl Draws {
     pub fn sample(&self, paths: usize) -> Self {
         // Draws that held themselves would never be freed.
         if paths >= self.paths { self } else { self.sample.get_or_init(|| self.thinned(paths)) }.clone()
+    }
+
+    /// The mean and the standard deviation of each slot.
+    #[doc(hidden)]
+    pub fn moments(&self) -> &Moments {
+        self.moments.get_or_init(|| Moments::of(self))
     }
 
     /// The hash of the numbers.

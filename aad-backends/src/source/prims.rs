@@ -70,7 +70,7 @@ fn spellings(prim: Prim) -> (&'static str, &'static str) {
         NormPdf => both("norm_pdf"),
         NormCdf => both("norm_cdf"),
         InvNormCdf => both("inv_norm_cdf"),
-        Sigmoid | Softplus | Beats | Cubic | Overshoot => unreachable!("`outline` expands these"),
+        Sigmoid | Softplus => unreachable!("`outline` expands these"),
 
         Lt | IntLt => both("$0 < $1"),
         Le => both("$0 <= $1"),

@@ -19,6 +19,13 @@ pub enum Isa {
     Avx512,
 }
 
+/// Work that is compiled once for each instruction set. Every function that it calls with vectors must be inlined.
+pub(crate) trait VectorWork {
+    type Output;
+
+    fn run<V: super::F64Vector>(self) -> Self::Output;
+}
+
 impl Isa {
     const ALL: [Self; 3] = [Self::Portable, Self::Avx2, Self::Avx512];
 
@@ -77,6 +84,30 @@ impl Isa {
             }
         }
         work()
+    }
+
+    /// Does some work with this instruction set's vectors, or with the best that the CPU has if that is less.
+    #[cfg_attr(target_arch = "x86_64", allow(unsafe_code))]
+    pub(crate) fn with_vectors<W: VectorWork>(self, work: W) -> W::Output {
+        #[cfg(target_arch = "x86_64")]
+        {
+            #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx2,fma")]
+            fn avx512<W: VectorWork>(work: W) -> W::Output {
+                work.run::<super::x86::Avx512>()
+            }
+            #[target_feature(enable = "avx2,fma")]
+            fn avx2<W: VectorWork>(work: W) -> W::Output {
+                work.run::<super::x86::Avx2>()
+            }
+            match self.min(Self::best()) {
+                // SAFETY: the CPU has every instruction set up to the best.
+                Self::Avx512 => return unsafe { avx512(work) },
+                // SAFETY: the CPU has every instruction set up to the best.
+                Self::Avx2 => return unsafe { avx2(work) },
+                Self::Portable => {}
+            }
+        }
+        work.run::<super::Portable>()
     }
 
     /// The name of this instruction set in [`CAP_VARIABLE`].

@@ -18,7 +18,7 @@ pub fn bound(backend: Backend, prim: Prim) -> u64 {
         {
             6
         }
-        Exp | Ln | Powf | Cubic | Overshoot => 2,
+        Exp | Ln | Powf => 2,
         NormPdf | Sigmoid | Softplus => 4,
         Erfc | NormCdf => 6,
         _ => 0,

@@ -4,14 +4,15 @@ use super::rules;
 use crate::ir::{Graph, Op, Prim, Type, ValueId};
 use crate::{Error, ErrorKind};
 
-/// For each node, whether a change in an active input can reach it through slopes.
-pub(crate) fn active_nodes(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
+/// For each node, whether a change in an active input, or in a draw if those are active, can reach it through slopes.
+pub(crate) fn active_nodes(graph: &Graph, active_inputs: &[bool], active_draws: bool) -> Vec<bool> {
     let has_slope: Vec<bool> = Prim::ALL.iter().map(|&prim| rules::has_slope(prim)).collect();
     let mut active = vec![false; graph.len()];
     for id in graph.ids() {
         let any_active = |args: &[ValueId]| args.iter().any(|arg| active[arg.index()]);
         let reached = match graph.op(id) {
             Op::Input(index) => active_inputs[index as usize],
+            Op::Draw(_) => active_draws,
             Op::Lookup(span) => active_inputs[span.places()].contains(&true),
             Op::Prim(prim) => has_slope[prim as usize] && any_active(graph.args(id)),
             Op::StopGradient => false,
@@ -24,7 +25,7 @@ pub(crate) fn active_nodes(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
 
 /// For each output, whether a change in an active input can reach it.
 pub fn active_outputs(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
-    let active = active_nodes(graph, active_inputs);
+    let active = active_nodes(graph, active_inputs, false);
     graph.output_nodes().iter().map(|id| active[id.index()]).collect()
 }
 

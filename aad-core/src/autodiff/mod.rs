@@ -12,6 +12,5 @@ mod tangent;
 
 pub use activity::active_outputs;
 pub use custom::without_rules;
-pub use reverse::{Gradient, gradient, reverse};
+pub use reverse::{Gradient, gradient, reverse, reverse_to_draws};
 pub use tangent::tangent;
-pub(crate) use tangent::{TangentWriter, tangent_with};

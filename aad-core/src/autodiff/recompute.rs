@@ -37,7 +37,7 @@ fn crosses_segments(graph: &Graph) -> Vec<bool> {
 fn is_cheap(prim: Prim) -> bool {
     use Prim::*;
     matches!(prim, Add | Sub | Mul | Neg | Abs | Copysign | Max | Min | AtLeast | AtMost | Chain | Gate)
-        || matches!(prim, Floor | Ceil | Trunc | RoundEven | ToReal | ToBits | Beats | Cubic | Overshoot)
+        || matches!(prim, Floor | Ceil | Trunc | RoundEven | ToReal | ToBits)
         || matches!(prim, Lt | Le | Eq | Ne | And | Or | Xor | Not | Select)
         || matches!(prim, IntAdd | IntSub | IntMax | IntMin | IntLt | IntEq | BitAnd | BitOr | BitXor)
 }

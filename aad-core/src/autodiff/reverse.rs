@@ -24,7 +24,16 @@ use crate::{Error, Site};
 /// A derivative must pass through a call.
 pub fn reverse(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
     let seeded = vec![true; graph.signature().outputs as usize];
-    Ok(Reverse::new(graph, active_inputs, false).run(&seeded)?.graph)
+    Ok(Reverse::new(graph, active_inputs, Kind::Inputs).run(&seeded)?.graph)
+}
+
+/// [`reverse`] with a further output for each draw, which the reverse sweep sets to that draw's adjoint.
+///
+/// # Errors
+/// A derivative must pass through a call.
+pub fn reverse_to_draws(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
+    let seeded = vec![true; graph.signature().outputs as usize];
+    Ok(Reverse::new(graph, active_inputs, Kind::InputsAndDraws).run(&seeded)?.graph)
 }
 
 /// A reverse sweep alone, which also reports where it took an infinite slope as 0.
@@ -41,13 +50,21 @@ pub struct Gradient {
 /// # Errors
 /// A derivative must pass through a call.
 pub fn gradient(graph: &Graph, active_inputs: &[bool], seeded: &[bool]) -> Result<Gradient, Error> {
-    Reverse::new(graph, active_inputs, true).run(seeded)
+    Reverse::new(graph, active_inputs, Kind::GradientOnly).run(seeded)
+}
+
+/// What a sweep gives.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Inputs,
+    InputsAndDraws,
+    /// The inputs' adjoints and the infinite slopes, without the graph's effects.
+    GradientOnly,
 }
 
 struct Reverse<'a> {
     rewrite: Rewrite<'a>,
-    /// Whether this is for [`gradient`], which drops the effects and reports infinite slopes.
-    is_gradient_only: bool,
+    kind: Kind,
     active: Vec<bool>,
     recomputed: Vec<bool>,
     /// How many nodes read each value.
@@ -63,18 +80,22 @@ struct Reverse<'a> {
 }
 
 impl<'a> Reverse<'a> {
-    fn new(graph: &'a Graph, active_inputs: &[bool], is_gradient_only: bool) -> Self {
+    fn new(graph: &'a Graph, active_inputs: &[bool], kind: Kind) -> Self {
         let old = graph.signature();
         assert!(old.seeds == 0 && old.sums == 0, "only outputs can be seeded");
-        let outputs = if is_gradient_only { 0 } else { old.outputs };
+        let outputs = match kind {
+            Kind::Inputs => old.outputs,
+            Kind::InputsAndDraws => old.outputs + old.draws,
+            Kind::GradientOnly => 0,
+        };
         let signature =
             Signature { outputs, seeds: old.outputs, sums: old.inputs.len() as u32, ..old.clone() };
         let mut reads = vec![0; graph.len()];
         graph.ids().flat_map(|id| graph.args(id)).for_each(|arg| reads[arg.index()] += 1);
         Self {
             rewrite: Rewrite::with_signature(graph, signature),
-            is_gradient_only,
-            active: active_nodes(graph, active_inputs),
+            kind,
+            active: active_nodes(graph, active_inputs, kind == Kind::InputsAndDraws),
             recomputed: recomputed_nodes(graph),
             reads,
             adjoints: vec![None; graph.len()],
@@ -88,7 +109,7 @@ impl<'a> Reverse<'a> {
     fn run(mut self, seeded: &[bool]) -> Result<Gradient, Error> {
         let graph = self.rewrite.old;
         self.rewrite.each(|rewrite, id| {
-            if !(self.is_gradient_only && graph.op(id).is_effect()) {
+            if !(self.kind == Kind::GradientOnly && graph.op(id).is_effect()) {
                 rewrite.copy(id);
             }
         });
@@ -96,10 +117,13 @@ impl<'a> Reverse<'a> {
             self.rewrite.new.start_segment();
             self.copies = FxHashMap::default();
             for id in segment.rev() {
-                self.rewrite.new.at(graph.origin(id));
+                self.rewrite.new.at(graph.site(id));
                 self.pull_back(id, seeded)?;
             }
             self.flush_inputs();
+        }
+        if self.kind == Kind::InputsAndDraws {
+            self.clear_unreached_draws();
         }
         Ok(Gradient { graph: simplify(&self.rewrite.new.finish()), infinite_slopes: self.infinite_slopes })
     }
@@ -111,6 +135,9 @@ impl<'a> Reverse<'a> {
             (Op::Output(index), _) if seeded[index as usize] && self.active[id.index()] => {
                 let seed = self.rewrite.new.node(Op::Seed(index), &[]);
                 self.add(args[0], seed);
+            }
+            (Op::Draw(slot), Some(seed)) => {
+                self.rewrite.new.effect(Op::Output(graph.signature().outputs + slot), &[seed]);
             }
             (Op::Prim(prim), Some(seed)) => self.pull_through_prim(id, prim, seed),
             (Op::Gather, Some(seed)) => self.pull_through_gather(args[0], args[1], seed),
@@ -147,7 +174,7 @@ impl<'a> Reverse<'a> {
             if let Some(term) = slope.carry(&mut self.rewrite.new, seed) {
                 self.add(target, term);
             }
-            if self.is_gradient_only
+            if self.kind == Kind::GradientOnly
                 && let Some(dropped) =
                     rules::where_slope_is_dropped(&mut self.rewrite.new, prim, &args, operand)
             {
@@ -241,12 +268,30 @@ impl<'a> Reverse<'a> {
         add_term(&mut self.rewrite.new, adjoint, term);
     }
 
+    /// Sets to 0 the output of each draw that has no adjoint.
+    fn clear_unreached_draws(&mut self) {
+        let graph = self.rewrite.old;
+        let mut is_set = vec![false; graph.signature().draws as usize];
+        for id in graph.ids() {
+            if let (Op::Draw(slot), Some(_)) = (graph.op(id), self.adjoints[id.index()]) {
+                is_set[slot as usize] = true;
+            }
+        }
+        let ir = &mut self.rewrite.new;
+        for (output, _) in (graph.signature().outputs..).zip(is_set).filter(|(_, is_set)| !is_set) {
+            // With a segment for each, the stores roll into one loop.
+            ir.start_segment();
+            let zero = ir.real(0.0);
+            ir.effect(Op::Output(output), &[zero]);
+        }
+    }
+
     /// Adds the inputs' adjoints to their sums. Doing so in every segment keeps them off the tape.
     fn flush_inputs(&mut self) {
         for (id, index) in self.touched_inputs.drain(..) {
             let adjoint = self.adjoints[id.index()].take().expect("a touched input has an adjoint");
-            let origin = self.rewrite.new.graph().origin(adjoint);
-            self.rewrite.new.at(origin).effect(Op::Accumulate(index), &[adjoint]);
+            let site = self.rewrite.new.graph().site(adjoint);
+            self.rewrite.new.at(site).effect(Op::Accumulate(index), &[adjoint]);
         }
     }
 }

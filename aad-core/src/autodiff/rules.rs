@@ -8,7 +8,6 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
 
-use crate::ir::special::{CUBIC, OVERSHOOT, Ramp};
 use crate::ir::{Algebra, Prim, Type, Word};
 
 /// How a change in one operand reaches the result.
@@ -144,12 +143,10 @@ pub fn slope<A: Algebra>(
             ir.mul(y, complement)
         }
         Softplus => ir.apply(Sigmoid, &[a]),
-        Cubic => return ramp_slope(ir, CUBIC, a),
-        Overshoot => return ramp_slope(ir, OVERSHOOT, a),
 
-        Beats | Gate | Copysign | Floor | Ceil | Trunc | Round | RoundEven | Lt | Le | Eq | Ne | And | Or
-        | Xor | Not | IntAdd | IntSub | IntMul | IntDiv | IntRem | IntMax | IntMin | IntLt | IntEq
-        | BitAnd | BitOr | BitXor | Shl | Shr | ToReal | ToInt | ToBits | FromBits => return Slope::Zero,
+        Gate | Copysign | Floor | Ceil | Trunc | Round | RoundEven | Lt | Le | Eq | Ne | And | Or | Xor
+        | Not | IntAdd | IntSub | IntMul | IntDiv | IntRem | IntMax | IntMin | IntLt | IntEq | BitAnd
+        | BitOr | BitXor | Shl | Shr | ToReal | ToInt | ToBits | FromBits => return Slope::Zero,
     };
     Slope::Times(partial)
 }
@@ -291,16 +288,6 @@ fn winner_takes_all<A: Algebra>(ir: &mut A, this: A::Value, other: A::Value, y: 
     let tie = ir.apply(Prim::Eq, &[this, other]);
     let (half, whole) = (ir.real(0.5), ir.real(1.0));
     Slope::TimesWhere { factor: ir.select(tie, half, whole), mask: ir.apply(Prim::Eq, &[this, y]) }
-}
-
-#[inline(always)]
-fn ramp_slope<A: Algebra>(ir: &mut A, Ramp { linear, cubic }: Ramp, a: A::Value) -> Slope<A::Value> {
-    let square = ir.mul(a, a);
-    let bend = ir.with_real(Prim::Chain, square, 3.0 * cubic);
-    Slope::TimesWhere {
-        factor: ir.with_real(Prim::Add, bend, linear),
-        mask: ir.with_real(Prim::Lt, square, 1.0),
-    }
 }
 
 /// A slope of 1 with the sign of `sign`, except where `a` is 0.

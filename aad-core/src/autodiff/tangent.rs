@@ -17,34 +17,10 @@ use crate::passes::{Rewrite, simplify};
 /// # Errors
 /// A derivative must pass through a call.
 pub fn tangent(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
-    tangent_with(graph, active_inputs, &mut ())
-}
-
-/// Lets a caller write some nodes and their tangents in its own way. `()` writes them all in the usual way.
-pub(crate) trait TangentWriter {
-    /// Adds a node's value to the new graph.
-    fn copy(&mut self, rewrite: &mut Rewrite<'_>, id: ValueId) {
-        rewrite.copy(id);
-    }
-
-    /// A node's tangent, given those of the nodes before it and its own usual one.
-    fn tangent(&mut self, _: &mut Rewrite<'_>, id: ValueId, tangents: &[Option<ValueId>]) -> Option<ValueId> {
-        tangents[id.index()]
-    }
-}
-
-impl TangentWriter for () {}
-
-/// [`tangent`], with some of the tangents written the caller's way.
-pub(crate) fn tangent_with(
-    graph: &Graph,
-    active_inputs: &[bool],
-    writer: &mut dyn TangentWriter,
-) -> Result<Graph, Error> {
     let old = graph.signature();
     let mut signature = Signature { outputs: 2 * old.outputs, sums: 2 * old.sums, ..old.clone() };
     signature.inputs.resize(2 * old.inputs.len(), Type::Real);
-    let active = active_nodes(graph, active_inputs);
+    let active = active_nodes(graph, active_inputs, false);
     let wanted = wanted_tangents(graph, &active)?;
 
     let mut pass =
@@ -53,15 +29,14 @@ pub(crate) fn tangent_with(
     for segment in graph.segments() {
         pass.rewrite.new.start_segment();
         for id in segment {
-            pass.rewrite.new.at(graph.origin(id));
-            writer.copy(&mut pass.rewrite, id);
+            pass.rewrite.new.at(graph.site(id));
+            pass.rewrite.copy(id);
             if wanted[id.index()] {
                 pass.tangents[id.index()] = match graph.op(id) {
                     Op::Custom(_) => from_rules.entry(id).or_insert(pass.through_rule(id, &active)?)[0],
                     Op::Extra(index) => from_rules[&graph.args(id)[0]][index as usize],
                     _ => pass.push_forward(id),
                 };
-                pass.tangents[id.index()] = writer.tangent(&mut pass.rewrite, id, &pass.tangents);
             }
         }
     }
@@ -112,7 +87,7 @@ impl Forward<'_> {
             Op::Accumulate(index) => (Op::Accumulate(old.sums + index), 0..1),
             Op::Scatter(span) => (Op::Scatter(shifted(span, old.sums)), 1..2),
             Op::Const(_) | Op::Draw(_) | Op::Seed(_) | Op::Trap(_) | Op::SkipDraw(_) => return None,
-            Op::NoSmooth | Op::RampWidth | Op::StopGradient => return None,
+            Op::NoSmooth | Op::StopGradient => return None,
             Op::Call(_) | Op::Custom(_) | Op::Extra(_) => unreachable!("their tangents come from rules"),
         };
         let mut args = self.rewrite.args(id);

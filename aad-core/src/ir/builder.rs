@@ -11,25 +11,27 @@ use super::cse::{GlobalTable, NodeTable, find_or_enter};
 use super::graph::Node;
 use super::loops::{Loops, Position};
 use super::{
-    Algebra, Function, Graph, IntRange, Op, Origin, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word,
+    Algebra, Function, Graph, IntRange, Op, Prim, Rule, Scalar, Signature, Span, Type, ValueId, Word,
 };
 use crate::Site;
 
 /// A graph under construction. Constants and primitives come from its [`Algebra`] methods.
-#[derive(Default)]
 pub struct Builder {
     graph: Graph,
-    origin: Origin,
+    site: Site,
     is_pinned: bool,
     everywhere: GlobalTable,
     in_segment: NodeTable,
-    /// The comparisons, roundings and limits of this segment's ramps. They are kept apart from the user's, since
-    /// one of the user's that was merged with them would get no ramp.
-    on_ramps: NodeTable,
     ranges: FxHashMap<ValueId, IntRange>,
     message_ids: FxHashMap<Arc<str>, u32>,
     loops: Loops,
     varying_nodes: u32,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self::extending(Graph::default())
+    }
 }
 
 impl Builder {
@@ -41,7 +43,19 @@ impl Builder {
     /// Goes on adding to a finished graph, without copying it. New nodes never reuse the old ones.
     pub(crate) fn extending(graph: Graph) -> Self {
         let message_ids = graph.signature.messages.iter().cloned().zip(0..).collect();
-        Self { graph, message_ids, ..Self::default() }
+        let (everywhere, in_segment, ranges, loops) = Default::default();
+        let site = std::panic::Location::caller();
+        Self {
+            graph,
+            site,
+            is_pinned: false,
+            everywhere,
+            in_segment,
+            ranges,
+            message_ids,
+            loops,
+            varying_nodes: 0,
+        }
     }
 
     /// Makes room for a copy of a graph, since growing by steps would move a large one several times.
@@ -66,17 +80,12 @@ impl Builder {
         self.graph
     }
 
-    /// Sets where the nodes that follow come from: a line of the user's, or the origin of another node.
-    pub fn at(&mut self, origin: impl Into<Origin>) -> &mut Self {
+    /// Sets the user's line that the nodes that follow come from.
+    pub fn at(&mut self, site: Site) -> &mut Self {
         if !self.is_pinned {
-            self.origin = origin.into();
+            self.site = site;
         }
         self
-    }
-
-    /// Flags the nodes that follow as parts of a ramp, until the next call of [`Builder::at`].
-    pub(crate) fn on_ramp(&mut self) -> &mut Self {
-        self.at(Origin { is_ramp: true, ..self.origin })
     }
 
     /// Pins the current line, so that [`Builder::at`] is ignored, or releases it. Returns the previous setting.
@@ -105,7 +114,7 @@ impl Builder {
     pub fn note_dropped_nan(&mut self, origin: Site) {
         let dropped = &mut self.graph.signature.dropped_nans;
         if dropped.iter().all(|[known, _]| *known != origin) {
-            dropped.push([origin, self.origin.site]);
+            dropped.push([origin, self.site]);
         }
     }
 
@@ -202,7 +211,7 @@ impl Builder {
 
     /// Adds a node of another graph, with new arguments. Gives `None` for an effect.
     pub fn copy(&mut self, from: &Graph, id: ValueId, args: &[ValueId]) -> Option<ValueId> {
-        self.at(from.origin(id));
+        self.at(from.site(id));
         match from.op(id) {
             Op::Const(bits) => Some(self.constant(from.ty(id), bits)),
             op => self.node_or_effect(op, args),
@@ -230,12 +239,10 @@ impl Builder {
     /// Stops reusing the varying values so far, without starting a new segment.
     pub(crate) fn forget_segment(&mut self) {
         // Clearing costs the capacity, which one large segment would make every later one pay.
-        for table in [&mut self.in_segment, &mut self.on_ramps] {
-            if table.capacity() > 1024 {
-                *table = NodeTable::default();
-            }
-            table.clear();
+        if self.in_segment.capacity() > 1024 {
+            self.in_segment = NodeTable::default();
         }
+        self.in_segment.clear();
     }
 
     fn type_of(&self, op: Op, args: &[ValueId]) -> Type {
@@ -244,9 +251,7 @@ impl Builder {
             Op::Input(index) | Op::Lookup(Span { first: index, .. }) => signature.inputs[index as usize],
             Op::Draw(_) | Op::Seed(_) => Type::Real,
             Op::Prim(prim) => prim.result().unwrap_or_else(|| self.graph.ty(args[args.len() - 1])),
-            Op::Table | Op::Gather | Op::NoSmooth | Op::RampWidth | Op::StopGradient => {
-                self.graph.ty(args[0])
-            }
+            Op::Table | Op::Gather | Op::NoSmooth | Op::StopGradient => self.graph.ty(args[0]),
             Op::Call(function) => signature.functions[function as usize].results()[0],
             Op::Custom(rule) => self.graph.ty(args[1 + signature.rules[rule as usize].sources()]),
             Op::Extra(k) => match self.graph.op(args[0]) {
@@ -265,9 +270,6 @@ impl Builder {
         let per_path = args.iter().any(|&arg| self.graph.varies(arg));
         let id = match op {
             _ if !per_path => self.everywhere.find_or_enter(&self.graph, op, ty, args),
-            Op::Prim(prim) if (prim.has_steps() || prim.is_limit()) && self.origin.is_ramp => {
-                find_or_enter(&mut self.on_ramps, op, ty, args, next)
-            }
             _ => find_or_enter(&mut self.in_segment, op, ty, args, next),
         };
         if id == next { self.push(op, ty, args) } else { id }
@@ -285,8 +287,7 @@ impl Builder {
         }
         self.graph.args.extend_from_slice(args);
         let args_end = u32::try_from(self.graph.args.len()).expect("a graph has fewer than 2^32 arguments");
-        let Origin { site, is_ramp } = self.origin;
-        self.graph.nodes.push(Node { op, ty, varies, is_adjoint, is_ramp, args_end, site });
+        self.graph.nodes.push(Node { op, ty, varies, is_adjoint, args_end, site: self.site });
         id
     }
 
@@ -299,7 +300,7 @@ impl Builder {
             Op::Output(index) => (outputs, index + 1),
             Op::Accumulate(index) => (sums, index + 1),
             Op::Scatter(span) => (sums, span.first + span.len),
-            Op::NoSmooth | Op::RampWidth => return *has_marks = true,
+            Op::NoSmooth => return *has_marks = true,
             _ => return,
         };
         *count = end.max(*count);

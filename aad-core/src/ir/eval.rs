@@ -137,7 +137,7 @@ impl<'a, const LANES: usize> Evaluator<'a, LANES> {
                 let indices = row(args[1]);
                 return array::from_fn(|lane| row(graph.entry_at(args[0], indices[lane]))[lane]);
             }
-            Op::NoSmooth | Op::RampWidth | Op::StopGradient => return *row(args[0]),
+            Op::NoSmooth | Op::StopGradient => return *row(args[0]),
             Op::Call(function) => return self.call(id, function, row),
             Op::Extra(k) if graph.custom(id).is_none() => {
                 return self.call_results[&args[0]].as_chunks().0[k as usize];

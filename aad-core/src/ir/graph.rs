@@ -69,8 +69,6 @@ pub enum Op {
     Extra(u32),
     /// A condition with `#[aad(no_smooth)]` on it (mask). Its value is the mask.
     NoSmooth,
-    /// A condition with `#[aad(width = ..)]` on it (mask, half-width). Its value is the mask.
-    RampWidth,
     /// A real through which no derivative passes (real).
     StopGradient,
     /// Sets an output of the path (value).
@@ -92,16 +90,6 @@ impl Op {
             self,
             Self::Output(_) | Self::Accumulate(_) | Self::Scatter(_) | Self::Trap(_) | Self::SkipDraw(_)
         )
-    }
-
-    /// What the node counts for where smoothing bounds its work. A stop-gradient becomes two instructions.
-    pub fn cost(self) -> u32 {
-        if self == Self::StopGradient { 2 } else { 1 }
-    }
-
-    /// Whether the node is a mark: an attribute of an `if`, which only the smoothing pass reads.
-    pub fn is_mark(self) -> bool {
-        matches!(self, Self::NoSmooth | Self::RampWidth)
     }
 
     /// Whether the node only names a value that comes from outside.
@@ -131,29 +119,8 @@ pub struct Signature {
     pub messages: Vec<Arc<str>>,
     /// For each NaN made of constants, the lines that made and dropped it. Folding leaves no other trace of it.
     pub dropped_nans: Vec<[Site; 2]>,
-    /// Whether a mark was added to this graph, or to one that it was made from.
+    /// Whether a mark, which is a `NoSmooth` node, was added to this graph, or to one that it was made from.
     pub has_marks: bool,
-}
-
-/// Where a node comes from. Its copies and its derivatives inherit this.
-#[derive(Clone, Copy)]
-pub struct Origin {
-    /// The user's line.
-    pub site: Site,
-    /// Whether smoothing added the node. A comparison or a rounding in a ramp never gets a ramp itself.
-    pub is_ramp: bool,
-}
-
-impl Default for Origin {
-    fn default() -> Self {
-        std::panic::Location::caller().into()
-    }
-}
-
-impl From<Site> for Origin {
-    fn from(site: Site) -> Self {
-        Self { site, is_ramp: false }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -162,8 +129,6 @@ pub(super) struct Node {
     pub ty: Type,
     pub varies: bool,
     pub is_adjoint: bool,
-    /// With `site`, this is the node's [`Origin`], whose padding would make every node a quarter larger.
-    pub is_ramp: bool,
     /// Its arguments run from the last node's `args_end` to here.
     pub args_end: u32,
     pub site: Site,
@@ -236,13 +201,6 @@ impl Graph {
     #[inline]
     pub fn site(&self, id: ValueId) -> Site {
         self.nodes[id.index()].site
-    }
-
-    /// A node's line, and whether it is part of a ramp.
-    #[inline]
-    pub fn origin(&self, id: ValueId) -> Origin {
-        let Node { site, is_ramp, .. } = self.nodes[id.index()];
-        Origin { site, is_ramp }
     }
 
     /// Whether a node depends on a draw or a seed, and so may differ between paths.

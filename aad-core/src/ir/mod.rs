@@ -24,7 +24,7 @@ pub use algebra::{Algebra, Numbers};
 pub use builder::Builder;
 pub use custom::{CustomNode, Rule};
 pub use function::{Argument, DeviceCode, Function};
-pub use graph::{Graph, Op, Origin, Signature, Span, ValueId};
+pub use graph::{Graph, Op, Signature, Span, ValueId};
 pub use prim::{Prim, PrimVisitor};
 pub use range::IntRange;
 pub use verify::GraphError;

@@ -121,12 +121,6 @@ primitives! {
     InvNormCdf "inv_norm_cdf" (a: f64) -> f64 = special::inv_norm_cdf(a);
     Sigmoid "sigmoid" (a: f64) -> f64 = special::sigmoid(a);
     Softplus "softplus" (a: f64) -> f64 = special::softplus(a);
-    /// The weight of the tangent of `a` in the tangent of `max(a, b)`.
-    Beats "beats" (a: f64, b: f64) -> f64 = if a == b { 0.5 } else { f64::from(a > b) };
-    /// A ramp with no slope at either end.
-    Cubic "cubic" (a: f64) -> f64 = special::CUBIC.at(a);
-    /// A ramp that overshoots a little at both ends.
-    Overshoot "overshoot" (a: f64) -> f64 = special::OVERSHOOT.at(a);
 
     Lt "lt" (a: f64, b: f64) -> bool = a < b;
     Le "le" (a: f64, b: f64) -> bool = a <= b;
@@ -181,9 +175,6 @@ impl Prim {
     /// Whether a small change in a real operand can change its result abruptly.
     pub const fn has_steps(self) -> bool {
         use Prim::*;
-        matches!(
-            self,
-            Lt | Le | Eq | Ne | Copysign | Beats | Floor | Ceil | Trunc | Round | RoundEven | ToInt | Rem
-        )
+        matches!(self, Lt | Le | Eq | Ne | Copysign | Floor | Ceil | Trunc | Round | RoundEven | ToInt | Rem)
     }
 }

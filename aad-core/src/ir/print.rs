@@ -44,7 +44,6 @@ impl Graph {
             Op::Custom(rule) => format!("custom {}", self.signature().rules[rule as usize].name()),
             Op::Extra(index) => format!("result {index} of"),
             Op::NoSmooth => "no_smooth".to_owned(),
-            Op::RampWidth => "ramp_width".to_owned(),
             Op::StopGradient => "stop_gradient".to_owned(),
             Op::Output(index) => format!("output[{index}] ="),
             Op::Accumulate(index) => format!("sum[{index}] +="),

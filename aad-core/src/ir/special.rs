@@ -59,29 +59,6 @@ pub fn softplus(x: f64) -> f64 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
 
-/// A cubic that climbs from -1/2 at -1 to 1/2 at 1, and is level beyond them. A NaN counts as far below.
-#[derive(Clone, Copy, Debug)]
-pub struct Ramp {
-    /// The coefficient of `x`.
-    pub linear: f64,
-    /// The coefficient of `x^3`.
-    pub cubic: f64,
-}
-
-/// The ramp whose slope is 0 at both ends.
-pub const CUBIC: Ramp = Ramp { linear: 0.75, cubic: -0.25 };
-/// The ramp whose slope has no second moment, so that its bias is of the fourth order in its width.
-pub const OVERSHOOT: Ramp = Ramp { linear: 1.125, cubic: -0.625 };
-
-impl Ramp {
-    /// The ramp's height at `x`.
-    #[inline]
-    pub fn at(self, x: f64) -> f64 {
-        let x = if x > -1.0 { x.min(1.0) } else { -1.0 };
-        x * (self.linear + self.cubic * (x * x))
-    }
-}
-
 /// The coefficients of M. J. Wichura's algorithm AS 241 (Applied Statistics 37, 1988).
 pub mod as241 {
     /// A ratio of two polynomials, each with its constant term first.

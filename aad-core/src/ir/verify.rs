@@ -64,7 +64,7 @@ impl Graph {
         let inside = |span: Span, len: usize| span.len > 0 && span.places().end <= len;
         match self.op(id) {
             Op::Const(_) | Op::Prim(_) | Op::Table | Op::Gather | Op::Extra(_) | Op::StopGradient => true,
-            Op::NoSmooth | Op::RampWidth => signature.has_marks,
+            Op::NoSmooth => signature.has_marks,
             Op::Input(index) => (index as usize) < signature.inputs.len(),
             Op::Draw(slot) | Op::SkipDraw(slot) => slot < signature.draws,
             Op::Seed(index) => index < signature.seeds,
@@ -98,7 +98,6 @@ impl Graph {
             Op::Accumulate(_) | Op::StopGradient => are(&[Type::Real]),
             Op::Scatter(_) => are(&[Type::Int, Type::Real]),
             Op::SkipDraw(_) | Op::NoSmooth => are(&[Type::Mask]),
-            Op::RampWidth => are(&[Type::Mask, Type::Real]),
         }
     }
 }

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use super::Step;
-use super::grids::grids;
 use crate::Site;
 use crate::ir::{Graph, Op, Prim, Scalar, Type, ValueId};
 
@@ -18,8 +17,6 @@ pub struct Edge {
     pub role: Role,
     /// Its place in [`Edges::groups`].
     pub group: usize,
-    /// The half-width that the user gave it.
-    pub width: Option<ValueId>,
 }
 
 /// What moves an edge's position.
@@ -35,7 +32,7 @@ pub enum Role {
     DrawFree,
 }
 
-/// The unrolled copies of one place in the source. They are judged and smoothed together.
+/// The unrolled copies of one place in the source. They are judged together.
 #[derive(Clone, Debug)]
 pub struct EdgeGroup {
     /// The place.
@@ -62,7 +59,7 @@ pub fn has_edges(graph: &Graph) -> bool {
     graph.ids().any(|id| match graph.op(id) {
         Op::Prim(prim) => Step::of(prim).is_some() || prim == Prim::ToBits,
         Op::Call(_) | Op::Extra(_) => graph.ty(id) != Type::Real,
-        op => op.is_mark(),
+        op => op == Op::NoSmooth,
     })
 }
 
@@ -75,7 +72,6 @@ pub fn feeds(graph: &Graph, id: ValueId) -> &[ValueId] {
     let args = graph.args(id);
     match graph.op(id) {
         Op::NoSmooth => &[],
-        Op::RampWidth => &args[..1],
         Op::Call(_) => &args[1..],
         _ => args,
     }
@@ -123,17 +119,25 @@ fn spread_upstream(graph: &Graph, found: &mut [bool], through: fn(&Graph, ValueI
     }
 }
 
+/// For each node, whether its jumps can be jumps of an output.
+pub(super) fn reaching_outputs(graph: &Graph) -> Vec<bool> {
+    let mut reaches: Vec<bool> = graph.ids().map(|id| matches!(graph.op(id), Op::Output(_))).collect();
+    spread_upstream(graph, &mut reaches, feeds);
+    reaches
+}
+
 impl Edges {
     /// Those of a graph whose first `differentiable` inputs have Greeks.
     pub fn of(graph: &Graph, differentiable: usize) -> Self {
+        Self::moved_by(graph, |input| input < differentiable)
+    }
+
+    /// Those of a graph in which only these inputs move.
+    pub fn moved_by(graph: &Graph, moves: impl Fn(usize) -> bool) -> Self {
         let drawn = downstream(graph, |id| matches!(graph.op(id), Op::Draw(_)), slopes);
-        let has_greek = |id| matches!(graph.op(id), Op::Input(index) if (index as usize) < differentiable);
+        let has_greek = |id| matches!(graph.op(id), Op::Input(index) if moves(index as usize));
         let moved = downstream(graph, has_greek, slopes);
-        let mut reaches: Vec<bool> = graph.ids().map(|id| matches!(graph.op(id), Op::Output(_))).collect();
-        spread_upstream(graph, &mut reaches, feeds);
-        // An interpolation that is continuous at every market needs no trial, which a flat table would leave undecided.
-        grids(graph).iter().flat_map(|grid| &grid.nodes).for_each(|(id, _)| reaches[id.index()] = false);
-        let widths = given_widths(graph);
+        let reaches = reaching_outputs(graph);
 
         let mut edges = Self::default();
         let mut places = FxHashMap::default();
@@ -155,7 +159,7 @@ impl Edges {
                 edges.groups.len() - 1
             });
             edges.groups[group].edges.push(edges.all.len());
-            edges.all.push(Edge { node, step, role, group, width: widths.get(&node).copied() });
+            edges.all.push(Edge { node, step, role, group });
         }
         edges
     }
@@ -163,38 +167,6 @@ impl Edges {
     /// The inputs that move a group's positions by slopes, ascending.
     pub fn inputs_of(&self, graph: &Graph, group: usize) -> Vec<usize> {
         inputs_behind(graph, self.groups[group].edges.iter().map(|&edge| self.all[edge].node))
-    }
-
-    /// For each node, whether an edge of the `chosen` groups depends on it.
-    pub(super) fn upstream_of(&self, graph: &Graph, chosen: &[bool]) -> Vec<bool> {
-        let mut found = self.nodes_of(graph, chosen);
-        spread_upstream(graph, &mut found, feeds);
-        found
-    }
-
-    /// For each node, whether it is an edge of the `chosen` groups.
-    fn nodes_of(&self, graph: &Graph, chosen: &[bool]) -> Vec<bool> {
-        let mut is_chosen = vec![false; graph.len()];
-        self.all.iter().for_each(|edge| is_chosen[edge.node.index()] = chosen[edge.group]);
-        is_chosen
-    }
-
-    /// For each group, whether it chooses between values that the ramps of the `chosen` groups change or compare.
-    pub fn meeting_ramps(&self, graph: &Graph, chosen: &[bool]) -> Vec<bool> {
-        let has_ramp = self.nodes_of(graph, chosen);
-        let blended = downstream(graph, |id| has_ramp[id.index()], feeds);
-        let compared = self.upstream_of(graph, chosen);
-        let mut chooses = vec![false; graph.len()];
-        for id in graph.ids().rev() {
-            let args = feeds(graph, id);
-            let is_choice = graph.op(id) == Op::Prim(Prim::Select) && graph.ty(id) == Type::Real;
-            let meets = || compared[id.index()] || args.iter().any(|arg| blended[arg.index()]);
-            if chooses[id.index()] || (is_choice && meets()) {
-                args.iter().for_each(|&arg| chooses[arg.index()] |= graph.ty(arg) == Type::Mask);
-            }
-        }
-        let any = |group: &EdgeGroup| group.edges.iter().any(|&edge| chooses[self.all[edge].node.index()]);
-        self.groups.iter().map(any).collect()
     }
 
     /// For each output, whether a group reaches it.
@@ -217,36 +189,27 @@ pub fn inputs_behind(graph: &Graph, nodes: impl IntoIterator<Item = ValueId>) ->
     inputs
 }
 
-fn step_at(graph: &Graph, id: ValueId) -> Option<Step> {
-    // What `is_finite`, `is_normal` and their kin compare with.
+/// Whether a node is a comparison that `is_nan`, `is_finite` or one of their kin makes. It has no boundary.
+pub(super) fn classifies(graph: &Graph, id: ValueId) -> bool {
     let is_extreme = |&arg: &ValueId| {
         let size = graph.as_const(arg).map_or(0.0, |bits| f64::from_word(bits).abs());
         size >= f64::MAX / 2.0 || size == f64::MIN_POSITIVE
     };
-    let step = match (graph.op(id), graph.args(id)) {
-        (Op::Prim(Prim::Eq | Prim::Ne), [a, b]) if a == b => None,
-        (Op::Prim(Prim::Lt | Prim::Le), args) if args.iter().any(is_extreme) => None,
-        (Op::Prim(Prim::IntLt), _) => Some(Step::Opaque(Type::Mask)),
-        (Op::Prim(prim), _) => Step::of(prim),
-        (Op::Call(_) | Op::Extra(_), _) if graph.custom(id).is_none() => {
+    match (graph.op(id), graph.args(id)) {
+        (Op::Prim(Prim::Eq | Prim::Ne), [a, b]) => a == b,
+        (Op::Prim(Prim::Lt | Prim::Le), args) => args.iter().any(is_extreme),
+        _ => false,
+    }
+}
+
+fn step_at(graph: &Graph, id: ValueId) -> Option<Step> {
+    match graph.op(id) {
+        _ if classifies(graph, id) => None,
+        Op::Prim(Prim::IntLt) => Some(Step::Opaque(Type::Mask)),
+        Op::Prim(prim) => Step::of(prim),
+        Op::Call(_) | Op::Extra(_) if graph.custom(id).is_none() => {
             Some(graph.ty(id)).filter(|&ty| ty != Type::Real).map(Step::Opaque)
         }
         _ => None,
-    };
-    step.filter(|_| !graph.origin(id).is_ramp)
-}
-
-/// The half-width of each mask that is part of a marked condition.
-fn given_widths(graph: &Graph) -> FxHashMap<ValueId, ValueId> {
-    let mut widths = FxHashMap::default();
-    for id in graph.ids().rev() {
-        if let (Op::RampWidth, &[mask, width]) = (graph.op(id), graph.args(id)) {
-            widths.insert(mask, width);
-        } else if matches!(graph.op(id), Op::Prim(Prim::And | Prim::Or | Prim::Xor | Prim::Not))
-            && let Some(&width) = widths.get(&id)
-        {
-            widths.extend(graph.args(id).iter().map(|&arg| (arg, width)));
-        }
     }
-    widths
 }

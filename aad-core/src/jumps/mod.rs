@@ -1,26 +1,20 @@
 //! What the compiler does about payoffs that jump.
 //!
-//! An [`Edge`] is a node at which a result can change abruptly: a comparison or a rounding. Whether the
-//! payoff does jump there depends on the market, and is for a pilot run to say. [`smooth`] then turns the
-//! chosen edges into ramps.
+//! An [`Edge`] is a node at which a result can change abruptly: a comparison or a rounding. Whether the payoff does
+//! jump there depends on the market, and a search along arcs of draws finds that out. The search runs two graphs. The
+//! one from [`Circuit::of`] shows which edges lie between two points, and the one from [`positions`] gives the slopes
+//! of an edge at the point where it is crossed.
 
-mod blend;
+mod circuit;
 mod edges;
-mod facts;
-mod grids;
-mod kinks;
+mod expose;
 mod marks;
-mod ramp;
-mod residue;
-mod slopes;
-mod smooth;
+mod positions;
 mod step;
-mod untangle;
 
-pub use blend::RampShape;
+pub use circuit::{Circuit, Gate, Reading, Test};
 pub use edges::{Edge, EdgeGroup, Edges, Role, feeds, has_edges, inputs_behind};
+pub use expose::expose;
 pub use marks::without_marks;
-pub use slopes::slopes;
-pub use smooth::{Outputs, Smoothed, smooth};
+pub use positions::{positions, positions_along};
 pub use step::Step;
-pub use untangle::untangle;

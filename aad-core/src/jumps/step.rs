@@ -8,7 +8,7 @@ use crate::ir::{Algebra, Numbers, Prim, Scalar, Type, Word};
 /// An operation whose result changes abruptly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
-    /// A comparison of reals, the share of one in a maximum, or the sign that `copysign` reads.
+    /// A comparison of reals, or the sign that `copysign` reads.
     Single(Prim),
     /// A rounding, a cast to an integer or a remainder.
     Stairs(Prim),
@@ -21,7 +21,7 @@ impl Step {
     pub fn of(prim: Prim) -> Option<Self> {
         use Prim::*;
         match prim {
-            Lt | Le | Eq | Ne | Copysign | Beats => Some(Self::Single(prim)),
+            Lt | Le | Eq | Ne | Copysign => Some(Self::Single(prim)),
             _ => prim.has_steps().then_some(Self::Stairs(prim)),
         }
     }
@@ -31,15 +31,9 @@ impl Step {
         matches!(self, Self::Single(Prim::Eq | Prim::Ne))
     }
 
-    /// Whether a ramp may have paths on it that lie exactly on the step. Where the operands of a maximum stay equal,
-    /// so do their tangents, and any shares will do.
-    pub fn tolerates_ties(self) -> bool {
-        self == Self::Single(Prim::Beats)
-    }
-
     /// Whether a position exactly on a step counts as above it.
-    pub fn ties_go_up(self) -> bool {
-        !matches!(self, Self::Single(Prim::Lt | Prim::Ne | Prim::Beats))
+    fn ties_go_up(self) -> bool {
+        !matches!(self, Self::Single(Prim::Lt | Prim::Ne))
     }
 
     /// The position for these operands, of which a unary step ignores the second. A mask is true above 0.
@@ -48,7 +42,6 @@ impl Step {
         let (Self::Single(prim) | Self::Stairs(prim)) = self else { panic!("{self:?} has no position") };
         let signed = match prim {
             Prim::Lt | Prim::Le => return ir.sub(b, a),
-            Prim::Beats => return ir.sub(a, b),
             Prim::Copysign => return b,
             Prim::Floor => return a,
             Prim::Ceil => return ir.neg(a),
@@ -66,7 +59,7 @@ impl Step {
 
     /// The position of the nearest step of a rounding.
     #[inline]
-    pub(super) fn nearest<A: Algebra>(self, ir: &mut A, position: A::Value) -> A::Value {
+    fn nearest<A: Algebra>(self, ir: &mut A, position: A::Value) -> A::Value {
         let nearest = ir.apply(Prim::RoundEven, &[position]);
         match self {
             Self::Stairs(Prim::Floor | Prim::Ceil) => nearest,
@@ -75,9 +68,9 @@ impl Step {
         }
     }
 
-    /// A rounding's result at a level, which need not be whole. It is a real even for a cast.
+    /// A rounding's result at a level. It is a real even for a cast.
     #[inline]
-    pub(super) fn at_level<A: Algebra>(self, ir: &mut A, [a, b]: [A::Value; 2], level: A::Value) -> A::Value {
+    fn at_level<A: Algebra>(self, ir: &mut A, [a, b]: [A::Value; 2], level: A::Value) -> A::Value {
         match self {
             Self::Stairs(Prim::Floor) => level,
             Self::Stairs(Prim::Ceil) => ir.neg(level),
@@ -87,19 +80,6 @@ impl Step {
                 ir.sub(a, whole)
             }
             _ => ir.apply(Prim::Copysign, &[level, a]),
-        }
-    }
-
-    /// Whether a rounding of `a` gives more across the nearest step, for a position that is `above` it or not.
-    pub(super) fn rises_across<A: Algebra>(self, ir: &mut A, a: A::Value, above: A::Value) -> A::Value {
-        let below = ir.not(above);
-        match self {
-            Self::Stairs(Prim::Floor) => below,
-            Self::Stairs(Prim::Ceil) => above,
-            _ => {
-                let is_positive = ir.real_with(Prim::Lt, 0.0, a);
-                ir.apply(Prim::Xor, &[above, is_positive])
-            }
         }
     }
 
@@ -135,7 +115,6 @@ impl Step {
     pub fn flipped(self, operands: [Word; 2], result: Word) -> Word {
         match self {
             Self::Single(Prim::Copysign) => Numbers.neg(result),
-            Self::Single(Prim::Beats) => f64::from(f64::from_word(result) < 1.0).to_word(),
             Self::Single(_) | Self::Opaque(Type::Mask) => Numbers.not(result),
             Self::Opaque(_) => result.wrapping_add(1),
             Self::Stairs(prim) => {

@@ -44,7 +44,7 @@ pub fn hoist(graph: &Graph) -> Hoisted {
     }
     for &id in &inputs.values {
         let value = prologue.value(id);
-        prologue.new.at(graph.origin(id)).new_output(value);
+        prologue.new.at(graph.site(id)).new_output(value);
     }
     Hoisted { prologue: prologue.new.finish(), body: body.new.finish() }
 }

@@ -11,7 +11,7 @@ pub(crate) fn inline(ir: &mut Builder, graph: &Graph, live: ValueId, args: &[Val
     let mut outputs = vec![live; signature.outputs as usize];
     let mut failed = ir.mask(false);
     for id in graph.ids() {
-        ir.at(graph.origin(id));
+        ir.at(graph.site(id));
         let mut operands: Vec<ValueId> = graph.args(id).iter().map(|arg| moved[arg.index()]).collect();
         if let Op::Call(_) | Op::Custom(_) | Op::Trap(_) = graph.op(id) {
             operands[0] = ir.and(live, operands[0]);

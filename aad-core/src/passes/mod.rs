@@ -11,6 +11,6 @@ pub use hoist::{Hoisted, hoist, rehoist};
 pub(crate) use inline::inline;
 pub use outline::outline;
 pub(crate) use rewrite::Rewrite;
-pub(crate) use simplify::{bypass, live_nodes};
-pub use simplify::{simplify, varying_outputs};
+pub(crate) use simplify::bypass;
+pub use simplify::{simplify, varying_outputs, with_outputs};
 pub use tables::without_tables;

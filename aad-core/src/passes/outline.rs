@@ -12,7 +12,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::rewrite::Rewrite;
-use crate::ir::special::{CUBIC, OVERSHOOT, Ramp};
 use crate::ir::{Algebra, Argument, Builder, Function, Graph, Op, Prim, Type, ValueId, Word};
 
 /// Prepares a graph for re-rolling. The primitives that `is_inline` refuses become calls.
@@ -33,9 +32,6 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
         let ir = &mut rewrite.new;
         let value = match graph.op(id) {
             Op::Prim(prim @ (Prim::Sigmoid | Prim::Softplus)) => logistic(ir, prim, args[0]),
-            Op::Prim(Prim::Beats) => beats(ir, args[0], args[1]),
-            Op::Prim(Prim::Cubic) => ramp(ir, CUBIC, args[0]),
-            Op::Prim(Prim::Overshoot) => ramp(ir, OVERSHOOT, args[0]),
             Op::Prim(prim) if !is_inline(prim) => {
                 let result = [graph.ty(id)];
                 let function = functions.entry(prim).or_insert_with(|| Arc::new(StdCall { prim, result }));
@@ -46,7 +42,7 @@ pub fn outline(graph: &Graph, is_inline: impl Fn(Prim) -> bool) -> Graph {
                 let bits = ir.apply(Prim::ToBits, &args);
                 ir.apply(Prim::FromBits, &[bits])
             }
-            Op::NoSmooth | Op::RampWidth => args[0],
+            Op::NoSmooth => args[0],
             Op::Trap(_) if Some(id) > last_trap => return,
             Op::Trap(_) => {
                 failed = ir.or(failed, args[0]);
@@ -79,24 +75,6 @@ fn logistic(ir: &mut Builder, prim: Prim, x: ValueId) -> ValueId {
     let (log, correction) = (ir.apply(Prim::Ln, &[sum]), ir.mul(lost, slope));
     let (excess, positive_part) = (ir.add(log, correction), ir.with_real(Prim::Max, x, 0.0));
     ir.add(positive_part, excess)
-}
-
-/// [`Prim::Beats`], from comparisons.
-fn beats(ir: &mut Builder, a: ValueId, b: ValueId) -> ValueId {
-    let [none, half, all] = [0.0, 0.5, 1.0].map(|weight| ir.real(weight));
-    let (wins, is_tie) = (ir.apply(Prim::Lt, &[b, a]), ir.apply(Prim::Eq, &[a, b]));
-    let weight = ir.select(wins, all, none);
-    ir.select(is_tie, half, weight)
-}
-
-/// [`Ramp::at`]. The `chain` lets a back end fuse the product with the sum.
-fn ramp(ir: &mut Builder, Ramp { linear, cubic }: Ramp, x: ValueId) -> ValueId {
-    let raised = ir.with_real(Prim::Max, x, -1.0);
-    let x = ir.with_real(Prim::Min, raised, 1.0);
-    let square = ir.mul(x, x);
-    let bend = ir.with_real(Prim::Chain, square, cubic);
-    let factor = ir.with_real(Prim::Add, bend, linear);
-    ir.mul(x, factor)
 }
 
 /// A primitive as a function that a program calls.

@@ -32,7 +32,7 @@ impl<'a> Rewrite<'a> {
         for segment in old.segments() {
             self.new.start_segment();
             for id in segment {
-                self.new.at(old.origin(id));
+                self.new.at(old.site(id));
                 visit(self, id);
             }
         }

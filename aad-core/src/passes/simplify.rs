@@ -2,7 +2,7 @@
 //! finds more than the recorder did, because the segments are final by now.
 
 use super::rewrite::Rewrite;
-use crate::ir::{Algebra, Graph, Op, ValueId, Word};
+use crate::ir::{Algebra, Graph, Op, Signature, ValueId, Word};
 
 /// The same function with no node that its effects do not need.
 pub fn simplify(graph: &Graph) -> Graph {
@@ -35,6 +35,23 @@ pub(crate) fn bypass(graph: &Graph, source: impl Fn(ValueId) -> Option<ValueId>)
     rewrite.each(|rewrite, id| match source(id) {
         Some(source) => rewrite.set(id, rewrite.value(source)),
         None => rewrite.copy(id),
+    });
+    simplify(&rewrite.new.finish())
+}
+
+/// The simplified graph with only the outputs that are kept, which stay in their order.
+pub fn with_outputs(graph: &Graph, is_kept: impl Fn(u32) -> bool) -> Graph {
+    let kept: Vec<u32> = (0..graph.signature().outputs).filter(|&output| is_kept(output)).collect();
+    let signature = Signature { outputs: kept.len() as u32, ..graph.signature().clone() };
+    let mut rewrite = Rewrite::with_signature(graph, signature);
+    rewrite.each(|rewrite, id| match graph.op(id) {
+        Op::Output(output) => {
+            if let Ok(place) = kept.binary_search(&output) {
+                let args = rewrite.args(id);
+                rewrite.new.effect(Op::Output(place as u32), &args);
+            }
+        }
+        _ => rewrite.copy(id),
     });
     simplify(&rewrite.new.finish())
 }

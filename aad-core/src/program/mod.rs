@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 pub use carried::Carried;
 pub use guards::Unguarded;
-pub use reroll::reroll;
+pub use reroll::{reroll, reroll_without_exits};
 pub use template::{Address, Instr, Local, Place, Space, Template, Term};
 pub use to_f32::{BoundaryTypes, F32Program};
 pub use verify::{ProgramError, ProgramPart};

@@ -32,6 +32,11 @@ pub fn reroll(graph: &Graph) -> Program {
     program
 }
 
+/// [`reroll`] with no early exits, for a graph whose every part sets outputs.
+pub fn reroll_without_exits(graph: &Graph) -> Program {
+    roll(graph, &lay_out(graph), &[]).0
+}
+
 /// Starts a new stage at each piece in `stops`. Also gives how many stages come before each piece, and the end.
 fn roll(graph: &Graph, layout: &Layout, stops: &[usize]) -> (Program, Vec<usize>) {
     let mut roller = Roller::new(graph, layout);

@@ -90,20 +90,6 @@ fn binary_rules_match_bumps() {
 }
 
 #[test]
-fn the_ramps_are_cubics_inside_and_level_outside() {
-    for (prim, [linear, cubic]) in [(Prim::Cubic, [0.75, -0.25]), (Prim::Overshoot, [1.125, -0.625])] {
-        let graph = graph_of(|ir, [x]| ir.apply(prim, &[x]));
-        let at = |x: f64| {
-            let got = derivatives(&graph, &[x], &[]);
-            [got.value, got.gradient[0], got.second[0]]
-        };
-        assert_eq!(at(0.5), [linear / 2.0 + cubic / 8.0, linear + 0.75 * cubic, 3.0 * cubic]);
-        assert_eq!([1.0, f64::INFINITY].map(at), [[0.5, 0.0, 0.0]; 2]);
-        assert_eq!([-7.0, f64::NAN].map(at), [[-0.5, 0.0, 0.0]; 2]);
-    }
-}
-
-#[test]
 fn the_tangent_of_a_paths_adjoint_is_a_row_of_its_hessian() {
     let (draws, [spot, vol]) = ([0.3, -0.8, 1.1, 0.5, -0.2, 0.9], [100.0, 0.2]);
     let got = derivatives(&crate::asian(6), &[spot, vol, 50.0], &draws);

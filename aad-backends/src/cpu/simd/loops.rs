@@ -62,7 +62,7 @@ fn compiled_on<B: LoopBody, L: Lane>(isa: Isa) -> RowLoop {
 /// functions with calls, and those listed here with simpler primitives.
 const fn needs_loop(prim: Prim) -> bool {
     use Prim::*;
-    let is_outlined = matches!(prim, Sigmoid | Softplus | Beats | Cubic | Overshoot);
+    let is_outlined = matches!(prim, Sigmoid | Softplus);
     math::is_inline(prim) && !is_outlined && !Opcode::covers(prim)
 }
 

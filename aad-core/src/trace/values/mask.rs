@@ -6,7 +6,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 use super::macros::{formats, operator, unary_operator};
 use super::{Opt, Real, not_plain};
 use crate::ir::Op;
-use crate::trace::record::{Mask, Raw, frames, here, recorder};
+use crate::trace::record::{Mask, frames, here, recorder};
 
 not_plain!([] Mask);
 
@@ -21,24 +21,18 @@ impl Mask {
     #[track_caller]
     #[doc(hidden)]
     pub fn no_smooth(self) -> Self {
-        self.marked(Op::NoSmooth, &[self.0])
-    }
-
-    /// The same condition, whose jump is smoothed over this width.
-    #[track_caller]
-    #[doc(hidden)]
-    pub fn with_width(self, width: Real) -> Self {
-        self.marked(Op::RampWidth, &[self.0, width.0])
-    }
-
-    #[track_caller]
-    fn marked(self, mark: Op, args: &[Raw]) -> Self {
         here();
         if self.known().is_some() {
             return self;
         }
-        let args: Vec<_> = args.iter().map(|arg| arg.id()).collect();
-        Self::of(recorder::node(|builder| builder.node(mark, &args)))
+        let mask = self.0.id();
+        Self::of(recorder::node(|builder| builder.node(Op::NoSmooth, &[mask])))
+    }
+
+    /// The same condition. The estimator has no ramp, so it has no use for the width that released programs give.
+    #[doc(hidden)]
+    pub fn with_width(self, _: Real) -> Self {
+        self
     }
 
     /// The twin of `bool::then`.

@@ -1,0 +1,135 @@
+//! What a pilot says of each group of edges: whether the payoff jumps there, and by how much that changes the Greeks.
+
+use std::f64::consts::FRAC_2_PI;
+
+use aad_core::Estimate;
+use aad_core::ir::Word;
+use aad_core::jumps::Role;
+
+use super::bracket::STEPS;
+use super::search::Kind;
+use super::slopes::Weigher;
+use super::trial::Trial;
+use super::{Crossings, Moments};
+use crate::executor::Totals;
+
+/// How many times as wide as usual the draws are in each later round, which takes only what is still undecided.
+const SPREADS: [f64; 2] = [2.5, 6.0];
+/// A pole shows at most crossings, and a jump that passes through 0 looks like one at a few.
+const POLE_SHARE: f64 = 0.2;
+/// How many groups have their terms measured, and the most numbers that one group's terms may have.
+const MOST_MEASURED: usize = 16;
+const MOST_TERMS: usize = 1 << 18;
+/// How many jumps a term is measured on, if this many searches find them.
+const JUMPS_PER_TERM: usize = 400;
+const SEARCHES_PER_TERM: usize = 8;
+
+/// What a group of edges does to the payoff.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// The payoff was not seen to jump where it was crossed, or it cannot matter at this market, or no input moves it.
+    Harmless,
+    /// It can matter, but no arc crossed it.
+    Undecided,
+    /// The payoff jumps.
+    Jump,
+    /// The payoff jumps, but it grows without bound there, or the boundary has no slope to follow.
+    Unsmoothable,
+}
+
+/// What the pilot saw of one group.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The worst that it does to any output.
+    pub verdict: Verdict,
+    /// For each of the payoff's outputs, whether that or its tangent was seen to jump.
+    pub jumping: Vec<bool>,
+    /// For each output and each input, what the jump adds to that derivative. It is empty if that was not measured.
+    pub terms: Vec<Vec<Estimate>>,
+    /// What turns those terms into what one crossing on a radian of arcs would add.
+    pub per_crossing: f64,
+    /// Whether only draws wider than usual reach it, so that the terms are not the payoff's own.
+    pub is_remote: bool,
+}
+
+impl Crossings {
+    /// A finding for each group of edges, at these values of the graph's inputs. There are none if the draw-free work
+    /// fails there.
+    pub fn survey(&self, inputs: &[Word], moments: Option<&Moments>) -> Vec<Finding> {
+        let Ok(bound) = self.bind(inputs, moments) else { return Vec::new() };
+        let groups = &self.pilot.edges().groups;
+        self.with_workspace(|workspace| {
+            let mut trial = Trial::new(&bound, workspace);
+            trial.try_all();
+            let mut findings: Vec<Finding> =
+                (0..groups.len()).map(|group| self.finding(&trial, group)).collect();
+            self.measure(&mut trial, &mut findings, |_| true);
+            for spread in SPREADS {
+                // A crossing at which the payoff is flat says nothing of those at which it is not.
+                let is_open = |&group: &usize| {
+                    let record = trial.record_of(group);
+                    let is_known = record.crossings() > record.count(Kind::Flat);
+                    groups[group].role == Role::Boundary && !is_known
+                };
+                let open: Vec<usize> = (0..groups.len()).filter(is_open).collect();
+                trial.restart(&open, spread);
+                trial.try_groups(open.clone(), false);
+                open.iter().for_each(|&group| findings[group] = self.finding(&trial, group));
+                self.measure(&mut trial, &mut findings, |group| open.contains(&group));
+            }
+            findings
+        })
+    }
+
+    fn finding(&self, trial: &Trial<'_>, group: usize) -> Finding {
+        let (record, watched) = (trial.record_of(group), trial.jumping_outputs(group));
+        let jumps = |output: usize| watched[output..].iter().step_by(self.outputs()).any(|&jumps| jumps);
+        let is_unsound =
+            record.count(Kind::Growing) + record.count(Kind::Blocked) > POLE_SHARE * record.jumps();
+        let verdict = match watched.contains(&true) {
+            _ if self.pilot.edges().groups[group].role != Role::Boundary => Verdict::Harmless,
+            true if is_unsound => Verdict::Unsmoothable,
+            true => Verdict::Jump,
+            false if record.matters && record.crossings() + record.sighted == 0.0 => Verdict::Undecided,
+            false => Verdict::Harmless,
+        };
+        let (jumping, is_remote) = ((0..self.outputs()).map(jumps).collect(), trial.spread > 1.0);
+        Finding { verdict, jumping, terms: Vec::new(), per_crossing: 0.0, is_remote }
+    }
+
+    /// Measures the terms of the chosen groups that jump.
+    fn measure(&self, trial: &mut Trial<'_>, findings: &mut [Finding], is_chosen: impl Fn(usize) -> bool) {
+        let wanted =
+            |(group, finding): &(usize, &mut Finding)| is_chosen(*group) && finding.verdict == Verdict::Jump;
+        for (group, finding) in findings.iter_mut().enumerate().filter(wanted).take(MOST_MEASURED) {
+            if let Some((terms, per_crossing)) = self.terms(trial, group) {
+                (finding.terms, finding.per_crossing) = (terms, per_crossing);
+            }
+        }
+    }
+
+    fn terms(&self, trial: &mut Trial<'_>, group: usize) -> Option<(Vec<Vec<Estimate>>, f64)> {
+        let inputs = self.pilot.differentiable();
+        let weigher = Weigher::new(trial.bound).ok().filter(|_| self.outputs() * inputs <= MOST_TERMS)?;
+        let duties = trial.duties(|edge| self.edges()[edge].group == group);
+        let step = trial.step_for(&duties);
+        let (mut totals, mut jumps, mut radians) = (Totals::new(0, self.outputs(), weigher.sums()), 0, 0.0);
+        for _ in 0..SEARCHES_PER_TERM {
+            radians += trial.search(&duties, step, 256, true) * STEPS as f64 * step;
+            weigher.add(trial.workspace, (None, FRAC_2_PI.sqrt().recip()), &mut totals).ok()?;
+            jumps +=
+                trial.workspace.found.crossings.iter().filter(|crossing| crossing.kind.has_term()).count();
+            if jumps >= JUMPS_PER_TERM {
+                break;
+            }
+        }
+        let mut epilogue = weigher.epilogue().ok()?;
+        let of_output = |output| {
+            let sums = epilogue.sweep(totals.adjoints(output)).ok()?;
+            let estimate =
+                |lanes: [f64; 8]| Estimate::from_batches(lanes.map(|sum| sum * lanes.len() as f64 / radians));
+            Some(sums[..inputs].iter().map(|sums| estimate(sums.0)).collect())
+        };
+        Some(((0..self.outputs()).map(of_output).collect::<Option<_>>()?, radians / jumps.max(1) as f64))
+    }
+}

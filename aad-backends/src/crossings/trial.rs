@@ -1,0 +1,271 @@
+//! The pilot's searches, which find out how often each edge is crossed and what the payoff does there.
+
+use aad_core::jumps::{Reading, Role};
+
+use super::Bound;
+use super::bracket::STEPS;
+use super::search::{Kind, Search, Workspace};
+use super::sight::Duty;
+use crate::Group;
+
+/// No run is likely to have it, so that the effort does not depend on the arcs that it is spent on.
+const SEED: u64 = 0x70_69_6c_6f_74;
+/// How much work a pilot may do, in the units of [`Costs`](super::effort::Costs).
+const BUDGET: f64 = 1e9;
+/// The longest step, in radians. A position is near enough to a parabola over three of these.
+pub(super) const LONGEST_STEP: f64 = 0.3;
+const SHORTEST_STEP: f64 = 1e-9;
+/// How many crossings a step should hold on average. More would take longer to part than to scan.
+pub(super) const CROSSINGS_PER_STEP: f64 = 0.4;
+/// How many crossings, and how many radians of arcs, a group is tried on unless it has many copies.
+const CROSSINGS: f64 = 200.0;
+const RADIANS: f64 = 1_000.0;
+/// The same for each copy, which finds the one trade in a book that has a jump.
+const CROSSINGS_PER_COPY: f64 = 10.0;
+const RADIANS_PER_COPY: f64 = 10.0;
+/// The jumps of an output count if, over a radian, they add up to this share of its standard deviation.
+const SMALLEST: f64 = 2e-5;
+
+/// What the pilot has seen of one edge, or of several together.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Record {
+    /// How many crossings were its own, of each [`Kind`].
+    kinds: [f64; 5],
+    /// In how many steps of first tries it was a lead.
+    pub sighted: f64,
+    pub rests: bool,
+    /// Whether it mattered on a path where it could be crossed.
+    pub matters: bool,
+    /// For each watched output, the sums of its jumps' sizes and of their squares. It is empty until there is one.
+    pub sizes: Vec<[f64; 2]>,
+}
+
+impl Record {
+    pub fn count(&self, kind: Kind) -> f64 {
+        self.kinds[kind as usize]
+    }
+
+    pub fn crossings(&self) -> f64 {
+        self.kinds.iter().sum()
+    }
+
+    pub fn jumps(&self) -> f64 {
+        self.count(Kind::Jump) + self.count(Kind::Growing) + self.count(Kind::Blocked)
+    }
+
+    pub fn sum<'a>(records: impl Iterator<Item = &'a Self>) -> Self {
+        let mut sum = Self::default();
+        for record in records {
+            sum.kinds = std::array::from_fn(|kind| sum.kinds[kind] + record.kinds[kind]);
+            sum.sighted += record.sighted;
+            (sum.rests, sum.matters) = (sum.rests || record.rests, sum.matters || record.matters);
+            sum.add_sizes(record.sizes.iter().copied());
+        }
+        sum
+    }
+
+    fn add_sizes(&mut self, sizes: impl ExactSizeIterator<Item = [f64; 2]>) {
+        self.sizes.resize(self.sizes.len().max(sizes.len()), [0.0; 2]);
+        self.sizes.iter_mut().zip(sizes).for_each(|(sum, size)| *sum = [sum[0] + size[0], sum[1] + size[1]]);
+    }
+}
+
+/// A pilot at one market.
+pub(super) struct Trial<'a> {
+    pub bound: &'a Bound<'a>,
+    pub workspace: &'a mut Workspace,
+    /// How many times as wide as usual the draws are.
+    pub spread: f64,
+    /// For each edge, what has been seen of it, and whether values are taken to jump with it.
+    pub records: Vec<Record>,
+    pub breaks: Vec<bool>,
+    /// For each edge, how far its position moves in a radian on average.
+    pub speeds: Vec<f64>,
+    /// For each group, how many radians of arcs have been searched for it.
+    pub radians: Vec<f64>,
+    /// The standard deviation of each watched output.
+    deviations: Vec<f64>,
+    arcs_made: u64,
+    spent: f64,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(bound: &'a Bound<'a>, workspace: &'a mut Workspace) -> Self {
+        let edges = bound.of.pilot.edges();
+        Self {
+            bound,
+            workspace,
+            spread: 1.0,
+            records: vec![Record::default(); edges.all.len()],
+            breaks: vec![true; edges.all.len()],
+            speeds: vec![0.0; edges.all.len()],
+            radians: vec![0.0; edges.groups.len()],
+            deviations: vec![0.0; bound.of.watched()],
+            arcs_made: 0,
+            spent: 0.0,
+        }
+    }
+
+    /// All that has been seen of a group.
+    pub fn record_of(&self, group: usize) -> Record {
+        Record::sum(self.bound.of.pilot.edges().groups[group].edges.iter().map(|&edge| &self.records[edge]))
+    }
+
+    /// For each watched output, whether it jumps at a group's edges by enough to count.
+    pub fn jumping_outputs(&self, group: usize) -> Vec<bool> {
+        let (record, radians) = (self.record_of(group), self.radians[group]);
+        let size = |output: usize| record.sizes.get(output).map_or(0.0, |sizes| sizes[0]);
+        let counts = |(output, deviation): (usize, &f64)| size(output) > SMALLEST * deviation * radians;
+        self.deviations.iter().enumerate().map(counts).collect()
+    }
+
+    /// Tries each group that draws move, and then those with many copies further.
+    pub fn try_all(&mut self) {
+        let groups = &self.bound.of.pilot.edges().groups;
+        let is_drawn = |&group: &usize| matches!(groups[group].role, Role::Boundary | Role::Fixed);
+        let all: Vec<usize> = (0..groups.len()).filter(is_drawn).collect();
+        self.glance();
+        self.try_groups(all.clone(), false);
+        self.try_groups(
+            all.into_iter().filter(|&group| groups[group].role == Role::Boundary).collect(),
+            true,
+        );
+    }
+
+    /// Forgets the crossings of these groups, and goes on with draws of this spread.
+    pub fn restart(&mut self, groups: &[usize], spread: f64) {
+        self.spread = spread;
+        for &group in groups {
+            self.radians[group] = 0.0;
+            for &edge in &self.bound.of.pilot.edges().groups[group].edges {
+                let record = &mut self.records[edge];
+                *record = Record { matters: record.matters, ..Record::default() };
+            }
+        }
+    }
+
+    /// Searches for these groups together. Each drops out once it has been seen enough, and the steps then lengthen.
+    pub fn try_groups(&mut self, mut open: Vec<usize>, by_copies: bool) {
+        let of = self.bound.of;
+        let groups = &of.pilot.edges().groups;
+        let (start, allowed) = (self.spent, BUDGET / 2.0);
+        // A large payoff gets fewer crossings, so that its frequent edges leave some of the budget to its rare ones.
+        let affordable = (allowed / (16.0 * of.costs.each_try)).clamp(16.0, CROSSINGS);
+        let mut step = None;
+        for round in 0.. {
+            let before = open.len();
+            open.retain(|&group| {
+                let (record, copies) = (self.record_of(group), groups[group].edges.len() as f64);
+                let copies = if by_copies { copies } else { 0.0 };
+                let wanted = affordable.max(CROSSINGS_PER_COPY * copies);
+                let is_seen =
+                    record.jumps() >= affordable || record.crossings().max(record.sighted / 8.0) >= wanted;
+                if record.crossings() >= affordable {
+                    let breaks = self.jumping_outputs(group)[..of.outputs()].contains(&true);
+                    groups[group].edges.iter().for_each(|&edge| self.breaks[edge] = breaks);
+                }
+                !is_seen && self.radians[group] < RADIANS.max(RADIANS_PER_COPY * copies)
+            });
+            if open.is_empty() || (self.spent - start > allowed && (round > 2 || by_copies)) {
+                return;
+            }
+            let mut is_open = vec![false; groups.len()];
+            open.iter().for_each(|&group| is_open[group] = true);
+            let duties = self.duties(|edge| is_open[of.edges()[edge].group]);
+            let length = step.filter(|_| open.len() == before).unwrap_or_else(|| self.step_for(&duties));
+            step = Some(length);
+            let arcs = self.search(&duties, length, 64, true);
+            self.note_crossings();
+            open.iter().for_each(|&group| self.radians[group] += arcs * STEPS as f64 * length);
+        }
+    }
+
+    pub fn duties(&self, is_owned: impl Fn(usize) -> bool) -> Vec<Duty> {
+        super::effort::duties(self.bound.of, is_owned, &self.breaks)
+    }
+
+    /// The longest step that holds few enough of the crossings that a search must find.
+    pub fn step_for(&mut self, duties: &[Duty]) -> f64 {
+        let mut step = LONGEST_STEP;
+        loop {
+            let steps = self.search(duties, step, 32, false) * STEPS as f64;
+            let crowding = self.workspace.found.sighted / steps / CROSSINGS_PER_STEP;
+            if crowding <= 1.0 || step == SHORTEST_STEP {
+                return step;
+            }
+            // A step shows one crossing even if it holds many, so a crowded one is shortened by more than it shows.
+            step = (step / (crowding * crowding).clamp(1.5, 1e3)).max(SHORTEST_STEP);
+        }
+    }
+
+    /// Searches up to this many new arcs, and says how many. A call that fails ends the search, with what it has found.
+    pub fn search(&mut self, duties: &[Duty], step: f64, most_arcs: usize, follows: bool) -> f64 {
+        let Self { bound, workspace, records, .. } = self;
+        let (of, tests) = (bound.of, &bound.of.circuit.tests);
+        let affordable = (BUDGET / (64.0 * of.costs.each_try)) as usize;
+        let count = affordable.clamp(1, most_arcs).next_multiple_of(Group::LANES);
+        let shape = (count, of.slots());
+        workspace.arcs.generate(
+            &mut workspace.generator,
+            (SEED, self.arcs_made),
+            shape,
+            (bound.moments, self.spread),
+        );
+        let mut after_round = |workspace: &Workspace| {
+            let mut first_steps = super::sight::Bits::default();
+            for (group, each) in workspace.round().iter().enumerate().filter(|(_, each)| each.is_first()) {
+                first_steps.set_group(group, each.steps);
+            }
+            for (number, (test, &[matters, leads])) in tests.iter().zip(&workspace.sight.by_test).enumerate()
+            {
+                let Some(record) = test.edge.map(|edge| &mut records[edge]) else { continue };
+                record.sighted += f64::from((leads & first_steps).count()) * f64::from(follows);
+                // A barrier at infinity is never crossed, and reals are equal only if some arc shows that they can be.
+                let can_cross = test.reading != Reading::Equality
+                    && workspace
+                        .row(of, of.watched() + number, 0)
+                        .iter()
+                        .any(|position| position.is_finite());
+                record.matters |= can_cross && (matters & first_steps).count() > 0;
+            }
+        };
+        _ = Search { bound, duties, step, follows, after_round: Some(&mut after_round) }.run(workspace);
+        self.arcs_made += count as u64;
+        self.spent += self.workspace.found.tries as f64 * of.costs.each_try;
+        count as f64
+    }
+
+    fn note_crossings(&mut self) {
+        let found = &self.workspace.found;
+        for (crossing, jumps) in found.crossings.iter().zip(found.jumps.chunks(self.bound.of.watched())) {
+            let record = &mut self.records[crossing.edge];
+            record.kinds[crossing.kind as usize] += 1.0;
+            record.rests |= crossing.rests;
+            if jumps.iter().any(|&jump| jump != 0.0) {
+                // A jump that is not finite has no size to weigh, but it must count.
+                let size = |jump: &f64| {
+                    if jump.is_finite() { [jump.abs(), jump * jump] } else { [f64::INFINITY, 0.0] }
+                };
+                record.add_sizes(jumps.iter().map(size));
+            }
+        }
+    }
+
+    /// Measures the spread of each output and the speed of each position on one round of long steps.
+    fn glance(&mut self) {
+        let of = self.bound.of;
+        self.search(&self.duties(|_| false), LONGEST_STEP, 32, false);
+        let rows = |output| (0..self.workspace.round().len()).map(move |group| (output, group));
+        let rows = |output| rows(output).map(|(output, group)| self.workspace.row(of, output, group));
+        for (output, deviation) in self.deviations.iter_mut().enumerate() {
+            *deviation = crate::pilot::deviation(rows(output).flatten().copied());
+        }
+        for (number, edge) in
+            of.circuit.tests.iter().enumerate().filter_map(|(number, test)| Some((number, test.edge?)))
+        {
+            let moves =
+                rows(of.watched() + number).flat_map(|row| row.windows(2).map(|pair| pair[1] - pair[0]));
+            self.speeds[edge] = crate::pilot::deviation(moves) / LONGEST_STEP;
+        }
+    }
+}
