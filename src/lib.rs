@@ -6,6 +6,7 @@ extern crate self as aad;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod audit;
 mod check;
 mod compiled;
 mod diagnose;
@@ -125,6 +126,7 @@ pub use aad_macros::differentiable;
 ///
 pub use aad_macros::payoff;
 
+pub use crate::audit::Audit;
 pub use crate::jumps::{Jump, JumpKind, Width, Widths};
 pub use crate::ops::{Batch, UnaryOp};
 pub use crate::pricer::{Pricer, PricerBuilder};

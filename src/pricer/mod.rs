@@ -1,6 +1,7 @@
 //! The generic interface to a compiled payoff. It flattens a market into inputs, and puts the Greeks into its fields.
 
 mod asynchronous;
+mod audit;
 mod builder;
 mod forward;
 mod ladder;

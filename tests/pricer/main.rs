@@ -1,5 +1,6 @@
 //! The public interface, as a user meets it, on every back end that runs here.
 
+mod audit;
 mod boundaries;
 mod checks;
 mod close_calls;
