@@ -141,11 +141,12 @@ impl<'a> Claim<'a> {
         let (epsilon, share) = self.precision();
         let rounding = ULPS * epsilon * self.magnitude.max(small.largest_value) * small.gain;
         let is_flat = small.batches.iter().all(|&batch| batch == 0.0);
-        let tolerance = self.errors * gap.std_error
-            + truncation * change.mean.abs()
-            + rounding
-            + self.uncrossed(small.gain, is_flat)
-            + share * self.norm;
+        let mut tolerance =
+            self.errors * gap.std_error + truncation * change.mean.abs() + rounding + share * self.norm;
+        // This part is a worst case, and often far the largest. A claim that does without it is confirmed more closely.
+        if gap.mean.abs() > tolerance {
+            tolerance += self.uncrossed(small.gain, is_flat);
+        }
         let is_curved = change.mean.abs() > HINT * change.std_error + rounding;
         Ok(Some(Comparison {
             sides,

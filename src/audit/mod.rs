@@ -38,6 +38,8 @@ pub struct Audit {
     outputs: Vec<Vec<Line>>,
     /// How many paths were run, unless the payoff is a formula.
     paths: Option<u64>,
+    /// Whether the payoff takes draws and yet every path gave the same values.
+    never_varied: bool,
 }
 
 /// The check of one derivative of one output.
@@ -59,7 +61,7 @@ impl Audit {
     /// Whether the bumps bear out the Greeks.
     ///
     /// It is false if a Greek is outside its tolerance. It is also false if the audit cannot tell: the bumps of a Greek
-    /// that matters are too noisy, an input cannot be bumped, or no bump moves any path. The table says which.
+    /// that matters are too noisy, an input cannot be bumped, or the value never moves. The table says which.
     pub fn passed(&self) -> bool {
         self.lines().all(|line| line.verdict.passes()) && !self.saw_nothing()
     }
@@ -71,6 +73,7 @@ impl Audit {
         let mut audit = Self {
             outputs: vec![Vec::new(); outputs.len()],
             paths: subject.has_draws.then_some(subject.paths),
+            never_varied: subject.has_draws && subject.outputs.iter().all(|output| output.range == 0.0),
         };
         for group in &groups {
             for (all, lines) in audit.outputs.iter_mut().zip(auditor.check(group, &outputs)?) {
@@ -84,10 +87,9 @@ impl Audit {
         self.outputs.iter().flatten()
     }
 
-    /// Whether no input moved any path, as when none of them ends in the money.
+    /// Whether neither the draws nor the bumps moved the value, as when no path ends in the money.
     fn saw_nothing(&self) -> bool {
-        let mut lines = self.lines().peekable();
-        self.paths.is_some() && lines.peek().is_some() && lines.all(|line| line.verdict == Verdict::NoEffect)
+        self.never_varied && self.lines().all(|line| line.verdict == Verdict::NoEffect)
     }
 }
 

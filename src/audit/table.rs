@@ -91,7 +91,7 @@ impl Audit {
         if self.saw_nothing() {
             write!(
                 f,
-                "\nno bump moved the value of any path\n  help: run more paths, or audit another market"
+                "\nneither the draws nor the bumps moved the value\n  help: run more paths, or audit another market"
             )?;
         }
         Ok(())
@@ -121,7 +121,7 @@ impl Line {
     fn verdict_in_words(&self) -> String {
         let verdict = match self.verdict {
             Verdict::Agrees => "agrees",
-            Verdict::Small => "small",
+            Verdict::AgreesRoughly => "agrees roughly",
             Verdict::NoEffect => "no effect",
             Verdict::Fails => "FAILS",
             Verdict::TooNoisy => "too noisy",
@@ -139,12 +139,14 @@ impl Line {
 
 /// Greeks of any size share a column, so a number has significant digits and not fixed decimals.
 fn number(value: f64, digits: usize) -> String {
-    match value.abs() {
+    let scientific = format!("{value:.*e}", digits - 1);
+    // Rounding may carry into a new digit, so the decimals are counted after it.
+    match scientific.parse().map_or(f64::NAN, f64::abs) {
         0.0 => "0".to_owned(),
         size @ 1e-4..1e9 => {
             let decimals = (digits as f64 - 1.0 - size.log10().floor()).max(0.0) as usize;
             format!("{value:.decimals$}")
         }
-        _ => format!("{value:.*e}", digits - 1),
+        _ => scientific,
     }
 }

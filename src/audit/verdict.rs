@@ -6,7 +6,7 @@ use super::compare::{Claim, Comparison};
 const CONFIRMED: f64 = 0.5;
 /// A derivative that they cannot confirm is of no concern if the tolerance is below this share of the largest effect.
 const SMALL: f64 = 0.25;
-/// With fewer paths than this, a bump may well move none of them by chance.
+/// With fewer paths than this, a bump may well take none of them across a jump, and so prove nothing.
 const FEWEST_PATHS: u64 = 256;
 
 /// What one line of an audit found.
@@ -14,7 +14,7 @@ const FEWEST_PATHS: u64 = 256;
 pub(super) enum Verdict {
     Agrees,
     /// The derivative is within its tolerance, which is wide beside it but narrow beside the output's other risks.
-    Small,
+    AgreesRoughly,
     /// The derivative is 0, and the bumps do not move the value.
     NoEffect,
     Fails,
@@ -41,13 +41,13 @@ impl Verdict {
         } else if converges
             || found.tolerance < SMALL * subject.largest_effect(claim.output, claim.is_second())
         {
-            Self::Small
+            Self::AgreesRoughly
         } else {
             Self::TooNoisy
         }
     }
 
     pub fn passes(self) -> bool {
-        matches!(self, Self::Agrees | Self::Small | Self::NoEffect)
+        matches!(self, Self::Agrees | Self::AgreesRoughly | Self::NoEffect)
     }
 }

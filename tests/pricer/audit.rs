@@ -116,7 +116,6 @@ fn failures(audit: &Audit) -> Vec<String> {
 
 #[track_caller]
 fn assert_passes(audit: Audit) {
-    println!("{audit}\n");
     assert!(audit.passed() && audit.to_string().contains("the audit passed"), "{audit}");
 }
 
@@ -194,7 +193,7 @@ fn too_few_paths_are_inconclusive() {
         assert!(!audit.passed() && audit.to_string().contains("inconclusive"), "{audit}");
     }
     let never_pays = audit(digital::PAYOFF, &Market { strike: 1e4, ..m }, Run::paths(1_000));
-    assert!(!never_pays.passed() && never_pays.to_string().contains("no bump moved"));
+    assert!(!never_pays.passed() && never_pays.to_string().contains("nor the bumps moved"));
 }
 
 #[test]
@@ -220,6 +219,13 @@ fn hundreds_of_right_greeks_pass_in_few_lines() {
     assert_eq!((rows(&audit).len(), verdict(&audit, "d/d strike")), (33, "agrees".to_owned()));
     assert_passes(audit);
     assert_passes(smoothed(basket_digital::PAYOFF, &m).audit(&m, Run::paths(8_192)).unwrap());
+}
+
+#[test]
+fn a_jump_that_spoils_hundreds_of_greeks_is_narrowed_down_only_so_far() {
+    let audit = audit(basket_digital::PAYOFF, &basket(500, &[]), Run::paths(PATHS));
+    let failures = failures(&audit);
+    assert!(failures.len() > 16 && rows(&audit).len() < 100, "{failures:?}");
 }
 
 #[test]
@@ -271,8 +277,7 @@ fn a_kink_in_the_inputs_near_the_market_is_no_failure() {
         (if m.x > 1.0 { m.x } else { 1.0 } + rng.normal()).max(0.0)
     }
     for x in [1.0, 1.000_001, 0.999, 1.005] {
-        let audit = audit(floored::PAYOFF, &One { x }, Run::paths(4_096));
-        assert!(failures(&audit).is_empty());
+        assert_passes(audit(floored::PAYOFF, &One { x }, Run::paths(4_096)));
     }
 }
 
