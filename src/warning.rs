@@ -43,6 +43,12 @@ pub enum WarningKind {
     UnsampledJump,
     /// The derivatives leave out one of [`Risk::jumps`](crate::Risk::jumps).
     Jump,
+    /// Paths come so near a pole in a slope that the mean of their slopes, and its error, cannot be trusted.
+    Pole,
+    /// The result is a staircase that no draw smooths, and its Greeks are those of one stair.
+    Staircase,
+    /// Second derivatives leave out the curvature at a formula's kinks, or at a boundary marked `#[aad(no_smooth)]`.
+    MissedCurvature,
 }
 
 impl Warning {

@@ -114,9 +114,9 @@ impl Direction<'_> {
         let (claimed, bumped) = (trial.claimed / unit, trial.central(0) / unit);
         let cause = format!("{what} is {claimed:?}, but bumping the plain function gives {bumped:?}");
         Error::new(ErrorKind::Mismatch, cause).on_path(trial.sample.path).help(
-            "a derivative does not pass through a comparison or a rounding, as in a bisection or a \
-             grid search; end such a search with a Newton step. If the payoff has none, this is a bug \
-             in aad-compiler",
+            "a derivative does not pass through a comparison or a rounding, as in a bisection, a \
+             grid search or an iteration that starts on its root; make such a search always end with \
+             `x -= f(x) / slope(x)`. If the payoff has none, this is a bug in aad-compiler",
         )
     }
 }

@@ -8,7 +8,10 @@
 
 mod boundaries;
 mod close_calls;
+mod marks;
 mod nans;
+mod poles;
+mod stairs;
 mod unsampled;
 
 use std::cell::OnceCell;
@@ -21,7 +24,7 @@ use aad_core::Error;
 use aad_core::ir::{Graph, Word};
 
 use crate::compiled::{BuildSpec, CompiledPayoff};
-use crate::jumps::{Analysis, Jump, Point, Widths};
+use crate::jumps::{Analysis, Jump, JumpKind, Point, Widths};
 use crate::run::{Answer, Derivatives, OnJump, Query, Results, Run, least_sample, terms};
 use crate::warning::{Warning, WarningKind};
 
@@ -103,6 +106,12 @@ impl Diagnosis {
         of_run.chain(self.unsampled_jumps(number, answer)).collect()
     }
 
+    /// Whether a formula's errors of 0 would mislead. A staircase is often a simulation with a generator of its own.
+    pub fn has_unknown_errors(&self, number: usize) -> bool {
+        let warnings = || &self.from_sample.get_or_init(|| self.search().warnings())[number];
+        self.graph.signature().draws == 0 && warnings().iter().any(|each| each.kind == WarningKind::Staircase)
+    }
+
     /// The jumps of the answer with this number.
     pub fn jumps(&self, number: usize) -> Vec<Jump> {
         let Self { analysis, point, .. } = self;
@@ -142,6 +151,22 @@ impl Diagnosis {
         terms(self.weights.as_deref(), answer)
     }
 
+    /// The numbers of the answers that have any of the outputs that are set here.
+    fn answers_with(&self, outputs: &[bool]) -> impl Iterator<Item = usize> {
+        (0..self.answer_count())
+            .filter(|&answer| self.terms(answer).iter().any(|&(output, _)| outputs[output]))
+    }
+
+    /// The names of those of these inputs that have Greeks.
+    fn named(&self, inputs: Vec<usize>) -> Vec<String> {
+        inputs.into_iter().filter_map(|input| self.spec.names.get(input).cloned()).collect()
+    }
+
+    /// The inputs whose rows of second derivatives the run has.
+    fn rows(&self) -> &[usize] {
+        if self.has_reverse_sweep { self.analysis.rows() } else { &[] }
+    }
+
     /// Some of the run's paths, as many as this budget of nodes times paths allows. Generated ones are its first.
     fn some_paths(&self, budget: usize, most: u64) -> Run {
         let affordable = ((budget / self.graph.len()) as u64).min(most).next_multiple_of(CHUNK);
@@ -168,7 +193,12 @@ impl Search<'_> {
             }
         }
         if self.of.sample.greeks {
-            for (answer, warning) in self.boundaries(source, run.paths) {
+            let found =
+                [self.boundaries(source, run.paths), self.of.staircases(), self.of.marked_boundaries()];
+            found.into_iter().flatten().for_each(|(answer, warning)| warnings[answer].push(warning));
+            for (answer, warning) in self.poles(source, run.paths, &warnings) {
+                // Slopes that are all noise change abruptly with any move of the market, as they would at a tie.
+                drop_ties(&mut warnings[answer], &warning.inputs);
                 warnings[answer].push(warning);
             }
         }
@@ -188,4 +218,30 @@ impl Search<'_> {
         let compiled = self.compiled.get_or_init(|| compiled.upgrade().map_or_else(compile, Ok));
         compiled.as_deref().map_err(Error::clone)
     }
+}
+
+/// Adds the warnings of these jumps. Where two searches have seen one fault, the warning whose advice fits is kept.
+pub(crate) fn add_jumps(warnings: &mut Vec<Warning>, jumps: &[Jump]) {
+    use WarningKind::{MissedCurvature, Pole, Staircase};
+    for jump in jumps {
+        let warning = jump.warning();
+        // Fine stairs and kinks pass for a search, and a pole for a cliff.
+        let explains = |other: &Warning| {
+            other.location == warning.location && matches!(other.kind, Staircase | MissedCurvature | Pole)
+        };
+        if matches!(jump.kind, JumpKind::Search | JumpKind::Cliff) && warnings.iter().any(explains) {
+            continue;
+        }
+        // A search that starts on its root is on the kink of its `abs`, and a tiny move of the market would not help.
+        if jump.kind == JumpKind::Search && jump.order == 1 {
+            drop_ties(warnings, &jump.inputs);
+        }
+        warnings.push(warning);
+    }
+}
+
+/// Removes the warnings of a tie that name only these inputs, whose Greeks have a deeper fault.
+fn drop_ties(warnings: &mut Vec<Warning>, inputs: &[String]) {
+    let names_others = |warning: &Warning| warning.inputs.iter().any(|input| !inputs.contains(input));
+    warnings.retain(|warning| warning.kind != WarningKind::OnBoundary || names_others(warning));
 }

@@ -40,7 +40,8 @@ pub enum JumpKind {
     Undecided,
     /// The payoff jumps here in a way that a ramp does not mend.
     Unsmoothable,
-    /// It is part of a search, such as a bisection, whose result has no derivative of its own.
+    /// It is part of a search, whose result has no derivative of its own: a bisection, or an iteration that starts on
+    /// its root and so takes no step.
     Search,
     /// Arithmetic makes the payoff jump here, or rise so steeply that hardly a path lies on the slope, as in
     /// `x / x.abs()` or a very tight call spread. There is no comparison to smooth.
@@ -92,7 +93,9 @@ impl Jump {
             ),
             JumpKind::Search => (
                 format!("no derivative passes through this comparison or rounding, so {greeks} are wrong"),
-                "end the search with a Newton step, or make it a `#[custom_op]` with a `pullback`",
+                "a search that starts on its root takes no step, so test after stepping, and take two steps for \
+                 second derivatives; end a bisection with `x -= f(x) / slope(x)`; or make the search a \
+                 `#[custom_op]` with a `pullback`",
             ),
         };
         Warning::new(WarningKind::Jump, Some(self.site), cause).help(fix).about(self.inputs.clone())

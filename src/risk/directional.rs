@@ -49,7 +49,8 @@ impl<M: Inputs> Directional<M> {
 
 impl<M: Inputs> fmt::Display for Directional<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rows = [("value", self.value), ("derivative", self.derivative)];
+        let shown = self.risk.shown();
+        let rows = [("value", shown(self.value)), ("derivative", shown(self.derivative))];
         table::write(f, rows.into_iter().map(|(name, row)| (name.to_owned(), row)), &self.warnings())
     }
 }

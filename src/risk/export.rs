@@ -41,7 +41,7 @@ fn quoted(text: String) -> String {
 mod record {
     use serde::{Serialize, Serializer};
 
-    use crate::{Estimate, Inputs, Risk, Stop};
+    use crate::{Inputs, Risk, Stop};
 
     /// The format's version. A new field keeps it, and any other change takes the next.
     const FORMAT: u32 = 1;
@@ -78,14 +78,12 @@ mod record {
         std_error: Option<f64>,
     }
 
-    fn error_of(estimate: Estimate) -> Option<f64> {
-        Some(estimate.std_error).filter(|error| !error.is_nan())
-    }
-
     /// A record of `aad_risk_format`, `value`, `greeks`, `second`, `paths`, `stopped` and `warnings`. An error of NaN
     /// is `None`.
     impl<M: Inputs> Serialize for Risk<M> {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let shown = self.shown();
+            let error_of = |estimate| Some(shown(estimate).std_error).filter(|error| !error.is_nan());
             let greeks = self.names.iter().zip(&self.answer.outcome.gradient);
             let record = Record {
                 aad_risk_format: FORMAT,

@@ -13,7 +13,7 @@ pub use self::batches::RiskBatch;
 pub use self::directional::Directional;
 pub use self::output::Output;
 use crate::compiled::CompiledPayoff;
-use crate::diagnose::Diagnosis;
+use crate::diagnose::{Diagnosis, add_jumps};
 use crate::run::{Answer, Results};
 use crate::{Estimate, Greeks, Inputs, Jump, Warning, Widths};
 
@@ -113,14 +113,21 @@ impl<M: Inputs> Risk<M> {
     pub fn typed_warnings(&self) -> Vec<Warning> {
         let mut warnings = self.diagnosis.warnings(self.number, &self.answer);
         if !self.answer.outcome.gradient.is_empty() || self.answer.derivative.is_some() {
-            warnings.extend(self.jumps().iter().map(Jump::warning));
+            add_jumps(&mut warnings, self.jumps());
         }
         warnings
     }
 
     /// The lines of the table. The value is read from the public field, since a user may have changed it.
     fn lines(&self) -> impl Iterator<Item = (&'static str, String, Estimate)> {
-        self.answer.lines(self.value, &self.names)
+        let shown = self.shown();
+        self.answer.lines(self.value, &self.names).map(move |(kind, name, line)| (kind, name, shown(line)))
+    }
+
+    /// What an estimate is printed and exported as. The public fields are filled before any warning is known.
+    fn shown(&self) -> impl Fn(Estimate) -> Estimate + use<M> {
+        let is_unknown = self.diagnosis.has_unknown_errors(self.number);
+        move |estimate| if is_unknown { Estimate::new(estimate.mean, f64::NAN) } else { estimate }
     }
 
     fn index_of(&self, input: &str) -> Option<usize> {

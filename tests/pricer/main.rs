@@ -3,6 +3,7 @@
 mod boundaries;
 mod checks;
 mod close_calls;
+mod doubts;
 mod dropped_nans;
 mod errors;
 mod hardened;

@@ -8,12 +8,14 @@ mod crossing;
 mod machine;
 mod nans;
 mod neighbours;
+mod poles;
 mod relevance;
 mod repair;
 mod replay;
 mod sample;
 mod scan;
 mod search;
+mod stairs;
 mod survey;
 mod widths;
 
@@ -23,8 +25,10 @@ use aad_core::pipeline;
 
 use self::machine::{LANES, Machine, Slots};
 pub use self::nans::DroppedNan;
+pub use self::poles::near_poles;
 pub use self::replay::{Replayed, forced, replay, ties};
 pub use self::scan::Cliff;
+pub use self::stairs::Staircase;
 pub use self::survey::{Finding, Verdict};
 pub use self::widths::Bandwidth;
 

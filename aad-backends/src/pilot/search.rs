@@ -1,4 +1,5 @@
-//! Finds comparisons that cut off a derivative, as those of a bisection do.
+//! Finds comparisons that cut off a derivative, as those of a bisection do, or the test of an iteration that
+//! starts on its root.
 //!
 //! The inputs are bumped up and down, once freely and once with the group's results frozen, which is what a
 //! derivative sees. At a kink or a jump the two agree on at least one side. In a search they agree on
@@ -17,8 +18,8 @@ const PATHS_PER_BLOCK: usize = LANES / VARIANTS.len();
 const COARSE_BUMP: f64 = 1e-3;
 /// On paths it is smaller, or a path would often meet two ordinary edges, one on each side.
 const FINE_BUMP: f64 = 1e-5;
-/// Fewer comparisons on a path than this cannot follow the fine bump.
-const FEWEST_HALVINGS: usize = 12;
+/// Fewer comparisons on a path than this are no search. A few are enough for an iteration that starts on its root.
+const FEWEST_STEPS: usize = 3;
 /// The share of a value's move that may be lost without remark.
 const TOLERANCE: f64 = 0.02;
 
@@ -27,7 +28,7 @@ impl Pilot {
         let graph = &self.graph;
         match (group.role, group.step) {
             (Role::DrawFree, _) => self.cut_paths(inputs, group, COARSE_BUMP, 1, &handed_on(graph)) > 0,
-            (Role::Boundary, Step::Single(_)) if group.edges.len() < FEWEST_HALVINGS => false,
+            (Role::Boundary, Step::Single(_)) if group.edges.len() < FEWEST_STEPS => false,
             (Role::Boundary, _) => {
                 let mut outputs = vec![false; graph.len()];
                 graph.output_nodes().into_iter().for_each(|id| outputs[graph.args(id)[0].index()] = true);
@@ -80,7 +81,7 @@ impl Pilot {
 }
 
 /// An edge's result on a lane, if it stayed on the level that it has on the lane `base`.
-fn frozen(step: Step, node: &Visit<'_>, base: usize, lane: usize) -> Word {
+pub(super) fn frozen(step: Step, node: &Visit<'_>, base: usize, lane: usize) -> Word {
     let real = |row: &Row, lane: usize| f64::from_word(row[lane]);
     let [a, b, _] = node.args;
     match step {
