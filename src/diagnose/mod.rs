@@ -198,7 +198,7 @@ impl Search<'_> {
             found.into_iter().flatten().for_each(|(answer, warning)| warnings[answer].push(warning));
             for (answer, warning) in self.poles(source, run.paths, &warnings) {
                 // Slopes that are all noise change abruptly with any move of the market, as they would at a tie.
-                drop_ties(&mut warnings[answer], &warning.inputs);
+                drop_ties(&mut warnings[answer], &warning);
                 warnings[answer].push(warning);
             }
         }
@@ -234,14 +234,16 @@ pub(crate) fn add_jumps(warnings: &mut Vec<Warning>, jumps: &[Jump]) {
         }
         // A search that starts on its root is on the kink of its `abs`, and a tiny move of the market would not help.
         if jump.kind == JumpKind::Search && jump.order == 1 {
-            drop_ties(warnings, &jump.inputs);
+            drop_ties(warnings, &warning);
         }
         warnings.push(warning);
     }
 }
 
-/// Removes the warnings of a tie that name only these inputs, whose Greeks have a deeper fault.
-fn drop_ties(warnings: &mut Vec<Warning>, inputs: &[String]) {
-    let names_others = |warning: &Warning| warning.inputs.iter().any(|input| !inputs.contains(input));
-    warnings.retain(|warning| warning.kind != WarningKind::OnBoundary || names_others(warning));
+/// Removes the warnings of ties elsewhere that name only inputs whose Greeks have this deeper fault.
+fn drop_ties(warnings: &mut Vec<Warning>, fault: &Warning) {
+    let follows = |tie: &Warning| {
+        tie.location != fault.location && tie.inputs.iter().all(|input| fault.inputs.contains(input))
+    };
+    warnings.retain(|warning| !(warning.kind == WarningKind::OnBoundary && follows(warning)));
 }
