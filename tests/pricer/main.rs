@@ -4,6 +4,7 @@ mod audit;
 mod boundaries;
 mod checks;
 mod close_calls;
+mod doubts;
 mod dropped_nans;
 mod errors;
 mod hardened;

@@ -6,10 +6,12 @@
 
 mod machine;
 mod nans;
+mod poles;
 mod replay;
 mod sample;
 mod scan;
 mod search;
+mod stairs;
 
 use aad_core::ir::{Graph, Word};
 use aad_core::jumps::Edges;
@@ -17,8 +19,10 @@ use aad_core::{Error, pipeline};
 
 use self::machine::{LANES, Machine, Slots};
 pub use self::nans::DroppedNan;
+pub use self::poles::near_poles;
 pub use self::replay::{Replayed, forced, replay, ties};
 pub use self::scan::Cliff;
+pub use self::stairs::Staircase;
 
 /// How many nodes, times paths, one step of a pilot may evaluate.
 const BUDGET: usize = 20_000_000;
