@@ -111,7 +111,7 @@ impl Pilot {
                 is_repeated[group] |= *first_outcomes.entry((group, site)).or_insert(outcome) != outcome;
             };
             if let Some(edge) = pending.next_if(|edge| edge.node == id) {
-                let position = node.position(edge, 0);
+                let position = edge.step.position_on(node.operands(0), node.result[0]);
                 positions[edge.group].insert(position.to_word());
                 note(edge.group, None, (edge.step.level(position) + 0.0).to_word());
                 rounding_behind[id.index()] = matches!(edge.step, Step::Stairs(_)).then_some(edge.group);
