@@ -107,7 +107,8 @@ impl Point {
         let mut terms = Vec::from_iter(
             of_payoff.map(|effort| term(Order::First, effort, parted.clone(), JUMP_WORK, 0, 1.0)),
         );
-        let kink_share = if jumps.is_some_and(Effort::has_jumps) { KINK_SHARE } else { LONE_KINK_SHARE };
+        let kink_share =
+            if jumps.is_some_and(|effort| effort.rate() > 0.0) { KINK_SHARE } else { LONE_KINK_SHARE };
         for (engine, (&row, stencil)) in
             (1..).zip(searches.analysis.rows().iter().zip(stencils)).filter(|_| with_rows)
         {

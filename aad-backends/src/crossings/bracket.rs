@@ -1,7 +1,7 @@
 //! Chooses the points at which an arc is tried next.
 //!
 //! One try takes a whole group of lanes: eight points of one arc, with seven steps between them. So no draws are moved
-//! between lanes, and each point has its neighbours beside it. Two tries close most brackets.
+//! between lanes, and each point has its neighbours beside it. One or two further tries settle most crossings.
 
 use crate::Group;
 
@@ -19,6 +19,9 @@ const WIDTH: f64 = 1e-5;
 /// The width of a bracket that must part boundaries which nearly coincide. It is still well above rounding.
 const FINE_WIDTH: f64 = 2e-12;
 
+/// The longest step across which an output is extended in a straight line: a hundredth of a radian.
+const LONGEST_EXTENSION: f64 = 0.005;
+
 /// Eight points of an arc, and what is asked of the steps between them.
 #[derive(Clone, Copy)]
 pub(super) struct Try {
@@ -30,6 +33,8 @@ pub(super) struct Try {
     pub closes: bool,
     /// Whether to look for pairs of crossings that hide in one step, which takes evenly spaced points.
     pub seeks_pairs: bool,
+    /// A bit for each step that is short, and has one as long on either side.
+    pub extends: u8,
     /// How many tries have led to this one.
     depth: u8,
     /// The width at which a bracket is closed.
@@ -41,7 +46,16 @@ impl Try {
     pub fn first(step: f64) -> Self {
         let points = std::array::from_fn(|k| (0.5 * step * (k as f64 - 0.5 * STEPS as f64)).tan());
         let width = (WIDTH * step).max(FINE_WIDTH);
-        Self { arc: 0, points, steps: 0x7f, closes: false, seeks_pairs: true, depth: 0, width }
+        Self {
+            arc: 0,
+            points,
+            steps: 0x7f,
+            closes: false,
+            seeks_pairs: true,
+            extends: inner_steps(0.5 * step),
+            depth: 0,
+            width,
+        }
     }
 
     /// The same try on another arc.
@@ -70,37 +84,71 @@ impl Try {
         if self.is_short(step) {
             let (before, after) = (from - MARGIN * length, to + MARGIN * length);
             let points = [before, before, before, from, to, after, after, after];
-            return Self { points, steps: 1 << MIDDLE, closes: true, seeks_pairs: false, ..next };
+            return Self { points, steps: 1 << MIDDLE, closes: true, seeks_pairs: false, extends: 0, ..next };
         }
         let mut points: Points = std::array::from_fn(|k| from + length * (k as f64 / STEPS as f64));
         points[STEPS] = to;
         // Each division leaves a seventh of the hidden pairs or less, so two are enough.
-        Self { points, steps: 0x7f, closes: false, seeks_pairs: self.is_first(), ..next }
+        let extends = inner_steps(length / STEPS as f64);
+        Self { points, steps: 0x7f, closes: false, seeks_pairs: self.is_first(), extends, ..next }
     }
 
     /// The try that closes in on the root of a gap that has these values at the points, and changes sign in a step.
+    /// At a steady edge it is enough to come near.
     #[inline(always)]
-    pub fn aim(&self, step: usize, gaps: &Points) -> Self {
+    pub fn aim(&self, step: usize, gaps: &Points, is_steady: bool) -> Self {
         let (from, to) = (self.points[step], self.points[step + 1]);
         // A step that the last try failed to shorten is divided instead, which bounds the number of tries.
         let has_stalled = to - from > 0.8 * (self.points[STEPS] - self.points[0]) && self.depth % 2 == 0;
-        let guess = root(&self.points, gaps, step).filter(|_| !has_stalled && !self.is_short(step));
+        let guess = if has_stalled || self.is_short(step) { None } else { root(&self.points, gaps, step) };
         let Some((root, error)) = guess else { return self.divide(step) };
+        let next = Self {
+            steps: 0x7f,
+            seeks_pairs: false,
+            extends: 0,
+            depth: self.depth.saturating_add(1),
+            ..*self
+        };
+        let spacing = (0.5 * error).max(MARGIN * self.width).min(LONGEST_EXTENSION);
+        // A try whose crossing could not be read off its sides is followed by one that closes the bracket.
+        if is_steady && self.seeks_pairs && error < 6.0 * spacing && 6.0 * spacing < to - from {
+            let middle = root.max(from + 2.75 * spacing).min(to - 2.75 * spacing);
+            let mut points: Points =
+                std::array::from_fn(|k| middle + spacing * (k as f64 - 0.5 * STEPS as f64));
+            (points[0], points[STEPS]) = (from, to);
+            return Self { points, closes: false, extends: 0b1_1100, ..next };
+        }
         let outer = (MARGIN + 0.5) * self.width;
         let closes = error < 4.0 * self.width && from < root - outer && root + outer < to;
-        let [near, middle, far] = match closes {
-            true => [0.5 * self.width, outer, MARGIN * outer],
-            false => [0.1, 0.5, 2.5].map(|share| share * error.max(4.0 * self.width)),
+        let reach = error.max(4.0 * self.width);
+        let (near, middle, far) = match closes {
+            true => (0.5 * self.width, outer, MARGIN * outer),
+            false => (0.1 * reach, 0.5 * reach, 2.5 * reach),
         };
-        let at = |offset: f64| (root + offset).max(from).min(to);
-        let points = [from, at(-far), at(-middle), at(-near), at(near), at(middle), at(far), to];
-        Self { points, steps: 0x7f, closes, seeks_pairs: false, depth: self.depth.saturating_add(1), ..*self }
+        let mut points =
+            [from, root - far, root - middle, root - near, root + near, root + middle, root + far, to];
+        for point in &mut points {
+            *point = if *point < from {
+                from
+            } else if *point > to {
+                to
+            } else {
+                *point
+            };
+        }
+        Self { points, closes, ..next }
     }
 
     #[inline(always)]
     fn is_short(&self, step: usize) -> bool {
         self.points[step + 1] - self.points[step] <= 2.0 * MARGIN * self.width
     }
+}
+
+/// The steps of an even try that have a neighbour on both sides, if steps of this length can be extended across.
+#[inline(always)]
+fn inner_steps(length: f64) -> u8 {
+    if length <= LONGEST_EXTENSION { 0b11_1110 } else { 0 }
 }
 
 /// Where in a step a gap is likely to be 0, and about how far off that may be.

@@ -13,10 +13,10 @@
 //! | Module | Job |
 //! |---|---|
 //! | `arcs` | The draws at any point of an arc |
-//! | `search`, `bracket`, `sight` | Finding the crossings on some arcs |
+//! | `search`, `bracket`, `sight`, `closing` | Finding the crossings on some arcs |
 //! | `slopes` | Adding each crossing's term to the sums |
 //! | `pool` | The arcs that go with a run's paths |
-//! | `trial`, `effort` | The pilot, which shares out the work and leaves no edge without some |
+//! | `trial`, `tiers`, `effort`, `costs` | The pilot, which shares out the work and leaves no edge without some |
 //! | `survey` | What the same search says of each edge, for warnings |
 //! | `nearby` | The markets at which the search runs |
 //!
@@ -24,6 +24,8 @@
 
 mod arcs;
 mod bracket;
+mod closing;
+mod costs;
 mod effort;
 mod nearby;
 mod pool;
@@ -31,6 +33,7 @@ mod search;
 mod sight;
 mod slopes;
 mod survey;
+mod tiers;
 mod trial;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -63,7 +66,7 @@ pub struct Crossings {
     probe: Compiled,
     /// They are compiled on first use, since a payoff that is only checked for jumps may have none.
     slopes: OnceLock<Result<Slopes, Error>>,
-    costs: effort::Costs,
+    costs: costs::Costs,
     idle: Mutex<Vec<Workspace>>,
 }
 
@@ -84,7 +87,7 @@ impl Crossings {
     pub fn new(pilot: Arc<Pilot>, rows: Option<Vec<usize>>, target: Target) -> Result<Self, Error> {
         let target = target.for_search();
         let (circuit, probe) = Circuit::of(pilot.graph(), pilot.edges());
-        let costs = effort::Costs::of(&probe, &circuit, rows.is_some());
+        let costs = costs::Costs::of(&probe, &circuit, rows.is_some());
         let (prologue, program) = pipeline::forward_program(&pipeline::strip_marks(&Arc::new(probe)));
         let (probe, slopes, idle) = (target.compile(program)?, OnceLock::new(), Mutex::default());
         Ok(Self { pilot, circuit, rows, target, prologue, probe, slopes, costs, idle })

@@ -96,8 +96,8 @@ impl Crossings {
         };
         self.with_workspace(|workspace| {
             let mut trial = Trial::new(&bound, workspace);
-            let jumps = |edge: usize| effort.breaks()[edge] && effort.owners[edge].is_some();
-            let duties = duties(self, jumps, effort.breaks());
+            let jumps = |edge: usize| effort.edges[edge].breaks && effort.edges[edge].class.is_some();
+            let duties = duties(self, &effort.edges, jumps);
             let step = trial.step_for(&duties);
             trial.search(&duties, step, 256, true);
             let size_of = |jumps: &[f64]| jumps[..self.outputs()].iter().map(|jump| jump.abs()).sum::<f64>();

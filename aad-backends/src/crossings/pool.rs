@@ -13,22 +13,26 @@ use aad_core::Error;
 
 use super::Bound;
 use super::bracket::STEPS;
-use super::effort::Effort;
-use super::search::{Kind, Search, Workspace};
+use super::closing::Kind;
+use super::effort::{Class, Effort, SUPPLIED_STEP};
+use super::search::{Search, Workspace};
 use super::sight::Duty;
 use super::slopes::Weigher;
 use crate::executor::{CHUNK, COLUMNS, Source, Totals};
 use crate::{CallFailed, Digest, EpilogueRun, Group};
 
+const LANES: u64 = Group::LANES as u64;
 /// The most rows that a pool stands for.
 const MOST_ROWS: u64 = 32;
 /// The most arcs in one search, and the most draws that they may take between them unless there are just eight.
 const MOST_ARCS: usize = 1_024;
-const MOST_DRAWS: usize = 1 << 16;
+const MOST_DRAWS: usize = 1 << 15;
 /// Arcs through supplied draws are short, so they get this many times the work.
 const SUPPLIED_WORK: f64 = 4.0;
-/// In this many rows every supplied path has an arc, since a short run has no time to save.
+/// In this many rows every supplied path has an arc, since a short run has no time to save. A class with fewer arcs
+/// for each path than [`LEAST_IN_FULL`] would cost too much even then.
 const SUPPLIED_IN_FULL: u64 = 4;
+const LEAST_IN_FULL: f64 = 0.01;
 
 /// How many crossings of a group of edges a run has met.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -69,6 +73,18 @@ pub(crate) struct Summer<'a> {
     duties: Vec<Vec<Duty>>,
 }
 
+/// The arcs of one class in one pool.
+#[derive(Clone, Copy)]
+struct Share {
+    chunk: u64,
+    /// How many paths the pool stands for.
+    paths: u64,
+    class: usize,
+    /// How many groups of eight arcs there are.
+    groups: u64,
+    step: f64,
+}
+
 impl Pools<'_> {
     /// How many rows the pool of a chunk in this row stands for, if it has one. Pools grow with the run, so that a run
     /// of any length pays for few paths that it does not have.
@@ -105,65 +121,70 @@ impl Summer<'_> {
 
     /// The totals of a pool in this chunk that stands for so many rows. The run has `paths` paths.
     pub fn sum(&self, chunk: u64, rows: u64, paths: u64) -> Result<Totals, CallFailed> {
+        let Pools { bound, effort, work, source, .. } = self.of;
+        let paths =
+            if let Source::Supplied(_) = source { (paths - chunk * CHUNK).min(CHUNK) } else { rows * CHUNK };
         let mut totals = self.empty();
-        let in_lane = |lane: usize| match self.of.source {
-            Source::Supplied(_) => (paths - chunk * CHUNK).min(CHUNK).saturating_sub(lane as u64).div_ceil(8),
-            _ => rows * CHUNK / Group::LANES as u64,
+        let in_lane = |lane: usize| paths.saturating_sub(lane as u64).div_ceil(LANES) as f64;
+        totals.values_mut()[0] = Group(std::array::from_fn(in_lane));
+
+        let of_paths = paths.div_ceil(LANES);
+        let share = |class: &Class| {
+            let wanted = |work: f64| ((work * class.arcs_per_path * of_paths as f64).round() as u64).max(1);
+            match source {
+                Source::Supplied(_) => {
+                    let is_full = chunk / COLUMNS < SUPPLIED_IN_FULL && class.arcs_per_path > LEAST_IN_FULL;
+                    let groups = if is_full { of_paths } else { wanted(SUPPLIED_WORK * work).min(of_paths) };
+                    (groups, class.step.min(SUPPLIED_STEP))
+                }
+                _ => (wanted(*work), class.step),
+            }
         };
-        totals.values_mut()[0] = Group(std::array::from_fn(|lane| in_lane(lane) as f64));
-        self.of.bound.of.with_workspace(|workspace| {
-            (0..self.duties.len())
-                .try_for_each(|class| self.add(workspace, class, [chunk, rows, paths], &mut totals))
+        let shares: Vec<(u64, f64)> = effort.classes.iter().map(share).collect();
+        // An edge is searched for on the arcs of its own class and of all later ones.
+        let radians = |first: usize| {
+            shares[first..].iter().map(|&(groups, step)| (groups * STEPS as u64) as f64 * step).sum::<f64>()
+        };
+        let scales: Vec<f64> =
+            (0..shares.len()).map(|class| of_paths as f64 / (radians(class) * FRAC_2_PI.sqrt())).collect();
+        bound.of.with_workspace(|workspace| {
+            shares.iter().enumerate().try_for_each(|(class, &(groups, step))| {
+                self.add(workspace, Share { chunk, paths, class, groups, step }, &scales, &mut totals)
+            })
         })?;
         Ok(totals)
     }
 
-    /// Adds one class's share of a pool.
+    /// Adds one class's share of a pool. `scales` has the weight of a crossing for each tier.
     fn add(
         &self,
         workspace: &mut Workspace,
-        number: usize,
-        [chunk, rows, paths]: [u64; 3],
+        share: Share,
+        scales: &[f64],
         totals: &mut Totals,
     ) -> Result<(), CallFailed> {
-        let Pools { bound, effort, work, source, seed, weights } = self.of;
-        let (of, class) = (bound.of, &effort.classes[number]);
-        let lanes = Group::LANES as u64;
+        let (Pools { bound, effort, source, seed, weights, .. }, Share { chunk, paths, class, groups, step }) =
+            (self.of, share);
+        let of = bound.of;
         // Each class and each order has draws of its own, which no run's paths have.
-        let seed = Digest::default().words([*seed, number as u64, u64::from(of.rows.is_some()), chunk]).0;
-        let wanted = |work: f64| ((work * class.arcs_per_path * CHUNK as f64) as u64).div_ceil(lanes).max(1);
-        let (groups, of_paths) = match source {
-            Source::Supplied(_) => {
-                let of_paths = (paths - chunk * CHUNK).min(CHUNK).div_ceil(lanes);
-                let is_full = chunk / COLUMNS < SUPPLIED_IN_FULL;
-                (if is_full { of_paths } else { wanted(SUPPLIED_WORK * work).min(of_paths) }, of_paths)
-            }
-            _ => (wanted(rows as f64 * work), rows * CHUNK / lanes),
-        };
-        let step =
-            if bound.moments.is_some() { class.step.min(super::effort::SUPPLIED_STEP) } else { class.step };
-        let scale = of_paths as f64 / groups as f64 / (STEPS as f64 * step * FRAC_2_PI.sqrt());
-
-        let most = (MOST_DRAWS / of.slots()).clamp(Group::LANES, MOST_ARCS) as u64 / lanes;
+        let seed = Digest::default().words([*seed, class as u64, u64::from(of.rows.is_some()), chunk]).0;
+        let most = (MOST_DRAWS / of.slots()).clamp(Group::LANES, MOST_ARCS) as u64 / LANES;
         let each = groups.div_ceil(groups.div_ceil(most));
         for first in (0..groups).step_by(each as usize) {
-            let count = each.min(groups - first);
-            let Workspace { arcs, generator, .. } = workspace;
-            arcs.generate(
-                generator,
-                (seed, first * lanes),
-                ((count * lanes) as usize, of.slots()),
-                (bound.moments, 1.0),
-            );
+            let (Workspace { arcs, generator, .. }, count) = (&mut *workspace, each.min(groups - first));
+            let shape = ((count * LANES) as usize, of.slots());
+            arcs.generate(generator, (seed, first * LANES), shape, (bound.moments, 1.0));
             if let Source::Supplied(draws) = source {
                 // The groups start at a random one, so that each path is as likely to be taken even if they are sorted.
-                let start =
-                    |group| chunk * CHUNK + (seed % of_paths + group * of_paths / groups) % of_paths * lanes;
-                arcs.pass_through(draws, &(first..first + count).map(start).collect::<Vec<_>>(), paths);
+                let (start, all) = (chunk * CHUNK, paths.div_ceil(LANES));
+                let firsts = (first..first + count)
+                    .map(|group| start + (seed % all + group * all / groups) % all * LANES);
+                arcs.pass_through(draws, &firsts.collect::<Vec<_>>(), start + paths);
             }
-            Search { bound, duties: &self.duties[number], step, follows: true, after_round: None }
+            Search { bound, duties: &self.duties[class], step, follows: true, after_round: None }
                 .run(workspace)?;
-            self.weigher.add(workspace, (*weights, scale), totals)?;
+            let scale = |edge: usize| effort.edges[edge].class.map_or(0.0, |class| scales[class]);
+            self.weigher.add(workspace, *weights, scale, totals)?;
 
             let tallies = &mut totals.values_mut()[1..];
             for crossing in &workspace.found.crossings {
@@ -172,9 +193,9 @@ impl Summer<'_> {
                 counts[1] += f64::from(crossing.kind == Kind::Blocked);
             }
             if workspace.found.gave_up {
-                let owned =
-                    of.edges().iter().zip(&effort.owners).filter(|(_, owner)| **owner == Some(number));
-                owned.for_each(|(edge, _)| tallies[edge.group].0[1] += workspace.found.tries as f64);
+                let own =
+                    of.edges().iter().zip(&effort.edges).filter(|(_, judged)| judged.class == Some(class));
+                own.for_each(|(edge, _)| tallies[edge.group].0[1] += workspace.found.tries as f64);
             }
         }
         Ok(())

@@ -3,60 +3,23 @@
 //! A crossing belongs to the first test that matters and changes in its closed bracket. So a boundary that is tested
 //! several times counts once, and searches that own different tests never count the same crossing.
 
-use aad_core::ir::Word;
-use aad_core::jumps::Reading;
 use bytemuck::cast_slice;
 
 use super::arcs::Arcs;
-use super::bracket::{MIDDLE, Points, STEPS, Try};
-use super::sight::{Asked, Duty, GROUPS, Sight};
-use super::{Bound, Crossings, has_term};
+use super::bracket::{MIDDLE, Try};
+use super::closing::{Crossing, Readings};
+use super::sight::{Asked, Bits, Duty, GROUPS, Sight};
+use super::{Bound, Crossings};
 use crate::random::Generator;
 use crate::vector::F64Vector;
 use crate::vector::isa::VectorWork;
 use crate::{Block, CallFailed, Compiled, Group, Sweep, Tape};
 
 /// The most bytes that the tapes of one round take, unless one block needs more.
-const ROUND_BYTES: usize = 2 << 20;
+const ROUND_BYTES: usize = 1 << 19;
 /// A search gives up after this many tries for each arc, and [`SPARE_TRIES`] more.
 const TRIES_PER_ARC: usize = 1_000;
 const SPARE_TRIES: usize = 50_000;
-/// A change below this share of a value could be rounding.
-const ROUNDING: f64 = 1e-12;
-
-/// A point at which an arc crosses an edge that the search owns.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Crossing {
-    pub arc: u32,
-    /// Its place among the edges.
-    pub edge: usize,
-    /// The ends of its bracket. The edge's position has a slope at the first.
-    pub ends: [f64; 2],
-    /// 1 if the position is higher at the first end, and otherwise -1.
-    pub sign: f64,
-    /// Whether the position rests on its step at the second end.
-    pub rests: bool,
-    pub kind: Kind,
-}
-
-/// What the watched outputs do at a crossing.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
-    /// None of them changes at all.
-    Flat,
-    Continuous,
-    Jump,
-    /// One jumps, and by more in the bracket than around it, as at a pole.
-    Growing,
-    /// One jumps, but the edge has no position that passes through its step there, or a value is not finite.
-    Blocked,
-}
-
-impl Kind {
-    pub fn has_term(self) -> bool {
-        matches!(self, Self::Jump | Self::Growing)
-    }
-}
 
 /// The results of a search.
 #[derive(Default)]
@@ -111,11 +74,11 @@ impl Workspace {
         &self.round
     }
 
-    /// One of the probe's outputs on a group of the last round.
-    #[inline(always)]
-    pub fn row<'a>(&'a self, of: &Crossings, output: usize, group: usize) -> &'a Points {
-        let groups = of.probe.groups();
-        &of.probe.output(&self.tapes[group / groups], output)[group % groups].0
+    /// The probe's outputs on a group of the last round.
+    pub fn readings<'a>(&'a self, of: &'a Crossings, group: usize) -> Readings<'a> {
+        let stride = of.probe.groups();
+        let rows = &of.probe.outputs(&self.tapes[group / stride])[group % stride..];
+        Readings { of, each: &self.round[group], rows, stride }
     }
 }
 
@@ -159,7 +122,7 @@ impl Search<'_> {
                 &of.circuit,
                 rows,
                 (block * groups, groups),
-                tries.iter().any(|each| each.seeks_pairs),
+                tries.iter().any(|each| each.seeks_pairs || each.extends != 0),
             );
         }
         for (group, each) in round.iter().enumerate() {
@@ -171,99 +134,77 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Closes or follows each step of a group that has a lead.
+    /// Closes or follows each step of the last round that has a lead.
     #[inline(always)]
-    fn follow(&self, workspace: &mut Workspace, group: usize) {
-        let sight = &workspace.sight;
-        let (leads, many) = (sight.leads[0].group(group), sight.leads[2].group(group));
-        let pairs = sight.may_hide_pairs.group(group);
-        let mut steps = leads | pairs;
-        while steps != 0 {
-            let step = steps.trailing_zeros() as usize;
-            steps &= steps - 1;
-            let (mut each, is_set) = (workspace.round[group], |bits: u8| bits >> step & 1 == 1);
-            if each.closes && step == MIDDLE {
-                let [one, two] =
-                    workspace.sight.changes.map(|bits| bits.group(group) >> (MIDDLE - 1) & 0b111);
-                if (one == 0b010 && two == 0) || each.is_fine() {
-                    self.close(workspace, group, one != 0b010);
-                    continue;
+    fn follow_all(&self, workspace: &mut Workspace) {
+        let Workspace { found, sight, tapes, pending, round, .. } = workspace;
+        let (of, stride) = (self.bound.of, self.bound.of.probe.groups());
+        for (block, (tries, tape)) in round.chunks(stride).zip(&*tapes).enumerate() {
+            let rows = of.probe.outputs(tape);
+            for (place, each) in tries.iter().enumerate() {
+                let group = block * stride + place;
+                let mut steps = sight.leads[0].group(group) | sight.may_hide_pairs.group(group);
+                while steps != 0 {
+                    let (readings, step) =
+                        (Readings { of, each, rows: &rows[place..], stride }, steps.trailing_zeros());
+                    if let Some(next) = self.follow(readings, sight, [group, step as usize], found) {
+                        pending.push(next);
+                    }
+                    steps &= steps - 1;
                 }
-                each = each.finer();
-            }
-            let test = workspace.sight.first_lead[group * Group::LANES + step] as usize;
-            let (gaps, levels) =
-                if is_set(leads) { self.gaps(workspace, test, group, step) } else { (None, 0.0) };
-            if each.is_first() {
-                workspace.found.sighted += levels;
-            }
-            if self.follows {
-                // Among many leads, as on the dates of a barrier, the first is seldom the one that decides.
-                let gaps = gaps.filter(|_| !(is_set(many) && each.seeks_pairs));
-                workspace.pending.push(gaps.map_or_else(|| each.divide(step), |gaps| each.aim(step, &gaps)));
             }
         }
     }
 
-    /// How far a test's position is from its step at each point, if it crosses just one, and how many it crosses.
+    /// Notes the crossing in a step, if that can be read and is this search's, or else gives the next try for it.
     #[inline(always)]
-    fn gaps(&self, workspace: &Workspace, test: usize, group: usize, step: usize) -> (Option<Points>, f64) {
-        let of = self.bound.of;
-        let positions = workspace.row(of, of.watched() + test, group);
-        match of.circuit.tests[test].reading {
-            Reading::Sign | Reading::Equality => (Some(*positions), 1.0),
-            Reading::Flag | Reading::Integer => (None, 1.0),
-            Reading::Floor => {
-                let (from, to) = (positions[step].floor(), positions[step + 1].floor());
-                let levels = (to - from).abs();
-                ((levels == 1.0).then(|| positions.map(|position| position - from.max(to))), levels)
+    fn follow(
+        &self,
+        readings: Readings<'_>,
+        sight: &Sight,
+        [group, step]: [usize; 2],
+        found: &mut Found,
+    ) -> Option<Try> {
+        let (mut each, lane) = (*readings.each, group * Group::LANES + step);
+        let is_set = |bits: &Bits| bits.group(group) >> step & 1 == 1;
+        // Bit 1 is this step's.
+        let around = |bits: &Bits| (u16::from(bits.group(group)) << 1 >> step) & 0b111;
+        let owned = |test: usize| {
+            Some((test, readings.of.circuit.tests[test].edge.filter(|_| self.duties[test].is_owned)?))
+        };
+        let is_alone = around(&sight.changes[0]) == 0b010;
+        if each.closes && step == MIDDLE {
+            if (is_alone && !is_set(&sight.changes[1])) || each.is_fine() {
+                let crossing =
+                    readings.close(owned(sight.first_change[lane] as usize)?, !is_alone, &mut found.jumps);
+                found.crossings.push(crossing);
+                return None;
+            }
+            each = each.finer();
+        }
+        if !is_set(&sight.leads[0]) {
+            return self.follows.then_some(each.divide(step));
+        }
+        let test = sight.first_lead[lane] as usize;
+        let ((gaps, levels), is_steady) = (readings.gaps(test, step), self.duties[test].is_steady);
+        if each.is_first() {
+            found.sighted += levels;
+        }
+        if each.extends >> step & 1 == 1 && is_alone && !is_set(&sight.rivals[1]) && gaps.is_some() {
+            let owned = owned(test)?;
+            if is_steady && let Some(crossing) = readings.extend(owned, step, &mut found.jumps) {
+                found.crossings.push(crossing);
+                return None;
             }
         }
-    }
-
-    /// Notes the crossing in a closed bracket, if it is this search's. In a crowd, other crossings lie beside it.
-    #[inline(always)]
-    fn close(&self, workspace: &mut Workspace, group: usize, is_crowded: bool) {
-        let of = self.bound.of;
-        let test = workspace.sight.first_change[group * Group::LANES + MIDDLE] as usize;
-        let Some(edge) = of.circuit.tests[test].edge.filter(|_| self.duties[test].is_owned) else { return };
-        let positions = workspace.row(of, of.watched() + test, group);
-        let gaps = self.gaps(workspace, test, group, MIDDLE).0.unwrap_or(*positions);
-        let [first, beyond, second] = if gaps[MIDDLE] == 0.0 {
-            [MIDDLE + 1, MIDDLE + 2, MIDDLE]
-        } else {
-            [MIDDLE, MIDDLE - 1, MIDDLE + 1]
-        };
-        // The slope beside the bracket says which side is higher even where the position passes through infinity.
-        let sign = if gaps[beyond] > gaps[first] { 1.0 } else { -1.0 };
-        let [inner, outer] = changes(&gaps);
-        let passes = inner <= 0.6 * outer || inner >= 4.0 * outer;
-        let traps: &[Word] = cast_slice(workspace.row(of, of.watched() + of.circuit.tests.len(), group));
-        let mut is_blocked = !(passes && has_term(&of.edges()[edge])) || traps[first] | traps[second] != 0;
-
-        let (mut moves, mut jumps, mut grows) = (false, false, false);
-        for output in 0..of.watched() {
-            let values = workspace.row(of, output, group);
-            let [inner, outer] = changes(values);
-            // A continuous output changes 33 times as much around the bracket as in it, and a root nearly 6 times.
-            let stays = is_crowded || inner > 0.5 * outer || !(inner + outer).is_finite();
-            let is_jump = stays && (inner > ROUNDING * values[first].abs() || !inner.is_finite());
-            let jump = if is_jump { values[first] - values[second] } else { 0.0 };
-            (moves, jumps) = (moves || outer != 0.0, jumps || is_jump);
-            grows |= is_jump && inner > 1.1 * outer;
-            is_blocked |= !jump.is_finite();
-            workspace.found.jumps.push(jump);
+        match gaps {
+            _ if !self.follows => None,
+            // Among many leads, as on the dates of a barrier, the first is seldom the one that decides.
+            Some(gaps) if !(is_set(&sight.leads[2]) && each.seeks_pairs) => {
+                Some(each.aim(step, &gaps, is_steady))
+            }
+            _ => Some(each.divide(step)),
         }
-        let kind = match () {
-            () if jumps && is_blocked => Kind::Blocked,
-            () if grows => Kind::Growing,
-            () if jumps => Kind::Jump,
-            () if moves => Kind::Continuous,
-            () => Kind::Flat,
-        };
-        let Try { arc, points, .. } = workspace.round[group];
-        let (ends, rests) = ([points[first], points[second]], gaps[second] == 0.0);
-        workspace.found.crossings.push(Crossing { arc, edge, ends, sign, rests, kind });
     }
 }
 
@@ -293,20 +234,11 @@ impl VectorWork for (Search<'_>, &mut Workspace) {
                 break;
             }
             search.run_round::<V>(workspace)?;
-            for group in 0..workspace.round.len() {
-                search.follow(workspace, group);
-            }
+            search.follow_all(workspace);
             if let Some(after_round) = &mut search.after_round {
                 after_round(workspace);
             }
         }
         Ok(())
     }
-}
-
-/// How much some values change across a closed bracket, and across it and the step on either side.
-#[inline(always)]
-fn changes(values: &Points) -> [f64; 2] {
-    const { assert!(MIDDLE + 2 <= STEPS) };
-    [(values[MIDDLE + 1] - values[MIDDLE]).abs(), (values[MIDDLE + 2] - values[MIDDLE - 1]).abs()]
 }

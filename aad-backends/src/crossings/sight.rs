@@ -9,13 +9,16 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
 use aad_core::ir::Prim;
 use aad_core::jumps::{Circuit, Gate, Reading};
-use bytemuck::{cast, cast_mut};
 
 use crate::Group;
 use crate::vector::F64Vector;
 
 /// How many groups of lanes are looked at together.
 pub(super) const GROUPS: usize = 32;
+
+/// The first step of each group, and the last.
+const FIRST_STEPS: u64 = 0x0101_0101_0101_0101;
+const LAST_STEPS: u64 = FIRST_STEPS << 6;
 
 /// A bit for each lane, or for the step from that lane to the next.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -26,24 +29,24 @@ impl Bits {
     const ALL: Self = Self([u64::MAX; GROUPS / 8]);
 
     #[inline(always)]
-    pub fn group(self, group: usize) -> u8 {
-        cast::<_, [u8; GROUPS]>(self.0.map(u64::to_le))[group]
+    pub fn group(&self, group: usize) -> u8 {
+        (self.0[group / 8] >> (group % 8 * 8)) as u8
     }
 
     #[inline(always)]
     pub fn set_group(&mut self, group: usize, bits: u8) {
-        let place = if cfg!(target_endian = "big") { group ^ 7 } else { group };
-        cast_mut::<_, [u8; GROUPS]>(&mut self.0)[place] = bits;
+        self.set::<{ Group::LANES }>(group * Group::LANES, bits.into());
+    }
+
+    /// Sets the bits of `LANES` lanes, which lie in one word.
+    #[inline(always)]
+    fn set<const LANES: usize>(&mut self, first: usize, bits: u64) {
+        let (word, kept) = (&mut self.0[first / 64], !(u64::MAX >> (64 - LANES) << (first % 64)));
+        *word = *word & kept | bits << (first % 64);
     }
 
     pub fn count(self) -> u32 {
         self.0.iter().map(|word| word.count_ones()).sum()
-    }
-
-    /// The bit of the next lane.
-    #[inline(always)]
-    fn next(self) -> Self {
-        Self(self.0.map(|word| word >> 1))
     }
 
     #[inline(always)]
@@ -103,17 +106,20 @@ pub(super) struct Duty {
     pub is_owned: bool,
     /// Whether values are taken to jump with it. If so, its crossings must be parted from those of later tests.
     pub breaks: bool,
+    /// Whether its jumps can be read off the steps beside them.
+    pub is_steady: bool,
 }
 
 /// What one test's row of the probe shows.
 #[derive(Clone, Copy, Default)]
 struct Seen {
-    /// The lanes on which it is false, or for a rounding the steps in which it changes.
-    outcomes: Bits,
-    /// The lanes from which its position, if it went on as it came, would cross in the next step.
-    heads_on: Bits,
-    /// The same for the way back.
-    heads_back: Bits,
+    /// The lanes on which it is false.
+    is_false: Bits,
+    /// The steps in which its outcome changes.
+    changes: Bits,
+    /// The steps in which its position, if it went on as it came, would cross from at least one end, and from both.
+    nears: Bits,
+    nears_from_both: Bits,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -144,6 +150,8 @@ pub(super) struct Sight {
     pub may_hide_pairs: Bits,
     /// The steps in which at least one test that matters changes, and two, leaving aside derived ones.
     pub changes: [Bits; 2],
+    /// The same for the tests that may cross by themselves. A broken one that changes may only be carried across.
+    pub rivals: [Bits; 2],
     /// For each closed bracket, the first test that matters and changes.
     pub first_change: [u32; GROUPS * Group::LANES],
     /// For each test, the steps in which it matters, and those in which it is a lead.
@@ -168,6 +176,7 @@ impl Sight {
             first_lead: [0; _],
             may_hide_pairs: Bits::NONE,
             changes: [Bits::NONE; 2],
+            rivals: [Bits::NONE; 2],
             first_change: [0; _],
             by_test: vec![[Bits::NONE; 2]; circuit.tests.len()],
         }
@@ -181,37 +190,70 @@ impl Sight {
         circuit: &Circuit,
         rows: &[f64],
         (first, groups): (usize, usize),
-        seeks_pairs: bool,
+        has_even_steps: bool,
+    ) {
+        let (first, lanes) = (first * Group::LANES, groups * Group::LANES);
+        match lanes {
+            8 => self.read_by::<V, 8>(circuit, rows, [first, lanes], has_even_steps),
+            16 => self.read_by::<V, 16>(circuit, rows, [first, lanes], has_even_steps),
+            32 => self.read_by::<V, 32>(circuit, rows, [first, lanes], has_even_steps),
+            _ => self.read_by::<V, 64>(circuit, rows, [first, lanes], has_even_steps),
+        }
+    }
+
+    /// [`Sight::read`], `LANES` lanes at a time.
+    #[inline(always)]
+    fn read_by<V: F64Vector, const LANES: usize>(
+        &mut self,
+        circuit: &Circuit,
+        rows: &[f64],
+        [first, lanes]: [usize; 2],
+        has_even_steps: bool,
     ) {
         let (zero, one, sign) = (V::real(0.0), V::real(1.0), V::real(-0.0));
         for (number, (seen, test)) in self.seen.iter_mut().zip(&circuit.tests).enumerate() {
-            let is_level = matches!(test.reading, Reading::Floor | Reading::Integer);
-            let seeks_pairs = seeks_pairs && matches!(test.reading, Reading::Sign | Reading::Floor);
-            for group in 0..groups {
-                let around = &rows[(number * groups + group) * Group::LANES..][..Group::LANES + 2];
-                let [mut outcomes, mut heads_on, mut heads_back] = [0; 3];
-                for lane in (0..Group::LANES).step_by(V::WIDTH) {
-                    let (before, here) = (V::load(&around[lane..]), V::load(&around[lane + 1..]));
-                    let after = V::load(&around[lane + 2..]);
-                    let (on, back) = (here.add(here).sub(before), here.add(here).sub(after));
-                    if is_level {
-                        outcomes |= other_level(here, after) << lane;
-                        heads_on |= other_level(here, on) << lane;
-                        heads_back |= other_level(here, back) << lane;
-                    } else {
-                        outcomes |= zero.exceeds(here.and(sign).or(one)) << lane;
-                        if seeks_pairs {
-                            heads_on |= zero.exceeds(here.mul(on)) << lane;
-                            heads_back |= zero.exceeds(here.mul(back)) << lane;
+            for start in (0..lanes).step_by(LANES) {
+                let around = &rows[number * lanes + start..][..LANES + 2];
+                // A bit for each lane, from its position and those on the lanes before and after it.
+                macro_rules! bits {
+                    (|$before:pat_param, $here:pat_param, $after:pat_param| $bits:expr) => {{
+                        let mut word = 0;
+                        for vector in 0..LANES / V::WIDTH {
+                            let lane = vector * V::WIDTH;
+                            let ($before, $here) = (V::load(&around[lane..]), V::load(&around[lane + 1..]));
+                            let $after = V::load(&around[lane + 2..]);
+                            word |= u64::from($bits) << lane;
                         }
+                        word
+                    }};
+                }
+                let (is_false, changes) = match test.reading {
+                    Reading::Floor | Reading::Integer => {
+                        (0, bits!(|_, here, after| other_level(here, after)))
                     }
-                }
-                seen.outcomes.set_group(first + group, outcomes);
-                if seeks_pairs {
-                    // A point at the end of its group has no neighbour to go by, so the other end of the step decides.
-                    seen.heads_on.set_group(first + group, heads_on | 1);
-                    seen.heads_back.set_group(first + group, heads_back | 1 << (Group::LANES - 1));
-                }
+                    _ => {
+                        let is_false = bits!(|_, here, _| zero.exceeds(here.and(sign).or(one)));
+                        (is_false, is_false ^ is_false >> 1)
+                    }
+                };
+                let (on, back) = match test.reading {
+                    Reading::Floor if has_even_steps => (
+                        bits!(|before, here, _| other_level(here, here.add(here).sub(before))),
+                        bits!(|_, here, after| other_level(here, here.add(here).sub(after))),
+                    ),
+                    Reading::Sign if has_even_steps => (
+                        bits!(|before, here, _| zero.exceeds(here.mul(here.add(here).sub(before)))),
+                        bits!(|_, here, after| zero.exceeds(here.mul(here.add(here).sub(after)))),
+                    ),
+                    _ => (0, 0),
+                };
+                // A point at the end of its group has no neighbour to go by, so the other end of the step decides.
+                let (on, back) = (on & !FIRST_STEPS, back >> 1 & !LAST_STEPS);
+                seen.is_false.set::<LANES>(first + start, is_false);
+                seen.changes.set::<LANES>(first + start, changes);
+                seen.nears.set::<LANES>(first + start, on | back);
+                let from_both = (on & back) | (on & LAST_STEPS) | (back & FIRST_STEPS);
+                seen.nears_from_both.set::<LANES>(first + start, from_both);
             }
         }
     }
@@ -220,11 +262,11 @@ impl Sight {
     #[inline(always)]
     pub fn deduce(&mut self, circuit: &Circuit, duties: &[Duty], asked: Asked) {
         for (number, &gate) in circuit.gates.iter().enumerate() {
-            self.states[number] = self.forward(circuit, duties, gate, asked);
+            self.states[number] = self.forward(duties, gate, asked);
         }
         self.demands.fill(Demand::default());
         circuit.outputs.iter().for_each(|&gate| self.demands[gate as usize].matters = Bits::ALL);
-        (self.leads, self.changes, self.may_hide_pairs) = Default::default();
+        (self.leads, self.changes, self.rivals, self.may_hide_pairs) = Default::default();
         for (number, &gate) in circuit.gates.iter().enumerate().rev() {
             let (State { is_true, is_false, is_broken }, demand) =
                 (self.states[number], self.demands[number]);
@@ -246,29 +288,29 @@ impl Sight {
                     self.demand(no, open, !is_true);
                 }
                 Gate::Test { test, operand, .. } => {
-                    let Duty { is_owned, breaks } = duties[test as usize];
+                    let Duty { is_owned, breaks, .. } = duties[test as usize];
                     let owned = demand.matters.when(is_owned);
                     self.demand(operand, Demand { obstructs: open.obstructs | owned, ..open }, Bits::ALL);
-                    let followed =
-                        (owned | open.obstructs.when(breaks)) & !self.states[operand as usize].is_broken;
-                    self.note(circuit, test, [demand.matters, followed & asked.steps], asked);
+                    let is_whole = !self.states[operand as usize].is_broken;
+                    let followed = (owned | open.obstructs.when(breaks)) & is_whole & asked.steps;
+                    self.note(circuit, test, [demand.matters, followed, is_whole], asked);
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn forward(&self, circuit: &Circuit, duties: &[Duty], gate: Gate, asked: Asked) -> State {
+    fn forward(&self, duties: &[Duty], gate: Gate, asked: Asked) -> State {
         let of = |gate: u32| self.states[gate as usize];
         let (is_true, is_false, is_broken) = match gate {
             Gate::Fixed(value) => {
                 (Bits::ALL.when(value == Some(true)), Bits::ALL.when(value == Some(false)), Bits::NONE)
             }
             Gate::Test { test, operand, has_value } => {
-                let [changes, hides_pair] = self.changes_of(circuit, test, asked);
-                let (moves, is_broken) = (changes | hides_pair, of(operand).is_broken);
-                let (stays, is_false) =
-                    ((!(moves | is_broken)).when(has_value), self.seen[test as usize].outcomes);
+                let Seen { is_false, changes, nears_from_both, .. } = self.seen[test as usize];
+                let (moves, is_broken) =
+                    (changes | (nears_from_both & asked.seek_pairs), of(operand).is_broken);
+                let stays = (!(moves | is_broken)).when(has_value);
                 (stays & !is_false, stays & is_false, is_broken | moves.when(duties[test as usize].breaks))
             }
             Gate::Join(a, b) => (Bits::NONE, Bits::NONE, of(a).is_broken | of(b).is_broken),
@@ -293,17 +335,6 @@ impl Sight {
         State { is_true, is_false, is_broken: is_broken & !(is_true | is_false) }
     }
 
-    /// The steps in which a test changes, and those in which its position heads for the boundary from both ends.
-    #[inline(always)]
-    fn changes_of(&self, circuit: &Circuit, test: u32, asked: Asked) -> [Bits; 2] {
-        let Seen { outcomes, heads_on, heads_back } = self.seen[test as usize];
-        let changes = match circuit.tests[test as usize].reading {
-            Reading::Floor | Reading::Integer => outcomes,
-            _ => (outcomes & !outcomes.next()) | (!outcomes & outcomes.next()),
-        };
-        [changes, heads_on & heads_back.next() & asked.seek_pairs]
-    }
-
     #[inline(always)]
     fn demand(&mut self, gate: u32, demand: Demand, steps: Bits) {
         let own = &mut self.demands[gate as usize];
@@ -313,21 +344,36 @@ impl Sight {
 
     /// Adds a test to the results. Tests come last first, so an earlier one overwrites a later one.
     #[inline(always)]
-    fn note(&mut self, circuit: &Circuit, test: u32, [matters, followed]: [Bits; 2], asked: Asked) {
-        let [changes, hides_pair] = self.changes_of(circuit, test, asked);
+    fn note(&mut self, circuit: &Circuit, test: u32, [matters, followed, is_whole]: [Bits; 3], asked: Asked) {
+        let (Seen { changes, nears, nears_from_both, .. }, about) =
+            (self.seen[test as usize], circuit.tests[test as usize]);
         let (leads, changes) = (changes & followed, changes & matters);
         self.by_test[test as usize] = [matters, leads];
-        self.may_hide_pairs |= hides_pair & followed;
-        let [one, two, three] = self.leads;
-        self.leads = [one | leads, two | (one & leads), three | (two & leads)];
-        let (own, [one, two]) = (changes.when(!circuit.tests[test as usize].is_derived), self.changes);
-        self.changes = [one | own, two | (one & own)];
+        self.may_hide_pairs |= nears_from_both & asked.seek_pairs & followed;
+        count(&mut self.leads, leads);
+        if !about.is_derived {
+            let shows_its_way = matches!(about.reading, Reading::Sign | Reading::Floor);
+            count(&mut self.changes, changes);
+            count(
+                &mut self.rivals,
+                (nears & matters) | (changes & (is_whole | Bits::ALL.when(!shows_its_way))),
+            );
+        }
         let closed = changes & asked.closed;
         if leads | closed != Bits::NONE {
             leads.for_each(|step| self.first_lead[step] = test);
             closed.for_each(|step| self.first_change[step] = test);
         }
     }
+}
+
+/// Adds one to the count of each of these steps. `at_least[k]` has the steps whose count is above `k`.
+#[inline(always)]
+fn count<const N: usize>(at_least: &mut [Bits; N], steps: Bits) {
+    for k in (1..N).rev() {
+        at_least[k] |= at_least[k - 1] & steps;
+    }
+    at_least[0] |= steps;
 }
 
 /// A bit for each lane on which two numbers have different floors.

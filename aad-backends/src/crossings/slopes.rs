@@ -10,7 +10,8 @@ use aad_core::jumps::{Edge, positions, positions_along};
 use aad_core::pipeline::{self, Plan};
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::search::{Crossing, Kind, Workspace};
+use super::closing::{Crossing, Kind};
+use super::search::Workspace;
 use super::{Bound, Crossings, has_term, uniforms};
 use crate::executor::Totals;
 use crate::{Block, CallFailed, Compiled, Epilogue, EpilogueRun, Group, Sweep, Tape, Uniforms};
@@ -96,12 +97,13 @@ impl<'a> Weigher<'a> {
         self.slopes.epilogue.at(&self.inputs)
     }
 
-    /// Adds `scale` times the term of each crossing that was found to the lane of its arc, for each output or for their
+    /// Adds the `scale` of its edge times the term of each crossing that was found to the lane of its arc, for each output or for their
     /// weighted sum. A crossing whose boundary has no normal becomes [`Kind::Blocked`].
     pub fn add(
         &self,
         workspace: &mut Workspace,
-        (weights, scale): (Option<&[f64]>, f64),
+        weights: Option<&[f64]>,
+        scale: impl Fn(usize) -> f64,
         totals: &mut Totals,
     ) -> Result<(), CallFailed> {
         let (of, code) = (self.bound.of, &self.slopes.code);
@@ -124,7 +126,7 @@ impl<'a> Weigher<'a> {
                     let mut seeds = Vec::with_capacity(block.len());
                     for &(lane, number, Normal { length, speed }) in block.iter() {
                         let Crossing { edge, sign, .. } = found.crossings[number];
-                        let factor = scale * sign / length;
+                        let factor = scale(edge) * sign / length;
                         if of.rows.is_some() {
                             let factor = if side == 0 { factor * speed } else { -factor * speed };
                             seeds.extend(terms().map(|(output, weight)| (output, lane, weight * factor)));

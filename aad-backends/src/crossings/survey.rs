@@ -7,7 +7,7 @@ use aad_core::ir::Word;
 use aad_core::jumps::Role;
 
 use super::bracket::STEPS;
-use super::search::Kind;
+use super::closing::Kind;
 use super::slopes::Weigher;
 use super::trial::Trial;
 use super::{Crossings, Moments};
@@ -116,7 +116,7 @@ impl Crossings {
         let (mut totals, mut jumps, mut radians) = (Totals::new(0, self.outputs(), weigher.sums()), 0, 0.0);
         for _ in 0..SEARCHES_PER_TERM {
             radians += trial.search(&duties, step, 256, true) * STEPS as f64 * step;
-            weigher.add(trial.workspace, (None, FRAC_2_PI.sqrt().recip()), &mut totals).ok()?;
+            weigher.add(trial.workspace, None, |_| FRAC_2_PI.sqrt().recip(), &mut totals).ok()?;
             jumps +=
                 trial.workspace.found.crossings.iter().filter(|crossing| crossing.kind.has_term()).count();
             if jumps >= JUMPS_PER_TERM {

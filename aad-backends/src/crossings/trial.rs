@@ -4,19 +4,21 @@ use aad_core::jumps::{Reading, Role};
 
 use super::Bound;
 use super::bracket::STEPS;
-use super::search::{Kind, Search, Workspace};
+use super::closing::Kind;
+use super::effort::Judgement;
+use super::search::{Search, Workspace};
 use super::sight::Duty;
 use crate::Group;
 
 /// No run is likely to have it, so that the effort does not depend on the arcs that it is spent on.
 const SEED: u64 = 0x70_69_6c_6f_74;
-/// How much work a pilot may do, in the units of [`Costs`](super::effort::Costs).
+/// How much work a pilot may do, in the units of [`Costs`](super::costs::Costs).
 const BUDGET: f64 = 1e9;
 /// The longest step, in radians. A position is near enough to a parabola over three of these.
 pub(super) const LONGEST_STEP: f64 = 0.3;
 const SHORTEST_STEP: f64 = 1e-9;
 /// How many crossings a step should hold on average. More would take longer to part than to scan.
-pub(super) const CROSSINGS_PER_STEP: f64 = 0.4;
+const CROSSINGS_PER_STEP: f64 = 0.4;
 /// How many crossings, and how many radians of arcs, a group is tried on unless it has many copies.
 const CROSSINGS: f64 = 200.0;
 const RADIANS: f64 = 1_000.0;
@@ -33,6 +35,8 @@ pub(super) struct Record {
     kinds: [f64; 5],
     /// In how many steps of first tries it was a lead.
     pub sighted: f64,
+    /// How many of its crossings were steady.
+    steady: f64,
     pub rests: bool,
     /// Whether it mattered on a path where it could be crossed.
     pub matters: bool,
@@ -57,7 +61,7 @@ impl Record {
         let mut sum = Self::default();
         for record in records {
             sum.kinds = std::array::from_fn(|kind| sum.kinds[kind] + record.kinds[kind]);
-            sum.sighted += record.sighted;
+            (sum.sighted, sum.steady) = (sum.sighted + record.sighted, sum.steady + record.steady);
             (sum.rests, sum.matters) = (sum.rests || record.rests, sum.matters || record.matters);
             sum.add_sizes(record.sizes.iter().copied());
         }
@@ -76,11 +80,9 @@ pub(super) struct Trial<'a> {
     pub workspace: &'a mut Workspace,
     /// How many times as wide as usual the draws are.
     pub spread: f64,
-    /// For each edge, what has been seen of it, and whether values are taken to jump with it.
+    /// For each edge, what has been seen of it, and what is made of that so far.
     pub records: Vec<Record>,
-    pub breaks: Vec<bool>,
-    /// For each edge, how far its position moves in a radian on average.
-    pub speeds: Vec<f64>,
+    pub edges: Vec<Judgement>,
     /// For each group, how many radians of arcs have been searched for it.
     pub radians: Vec<f64>,
     /// The standard deviation of each watched output.
@@ -97,8 +99,10 @@ impl<'a> Trial<'a> {
             workspace,
             spread: 1.0,
             records: vec![Record::default(); edges.all.len()],
-            breaks: vec![true; edges.all.len()],
-            speeds: vec![0.0; edges.all.len()],
+            edges: vec![
+                Judgement { class: None, breaks: true, is_steady: false, speed: 0.0 };
+                edges.all.len()
+            ],
             radians: vec![0.0; edges.groups.len()],
             deviations: vec![0.0; bound.of.watched()],
             arcs_made: 0,
@@ -132,6 +136,17 @@ impl<'a> Trial<'a> {
         );
     }
 
+    /// Lets searches read a jump off the steps beside it, in each group at most of whose jumps that would have been right.
+    /// The gradients that a row of the Hessian needs cannot be read in that way.
+    pub fn trust_steady_edges(&mut self) {
+        let of = self.bound.of;
+        for (number, group) in of.pilot.edges().groups.iter().enumerate().filter(|_| of.rows.is_none()) {
+            let record = self.record_of(number);
+            let is_steady = record.steady > 0.6 * record.jumps() && !record.rests;
+            group.edges.iter().for_each(|&edge| self.edges[edge].is_steady = is_steady);
+        }
+    }
+
     /// Forgets the crossings of these groups, and goes on with draws of this spread.
     pub fn restart(&mut self, groups: &[usize], spread: f64) {
         self.spread = spread;
@@ -162,7 +177,7 @@ impl<'a> Trial<'a> {
                     record.jumps() >= affordable || record.crossings().max(record.sighted / 8.0) >= wanted;
                 if record.crossings() >= affordable {
                     let breaks = self.jumping_outputs(group)[..of.outputs()].contains(&true);
-                    groups[group].edges.iter().for_each(|&edge| self.breaks[edge] = breaks);
+                    groups[group].edges.iter().for_each(|&edge| self.edges[edge].breaks = breaks);
                 }
                 !is_seen && self.radians[group] < RADIANS.max(RADIANS_PER_COPY * copies)
             });
@@ -181,7 +196,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn duties(&self, is_owned: impl Fn(usize) -> bool) -> Vec<Duty> {
-        super::effort::duties(self.bound.of, is_owned, &self.breaks)
+        super::effort::duties(self.bound.of, &self.edges, is_owned)
     }
 
     /// The longest step that holds few enough of the crossings that a search must find.
@@ -223,7 +238,8 @@ impl<'a> Trial<'a> {
                 // A barrier at infinity is never crossed, and reals are equal only if some arc shows that they can be.
                 let can_cross = test.reading != Reading::Equality
                     && workspace
-                        .row(of, of.watched() + number, 0)
+                        .readings(of, 0)
+                        .positions(number)
                         .iter()
                         .any(|position| position.is_finite());
                 record.matters |= can_cross && (matters & first_steps).count() > 0;
@@ -241,6 +257,7 @@ impl<'a> Trial<'a> {
             let record = &mut self.records[crossing.edge];
             record.kinds[crossing.kind as usize] += 1.0;
             record.rests |= crossing.rests;
+            record.steady += f64::from(crossing.is_steady && crossing.kind.has_term());
             if jumps.iter().any(|&jump| jump != 0.0) {
                 // A jump that is not finite has no size to weigh, but it must count.
                 let size = |jump: &f64| {
@@ -256,7 +273,8 @@ impl<'a> Trial<'a> {
         let of = self.bound.of;
         self.search(&self.duties(|_| false), LONGEST_STEP, 32, false);
         let rows = |output| (0..self.workspace.round().len()).map(move |group| (output, group));
-        let rows = |output| rows(output).map(|(output, group)| self.workspace.row(of, output, group));
+        let rows =
+            |output| rows(output).map(|(output, group)| self.workspace.readings(of, group).output(output));
         for (output, deviation) in self.deviations.iter_mut().enumerate() {
             *deviation = crate::pilot::deviation(rows(output).flatten().copied());
         }
@@ -265,7 +283,7 @@ impl<'a> Trial<'a> {
         {
             let moves =
                 rows(of.watched() + number).flat_map(|row| row.windows(2).map(|pair| pair[1] - pair[0]));
-            self.speeds[edge] = crate::pilot::deviation(moves) / LONGEST_STEP;
+            self.edges[edge].speed = crate::pilot::deviation(moves) / LONGEST_STEP;
         }
     }
 }
