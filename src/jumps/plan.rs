@@ -9,10 +9,10 @@ use super::Searches;
 use super::second::along_row;
 
 /// The work of each search, as a multiple of that of the pathwise Greeks. A row's searches share [`ROW_WORK`].
-const JUMP_WORK: f64 = 1.2;
+const JUMP_WORK: f64 = 1.1;
 const ROW_WORK: f64 = 2.0;
 /// The share of a row's work that goes to its kinks if it has jumps too, whose difference is the noisier part.
-const KINK_SHARE: f64 = 0.2;
+const KINK_SHARE: f64 = 0.3;
 /// The share that goes to them if it has none.
 const LONE_KINK_SHARE: f64 = 0.5;
 
@@ -107,15 +107,15 @@ impl Point {
         let mut terms = Vec::from_iter(
             of_payoff.map(|effort| term(Order::First, effort, parted.clone(), JUMP_WORK, 0, 1.0)),
         );
-        let kink_share =
-            if jumps.is_some_and(|effort| effort.rate() > 0.0) { KINK_SHARE } else { LONE_KINK_SHARE };
+        let jumping = jumps.filter(|effort| effort.rate > 0.0);
+        let (kink_share, boost) = jumping.map_or((LONE_KINK_SHARE, 1.0), |effort| (KINK_SHARE, effort.boost));
         for (engine, (&row, stencil)) in
             (1..).zip(searches.analysis.rows().iter().zip(stencils)).filter(|_| with_rows)
         {
             let inputs = along_row(parted, row);
-            terms.extend(
-                kinks.map(|effort| term(Order::Second, effort, inputs, kink_share * ROW_WORK, engine, 1.0)),
-            );
+            terms.extend(kinks.map(|effort| {
+                term(Order::Second, effort, inputs, kink_share * boost * ROW_WORK, engine, 1.0)
+            }));
             for (effort, &[step, weight]) in jumps.into_iter().cycle().zip(stencil) {
                 let work = (1.0 - kink_share) * ROW_WORK / stencil.len() as f64;
                 terms.push(term(Order::First, effort, bumped(parted, row, step), work, engine, weight));

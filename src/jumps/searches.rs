@@ -109,8 +109,8 @@ impl Searches {
         };
         let by_order = [effort(Order::First).transpose()?, effort(Order::Second).transpose()?];
         let steps = match (&by_order, self.of(Order::Second)) {
-            ([Some(_), Some(effort)], Some(search)) => {
-                search.difference_steps((market, moments), effort, along_row)
+            ([Some(first), Some(second)], Some(search)) => {
+                search.difference_steps((market, moments), [first, second], along_row)
             }
             _ => self.analysis.rows().iter().map(|&row| Crossings::plain_step(market[row])).collect(),
         };

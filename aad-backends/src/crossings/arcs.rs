@@ -3,10 +3,11 @@
 //! A point is named by the tangent `t` of half its angle, which gives its sine and cosine by arithmetic alone. An arc's
 //! middle is at `t = 0`.
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::Group;
 use crate::random::{Draws, Generator};
+use crate::vector::{F64Vector, each};
 
 /// The mean and the standard deviation of each slot of some supplied draws.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,8 +37,7 @@ impl Moments {
 /// Some arcs, which turn about one centre.
 #[derive(Default)]
 pub(super) struct Arcs {
-    slots: usize,
-    /// For each eight arcs, a row for each slot of their middles, and then of their directions there.
+    /// For each arc in turn, the way from the centre to its middle, and then its direction there.
     axes: Vec<Group>,
     centre: Vec<f64>,
     /// The arcs that count. The others fill a group.
@@ -54,64 +54,71 @@ impl Arcs {
         (count, slots): (usize, usize),
         (moments, spread): (Option<&Moments>, f64),
     ) {
-        self.slots = slots;
+        // The draws are independent, so they may be read in another order than the generator's.
         self.axes.resize(count / Group::LANES * 2 * slots, Group::default());
         generator.fill(seed, first, 2 * slots, &mut self.axes);
-        self.real.clear();
-        self.real.extend(0..count as u32);
-        self.centre.clear();
-        self.centre.extend((0..slots).map(|slot| moments.map_or(0.0, |moments| moments.means[slot])));
+        self.real = (0..count as u32).collect();
+        self.centre = moments.map_or_else(|| vec![0.0; slots], |moments| moments.means.clone());
         if moments.is_some() || spread != 1.0 {
-            for (row, slot) in self.axes.iter_mut().zip((0..slots).cycle()) {
-                let scale = spread * moments.map_or(1.0, |moments| moments.deviations[slot]);
-                row.0 = row.0.map(|draw| scale * draw);
+            for (draw, slot) in cast_slice_mut::<_, f64>(&mut self.axes).iter_mut().zip((0..slots).cycle()) {
+                *draw *= spread * moments.map_or(1.0, |moments| moments.deviations[slot]);
             }
         }
     }
 
     /// Moves the middle of each eight arcs to the supplied paths that start at one of `firsts`.
     pub fn pass_through(&mut self, draws: &Draws, firsts: &[u64], paths: u64) {
-        for (axes, &first) in self.axes.chunks_exact_mut(2 * self.slots).zip(firsts) {
+        let first = |arc: usize| (firsts[arc / Group::LANES], arc % Group::LANES);
+        for (arc, axes) in cast_slice_mut(&mut self.axes).chunks_exact_mut(2 * self.centre.len()).enumerate()
+        {
+            let (first, lane) = first(arc);
             for ((middle, own), centre) in axes.iter_mut().zip(draws.groups_from(first)).zip(&self.centre) {
-                middle.0 = own.0.map(|draw| draw - centre);
+                *middle = own.0[lane] - centre;
             }
         }
-        let lanes = Group::LANES as u32;
-        self.real.retain(|&arc| firsts[(arc / lanes) as usize] + u64::from(arc % lanes) < paths);
+        self.real.retain(|&arc| first(arc as usize).0 + (first(arc as usize).1 as u64) < paths);
     }
 
-    /// Writes eight points of one arc, with a row for each slot.
+    /// Writes four points of each of two arcs, with a row for each slot.
     #[inline(always)]
-    pub fn write_points(&self, arc: u32, points: &[f64; Group::LANES], rows: &mut [Group]) {
-        let (mut cosines, mut sines) = ([0.0; Group::LANES], [0.0; Group::LANES]);
+    pub fn write_halves<V: F64Vector>(&self, halves: [(u32, &[f64]); 2], rows: &mut [Group]) {
+        // Each arc's factors are 0 on the lanes of the other, so one sum serves the whole row.
+        let mut factors = [[0.0; Group::LANES]; 4];
         for lane in 0..Group::LANES {
-            (cosines[lane], sines[lane]) = cosine_and_sine(points[lane]);
+            let (half, point) = (lane / 4, lane % 4);
+            (factors[2 * half][lane], factors[2 * half + 1][lane]) = cosine_and_sine(halves[half].1[point]);
         }
-        for (row, (centre, middle, direction)) in rows.iter_mut().zip(self.axes_of(arc)) {
-            for lane in 0..Group::LANES {
-                row.0[lane] = centre + middle * cosines[lane] + direction * sines[lane];
+        for lane in (0..Group::LANES).step_by(V::WIDTH) {
+            let factors = each!(k < 4, V::load(&factors[k][lane..]));
+            for ((row, low), high) in
+                rows.iter_mut().zip(self.axes_of(halves[0].0)).zip(self.axes_of(halves[1].0))
+            {
+                let mut sum = V::real(low.0);
+                if lane < 4 {
+                    sum = V::real(low.2).mul_add(factors[1], V::real(low.1).mul_add(factors[0], sum));
+                }
+                if lane + V::WIDTH > 4 {
+                    sum = V::real(high.2).mul_add(factors[3], V::real(high.1).mul_add(factors[2], sum));
+                }
+                sum.store(&mut row.0[lane..]);
             }
         }
     }
 
-    /// Writes one point of an arc to the lane that the arc has in its group.
+    /// The draws at one point of an arc.
     #[inline(always)]
-    pub fn write_point(&self, arc: u32, point: f64, rows: &mut [Group]) {
+    pub fn draws_at(&self, arc: u32, point: f64) -> impl Iterator<Item = f64> {
         let (cosine, sine) = cosine_and_sine(point);
-        let places = cast_slice_mut::<_, f64>(rows)[arc as usize % Group::LANES..].iter_mut();
-        for (place, (centre, middle, direction)) in places.step_by(Group::LANES).zip(self.axes_of(arc)) {
-            *place = centre + middle * cosine + direction * sine;
-        }
+        self.axes_of(arc).map(move |(centre, middle, direction)| centre + middle * cosine + direction * sine)
     }
 
     /// For each slot, the centre, the way from there to the arc's middle, and the arc's direction there.
     #[inline(always)]
     fn axes_of(&self, arc: u32) -> impl Iterator<Item = (f64, f64, f64)> {
-        let (group, lane) = (arc as usize / Group::LANES, arc as usize % Group::LANES);
-        let (middles, directions) =
-            self.axes[group * 2 * self.slots..][..2 * self.slots].split_at(self.slots);
-        let axes = self.centre.iter().zip(middles).zip(directions);
-        axes.map(move |((&centre, middle), direction)| (centre, middle.0[lane], direction.0[lane]))
+        let slots = self.centre.len();
+        let axes: &[f64] = &cast_slice(&self.axes)[arc as usize * 2 * slots..][..2 * slots];
+        let axes = self.centre.iter().zip(&axes[..slots]).zip(&axes[slots..]);
+        axes.map(|((&centre, &middle), &direction)| (centre, middle, direction))
     }
 }
 

@@ -1,66 +1,74 @@
 //! Chooses the points at which an arc is tried next.
 //!
-//! One try takes a whole group of lanes: eight points of one arc, with seven steps between them. So no draws are moved
-//! between lanes, and each point has its neighbours beside it. One or two further tries settle most crossings.
+//! The points of a try lie in neighbouring lanes, so each has its neighbours beside it. A scan takes a whole group of
+//! lanes, and any other try half of one. One or two of those settle most crossings.
 
 use crate::Group;
 
-/// The eight points of a try, ascending.
-pub(super) type Points = [f64; Group::LANES];
-
-/// How many steps lie between them.
+/// How many steps lie between the points of a scan.
 pub(super) const STEPS: usize = Group::LANES - 1;
-/// The step that holds the crossing in a try that can close a bracket. The step on either side is [`MARGIN`] times as
-/// long, and shows how much the payoff changes there without a jump.
-pub(super) const MIDDLE: usize = 3;
+/// The step that is the bracket in a try of four points.
+pub(super) const MIDDLE: usize = 1;
+/// How many times as long as a closed bracket the step on either side is. Those steps show how much the payoff changes
+/// there without a jump.
 const MARGIN: f64 = 16.0;
-/// A bracket's width, as a share of a step of the first try.
+/// A tight bracket's width, as a share of a step of the first scan.
 const WIDTH: f64 = 1e-5;
+/// How many times as wide a loose bracket is. A scan places most roots well enough for that.
+pub(super) const LOOSE: f64 = 200.0;
 /// The width of a bracket that must part boundaries which nearly coincide. It is still well above rounding.
 const FINE_WIDTH: f64 = 2e-12;
 
-/// The longest step across which an output is extended in a straight line: a hundredth of a radian.
-const LONGEST_EXTENSION: f64 = 0.005;
+/// How the points of a try are laid out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shape {
+    /// Eight even points, among which pairs of crossings that hide in one step are sought too.
+    Scan,
+    /// Eight even points, so close that no pairs are sought.
+    Division,
+    /// The ends of a step, and a loose bracket about its likely root. That is enough at a steady edge.
+    Loose,
+    /// The same with a tight bracket.
+    Tight,
+    /// A tight bracket with a margin on either side, in which crossings belong to other tries.
+    Closed,
+}
 
-/// Eight points of an arc, and what is asked of the steps between them.
+/// Some points of an arc.
 #[derive(Clone, Copy)]
 pub(super) struct Try {
     pub arc: u32,
-    pub points: Points,
-    /// A bit for each step in which crossings count. The others belong to other tries.
-    pub steps: u8,
-    /// Whether the step [`MIDDLE`] is a closed bracket.
-    pub closes: bool,
-    /// Whether to look for pairs of crossings that hide in one step, which takes evenly spaced points.
-    pub seeks_pairs: bool,
-    /// A bit for each step that is short, and has one as long on either side.
-    pub extends: u8,
+    pub shape: Shape,
     /// How many tries have led to this one.
     depth: u8,
-    /// The width at which a bracket is closed.
-    width: f64,
+    /// The width of a tight bracket.
+    pub width: f64,
+    points: [f64; Group::LANES],
 }
 
 impl Try {
-    /// The first try of an arc, whose steps are this many radians long.
+    /// The first scan of an arc, whose steps are this many radians long.
     pub fn first(step: f64) -> Self {
         let points = std::array::from_fn(|k| (0.5 * step * (k as f64 - 0.5 * STEPS as f64)).tan());
-        let width = (WIDTH * step).max(FINE_WIDTH);
-        Self {
-            arc: 0,
-            points,
-            steps: 0x7f,
-            closes: false,
-            seeks_pairs: true,
-            extends: inner_steps(0.5 * step),
-            depth: 0,
-            width,
-        }
+        Self { arc: 0, shape: Shape::Scan, depth: 0, width: (WIDTH * step).max(FINE_WIDTH), points }
     }
 
     /// The same try on another arc.
     pub fn on(self, arc: u32) -> Self {
         Self { arc, ..self }
+    }
+
+    /// Its points, ascending.
+    #[inline(always)]
+    pub fn points(&self) -> &[f64] {
+        let is_even = matches!(self.shape, Shape::Scan | Shape::Division);
+        &self.points[..if is_even { Group::LANES } else { Group::LANES / 2 }]
+    }
+
+    /// A bit for each step in which crossings count.
+    #[inline(always)]
+    pub fn steps(&self) -> u8 {
+        if self.shape == Shape::Closed { 1 << MIDDLE } else { (1 << (self.points().len() - 1)) - 1 }
     }
 
     pub fn is_first(&self) -> bool {
@@ -80,101 +88,74 @@ impl Try {
     #[inline(always)]
     pub fn divide(&self, step: usize) -> Self {
         let (from, to) = (self.points[step], self.points[step + 1]);
-        let (next, length) = (Self { depth: self.depth.saturating_add(1), ..*self }, to - from);
+        let length = to - from;
         if self.is_short(step) {
-            let (before, after) = (from - MARGIN * length, to + MARGIN * length);
-            let points = [before, before, before, from, to, after, after, after];
-            return Self { points, steps: 1 << MIDDLE, closes: true, seeks_pairs: false, extends: 0, ..next };
+            return self.next(Shape::Closed, [from - MARGIN * length, from, to, to + MARGIN * length]);
         }
-        let mut points: Points = std::array::from_fn(|k| from + length * (k as f64 / STEPS as f64));
+        let mut points: [f64; Group::LANES] =
+            std::array::from_fn(|k| from + length * (k as f64 / STEPS as f64));
         points[STEPS] = to;
-        // Each division leaves a seventh of the hidden pairs or less, so two are enough.
-        let extends = inner_steps(length / STEPS as f64);
-        Self { points, steps: 0x7f, closes: false, seeks_pairs: self.is_first(), extends, ..next }
+        // Each scan leaves a seventh of the hidden pairs or less, so two are enough.
+        self.next(if self.is_first() { Shape::Scan } else { Shape::Division }, points)
     }
 
     /// The try that closes in on the root of a gap that has these values at the points, and changes sign in a step.
-    /// At a steady edge it is enough to come near.
     #[inline(always)]
-    pub fn aim(&self, step: usize, gaps: &Points, is_steady: bool) -> Self {
+    pub fn aim(&self, step: usize, gap: impl Fn(usize) -> f64, is_steady: bool) -> Self {
         let (from, to) = (self.points[step], self.points[step + 1]);
-        // A step that the last try failed to shorten is divided instead, which bounds the number of tries.
-        let has_stalled = to - from > 0.8 * (self.points[STEPS] - self.points[0]) && self.depth % 2 == 0;
-        let guess = if has_stalled || self.is_short(step) { None } else { root(&self.points, gaps, step) };
-        let Some((root, error)) = guess else { return self.divide(step) };
-        let next = Self {
-            steps: 0x7f,
-            seeks_pairs: false,
-            extends: 0,
-            depth: self.depth.saturating_add(1),
-            ..*self
-        };
-        let spacing = (0.5 * error).max(MARGIN * self.width).min(LONGEST_EXTENSION);
-        // A try whose crossing could not be read off its sides is followed by one that closes the bracket.
-        if is_steady && self.seeks_pairs && error < 6.0 * spacing && 6.0 * spacing < to - from {
-            let middle = root.max(from + 2.75 * spacing).min(to - 2.75 * spacing);
-            let mut points: Points =
-                std::array::from_fn(|k| middle + spacing * (k as f64 - 0.5 * STEPS as f64));
-            (points[0], points[STEPS]) = (from, to);
-            return Self { points, closes: false, extends: 0b1_1100, ..next };
-        }
-        let outer = (MARGIN + 0.5) * self.width;
-        let closes = error < 4.0 * self.width && from < root - outer && root + outer < to;
-        let reach = error.max(4.0 * self.width);
-        let (near, middle, far) = match closes {
-            true => (0.5 * self.width, outer, MARGIN * outer),
-            false => (0.1 * reach, 0.5 * reach, 2.5 * reach),
-        };
-        let mut points =
-            [from, root - far, root - middle, root - near, root + near, root + middle, root + far, to];
-        for point in &mut points {
-            *point = if *point < from {
-                from
-            } else if *point > to {
-                to
-            } else {
-                *point
-            };
-        }
-        Self { points, closes, ..next }
+        // Every fifth try divides, which bounds their number whatever the gap does.
+        let may_aim = self.depth % 5 != 4 && !self.is_short(step);
+        let guess = if may_aim { root(self.points(), gap, step) } else { None };
+        let Some(root) = guess else { return self.divide(step) };
+        let is_loose = is_steady && !self.is_fine() && to - from > 2.0 * LOOSE * self.width;
+        let (shape, width) =
+            if is_loose { (Shape::Loose, LOOSE * self.width) } else { (Shape::Tight, self.width) };
+        self.next(shape, [from, from.max(root - 0.5 * width), to.min(root + 0.5 * width), to])
+    }
+
+    #[inline(always)]
+    fn next<const N: usize>(&self, shape: Shape, points: [f64; N]) -> Self {
+        Self { shape, depth: self.depth % 250 + 1, points: std::array::from_fn(|k| points[k % N]), ..*self }
     }
 
     #[inline(always)]
     fn is_short(&self, step: usize) -> bool {
-        self.points[step + 1] - self.points[step] <= 2.0 * MARGIN * self.width
+        self.points[step + 1] - self.points[step] <= 4.0 * self.width
     }
 }
 
-/// The steps of an even try that have a neighbour on both sides, if steps of this length can be extended across.
+/// Where in a step a gap is likely to be 0.
 #[inline(always)]
-fn inner_steps(length: f64) -> u8 {
-    if length <= LONGEST_EXTENSION { 0b11_1110 } else { 0 }
-}
-
-/// Where in a step a gap is likely to be 0, and about how far off that may be.
-#[inline(always)]
-fn root(points: &Points, gaps: &Points, step: usize) -> Option<(f64, f64)> {
-    let (a, b) = (step, step + 1);
-    let secant = |p: usize, q: usize| points[p] - gaps[p] * (points[q] - points[p]) / (gaps[q] - gaps[p]);
-    let before = a.checked_sub(1).filter(|&before| points[before] < points[a]);
-    let after = Some(b + 1).filter(|&after| after <= STEPS && points[b] < points[after]);
-    let (root, error) = if gaps[a] == 0.0 || gaps[b] == 0.0 {
-        // A gap that rests at 0, as that of `x.max(0.0) > 0.0` does, shows its root only from its other side.
-        let (near, far) = if gaps[a] == 0.0 { (b, after?) } else { (a, before?) };
-        let root = secant(near, far);
-        (root, ((root - points[near]) * (root - points[far])).abs())
+fn root(points: &[f64], gap: impl Fn(usize) -> f64, step: usize) -> Option<f64> {
+    // This factor turns a gap that is linear in the draws into a parabola.
+    let at = |k: usize| points.get(k).map_or([f64::NAN; 2], |&t| [t, gap(k) * (1.0 + t * t)]);
+    let [before, a, b, after] = [at(step.wrapping_sub(1)), at(step), at(step + 1), at(step + 2)];
+    let slope_of = |p: [f64; 2], q: [f64; 2]| (q[1] - p[1]) / (q[0] - p[0]);
+    let root = if a[1] == 0.0 || b[1] == 0.0 {
+        // A gap that rests at 0, as that of `x.max(0.0) > 0.0` does, shows its root only from its other side. So the
+        // guess falls short by about its error, and the next has that side to go by too.
+        let (near, far) = if a[1] == 0.0 { (b, after) } else { (a, before) };
+        let way = -near[1] / slope_of(near, far);
+        near[0] + way * (1.0 - 2.0 * (near[0] + way - far[0]).abs().min(0.1))
     } else {
-        let straight = secant(a, b);
-        let is_nearer_to_a = straight - points[a] < points[b] - straight;
-        let third = if is_nearer_to_a { before.or(after) } else { after.or(before) }?;
-        // One Newton step on the parabola through three points.
-        let slope = (gaps[b] - gaps[a]) / (points[b] - points[a]);
-        let bend =
-            ((gaps[third] - gaps[b]) / (points[third] - points[b]) - slope) / (points[third] - points[a]);
-        let [from_a, from_b] = [a, b].map(|end| straight - points[end]);
-        let shift = -bend * from_a * from_b / (slope + bend * (from_a + from_b));
-        let reach = (straight - points[third]).abs();
-        (straight + shift, (from_a * from_b / slope).abs() * reach * (slope.abs() + bend.abs()))
+        let slope = slope_of(a, b);
+        // A neighbour beyond a jump or a sharp kink says nothing of this step.
+        let bend = |change: f64, length: f64| (change.abs() < 4.0 * slope.abs()).then_some(change / length);
+        let left = bend(slope - slope_of(before, a), b[0] - before[0]);
+        let right = bend(slope_of(b, after) - slope, after[0] - a[0]);
+        let straight = a[0] - a[1] / slope;
+        let bend = match (left, right) {
+            (Some(left), Some(right))
+                if (right - left).abs() < 2.0 * slope.abs() * (after[0] - before[0]) =>
+            {
+                left + (right - left) * (straight - before[0]) / (after[0] - before[0])
+            }
+            (Some(left), Some(right)) if right.abs() < left.abs() => right,
+            _ => left.or(right).unwrap_or(0.0),
+        };
+        // The root of the parabola that has this bend and passes through both ends.
+        let start = slope - bend * (b[0] - a[0]);
+        a[0] - 2.0 * a[1] / (start + (start * start - 4.0 * bend * a[1]).sqrt().copysign(slope))
     };
-    (points[a] < root && root < points[b] && error.is_finite()).then_some((root, error))
+    (a[0] <= root && root <= b[0]).then_some(root)
 }

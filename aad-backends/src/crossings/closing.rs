@@ -4,17 +4,14 @@ use aad_core::ir::Word;
 use aad_core::jumps::Reading;
 use bytemuck::cast_slice;
 
-use super::bracket::{MIDDLE, Points, Try};
+use super::bracket::{LOOSE, MIDDLE, Shape, Try};
 use super::{Crossings, has_term};
-use crate::Group;
 
 /// A change below this share of a value could be rounding.
 const ROUNDING: f64 = 1e-12;
-/// The most by which an output may change on both sides of a closed bracket, as a share of its jump, to count as steady.
-/// A jump that ends in a root, and so has no straight side to extend, changes by far more.
-const STEADY: f64 = 5e-4;
-/// The most by which the curvature of its sides may change a jump that is read off them, as a share of that jump.
-const EXTENSION_ERROR: f64 = 1e-3;
+/// The most by which an output may drift over a loose bracket, as a share of its jump, to count as steady. A jump that
+/// ends in a root or a steep ramp drifts by far more.
+const STEADY: f64 = 0.02;
 
 /// A point at which an arc crosses an edge that the search owns.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +25,7 @@ pub(super) struct Crossing {
     pub sign: f64,
     /// Whether the position rests on its step at the second end.
     pub rests: bool,
-    /// Whether the outputs change little beside it, compared with their jumps.
+    /// Whether a loose bracket would have served.
     pub is_steady: bool,
     pub kind: Kind,
 }
@@ -52,79 +49,99 @@ impl Kind {
     }
 }
 
-/// The probe's outputs on the eight points of one try.
+/// The probe's outputs on the points of one try.
 #[derive(Clone, Copy)]
 pub(super) struct Readings<'a> {
     pub of: &'a Crossings,
     pub each: &'a Try,
-    /// Output `k` is `rows[k * stride]`.
-    pub rows: &'a [Group],
+    /// Output `k` starts at `rows[k * stride]`.
+    pub rows: &'a [f64],
     pub stride: usize,
 }
 
 impl<'a> Readings<'a> {
     #[inline(always)]
-    pub fn output(self, output: usize) -> &'a Points {
-        &self.rows[output * self.stride].0
+    pub fn output(self, output: usize) -> &'a [f64] {
+        &self.rows[output * self.stride..][..self.each.points().len()]
     }
 
     #[inline(always)]
-    pub fn positions(self, test: usize) -> &'a Points {
+    pub fn positions(self, test: usize) -> &'a [f64] {
         self.output(self.of.watched() + test)
     }
 
-    /// How far a test's position is from its step at each point, if it crosses just one in this step, and how many it
-    /// crosses.
+    /// The level that a test's position crosses in a step, if it shows one and no more, and how many it crosses.
     #[inline(always)]
-    pub fn gaps(self, test: usize, step: usize) -> (Option<Points>, f64) {
-        let positions = self.positions(test);
+    pub fn level(self, test: usize, step: usize) -> (Option<f64>, f64) {
         match self.of.circuit.tests[test].reading {
-            Reading::Sign | Reading::Equality => (Some(*positions), 1.0),
+            Reading::Sign | Reading::Equality => (Some(0.0), 1.0),
             Reading::Flag | Reading::Integer => (None, 1.0),
             Reading::Floor => {
-                let (from, to) = (positions[step].floor(), positions[step + 1].floor());
-                let (levels, mut gaps) = ((to - from).abs(), *positions);
-                gaps.iter_mut().for_each(|gap| *gap -= from.max(to));
-                (if levels == 1.0 { Some(gaps) } else { None }, levels)
+                let [from, to] = [step, step + 1].map(|point| self.positions(test)[point].floor());
+                (((to - from).abs() == 1.0).then_some(from.max(to)), (to - from).abs())
             }
         }
     }
 
+    /// Whether a test's position moves across the bracket about as it does beside it, and so does not jump there.
     #[inline(always)]
-    fn traps_in(self, step: usize) -> bool {
-        let traps: &[Word] = cast_slice(self.positions(self.of.circuit.tests.len()));
-        traps[step] | traps[step + 1] != 0
+    pub fn is_straight(self, test: usize) -> bool {
+        let positions = self.positions(test);
+        let [left, right] = self.drifts(positions);
+        (positions[2] - positions[1]).abs() <= 20.0 * left.abs().max(right.abs())
     }
 
-    /// The crossing of an edge in a closed bracket. It appends each watched output's jump. In a crowd, other crossings
-    /// lie right beside this one.
+    /// How much some values would change across the bracket at their slope on either side. A side of no length gives NaN.
     #[inline(always)]
-    pub fn close(self, (test, edge): (usize, usize), is_crowded: bool, all_jumps: &mut Vec<f64>) -> Crossing {
-        let gaps = self.gaps(test, MIDDLE).0.unwrap_or(*self.positions(test));
-        let [first, beyond, second] = if gaps[MIDDLE] == 0.0 {
-            [MIDDLE + 1, MIDDLE + 2, MIDDLE]
-        } else {
-            [MIDDLE, MIDDLE - 1, MIDDLE + 1]
-        };
-        // The slope beside the bracket says which side is higher even where the position passes through infinity.
-        let sign = if gaps[beyond] > gaps[first] { 1.0 } else { -1.0 };
-        let [inner, outer] = changes(&gaps);
-        let passes = inner <= 0.6 * outer || inner >= 4.0 * outer;
-        let mut is_blocked = !(passes && has_term(&self.of.edges()[edge])) || self.traps_in(MIDDLE);
+    fn drifts(self, values: &[f64]) -> [f64; 2] {
+        let points = self.each.points();
+        let drift =
+            |k: usize| (values[k + 1] - values[k]) * (points[2] - points[1]) / (points[k + 1] - points[k]);
+        [drift(0), drift(2)]
+    }
 
-        let (mut moves, mut jumps, mut grows, mut is_steady) = (false, false, false, true);
+    /// The crossing of an edge in the bracket of a loose or a closed try. It appends each watched output's jump.
+    /// `is_crowded` says for either side whether other crossings lie there.
+    #[inline(always)]
+    pub fn close(
+        self,
+        (test, edge): (usize, usize),
+        is_crowded: [bool; 2],
+        all_jumps: &mut Vec<f64>,
+    ) -> Crossing {
+        let (positions, points) = (self.positions(test), self.each.points());
+        let level = self.level(test, MIDDLE).0.unwrap_or(0.0);
+        let [first, beyond, second] = if positions[1] == level { [2, 3, 1] } else { [1, 0, 2] };
+        let is_loose = self.each.shape == Shape::Loose;
+        // The slope beside a closed bracket says which side is higher even where the position passes through infinity.
+        let is_higher =
+            if is_loose { positions[first] > level } else { positions[beyond] > positions[first] };
+        let [inner, outer] = changes(positions);
+        let passes = is_loose || inner <= 0.6 * outer;
+        let traps: &[Word] = cast_slice(self.positions(self.of.circuit.tests.len()));
+        let has_slope = (passes || inner >= 4.0 * outer) && has_term(&self.of.edges()[edge]);
+        let mut is_blocked = !has_slope || traps[1] | traps[2] != 0;
+
+        let (mut moves, mut jumps, mut grows, mut is_steady) =
+            (false, false, false, passes && !self.each.is_fine());
         for output in 0..self.of.watched() {
             let values = self.output(output);
-            let [inner, outer] = changes(values);
-            // A continuous output changes 33 times as much around the bracket as in it, and a root nearly 6 times.
-            let stays = is_crowded || inner > 0.5 * outer || !(inner + outer).is_finite();
-            let is_jump = stays && (inner > ROUNDING * values[first].abs() || !inner.is_finite());
-            let jump = if is_jump { values[first] - values[second] } else { 0.0 };
+            let ([inner, outer], drifts) = (changes(values), self.drifts(values));
+            let [left, right] =
+                [0, 1].map(|side| if is_crowded[side] || drifts[side].is_nan() { 0.0 } else { drifts[side] });
+            let (rise, drift) = (values[2] - values[1], left.abs() + right.abs());
+            let (rise, stays) = match is_loose {
+                true => (rise - 0.5 * (left + right), inner > 1.5 * drift),
+                // A continuous output changes 33 times as much around the bracket as in it, and a root nearly 6 times.
+                false => (rise, is_crowded.contains(&true) || inner > 0.5 * outer || !outer.is_finite()),
+            };
+            let is_jump = (stays && inner > ROUNDING * values[first].abs()) || !inner.is_finite();
             (moves, jumps) = (moves || outer != 0.0, jumps || is_jump);
-            grows |= is_jump && inner > 1.1 * outer;
-            is_steady &= beside(values, MIDDLE) <= STEADY * jump.abs();
-            is_blocked |= !jump.is_finite();
-            all_jumps.push(jump);
+            grows |= is_jump && !is_loose && inner > 1.1 * outer;
+            let loose_drift = 0.5 * drift * LOOSE * self.each.width / (points[2] - points[1]);
+            is_steady &= if is_jump { loose_drift <= STEADY * inner } else { inner <= 0.1 * outer };
+            is_blocked |= !rise.is_finite();
+            all_jumps.push(if is_jump { rise * (first as f64 - second as f64) } else { 0.0 });
         }
         let kind = match () {
             () if jumps && is_blocked => Kind::Blocked,
@@ -133,68 +150,26 @@ impl<'a> Readings<'a> {
             () if moves => Kind::Continuous,
             () => Kind::Flat,
         };
-        let (ends, rests) = ([self.each.points[first], self.each.points[second]], gaps[second] == 0.0);
-        Crossing { arc: self.each.arc, edge, ends, sign, rests, is_steady, kind }
-    }
-
-    /// The crossing of an edge in a short step that has no other, with a step as long on either side. Each output is
-    /// extended in a straight line from both sides to the root, which saves the try that would close the bracket.
-    ///
-    /// It is missing, and no jumps are appended, unless that is sure to be accurate.
-    #[inline(always)]
-    pub fn extend(
-        self,
-        (test, edge): (usize, usize),
-        step: usize,
-        all_jumps: &mut Vec<f64>,
-    ) -> Option<Crossing> {
-        let (gaps, points) = (self.gaps(test, step).0?, &self.each.points);
-        let (rise, length) = (gaps[step + 1] - gaps[step], points[step + 1] - points[step]);
-        let bend =
-            (gaps[step] - gaps[step - 1] - rise).abs() + (gaps[step + 2] - gaps[step + 1] - rise).abs();
-        let is_straight = bend < 0.25 * rise.abs();
-        if !is_straight || self.traps_in(step) {
-            return None;
+        let (mut ends, rests) = ([points[first], points[second]], positions[second] == level);
+        if is_loose && self.of.rows.is_none() && !rests {
+            // Only the position's slopes are needed, and they are best taken at the root itself.
+            ends[0] +=
+                (ends[1] - ends[0]) * (positions[first] - level) / (positions[first] - positions[second]);
         }
-        let (share, known) = (-gaps[step] / rise, all_jumps.len());
-        let mut jumps = false;
-        for output in 0..self.of.watched() {
-            let values = self.output(output);
-            let left = values[step] + share * (values[step] - values[step - 1]);
-            let right = values[step + 1] - (1.0 - share) * (values[step + 2] - values[step + 1]);
-            // A function of the draws bends over a radian by about as much as it rises, and the step has twice as many
-            // radians as its length.
-            let is_clear =
-                beside(values, step) <= (0.5 * EXTENSION_ERROR / length).min(0.5) * (left - right).abs();
-            if !(is_clear && (left - right).is_finite()) {
-                all_jumps.truncate(known);
-                return None;
-            }
-            let is_jump = (left - right).abs() > ROUNDING * left.abs();
-            jumps |= is_jump;
-            all_jumps.push(if is_jump { left - right } else { 0.0 });
-        }
-        let (ends, kind) = ([points[step] + share * length; 2], if jumps { Kind::Jump } else { Kind::Flat });
-        Some(Crossing {
+        Crossing {
             arc: self.each.arc,
             edge,
             ends,
-            sign: -rise.signum(),
-            rests: false,
-            is_steady: true,
+            sign: if is_higher { 1.0 } else { -1.0 },
+            rests,
+            is_steady,
             kind,
-        })
+        }
     }
 }
 
-/// How much some values change across a closed bracket, and across it and the step on either side.
+/// How much some values change across a bracket, and across its whole try.
 #[inline(always)]
-fn changes(values: &Points) -> [f64; 2] {
-    [(values[MIDDLE + 1] - values[MIDDLE]).abs(), (values[MIDDLE + 2] - values[MIDDLE - 1]).abs()]
-}
-
-/// How much some values change in the steps on either side of one.
-#[inline(always)]
-fn beside(values: &Points, step: usize) -> f64 {
-    (values[step] - values[step - 1]).abs() + (values[step + 2] - values[step + 1]).abs()
+fn changes(values: &[f64]) -> [f64; 2] {
+    [(values[2] - values[1]).abs(), (values[3] - values[0]).abs()]
 }

@@ -33,7 +33,7 @@ impl Costs {
         Self {
             path: 20.0 + 22.0 * draws + 1.6 * payoff / sides,
             arc: 44.0 * draws,
-            each_try: 500.0 + 8.0 * (sweep + 4.0 * draws + 8.0 * tests + gates),
+            each_try: 650.0 + 8.0 * (sweep + 4.0 * draws + 8.0 * tests + gates),
             term: sides * (600.0 + 30.0 * draws + 3.5 * payoff),
         }
     }

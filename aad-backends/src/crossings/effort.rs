@@ -24,6 +24,11 @@ const RESTING_STEP: f64 = 0.08;
 pub(super) const SUPPLIED_STEP: f64 = 0.03;
 /// The share of the work that goes to the last class if it is for edges at which no jump was seen.
 const CONTINUOUS_SHARE: f64 = 0.08;
+/// A payoff that jumps at least once a radian gets this many radians for each path, if that takes no more than
+/// [`MOST_BOOST`] times the usual work. One whose path costs [`SMALL_PATH`] gets twice as many, since they take little time.
+const LEAST_RADIANS: f64 = 0.065;
+const MOST_BOOST: f64 = 4.0;
+const SMALL_PATH: f64 = 500.0;
 /// A class is dropped unless the next costs this many times as much for each radian.
 const LEAST_SAVING: f64 = 1.3;
 
@@ -43,7 +48,7 @@ pub(super) struct Judgement {
     pub class: Option<usize>,
     /// Whether values are taken to jump with it.
     pub breaks: bool,
-    /// Whether its jumps can be read off the steps beside them.
+    /// Whether a loose bracket is enough for its crossings.
     pub is_steady: bool,
     /// How far its position moves in a radian on average.
     pub speed: f64,
@@ -57,8 +62,10 @@ pub struct Effort {
     sites: Vec<Site>,
     /// How many of the classes are for edges that may jump.
     suspects: usize,
-    /// How many crossings with a jump the pilot saw in a radian.
-    rate: f64,
+    /// How many crossings of edges that jump the pilot saw in a radian.
+    pub rate: f64,
+    /// How many times the usual work it takes.
+    pub boost: f64,
 }
 
 /// A tier, with what its class of arcs was seen to take.
@@ -81,13 +88,19 @@ impl Crossings {
             trial.try_all();
             trial.trust_steady_edges();
             let Tiers { suspects, continuous, units } = Tiers::of(&trial);
-            let (rate, mut priced) = (suspects.iter().map(|tier| tier.rate).sum(), Vec::new());
+            let (rate, mut priced) = (suspects.iter().map(|tier| tier.rate).sum::<f64>(), Vec::new());
             for tier in suspects {
                 priced.push(self.price(&mut trial, tier, &priced, &units));
                 merge_last(&mut priced);
             }
             let share = if continuous.edges.is_empty() { 1.0 } else { 1.0 - CONTINUOUS_SHARE };
             let mut radians = radians_per_path(&priced, share * self.costs.path);
+            let least =
+                LEAST_RADIANS * rate.min(1.0) * (1.0 + 2.0 * SMALL_PATH / (SMALL_PATH + self.costs.path));
+            // The search for kinks is boosted only along with that for jumps.
+            let most = if self.rows.is_none() { MOST_BOOST } else { 1.0 };
+            let boost = (least / radians.iter().sum::<f64>()).max(1.0).min(most);
+            radians.iter_mut().for_each(|radians| *radians *= boost);
             if !continuous.edges.is_empty() {
                 let last = self.price(&mut trial, continuous, &priced, &units);
                 radians.push(CONTINUOUS_SHARE * self.costs.path / last.cost);
@@ -104,12 +117,19 @@ impl Crossings {
             };
             let sites = self.edges().iter().map(|edge| self.pilot.graph().site(edge.node)).collect();
             let suspects = priced.iter().filter(|priced| priced.tier.variance > 0.0).count();
-            Effort { classes: priced.iter().zip(radians).map(class).collect(), edges, sites, suspects, rate }
+            Effort {
+                classes: priced.iter().zip(radians).map(class).collect(),
+                edges,
+                sites,
+                suspects,
+                rate,
+                boost,
+            }
         }))
     }
 
     /// Chooses the step of the class for a tier that follows these, and measures its cost.
-    fn price(&self, trial: &mut Trial<'_>, tier: Tier, earlier: &[Priced], units: &[f64]) -> Priced {
+    fn price(&self, trial: &mut Trial<'_>, mut tier: Tier, earlier: &[Priced], units: &[f64]) -> Priced {
         let tiers = || earlier.iter().map(|priced| &priced.tier).chain([&tier]);
         let mut is_owned = vec![false; self.edges().len()];
         tiers().flat_map(|tier| &tier.edges).for_each(|&edge| is_owned[edge] = true);
@@ -124,12 +144,15 @@ impl Crossings {
         let (found, Costs { arc, each_try, term, .. }) = (&trial.workspace.found, self.costs);
         let terms = found.crossings.iter().filter(|crossing| crossing.kind.has_term()).count() as f64;
         let (to_start, to_follow) =
-            (arc + each_try, ((found.tries as f64 - arcs) * each_try + terms * term) / arcs);
+            (arc + each_try, ((found.points as f64 / 8.0 - arcs) * each_try + terms * term) / arcs);
 
         // The crossings of one arc are those of nearly one path. Where paths differ much, shorter arcs are worth their
         // starts. An arc's variance has a part in proportion to its length, and one in proportion to the square.
         let (mut sums, mut independent) = (vec![0.0; arcs as usize], 0.0);
-        for (crossing, jumps) in found.crossings.iter().zip(found.jumps.chunks(self.watched())) {
+        let all = found.crossings.iter().zip(found.jumps.chunks(self.watched()));
+        tier.edges.sort_unstable();
+        for (crossing, jumps) in all.filter(|(crossing, _)| tier.edges.binary_search(&crossing.edge).is_ok())
+        {
             let square: f64 = jumps.iter().zip(units).map(|(jump, unit)| jump * jump / unit).sum();
             sums[crossing.arc as usize] += square.sqrt();
             independent += square / arcs;
@@ -137,6 +160,7 @@ impl Crossings {
         let shared = crate::pilot::deviation(sums.into_iter()).powi(2) - independent;
         let best = (independent * to_start / (shared * to_follow)).sqrt();
         let share = if best < 1.0 { best.max(0.05) } else { 1.0 };
+        tier.variance *= 1.0 + (share * shared / independent).max(0.0);
         Priced { tier, step: share * step, cost: (to_start / share + to_follow) / (STEPS as f64 * step) }
     }
 }
@@ -169,11 +193,6 @@ fn radians_per_path(priced: &[Priced], work: f64) -> Vec<f64> {
 }
 
 impl Effort {
-    /// How many crossings of edges that jump the pilot saw in a radian.
-    pub fn rate(&self) -> f64 {
-        self.rate
-    }
-
     /// For each edge that may jump, its line and about how far its position moves in one step.
     pub fn reaches(&self) -> impl Iterator<Item = (Site, f64)> {
         let reach =

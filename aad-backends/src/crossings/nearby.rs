@@ -81,11 +81,11 @@ impl Crossings {
     }
 
     /// For a search for rows of the Hessian, the step in each row's input for a central difference of the jumps' terms.
-    /// `inputs` gives the inputs of its graph for a market and a row.
+    /// It takes the efforts of both orders. `inputs` gives the inputs of its graph for a market and a row.
     pub fn difference_steps(
         &self,
         (market, moments): (&[Word], Option<&Moments>),
-        effort: &Effort,
+        [first, effort]: [&Effort; 2],
         inputs: impl Fn(&[Word], usize) -> Vec<Word>,
     ) -> Vec<f64> {
         let rows = self.rows.as_deref().unwrap_or_default();
@@ -109,7 +109,8 @@ impl Crossings {
             let step_for = |&row: &usize| {
                 let normals = normals_at(market, row).unwrap_or_default();
                 let speeds = normals.iter().map(|Normal { length, speed }| (speed / length).powi(2));
-                let longest = SHIFT / weighted_mean(speeds, &sizes).sqrt();
+                // A search that needs extra work is noisy, and so is worth more bias.
+                let longest = SHIFT * first.boost.cbrt() / weighted_mean(speeds, &sizes).sqrt();
                 let mut is_mild = |step: f64| {
                     let moved = normals_at(&bumped(market, row, step), row).unwrap_or_default();
                     let stretches =

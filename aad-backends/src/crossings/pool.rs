@@ -24,6 +24,9 @@ use crate::{CallFailed, Digest, EpilogueRun, Group};
 const LANES: u64 = Group::LANES as u64;
 /// The most rows that a pool stands for.
 const MOST_ROWS: u64 = 32;
+/// How many arcs a pool should have. A large payoff gets as many as this much work scans, so that short runs stay short.
+const POOL_ARCS: f64 = 128.0;
+const POOL_WORK: f64 = 2e6;
 /// The most arcs in one search, and the most draws that they may take between them unless there are just eight.
 const MOST_ARCS: usize = 1_024;
 const MOST_DRAWS: usize = 1 << 15;
@@ -86,12 +89,14 @@ struct Share {
 }
 
 impl Pools<'_> {
-    /// How many rows the pool of a chunk in this row stands for, if it has one. Pools grow with the run, so that a run
-    /// of any length pays for few paths that it does not have.
-    pub fn rows_of(&self, row: u64) -> Option<u64> {
+    /// How many rows a pool stands for. The chunks in every row that is a multiple of this carry one.
+    pub fn rows(&self) -> u64 {
+        let per_row = self.work
+            * CHUNK as f64
+            * self.effort.classes.iter().map(|class| class.arcs_per_path).sum::<f64>();
+        let arcs = (POOL_WORK / self.bound.of.costs.each_try).clamp(LANES as f64, POOL_ARCS);
         let most = if let Source::Supplied(_) = self.source { 1 } else { MOST_ROWS };
-        let rows = (1 << (row / 4).max(1).ilog2()).min(most);
-        row.is_multiple_of(rows).then_some(rows)
+        ((arcs / per_row) as u64).clamp(1, most).next_power_of_two()
     }
 
     pub fn summer(&self) -> Result<Summer<'_>, Error> {
@@ -195,7 +200,7 @@ impl Summer<'_> {
             if workspace.found.gave_up {
                 let own =
                     of.edges().iter().zip(&effort.edges).filter(|(_, judged)| judged.class == Some(class));
-                own.for_each(|(edge, _)| tallies[edge.group].0[1] += workspace.found.tries as f64);
+                own.for_each(|(edge, _)| tallies[edge.group].0[1] += workspace.found.points as f64);
             }
         }
         Ok(())

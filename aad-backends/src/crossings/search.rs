@@ -6,7 +6,7 @@
 use bytemuck::cast_slice;
 
 use super::arcs::Arcs;
-use super::bracket::{MIDDLE, Try};
+use super::bracket::{MIDDLE, Shape, Try};
 use super::closing::{Crossing, Readings};
 use super::sight::{Asked, Bits, Duty, GROUPS, Sight};
 use super::{Bound, Crossings};
@@ -17,9 +17,11 @@ use crate::{Block, CallFailed, Compiled, Group, Sweep, Tape};
 
 /// The most bytes that the tapes of one round take, unless one block needs more.
 const ROUND_BYTES: usize = 1 << 19;
-/// A search gives up after this many tries for each arc, and [`SPARE_TRIES`] more.
-const TRIES_PER_ARC: usize = 1_000;
-const SPARE_TRIES: usize = 50_000;
+/// A search gives up after this many points for each arc, and [`SPARE_POINTS`] more.
+const POINTS_PER_ARC: usize = 8_000;
+const SPARE_POINTS: usize = 400_000;
+/// How many lanes the smaller tries take.
+const HALF: usize = Group::LANES / 2;
 
 /// The results of a search.
 #[derive(Default)]
@@ -29,7 +31,8 @@ pub(super) struct Found {
     pub jumps: Vec<f64>,
     /// About how many crossings the first tries showed.
     pub sighted: f64,
-    pub tries: usize,
+    /// How many points were tried.
+    pub points: usize,
     /// Whether some tries were left out, because there were too many.
     pub gave_up: bool,
 }
@@ -44,8 +47,10 @@ pub(super) struct Workspace {
     pub for_slopes: Vec<(Tape, Vec<Group>)>,
     tapes: Vec<Tape>,
     draws: Vec<Group>,
-    pending: Vec<Try>,
-    round: Vec<Try>,
+    /// The tries that wait, of four points and of eight.
+    pending: [Vec<Try>; 2],
+    /// The tries of the last round, each with its first lane.
+    pub round: Vec<(Try, usize)>,
 }
 
 /// How many of the probe's blocks one round runs.
@@ -64,21 +69,18 @@ impl Workspace {
             for_slopes: Vec::new(),
             tapes: (0..blocks_per_round(&of.probe)).map(|_| of.probe.tape()).collect(),
             draws: vec![Group::default(); of.probe.groups() * of.slots()],
-            pending: Vec::new(),
+            pending: Default::default(),
             round: Vec::new(),
         }
     }
 
-    /// The tries of the last round, which are its groups.
-    pub fn round(&self) -> &[Try] {
-        &self.round
-    }
-
-    /// The probe's outputs on a group of the last round.
-    pub fn readings<'a>(&'a self, of: &'a Crossings, group: usize) -> Readings<'a> {
-        let stride = of.probe.groups();
-        let rows = &of.probe.outputs(&self.tapes[group / stride])[group % stride..];
-        Readings { of, each: &self.round[group], rows, stride }
+    /// The probe's outputs on each try of the last round.
+    pub fn readings<'a>(&'a self, of: &'a Crossings) -> impl Iterator<Item = Readings<'a>> + Clone {
+        let stride = of.probe.lanes();
+        self.round.iter().map(move |(each, lane)| {
+            let rows = &cast_slice(of.probe.outputs(&self.tapes[lane / stride]))[lane % stride..];
+            Readings { of, each, rows, stride }
+        })
     }
 }
 
@@ -101,34 +103,38 @@ impl Search<'_> {
         self.bound.of.target.isa().with_vectors((self, workspace))
     }
 
+    /// Runs the probe on a round, which takes so many lanes.
     #[inline(always)]
-    fn run_round<V: F64Vector>(&self, workspace: &mut Workspace) -> Result<(), CallFailed> {
+    fn run_round<V: F64Vector>(&self, workspace: &mut Workspace, used: usize) -> Result<(), CallFailed> {
         let Workspace { arcs, sight, tapes, draws, round, .. } = workspace;
-        let (of, mut asked) = (self.bound.of, Asked::default());
-        let (slots, groups) = (of.slots(), of.probe.groups());
-        for (block, (tries, tape)) in round.chunks(groups).zip(tapes).enumerate() {
-            for (group, rows) in draws.chunks_exact_mut(slots).enumerate() {
-                // The lanes that are left over repeat a try, so that an op sees no draws from another search.
-                let each = &tries[group.min(tries.len() - 1)];
-                arcs.write_points(each.arc, &each.points, rows);
+        let (of, uniforms, mut asked) = (self.bound.of, &self.bound.uniforms, Asked::default());
+        let mut halves = [(0, &[][..]); 2 * GROUPS];
+        for (each, lane) in &*round {
+            for (half, points) in each.points().chunks_exact(HALF).enumerate() {
+                halves[lane / HALF + half] = (each.arc, points);
             }
-            let uniforms = &self.bound.uniforms;
+            asked.steps.add(*lane, each.steps());
+            match each.shape {
+                Shape::Scan => asked.seek_pairs.add(*lane, each.steps()),
+                Shape::Loose | Shape::Closed => asked.brackets.add(*lane, 1 << MIDDLE),
+                Shape::Division | Shape::Tight => {}
+            }
+        }
+        // The lanes that are left over repeat a try, so that an op sees no draws from another search.
+        let half = |index: usize| if halves[index].1.is_empty() { halves[0] } else { halves[index] };
+        let (slots, groups, lanes) = (of.slots(), of.probe.groups(), of.probe.lanes());
+        for (first, tape) in (0..used.div_ceil(Group::LANES)).step_by(groups).zip(tapes) {
+            for (group, rows) in (first..).zip(draws.chunks_exact_mut(slots)) {
+                arcs.write_halves::<V>([half(2 * group), half(2 * group + 1)], rows);
+            }
             of.probe.run(
                 Sweep::Forward,
                 &mut Block { uniforms, draws, draw_stride: slots, tape, sums: &mut [] },
             )?;
-            let rows = &cast_slice(of.probe.outputs(tape))[of.watched() * of.probe.lanes() - 1..];
-            sight.read::<V>(
-                &of.circuit,
-                rows,
-                (block * groups, groups),
-                tries.iter().any(|each| each.seeks_pairs || each.extends != 0),
-            );
-        }
-        for (group, each) in round.iter().enumerate() {
-            asked.steps.set_group(group, each.steps);
-            asked.closed.set_group(group, u8::from(each.closes) << MIDDLE);
-            asked.seek_pairs.set_group(group, if each.seeks_pairs { each.steps } else { 0 });
+            let rows = &cast_slice(of.probe.outputs(tape))[of.watched() * lanes - 1..];
+            let has_scans =
+                (first..first + groups).any(|group| asked.seek_pairs.from(group * Group::LANES) != 0);
+            sight.read::<V>(&of.circuit, rows, (first, groups), has_scans);
         }
         sight.deduce(&of.circuit, self.duties, asked);
         Ok(())
@@ -138,17 +144,18 @@ impl Search<'_> {
     #[inline(always)]
     fn follow_all(&self, workspace: &mut Workspace) {
         let Workspace { found, sight, tapes, pending, round, .. } = workspace;
-        let (of, stride) = (self.bound.of, self.bound.of.probe.groups());
-        for (block, (tries, tape)) in round.chunks(stride).zip(&*tapes).enumerate() {
-            let rows = of.probe.outputs(tape);
-            for (place, each) in tries.iter().enumerate() {
-                let group = block * stride + place;
-                let mut steps = sight.leads[0].group(group) | sight.may_hide_pairs.group(group);
+        let (of, stride) = (self.bound.of, self.bound.of.probe.lanes());
+        let (wanted, mut round) = (sight.leads[0] | sight.may_hide_pairs, round.iter().peekable());
+        for (first, tape) in (0..).step_by(stride).zip(&*tapes) {
+            let rows: &[f64] = cast_slice(of.probe.outputs(tape));
+            while let Some((each, lane)) = round.next_if(|(_, lane)| *lane < first + stride) {
+                let readings = Readings { of, each, rows: &rows[lane - first..], stride };
+                let mut steps = wanted.from(*lane) & each.steps();
                 while steps != 0 {
-                    let (readings, step) =
-                        (Readings { of, each, rows: &rows[place..], stride }, steps.trailing_zeros());
-                    if let Some(next) = self.follow(readings, sight, [group, step as usize], found) {
-                        pending.push(next);
+                    if let Some(next) =
+                        self.follow(readings, sight, [*lane, steps.trailing_zeros() as usize], found)
+                    {
+                        pending[next.points().len() / Group::LANES].push(next);
                     }
                     steps &= steps - 1;
                 }
@@ -162,49 +169,43 @@ impl Search<'_> {
         &self,
         readings: Readings<'_>,
         sight: &Sight,
-        [group, step]: [usize; 2],
+        [lane, step]: [usize; 2],
         found: &mut Found,
     ) -> Option<Try> {
-        let (mut each, lane) = (*readings.each, group * Group::LANES + step);
-        let is_set = |bits: &Bits| bits.group(group) >> step & 1 == 1;
-        // Bit 1 is this step's.
-        let around = |bits: &Bits| (u16::from(bits.group(group)) << 1 >> step) & 0b111;
-        let owned = |test: usize| {
-            Some((test, readings.of.circuit.tests[test].edge.filter(|_| self.duties[test].is_owned)?))
-        };
-        let is_alone = around(&sight.changes[0]) == 0b010;
-        if each.closes && step == MIDDLE {
-            if (is_alone && !is_set(&sight.changes[1])) || each.is_fine() {
-                let crossing =
-                    readings.close(owned(sight.first_change[lane] as usize)?, !is_alone, &mut found.jumps);
-                found.crossings.push(crossing);
+        let (mut each, tests) = (*readings.each, &readings.of.circuit.tests);
+        let is_set = |bits: &Bits| bits.from(lane) >> step & 1 == 1;
+        if step == MIDDLE && matches!(each.shape, Shape::Loose | Shape::Closed) {
+            let test = sight.first_change[lane + step] as usize;
+            let is_crowded = [0, 2].map(|side| sight.changes[0].from(lane) >> side & 1 == 1);
+            // A later test whose position jumps here was carried across by this crossing, and has none of its own.
+            let crosses_too = |later: usize| is_set(&sight.by_test[later][1]) && readings.is_straight(later);
+            let has_rival = is_set(&sight.changes[1])
+                && (is_set(&sight.unbroken[1]) || (test + 1..tests.len()).any(crosses_too));
+            let is_clear = match each.shape {
+                Shape::Loose => !has_rival && self.duties[test].is_steady && readings.is_straight(test),
+                _ => each.is_fine() || !(has_rival || is_crowded.contains(&true)),
+            };
+            if is_clear {
+                let edge = tests[test].edge.filter(|_| self.duties[test].is_owned)?;
+                found.crossings.push(readings.close((test, edge), is_crowded, &mut found.jumps));
                 return None;
             }
-            each = each.finer();
+            each = if each.shape == Shape::Closed { each.finer() } else { each };
         }
         if !is_set(&sight.leads[0]) {
             return self.follows.then_some(each.divide(step));
         }
-        let test = sight.first_lead[lane] as usize;
-        let ((gaps, levels), is_steady) = (readings.gaps(test, step), self.duties[test].is_steady);
-        if each.is_first() {
-            found.sighted += levels;
-        }
-        if each.extends >> step & 1 == 1 && is_alone && !is_set(&sight.rivals[1]) && gaps.is_some() {
-            let owned = owned(test)?;
-            if is_steady && let Some(crossing) = readings.extend(owned, step, &mut found.jumps) {
-                found.crossings.push(crossing);
-                return None;
+        let test = sight.first_lead[lane + step] as usize;
+        let (level, levels) = readings.level(test, step);
+        found.sighted += if each.is_first() { levels } else { 0.0 };
+        // Among many leads, as on the dates of a barrier, the first is seldom the one that decides.
+        let is_tangled = each.shape == Shape::Scan && is_set(&(sight.leads[2] | sight.may_hide_pairs));
+        self.follows.then_some(match level.filter(|_| !is_tangled) {
+            Some(level) => {
+                each.aim(step, |point| readings.positions(test)[point] - level, self.duties[test].is_steady)
             }
-        }
-        match gaps {
-            _ if !self.follows => None,
-            // Among many leads, as on the dates of a barrier, the first is seldom the one that decides.
-            Some(gaps) if !(is_set(&sight.leads[2]) && each.seeks_pairs) => {
-                Some(each.aim(step, &gaps, is_steady))
-            }
-            _ => Some(each.divide(step)),
-        }
+            None => each.divide(step),
+        })
     }
 }
 
@@ -217,28 +218,32 @@ impl VectorWork for (Search<'_>, &mut Workspace) {
         let Workspace { found, pending, arcs, tapes, .. } = workspace;
         found.crossings.clear();
         found.jumps.clear();
-        (found.sighted, found.tries, found.gave_up) = (0.0, 0, false);
-        pending.clear();
+        (found.sighted, found.points, found.gave_up) = (0.0, 0, false);
+        pending.iter_mut().for_each(Vec::clear);
         let (first, count) = (Try::first(search.step), arcs.real.len());
-        let (room, mut started) = (tapes.len() * search.bound.of.probe.groups(), 0);
-        while started < count || !workspace.pending.is_empty() {
-            let Workspace { found, pending, arcs, round, .. } = workspace;
-            // New arcs wait until they are needed to fill a round, which keeps the list short and the draws in the cache.
+        let (room, mut unstarted) = (tapes.len() * search.bound.of.probe.lanes(), 0..count);
+        loop {
+            let Workspace { found, pending: [small, large], arcs, round, .. } = workspace;
             round.clear();
-            round.extend(pending.drain(pending.len().saturating_sub(room)..));
-            let new = &arcs.real[started..count.min(started + room - round.len())];
-            round.extend(new.iter().map(|&arc| first.on(arc)));
-            (started, found.tries) = (started + new.len(), found.tries + round.len());
-            if found.tries > TRIES_PER_ARC * count + SPARE_TRIES {
+            round.extend(small.drain(small.len().saturating_sub(room / HALF)..).zip((0..).step_by(HALF)));
+            // New arcs wait until they are needed to fill a round, which keeps the lists short and the draws in the cache.
+            let lanes = ((HALF * round.len()).next_multiple_of(Group::LANES)..room).step_by(Group::LANES);
+            let next =
+                |lane| Some((large.pop().or_else(|| Some(first.on(arcs.real[unstarted.next()?])))?, lane));
+            round.extend(lanes.map_while(next));
+            let Some(used) = round.last().map(|(each, lane)| lane + each.points().len()) else {
+                return Ok(());
+            };
+            found.points += used;
+            if found.points > POINTS_PER_ARC * count + SPARE_POINTS {
                 found.gave_up = true;
-                break;
+                return Ok(());
             }
-            search.run_round::<V>(workspace)?;
+            search.run_round::<V>(workspace, used)?;
             search.follow_all(workspace);
             if let Some(after_round) = &mut search.after_round {
                 after_round(workspace);
             }
         }
-        Ok(())
     }
 }

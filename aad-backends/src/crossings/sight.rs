@@ -28,14 +28,16 @@ impl Bits {
     const NONE: Self = Self([0; GROUPS / 8]);
     const ALL: Self = Self([u64::MAX; GROUPS / 8]);
 
+    /// The bits from this lane to the end of its group.
     #[inline(always)]
-    pub fn group(&self, group: usize) -> u8 {
-        (self.0[group / 8] >> (group % 8 * 8)) as u8
+    pub fn from(&self, lane: usize) -> u8 {
+        (self.0[lane / 64] >> (lane % 64 / 8 * 8)) as u8 >> (lane % 8)
     }
 
+    /// Adds the bits from this lane on.
     #[inline(always)]
-    pub fn set_group(&mut self, group: usize, bits: u8) {
-        self.set::<{ Group::LANES }>(group * Group::LANES, bits.into());
+    pub fn add(&mut self, lane: usize, bits: u8) {
+        self.0[lane / 64] |= u64::from(bits) << (lane % 64);
     }
 
     /// Sets the bits of `LANES` lanes, which lie in one word.
@@ -106,7 +108,7 @@ pub(super) struct Duty {
     pub is_owned: bool,
     /// Whether values are taken to jump with it. If so, its crossings must be parted from those of later tests.
     pub breaks: bool,
-    /// Whether its jumps can be read off the steps beside them.
+    /// Whether a loose bracket is enough for its crossings.
     pub is_steady: bool,
 }
 
@@ -117,9 +119,9 @@ struct Seen {
     is_false: Bits,
     /// The steps in which its outcome changes.
     changes: Bits,
-    /// The steps in which its position, if it went on as it came, would cross from at least one end, and from both.
+    /// The steps of a scan in which its position, if it went on as it came, would cross from either end. A kink beside
+    /// the step can hide that from one of them.
     nears: Bits,
-    nears_from_both: Bits,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -150,19 +152,19 @@ pub(super) struct Sight {
     pub may_hide_pairs: Bits,
     /// The steps in which at least one test that matters changes, and two, leaving aside derived ones.
     pub changes: [Bits; 2],
-    /// The same for the tests that may cross by themselves. A broken one that changes may only be carried across.
-    pub rivals: [Bits; 2],
-    /// For each closed bracket, the first test that matters and changes.
+    /// The same for those of them that are not broken, and so cannot have been carried across by an earlier jump.
+    pub unbroken: [Bits; 2],
+    /// For each bracket, the first test that matters and changes.
     pub first_change: [u32; GROUPS * Group::LANES],
-    /// For each test, the steps in which it matters, and those in which it is a lead.
-    pub by_test: Vec<[Bits; 2]>,
+    /// For each test, the steps in which it matters, those in which it also changes, and those in which it is a lead.
+    pub by_test: Vec<[Bits; 3]>,
 }
 
 /// The steps that a round asks about.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Asked {
     pub steps: Bits,
-    pub closed: Bits,
+    pub brackets: Bits,
     pub seek_pairs: Bits,
 }
 
@@ -176,9 +178,9 @@ impl Sight {
             first_lead: [0; _],
             may_hide_pairs: Bits::NONE,
             changes: [Bits::NONE; 2],
-            rivals: [Bits::NONE; 2],
+            unbroken: [Bits::NONE; 2],
             first_change: [0; _],
-            by_test: vec![[Bits::NONE; 2]; circuit.tests.len()],
+            by_test: vec![[Bits::NONE; 3]; circuit.tests.len()],
         }
     }
 
@@ -247,13 +249,10 @@ impl Sight {
                     ),
                     _ => (0, 0),
                 };
-                // A point at the end of its group has no neighbour to go by, so the other end of the step decides.
-                let (on, back) = (on & !FIRST_STEPS, back >> 1 & !LAST_STEPS);
                 seen.is_false.set::<LANES>(first + start, is_false);
                 seen.changes.set::<LANES>(first + start, changes);
-                seen.nears.set::<LANES>(first + start, on | back);
-                let from_both = (on & back) | (on & LAST_STEPS) | (back & FIRST_STEPS);
-                seen.nears_from_both.set::<LANES>(first + start, from_both);
+                // A point at the end of its group has no neighbour to go by.
+                seen.nears.set::<LANES>(first + start, (on & !FIRST_STEPS) | (back >> 1 & !LAST_STEPS));
             }
         }
     }
@@ -266,7 +265,7 @@ impl Sight {
         }
         self.demands.fill(Demand::default());
         circuit.outputs.iter().for_each(|&gate| self.demands[gate as usize].matters = Bits::ALL);
-        (self.leads, self.changes, self.rivals, self.may_hide_pairs) = Default::default();
+        (self.leads, self.changes, self.unbroken, self.may_hide_pairs) = Default::default();
         for (number, &gate) in circuit.gates.iter().enumerate().rev() {
             let (State { is_true, is_false, is_broken }, demand) =
                 (self.states[number], self.demands[number]);
@@ -307,9 +306,8 @@ impl Sight {
                 (Bits::ALL.when(value == Some(true)), Bits::ALL.when(value == Some(false)), Bits::NONE)
             }
             Gate::Test { test, operand, has_value } => {
-                let Seen { is_false, changes, nears_from_both, .. } = self.seen[test as usize];
-                let (moves, is_broken) =
-                    (changes | (nears_from_both & asked.seek_pairs), of(operand).is_broken);
+                let Seen { is_false, changes, nears, .. } = self.seen[test as usize];
+                let (moves, is_broken) = (changes | (nears & asked.seek_pairs), of(operand).is_broken);
                 let stays = (!(moves | is_broken)).when(has_value);
                 (stays & !is_false, stays & is_false, is_broken | moves.when(duties[test as usize].breaks))
             }
@@ -345,24 +343,19 @@ impl Sight {
     /// Adds a test to the results. Tests come last first, so an earlier one overwrites a later one.
     #[inline(always)]
     fn note(&mut self, circuit: &Circuit, test: u32, [matters, followed, is_whole]: [Bits; 3], asked: Asked) {
-        let (Seen { changes, nears, nears_from_both, .. }, about) =
-            (self.seen[test as usize], circuit.tests[test as usize]);
+        let Seen { changes, nears, .. } = self.seen[test as usize];
+        self.may_hide_pairs |= nears & !changes & asked.seek_pairs & followed;
         let (leads, changes) = (changes & followed, changes & matters);
-        self.by_test[test as usize] = [matters, leads];
-        self.may_hide_pairs |= nears_from_both & asked.seek_pairs & followed;
+        self.by_test[test as usize] = [matters, changes, leads];
         count(&mut self.leads, leads);
-        if !about.is_derived {
-            let shows_its_way = matches!(about.reading, Reading::Sign | Reading::Floor);
+        if !circuit.tests[test as usize].is_derived {
             count(&mut self.changes, changes);
-            count(
-                &mut self.rivals,
-                (nears & matters) | (changes & (is_whole | Bits::ALL.when(!shows_its_way))),
-            );
+            count(&mut self.unbroken, changes & is_whole);
         }
-        let closed = changes & asked.closed;
-        if leads | closed != Bits::NONE {
+        let bracketed = changes & asked.brackets;
+        if leads | bracketed != Bits::NONE {
             leads.for_each(|step| self.first_lead[step] = test);
-            closed.for_each(|step| self.first_change[step] = test);
+            bracketed.for_each(|step| self.first_change[step] = test);
         }
     }
 }

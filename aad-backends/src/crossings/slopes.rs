@@ -183,24 +183,19 @@ impl<'a> Weigher<'a> {
             }
             let Workspace { arcs, found, for_slopes, .. } = workspace;
             for (side, (tape, draws)) in for_slopes.iter_mut().enumerate() {
-                of.target.isa().vectorised(
-                    #[inline(always)]
-                    || {
-                        // The lanes that are left over repeat a crossing, so that an op sees no draws of another search.
-                        let Crossing { arc, ends, .. } = found.crossings[block[0].1];
-                        for rows in draws.chunks_exact_mut(slots).filter(|_| block.len() < code.lanes()) {
-                            arcs.write_points(arc, &[ends[side]; Group::LANES], rows);
-                        }
-                        for &(lane, number, _) in &block {
-                            let Crossing { arc, ends, .. } = found.crossings[number];
-                            arcs.write_point(
-                                arc,
-                                ends[side],
-                                &mut draws[lane / Group::LANES * slots..][..slots],
-                            );
-                        }
-                    },
-                );
+                let draws_of = |number: usize| {
+                    arcs.draws_at(found.crossings[number].arc, found.crossings[number].ends[side])
+                };
+                // The lanes that are left over repeat a crossing, so that an op sees no draws of another search.
+                for rows in draws.chunks_exact_mut(slots).filter(|_| block.len() < code.lanes()) {
+                    rows.iter_mut().zip(draws_of(block[0].1)).for_each(|(row, draw)| row.0.fill(draw));
+                }
+                for &(lane, number, _) in &block {
+                    let rows = &mut draws[lane / Group::LANES * slots..][..slots];
+                    rows.iter_mut()
+                        .zip(draws_of(number))
+                        .for_each(|(row, draw)| row.0[lane % Group::LANES] = draw);
+                }
                 let (uniforms, sums) = (&self.uniforms, &mut unused_sums[..]);
                 code.run(Sweep::Forward, &mut Block { uniforms, draws, draw_stride: slots, tape, sums })?;
             }

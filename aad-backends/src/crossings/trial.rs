@@ -18,7 +18,7 @@ const BUDGET: f64 = 1e9;
 pub(super) const LONGEST_STEP: f64 = 0.3;
 const SHORTEST_STEP: f64 = 1e-9;
 /// How many crossings a step should hold on average. More would take longer to part than to scan.
-const CROSSINGS_PER_STEP: f64 = 0.4;
+const CROSSINGS_PER_STEP: f64 = 0.6;
 /// How many crossings, and how many radians of arcs, a group is tried on unless it has many copies.
 const CROSSINGS: f64 = 200.0;
 const RADIANS: f64 = 1_000.0;
@@ -136,13 +136,12 @@ impl<'a> Trial<'a> {
         );
     }
 
-    /// Lets searches read a jump off the steps beside it, in each group at most of whose jumps that would have been right.
-    /// The gradients that a row of the Hessian needs cannot be read in that way.
+    /// Lets loose brackets serve in each group that mostly jumps, and at most of whose crossings they would have.
     pub fn trust_steady_edges(&mut self) {
-        let of = self.bound.of;
-        for (number, group) in of.pilot.edges().groups.iter().enumerate().filter(|_| of.rows.is_none()) {
+        for (number, group) in self.bound.of.pilot.edges().groups.iter().enumerate() {
             let record = self.record_of(number);
-            let is_steady = record.steady > 0.6 * record.jumps() && !record.rests;
+            let is_steady =
+                record.steady > 0.75 * (record.crossings() - record.count(Kind::Flat)) && !record.rests;
             group.edges.iter().for_each(|&edge| self.edges[edge].is_steady = is_steady);
         }
     }
@@ -228,26 +227,23 @@ impl<'a> Trial<'a> {
         );
         let mut after_round = |workspace: &Workspace| {
             let mut first_steps = super::sight::Bits::default();
-            for (group, each) in workspace.round().iter().enumerate().filter(|(_, each)| each.is_first()) {
-                first_steps.set_group(group, each.steps);
-            }
-            for (number, (test, &[matters, leads])) in tests.iter().zip(&workspace.sight.by_test).enumerate()
+            let firsts = workspace.round.iter().filter(|(each, _)| each.is_first());
+            firsts.for_each(|(each, lane)| first_steps.add(*lane, each.steps()));
+            let Some(readings) = workspace.readings(of).next() else { return };
+            for (number, (test, &[matters, _, leads])) in
+                tests.iter().zip(&workspace.sight.by_test).enumerate()
             {
                 let Some(record) = test.edge.map(|edge| &mut records[edge]) else { continue };
                 record.sighted += f64::from((leads & first_steps).count()) * f64::from(follows);
                 // A barrier at infinity is never crossed, and reals are equal only if some arc shows that they can be.
                 let can_cross = test.reading != Reading::Equality
-                    && workspace
-                        .readings(of, 0)
-                        .positions(number)
-                        .iter()
-                        .any(|position| position.is_finite());
+                    && readings.positions(number).iter().any(|position| position.is_finite());
                 record.matters |= can_cross && (matters & first_steps).count() > 0;
             }
         };
         _ = Search { bound, duties, step, follows, after_round: Some(&mut after_round) }.run(workspace);
         self.arcs_made += count as u64;
-        self.spent += self.workspace.found.tries as f64 * of.costs.each_try;
+        self.spent += self.workspace.found.points as f64 / 8.0 * of.costs.each_try;
         count as f64
     }
 
@@ -272,9 +268,7 @@ impl<'a> Trial<'a> {
     fn glance(&mut self) {
         let of = self.bound.of;
         self.search(&self.duties(|_| false), LONGEST_STEP, 32, false);
-        let rows = |output| (0..self.workspace.round().len()).map(move |group| (output, group));
-        let rows =
-            |output| rows(output).map(|(output, group)| self.workspace.readings(of, group).output(output));
+        let rows = |output| self.workspace.readings(of).map(move |readings| readings.output(output));
         for (output, deviation) in self.deviations.iter_mut().enumerate() {
             *deviation = crate::pilot::deviation(rows(output).flatten().copied());
         }

@@ -83,9 +83,11 @@ impl<'a> Term<'a> {
         column: u64,
         rows: Range<u64>,
     ) -> Result<Option<Totals>, CallFailed> {
-        let (count, pool) = (rows.end - rows.start, self.pools.rows_of(rows.start));
+        let (count, pool) = (rows.end - rows.start, self.pools.rows());
         // Pools are aligned as subtrees are, so one that starts inside a pool's rows also ends there.
-        let Some(pool) = pool else { return Ok(None) };
+        if !rows.start.is_multiple_of(pool) {
+            return Ok(None);
+        }
         if count <= pool {
             return summer.sum(rows.start * COLUMNS + column, pool, self.paths).map(Some);
         }
