@@ -108,7 +108,9 @@ impl Point {
             of_payoff.map(|effort| term(Order::First, effort, parted.clone(), JUMP_WORK, 0, 1.0)),
         );
         let jumping = jumps.filter(|effort| effort.rate > 0.0);
-        let (kink_share, boost) = jumping.map_or((LONE_KINK_SHARE, 1.0), |effort| (KINK_SHARE, effort.boost));
+        let (kink_share, boost) = jumping.map_or((LONE_KINK_SHARE, 1.0), |effort| {
+            (KINK_SHARE, effort.boost / kinks.map_or(1.0, |kinks| kinks.boost.min(effort.boost)))
+        });
         for (engine, (&row, stencil)) in
             (1..).zip(searches.analysis.rows().iter().zip(stencils)).filter(|_| with_rows)
         {

@@ -6,7 +6,8 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::Group;
-use crate::random::{Draws, Generator};
+use crate::executor::CHUNK;
+use crate::random::{Draws, Generator, Sobol};
 use crate::vector::{F64Vector, each};
 
 /// The mean and the standard deviation of each slot of some supplied draws.
@@ -62,6 +63,22 @@ impl Arcs {
         if moments.is_some() || spread != 1.0 {
             for (draw, slot) in cast_slice_mut::<_, f64>(&mut self.axes).iter_mut().zip((0..slots).cycle()) {
                 *draw *= spread * moments.map_or(1.0, |moments| moments.deviations[slot]);
+            }
+        }
+    }
+
+    /// Replaces the axes with Sobol points in twice the slots, from this point on, under one half of the scramblings.
+    pub fn take_from(&mut self, sobol: &Sobol, generator: &mut Generator, [first, half]: [u64; 2]) {
+        let (slots, factors) = (self.centre.len(), sobol.bridge().factors() / 2);
+        let (mut rows, per_chunk) = (vec![Group::default(); 2 * slots], CHUNK / Group::LANES as u64);
+        for (point, axes) in (first..).zip(self.axes.chunks_exact_mut(2 * slots)) {
+            let path = (2 * (point / per_chunk) + half) * CHUNK + point % per_chunk * Group::LANES as u64;
+            generator.fill_sobol(sobol, path, &mut rows);
+            // Each time step has the factors of the middle and then those of the direction.
+            for (index, row) in rows.iter().enumerate() {
+                let place = index / factors % 2 * slots + index / (2 * factors) * factors + index % factors;
+                let places = cast_slice_mut::<_, f64>(axes)[place..].iter_mut().step_by(2 * slots);
+                places.zip(row.0).for_each(|(place, draw)| *place = draw);
             }
         }
     }

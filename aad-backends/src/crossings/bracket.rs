@@ -41,7 +41,8 @@ pub(super) struct Try {
     pub shape: Shape,
     /// How many tries have led to this one.
     depth: u8,
-    /// The width of a tight bracket.
+    /// Whether its brackets take the finest width, and their width otherwise.
+    pub is_fine: bool,
     pub width: f64,
     points: [f64; Group::LANES],
 }
@@ -50,7 +51,14 @@ impl Try {
     /// The first scan of an arc, whose steps are this many radians long.
     pub fn first(step: f64) -> Self {
         let points = std::array::from_fn(|k| (0.5 * step * (k as f64 - 0.5 * STEPS as f64)).tan());
-        Self { arc: 0, shape: Shape::Scan, depth: 0, width: (WIDTH * step).max(FINE_WIDTH), points }
+        Self {
+            arc: 0,
+            shape: Shape::Scan,
+            depth: 0,
+            is_fine: false,
+            width: (WIDTH * step).max(FINE_WIDTH),
+            points,
+        }
     }
 
     /// The same try on another arc.
@@ -73,15 +81,6 @@ impl Try {
 
     pub fn is_first(&self) -> bool {
         self.depth == 0
-    }
-
-    pub fn is_fine(&self) -> bool {
-        self.width == FINE_WIDTH
-    }
-
-    /// The same try, whose successors close their brackets at the finest width.
-    pub fn finer(self) -> Self {
-        Self { width: FINE_WIDTH, ..self }
     }
 
     /// The try that cuts a step evenly, or closes it if it is short enough.
@@ -107,9 +106,9 @@ impl Try {
         let may_aim = self.depth % 5 != 4 && !self.is_short(step);
         let guess = if may_aim { root(self.points(), gap, step) } else { None };
         let Some(root) = guess else { return self.divide(step) };
-        let is_loose = is_steady && !self.is_fine() && to - from > 2.0 * LOOSE * self.width;
+        let is_loose = is_steady && !self.is_fine && to - from > 2.0 * LOOSE * self.width;
         let (shape, width) =
-            if is_loose { (Shape::Loose, LOOSE * self.width) } else { (Shape::Tight, self.width) };
+            if is_loose { (Shape::Loose, LOOSE * self.width) } else { (Shape::Tight, self.tight()) };
         self.next(shape, [from, from.max(root - 0.5 * width), to.min(root + 0.5 * width), to])
     }
 
@@ -120,7 +119,12 @@ impl Try {
 
     #[inline(always)]
     fn is_short(&self, step: usize) -> bool {
-        self.points[step + 1] - self.points[step] <= 4.0 * self.width
+        self.points[step + 1] - self.points[step] <= 4.0 * self.tight()
+    }
+
+    #[inline(always)]
+    fn tight(&self) -> f64 {
+        if self.is_fine { FINE_WIDTH } else { self.width }
     }
 }
 

@@ -7,8 +7,16 @@ use bytemuck::cast_slice;
 use super::bracket::{LOOSE, MIDDLE, Shape, Try};
 use super::{Crossings, has_term};
 
-/// A change below this share of a value could be rounding.
+/// A change below these shares of a value, and of its standard deviation, could be rounding.
 const ROUNDING: f64 = 1e-12;
+const NOISE: f64 = 1e-8;
+/// Across a bracket, an output changes by at most these multiples of its drifts at a kink, and at the foot of a root.
+const KINK: f64 = 1.5;
+const ROOT: f64 = 40.0;
+/// Roots of roots, as in Heston's variance, can reach this multiple. Only an edge that is in doubt is checked for them.
+const ROOTS: f64 = 1e4;
+/// At a pole it changes by at least this multiple of its change across the whole try.
+const POLE: f64 = 1.1;
 /// The most by which an output may drift over a loose bracket, as a share of its jump, to count as steady. A jump that
 /// ends in a root or a steep ramp drifts by far more.
 const STEADY: f64 = 0.02;
@@ -23,10 +31,12 @@ pub(super) struct Crossing {
     pub ends: [f64; 2],
     /// 1 if the position is higher at the first end, and otherwise -1.
     pub sign: f64,
-    /// Whether the position rests on its step at the second end.
+    /// Whether the position is constant beyond the second end, as that of `x.max(0.0) > 0.0` is.
     pub rests: bool,
     /// Whether a loose bracket would have served.
     pub is_steady: bool,
+    /// Whether other crossings lie too near for its own jumps to be told from a steep slope.
+    pub is_blurred: bool,
     pub kind: Kind,
 }
 
@@ -101,18 +111,23 @@ impl<'a> Readings<'a> {
     }
 
     /// The crossing of an edge in the bracket of a loose or a closed try. It appends each watched output's jump.
-    /// `is_crowded` says for either side whether other crossings lie there.
+    /// `is_crowded` says for either side whether other crossings lie there. `spreads` has each output's standard
+    /// deviation, if that is known.
+    ///
+    /// It is missing, and nothing is appended, if only a finer bracket can tell a small jump from the foot of a root.
     #[inline(always)]
     pub fn close(
         self,
         (test, edge): (usize, usize),
-        is_crowded: [bool; 2],
+        (is_crowded, is_doubted): ([bool; 2], bool),
+        spreads: &[f64],
         all_jumps: &mut Vec<f64>,
-    ) -> Crossing {
-        let (positions, points) = (self.positions(test), self.each.points());
+    ) -> Option<Crossing> {
+        let (positions, points, known) = (self.positions(test), self.each.points(), all_jumps.len());
         let level = self.level(test, MIDDLE).0.unwrap_or(0.0);
-        let [first, beyond, second] = if positions[1] == level { [2, 3, 1] } else { [1, 0, 2] };
-        let is_loose = self.each.shape == Shape::Loose;
+        let rests_on = |side: usize| positions[1 + side] == level || self.drifts(positions)[side] == 0.0;
+        let [first, beyond, second] = if rests_on(0) { [2, 3, 1] } else { [1, 0, 2] };
+        let (is_loose, is_fine) = (self.each.shape == Shape::Loose, self.each.is_fine);
         // The slope beside a closed bracket says which side is higher even where the position passes through infinity.
         let is_higher =
             if is_loose { positions[first] > level } else { positions[beyond] > positions[first] };
@@ -122,25 +137,29 @@ impl<'a> Readings<'a> {
         let has_slope = (passes || inner >= 4.0 * outer) && has_term(&self.of.edges()[edge]);
         let mut is_blocked = !has_slope || traps[1] | traps[2] != 0;
 
-        let (mut moves, mut jumps, mut grows, mut is_steady) =
-            (false, false, false, passes && !self.each.is_fine());
+        let (mut moves, mut jumps, mut grows, mut is_steady) = (false, false, false, passes);
         for output in 0..self.of.watched() {
-            let values = self.output(output);
+            let (values, spread) = (self.output(output), spreads.get(output).copied().unwrap_or(0.0));
             let ([inner, outer], drifts) = (changes(values), self.drifts(values));
             let [left, right] =
                 [0, 1].map(|side| if is_crowded[side] || drifts[side].is_nan() { 0.0 } else { drifts[side] });
-            let (rise, drift) = (values[2] - values[1], left.abs() + right.abs());
-            let (rise, stays) = match is_loose {
-                true => (rise - 0.5 * (left + right), inner > 1.5 * drift),
-                // A continuous output changes 33 times as much around the bracket as in it, and a root nearly 6 times.
-                false => (rise, is_crowded.contains(&true) || inner > 0.5 * outer || !outer.is_finite()),
-            };
-            let is_jump = (stays && inner > ROUNDING * values[first].abs()) || !inner.is_finite();
-            (moves, jumps) = (moves || outer != 0.0, jumps || is_jump);
-            grows |= is_jump && !is_loose && inner > 1.1 * outer;
+            let (rise, drift) = (values[2] - values[1] - 0.5 * (left + right), left.abs() + right.abs());
+            let is_abrupt = inner > (KINK * drift).max(NOISE * spread).max(ROUNDING * values[first].abs());
+            // The values fall back beside a cusp too, but only a pole is tall.
+            let is_pole =
+                is_abrupt && !is_loose && inner > spread.max(POLE * outer) && !is_crowded.contains(&true);
+            let most = if is_doubted && !is_fine { ROOTS } else { ROOT };
+            let may_be_root = is_abrupt && !is_loose && inner < most * drift;
+            if may_be_root && !is_fine {
+                all_jumps.truncate(known);
+                return None;
+            }
+            let is_jump = (is_abrupt && (is_pole || !may_be_root)) || !inner.is_finite();
+            (moves, jumps) = (moves || drift + inner != 0.0, jumps || is_jump);
+            grows |= is_pole;
             let loose_drift = 0.5 * drift * LOOSE * self.each.width / (points[2] - points[1]);
-            is_steady &= if is_jump { loose_drift <= STEADY * inner } else { inner <= 0.1 * outer };
-            is_blocked |= !rise.is_finite();
+            is_steady &= !is_jump || loose_drift <= STEADY * inner;
+            is_blocked |= is_jump && !rise.is_finite();
             all_jumps.push(if is_jump { rise * (first as f64 - second as f64) } else { 0.0 });
         }
         let kind = match () {
@@ -150,21 +169,22 @@ impl<'a> Readings<'a> {
             () if moves => Kind::Continuous,
             () => Kind::Flat,
         };
-        let (mut ends, rests) = ([points[first], points[second]], positions[second] == level);
+        let (mut ends, rests) = ([points[first], points[second]], rests_on(second - 1));
         if is_loose && self.of.rows.is_none() && !rests {
             // Only the position's slopes are needed, and they are best taken at the root itself.
             ends[0] +=
                 (ends[1] - ends[0]) * (positions[first] - level) / (positions[first] - positions[second]);
         }
-        Crossing {
+        Some(Crossing {
             arc: self.each.arc,
             edge,
             ends,
             sign: if is_higher { 1.0 } else { -1.0 },
             rests,
             is_steady,
+            is_blurred: is_fine && is_crowded.contains(&true),
             kind,
-        }
+        })
     }
 }
 

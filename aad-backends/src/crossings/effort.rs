@@ -41,6 +41,13 @@ pub(super) struct Class {
     pub arcs_per_path: f64,
 }
 
+impl Class {
+    /// How many groups of eight arcs stand for some paths, with this much work.
+    pub fn groups(&self, work: f64, paths: u64) -> u64 {
+        ((work * self.arcs_per_path * paths.div_ceil(8) as f64).round() as u64).max(1)
+    }
+}
+
 /// How a pilot has judged one edge.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Judgement {
@@ -95,10 +102,10 @@ impl Crossings {
             }
             let share = if continuous.edges.is_empty() { 1.0 } else { 1.0 - CONTINUOUS_SHARE };
             let mut radians = radians_per_path(&priced, share * self.costs.path);
-            let least =
-                LEAST_RADIANS * rate.min(1.0) * (1.0 + 2.0 * SMALL_PATH / (SMALL_PATH + self.costs.path));
-            // The search for kinks is boosted only along with that for jumps.
-            let most = if self.rows.is_none() { MOST_BOOST } else { 1.0 };
+            let smallness = SMALL_PATH / (SMALL_PATH + self.costs.path);
+            let least = LEAST_RADIANS * rate.min(1.0) * (1.0 + 2.0 * smallness);
+            // Every row of the Hessian pays for the search for kinks, so only a small payoff's is boosted.
+            let most = if self.rows.is_none() { MOST_BOOST } else { MOST_BOOST.powf(smallness) };
             let boost = (least / radians.iter().sum::<f64>()).max(1.0).min(most);
             radians.iter_mut().for_each(|radians| *radians *= boost);
             if !continuous.edges.is_empty() {

@@ -19,6 +19,7 @@ use super::search::{Search, Workspace};
 use super::sight::Duty;
 use super::slopes::Weigher;
 use crate::executor::{CHUNK, COLUMNS, Source, Totals};
+use crate::random::Sobol;
 use crate::{CallFailed, Digest, EpilogueRun, Group};
 
 const LANES: u64 = Group::LANES as u64;
@@ -30,6 +31,8 @@ const POOL_WORK: f64 = 2e6;
 /// The most arcs in one search, and the most draws that they may take between them unless there are just eight.
 const MOST_ARCS: usize = 1_024;
 const MOST_DRAWS: usize = 1 << 15;
+/// In more dimensions than this, Sobol points do little for a search.
+const MOST_SOBOL_SLOTS: usize = 64;
 /// Arcs through supplied draws are short, so they get this many times the work.
 const SUPPLIED_WORK: f64 = 4.0;
 /// In this many rows every supplied path has an arc, since a short run has no time to save. A class with fewer arcs
@@ -66,6 +69,8 @@ pub(crate) struct Pools<'a> {
     pub source: Source<'a>,
     pub seed: u64,
     pub weights: Option<&'a [f64]>,
+    /// The points for the arcs of a run on Sobol points.
+    pub sobol: Option<Sobol>,
 }
 
 /// Those pools, ready to be summed.
@@ -97,6 +102,17 @@ impl Pools<'_> {
         let arcs = (POOL_WORK / self.bound.of.costs.each_try).clamp(LANES as f64, POOL_ARCS);
         let most = if let Source::Supplied(_) = self.source { 1 } else { MOST_ROWS };
         ((arcs / per_row) as u64).clamp(1, most).next_power_of_two()
+    }
+
+    /// The points for the arcs, if the run has this many paths of Sobol points, in few enough dimensions to gain by it.
+    pub fn sobol_for(&self, paths: u64) -> Option<Sobol> {
+        let Source::Sobol(own) = self.source else { return None };
+        let most =
+            self.effort.classes.iter().map(|class| class.groups(self.work, self.rows() * CHUNK)).max()?;
+        let arcs = paths.div_ceil(self.rows() * CHUNK * COLUMNS) * COLUMNS * most * LANES;
+        let seed = Digest::default().words([self.seed, u64::from(self.bound.of.rows.is_some())]).0;
+        let points = || Sobol::new(seed, 2 * own.slots(), 2 * own.bridge().factors(), arcs).ok();
+        (own.slots() <= MOST_SOBOL_SLOTS).then(points)?
     }
 
     pub fn summer(&self) -> Result<Summer<'_>, Error> {
@@ -135,7 +151,7 @@ impl Summer<'_> {
 
         let of_paths = paths.div_ceil(LANES);
         let share = |class: &Class| {
-            let wanted = |work: f64| ((work * class.arcs_per_path * of_paths as f64).round() as u64).max(1);
+            let wanted = |work: f64| class.groups(work, paths);
             match source {
                 Source::Supplied(_) => {
                     let is_full = chunk / COLUMNS < SUPPLIED_IN_FULL && class.arcs_per_path > LEAST_IN_FULL;
@@ -179,6 +195,11 @@ impl Summer<'_> {
             let (Workspace { arcs, generator, .. }, count) = (&mut *workspace, each.min(groups - first));
             let shape = ((count * LANES) as usize, of.slots());
             arcs.generate(generator, (seed, first * LANES), shape, (bound.moments, 1.0));
+            if let Some(sobol) = &self.of.sobol {
+                // Every second column has the same scramblings, so their pools take turns along the sequence.
+                let pool = chunk / COLUMNS / self.of.rows() * (COLUMNS / 2) + chunk % COLUMNS / 2;
+                arcs.take_from(sobol, generator, [pool * groups + first, chunk % 2]);
+            }
             if let Source::Supplied(draws) = source {
                 // The groups start at a random one, so that each path is as likely to be taken even if they are sorted.
                 let (start, all) = (chunk * CHUNK, paths.div_ceil(LANES));
@@ -186,8 +207,15 @@ impl Summer<'_> {
                     .map(|group| start + (seed % all + group * all / groups) % all * LANES);
                 arcs.pass_through(draws, &firsts.collect::<Vec<_>>(), start + paths);
             }
-            Search { bound, duties: &self.duties[class], step, follows: true, after_round: None }
-                .run(workspace)?;
+            Search {
+                bound,
+                duties: &self.duties[class],
+                spreads: &[],
+                step,
+                follows: true,
+                after_round: None,
+            }
+            .run(workspace)?;
             let scale = |edge: usize| effort.edges[edge].class.map_or(0.0, |class| scales[class]);
             self.weigher.add(workspace, *weights, scale, totals)?;
 

@@ -89,6 +89,8 @@ pub(super) struct Search<'a> {
     pub bound: &'a Bound<'a>,
     /// One for each test.
     pub duties: &'a [Duty],
+    /// For each watched output, its standard deviation. It is empty if those are not known.
+    pub spreads: &'a [f64],
     /// The length of a step of each arc's first try.
     pub step: f64,
     /// Whether to go on from the first tries. Without that, the search only counts what they show.
@@ -178,19 +180,25 @@ impl Search<'_> {
             let test = sight.first_change[lane + step] as usize;
             let is_crowded = [0, 2].map(|side| sight.changes[0].from(lane) >> side & 1 == 1);
             // A later test whose position jumps here was carried across by this crossing, and has none of its own.
-            let crosses_too = |later: usize| is_set(&sight.by_test[later][1]) && readings.is_straight(later);
+            let crosses_too = |later: usize| is_set(&sight.by_test[later][0]) && readings.is_straight(later);
             let has_rival = is_set(&sight.changes[1])
                 && (is_set(&sight.unbroken[1]) || (test + 1..tests.len()).any(crosses_too));
             let is_clear = match each.shape {
                 Shape::Loose => !has_rival && self.duties[test].is_steady && readings.is_straight(test),
-                _ => each.is_fine() || !(has_rival || is_crowded.contains(&true)),
+                _ => each.is_fine || !(has_rival || is_crowded.contains(&true)),
             };
             if is_clear {
                 let edge = tests[test].edge.filter(|_| self.duties[test].is_owned)?;
-                found.crossings.push(readings.close((test, edge), is_crowded, &mut found.jumps));
-                return None;
+                // A pilot must be sure of each jump, and so must a run at an edge where the pilot saw none.
+                let is_doubted = !self.spreads.is_empty() || !self.duties[test].breaks;
+                if let Some(crossing) =
+                    readings.close((test, edge), (is_crowded, is_doubted), self.spreads, &mut found.jumps)
+                {
+                    found.crossings.push(crossing);
+                    return None;
+                }
             }
-            each = if each.shape == Shape::Closed { each.finer() } else { each };
+            each.is_fine |= each.shape == Shape::Closed;
         }
         if !is_set(&sight.leads[0]) {
             return self.follows.then_some(each.divide(step));
@@ -224,6 +232,9 @@ impl VectorWork for (Search<'_>, &mut Workspace) {
         let (room, mut unstarted) = (tapes.len() * search.bound.of.probe.lanes(), 0..count);
         loop {
             let Workspace { found, pending: [small, large], arcs, round, .. } = workspace;
+            if small.is_empty() && large.is_empty() && unstarted.is_empty() {
+                return Ok(());
+            }
             round.clear();
             round.extend(small.drain(small.len().saturating_sub(room / HALF)..).zip((0..).step_by(HALF)));
             // New arcs wait until they are needed to fill a round, which keeps the lists short and the draws in the cache.
@@ -231,9 +242,7 @@ impl VectorWork for (Search<'_>, &mut Workspace) {
             let next =
                 |lane| Some((large.pop().or_else(|| Some(first.on(arcs.real[unstarted.next()?])))?, lane));
             round.extend(lanes.map_while(next));
-            let Some(used) = round.last().map(|(each, lane)| lane + each.points().len()) else {
-                return Ok(());
-            };
+            let used = round.last().map_or(0, |(each, lane)| lane + each.points().len());
             found.points += used;
             if found.points > POINTS_PER_ARC * count + SPARE_POINTS {
                 found.gave_up = true;

@@ -156,8 +156,8 @@ pub(super) struct Sight {
     pub unbroken: [Bits; 2],
     /// For each bracket, the first test that matters and changes.
     pub first_change: [u32; GROUPS * Group::LANES],
-    /// For each test, the steps in which it matters, those in which it also changes, and those in which it is a lead.
-    pub by_test: Vec<[Bits; 3]>,
+    /// For each test, the steps in which it matters and changes, and those in which it is a lead.
+    pub by_test: Vec<[Bits; 2]>,
 }
 
 /// The steps that a round asks about.
@@ -180,7 +180,7 @@ impl Sight {
             changes: [Bits::NONE; 2],
             unbroken: [Bits::NONE; 2],
             first_change: [0; _],
-            by_test: vec![[Bits::NONE; 3]; circuit.tests.len()],
+            by_test: vec![[Bits::NONE; 2]; circuit.tests.len()],
         }
     }
 
@@ -346,7 +346,7 @@ impl Sight {
         let Seen { changes, nears, .. } = self.seen[test as usize];
         self.may_hide_pairs |= nears & !changes & asked.seek_pairs & followed;
         let (leads, changes) = (changes & followed, changes & matters);
-        self.by_test[test as usize] = [matters, changes, leads];
+        self.by_test[test as usize] = [changes, leads];
         count(&mut self.leads, leads);
         if !circuit.tests[test as usize].is_derived {
             count(&mut self.changes, changes);
@@ -372,6 +372,14 @@ fn count<const N: usize>(at_least: &mut [Bits; N], steps: Bits) {
 /// A bit for each lane on which two numbers have different floors.
 #[inline(always)]
 fn other_level<V: F64Vector>(a: V, b: V) -> u8 {
-    let (a, b) = (V::apply(Prim::Floor, [a; 3]), V::apply(Prim::Floor, [b; 3]));
+    let (a, b) = (floor(a), floor(b));
     a.exceeds(b) | b.exceeds(a)
+}
+
+/// It is exact below 2^51, and stairs beyond that are too fine to matter.
+#[inline(always)]
+fn floor<V: F64Vector>(x: V) -> V {
+    let shift = V::real(1.5 * (1_u64 << 52) as f64);
+    let nearest = x.add(shift).sub(shift);
+    nearest.sub(x.with(Prim::Lt, nearest).and(V::real(1.0)))
 }

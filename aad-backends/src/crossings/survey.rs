@@ -13,8 +13,11 @@ use super::trial::Trial;
 use super::{Crossings, Moments};
 use crate::executor::Totals;
 
-/// How many times as wide as usual the draws are in each later round, which takes only what is still undecided.
-const SPREADS: [f64; 2] = [2.5, 6.0];
+/// How many times as wide as usual the draws are in each later round, which takes only what is still undecided. Narrow
+/// draws stay inside a tight corridor. No run reaches what only the last round does.
+const SPREADS: [f64; 3] = [2.5, 0.4, 6.0];
+/// A group that is not crossed on this many radians of ordinary draws, nor on any others, is out of reach.
+const LEAST_RADIANS: f64 = 50.0;
 /// A pole shows at most crossings, and a jump that passes through 0 looks like one at a few.
 const POLE_SHARE: f64 = 0.2;
 /// How many groups have their terms measured, and the most numbers that one group's terms may have.
@@ -27,9 +30,9 @@ const SEARCHES_PER_TERM: usize = 8;
 /// What a group of edges does to the payoff.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// The payoff was not seen to jump where it was crossed, or it cannot matter at this market, or no input moves it.
+    /// The payoff was not seen to jump where it was crossed, or it is out of reach at this market, or no input moves it.
     Harmless,
-    /// It can matter, but no arc crossed it.
+    /// No arc crossed it where it mattered, but the payoff is too large for the pilot to try many.
     Undecided,
     /// The payoff jumps.
     Jump,
@@ -48,7 +51,7 @@ pub struct Finding {
     pub terms: Vec<Vec<Estimate>>,
     /// What turns those terms into what one crossing on a radian of arcs would add.
     pub per_crossing: f64,
-    /// Whether only draws wider than usual reach it, so that the terms are not the payoff's own.
+    /// Whether only draws of another spread reach it, so that the terms are not the payoff's own.
     pub is_remote: bool,
 }
 
@@ -74,8 +77,10 @@ impl Crossings {
                 let open: Vec<usize> = (0..groups.len()).filter(is_open).collect();
                 trial.restart(&open, spread);
                 trial.try_groups(open.clone(), false);
-                open.iter().for_each(|&group| findings[group] = self.finding(&trial, group));
-                self.measure(&mut trial, &mut findings, |group| open.contains(&group));
+                let is_met = |&group: &usize| trial.record_of(group).crossings() > 0.0;
+                let met: Vec<usize> = open.into_iter().filter(is_met).collect();
+                met.iter().for_each(|&group| findings[group] = self.finding(&trial, group));
+                self.measure(&mut trial, &mut findings, |group| spread < SPREADS[2] && met.contains(&group));
             }
             findings
         })
@@ -86,14 +91,16 @@ impl Crossings {
         let jumps = |output: usize| watched[output..].iter().step_by(self.outputs()).any(|&jumps| jumps);
         let is_unsound =
             record.count(Kind::Growing) + record.count(Kind::Blocked) > POLE_SHARE * record.jumps();
+        let is_unseen = record.crossings() + record.sighted == 0.0 && trial.radians[group] < LEAST_RADIANS;
+        let edges = &self.pilot.edges().groups[group];
         let verdict = match watched.contains(&true) {
-            _ if self.pilot.edges().groups[group].role != Role::Boundary => Verdict::Harmless,
+            _ if edges.role != Role::Boundary => Verdict::Harmless,
             true if is_unsound => Verdict::Unsmoothable,
             true => Verdict::Jump,
-            false if record.matters && record.crossings() + record.sighted == 0.0 => Verdict::Undecided,
+            false if is_unseen && !edges.step.is_equality() => Verdict::Undecided,
             false => Verdict::Harmless,
         };
-        let (jumping, is_remote) = ((0..self.outputs()).map(jumps).collect(), trial.spread > 1.0);
+        let (jumping, is_remote) = ((0..self.outputs()).map(jumps).collect(), trial.spread != 1.0);
         Finding { verdict, jumping, terms: Vec::new(), per_crossing: 0.0, is_remote }
     }
 

@@ -1,6 +1,6 @@
 //! The pilot's searches, which find out how often each edge is crossed and what the payoff does there.
 
-use aad_core::jumps::{Reading, Role};
+use aad_core::jumps::Role;
 
 use super::Bound;
 use super::bracket::STEPS;
@@ -38,8 +38,6 @@ pub(super) struct Record {
     /// How many of its crossings were steady.
     steady: f64,
     pub rests: bool,
-    /// Whether it mattered on a path where it could be crossed.
-    pub matters: bool,
     /// For each watched output, the sums of its jumps' sizes and of their squares. It is empty until there is one.
     pub sizes: Vec<[f64; 2]>,
 }
@@ -62,7 +60,7 @@ impl Record {
         for record in records {
             sum.kinds = std::array::from_fn(|kind| sum.kinds[kind] + record.kinds[kind]);
             (sum.sighted, sum.steady) = (sum.sighted + record.sighted, sum.steady + record.steady);
-            (sum.rests, sum.matters) = (sum.rests || record.rests, sum.matters || record.matters);
+            sum.rests |= record.rests;
             sum.add_sizes(record.sizes.iter().copied());
         }
         sum
@@ -151,10 +149,8 @@ impl<'a> Trial<'a> {
         self.spread = spread;
         for &group in groups {
             self.radians[group] = 0.0;
-            for &edge in &self.bound.of.pilot.edges().groups[group].edges {
-                let record = &mut self.records[edge];
-                *record = Record { matters: record.matters, ..Record::default() };
-            }
+            let edges = &self.bound.of.pilot.edges().groups[group].edges;
+            edges.iter().for_each(|&edge| self.records[edge] = Record::default());
         }
     }
 
@@ -229,19 +225,13 @@ impl<'a> Trial<'a> {
             let mut first_steps = super::sight::Bits::default();
             let firsts = workspace.round.iter().filter(|(each, _)| each.is_first());
             firsts.for_each(|(each, lane)| first_steps.add(*lane, each.steps()));
-            let Some(readings) = workspace.readings(of).next() else { return };
-            for (number, (test, &[matters, _, leads])) in
-                tests.iter().zip(&workspace.sight.by_test).enumerate()
-            {
-                let Some(record) = test.edge.map(|edge| &mut records[edge]) else { continue };
-                record.sighted += f64::from((leads & first_steps).count()) * f64::from(follows);
-                // A barrier at infinity is never crossed, and reals are equal only if some arc shows that they can be.
-                let can_cross = test.reading != Reading::Equality
-                    && readings.positions(number).iter().any(|position| position.is_finite());
-                record.matters |= can_cross && (matters & first_steps).count() > 0;
+            for (test, &[_, leads]) in tests.iter().zip(&workspace.sight.by_test).filter(|_| follows) {
+                test.edge.inspect(|&edge| records[edge].sighted += f64::from((leads & first_steps).count()));
             }
         };
-        _ = Search { bound, duties, step, follows, after_round: Some(&mut after_round) }.run(workspace);
+        let spreads = &self.deviations;
+        _ = Search { bound, duties, spreads, step, follows, after_round: Some(&mut after_round) }
+            .run(workspace);
         self.arcs_made += count as u64;
         self.spent += self.workspace.found.points as f64 / 8.0 * of.costs.each_try;
         count as f64
@@ -254,7 +244,7 @@ impl<'a> Trial<'a> {
             record.kinds[crossing.kind as usize] += 1.0;
             record.rests |= crossing.rests;
             record.steady += f64::from(crossing.is_steady && crossing.kind.has_term());
-            if jumps.iter().any(|&jump| jump != 0.0) {
+            if !crossing.is_blurred && jumps.iter().any(|&jump| jump != 0.0) {
                 // A jump that is not finite has no size to weigh, but it must count.
                 let size = |jump: &f64| {
                     if jump.is_finite() { [jump.abs(), jump * jump] } else { [f64::INFINITY, 0.0] }

@@ -50,7 +50,9 @@ impl<'a> Term<'a> {
         let (TermJob { search: (crossings, effort), inputs, work, seed }, own) = (job, beside.job);
         let moments = if let Source::Supplied(draws) = own.source { Some(draws.moments()) } else { None };
         let bound = crossings.bind(inputs, moments)?;
-        let pools = Pools { bound, effort, work, source: own.source, seed, weights: own.weights };
+        let mut pools =
+            Pools { bound, effort, work, source: own.source, seed, weights: own.weights, sobol: None };
+        pools.sobol = pools.sobol_for(own.paths);
         Ok(Self { pools, paths: own.paths, threads: Threads::new(own.threads, own.paths)? })
     }
 
