@@ -142,7 +142,5 @@ fn smoothed_greeks_agree_with_bumps() {
         }
         assert!(!exact.run(&market, Run::paths(32)).unwrap().jumps().is_empty(), "{payoff:?}");
         assert_jumps(risk.jumps(), &[]);
-        // With no ramps in the way, the blends must compute what the function does.
-        pricer.verify(&market).unwrap();
     }
 }

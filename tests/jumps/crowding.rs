@@ -1,4 +1,4 @@
-//! Ramps that have little room: rare defaults, close dates and narrow corridors.
+//! Boundaries that have little room: rare defaults, close dates and narrow corridors.
 
 use aad::prelude::*;
 
@@ -27,7 +27,7 @@ fn defaults_this_month(m: &Market, rng: &mut Rng) -> f64 {
 }
 
 #[test]
-fn a_ramp_stays_inside_the_range_of_what_it_compares() {
+fn a_boundary_at_the_end_of_a_range_has_its_term() {
     let risk = run(defaults_this_month::PAYOFF, &MARKET);
     assert_slopes(&risk, |m| m.spot * m.rate / 12.0, &MARKET, &["spot", "rate"]);
 }
@@ -72,14 +72,24 @@ fn two_digitals(m: &Market, rng: &mut Rng) -> f64 {
 }
 
 #[test]
-fn ramps_overlap_only_where_their_effects_add_up() {
+fn the_two_sides_of_a_narrow_corridor_each_have_their_term() {
     let market = Market { barrier: 100.25, rebate: 1.0, ..MARKET };
     let price = |m: &Market| m.rebate * (above(m, m.strike) - above(m, m.barrier));
-    let [nested, added] = [corridor::PAYOFF, two_digitals::PAYOFF].map(|payoff| run(payoff, &market));
-    for risk in [&nested, &added] {
-        assert_slopes(risk, price, &market, &["rebate", "strike", "barrier"]);
+    for payoff in [corridor::PAYOFF, two_digitals::PAYOFF] {
+        assert_slopes(&run(payoff, &market), price, &market, &["rebate", "strike", "barrier"]);
     }
-    assert!(nested.widths()[0].above < 0.126 && added.widths()[0].above > 0.5);
+}
+
+#[test]
+fn two_levels_with_one_value_each_have_their_own_term() {
+    #[payoff]
+    fn two_coupons(m: &Market, rng: &mut Rng) -> f64 {
+        let s = terminal(m, rng);
+        (if s > m.strike { 1.0 } else { 0.0 }) + if s > m.barrier { 3.0 } else { 0.0 }
+    }
+    let market = Market { barrier: MARKET.strike, ..MARKET };
+    let price = |m: &Market| above(m, m.strike) + 3.0 * above(m, m.barrier);
+    assert_slopes(&run(two_coupons::PAYOFF, &market), price, &market, &["spot", "strike", "barrier"]);
 }
 
 #[payoff]
@@ -109,7 +119,7 @@ fn above_a_tolerance(m: &Market, rng: &mut Rng) -> f64 {
 }
 
 #[test]
-fn a_tolerance_does_not_set_the_width() {
+fn a_boundary_right_beside_a_floor_has_its_term() {
     let risk = run(above_a_tolerance::PAYOFF, &MARKET);
     assert_slopes(&risk, |m| above(m, m.strike), &MARKET, &["spot", "strike"]);
 }
@@ -121,7 +131,7 @@ fn call_after_a_crash(m: &Market, rng: &mut Rng) -> f64 {
 }
 
 #[test]
-fn a_jump_that_no_row_moves_keeps_a_narrow_ramp_at_second_order() {
+fn a_jump_that_no_row_moves_still_counts_in_that_row() {
     let market = Market { rebate: 0.5, ..MARKET };
     let delta = |m: &Market| {
         let [whole, crashed] = [1.0, 0.5].map(|kept| kept * asset_above(m, m.strike / kept) / m.spot);

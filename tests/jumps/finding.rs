@@ -1,6 +1,6 @@
 //! What `risk.jumps()` reports, and what it stays quiet about.
 
-use aad::JumpKind::{Jump, Search, Undecided};
+use aad::JumpKind::{Jump, Search};
 use aad::prelude::*;
 
 use crate::support::*;
@@ -55,10 +55,10 @@ fn the_continuous_workloads_are_quiet() {
 fn each_on_its_own(m: &Market, rng: &mut Rng) -> [f64; 12] {
     let s = terminal(m, rng);
     [
-        (s / 10.0).floor(),
+        (s / 11.0).floor(),
         (s - m.strike).signum(),
-        s % m.strike,
-        if (s - m.strike).max(0.0) == 0.0 { 1.0 } else { 0.0 },
+        s % (0.97 * m.strike),
+        if (s - 1.03 * m.strike).max(0.0) == 0.0 { 1.0 } else { 0.0 },
         if s.total_cmp(&m.barrier).is_lt() { 1.0 } else { 0.0 },
         // The rest are kinks.
         (s - m.strike).abs() + s.clamp(90.0, 110.0) + s.min(m.barrier),
@@ -148,18 +148,51 @@ fn jumps_belong_to_the_market_of_the_run() {
     assert_jumps(at(kinked.clone()).jumps(), &[]);
     assert_jumps(at(MARKET).jumps(), &[(Jump, "s > m.barrier")]);
     assert_jumps(at(Market { rebate: 1.0, ..kinked }).jumps(), &[(Jump, "s < 80.0")]);
-    assert_jumps(at(Market { barrier: 1e9, ..MARKET }).jumps(), &[(Undecided, "s > m.barrier")]);
-    assert_jumps(at(Market { barrier: f64::INFINITY, ..MARKET }).jumps(), &[]);
+    assert_jumps(at(Market { barrier: 1e3, ..MARKET }).jumps(), &[(Jump, "s > m.barrier")]);
+    for barrier in [1e9, f64::INFINITY] {
+        assert_jumps(at(Market { barrier, ..MARKET }).jumps(), &[]);
+    }
 }
 
 #[test]
-fn a_kink_that_becomes_a_jump_is_reported_by_a_smoothing_pricer() {
+fn a_pricer_that_was_built_at_a_kink_counts_the_jump_that_it_becomes() {
     let pricer = Pricer::builder(gap_option::PAYOFF).smooth_jumps();
     let pricer = pricer.build(&Market { barrier: 100.0, ..MARKET }).unwrap();
-    // The rebate did nothing at the first market, and has a ramp all the same.
-    let risk = pricer.run(&Market { rebate: 1.0, ..MARKET }, Run::paths(32)).unwrap();
-    assert_jumps(risk.jumps(), &[(Jump, "s > m.barrier")]);
-    assert!(risk.warnings()[0].contains("build one at this market"));
+    let market = Market { rebate: 10.0, ..MARKET };
+    let price = |m: &Market| {
+        m.rebate * (1.0 - above(m, 80.0)) + asset_above(m, m.barrier) - m.strike * above(m, m.barrier)
+    };
+    let risk = pricer.run(&market, Run::paths(MILLION)).unwrap();
+    for input in ["spot", "barrier"] {
+        assert_near(input, greek(&risk, input), slope(price, &market, input), 0.0, 3.0);
+        assert_sharp(input, greek(&risk, input), slope(price, &market, input), 0.02);
+    }
+    assert_jumps(risk.jumps(), &[]);
+}
+
+#[test]
+fn the_warning_says_about_how_much_is_missing() {
+    let warning = pathwise(up_and_out::PAYOFF, &MARKET).warnings().remove(0);
+    let (before, _) = warning.split_once(" for `barrier`").unwrap();
+    let said: f64 = before.rsplit(' ').next().unwrap().parse().unwrap();
+    let missing = reference("up_and_out_call_52_dates", "/gradient/barrier");
+    assert!((said / missing - 1.0).abs() < 0.25, "{warning}");
+}
+
+#[test]
+fn a_corridor_that_few_paths_stay_in_is_found() {
+    #[payoff]
+    fn no_touch(m: &Market, rng: &mut Rng) -> f64 {
+        let mut s = m.spot;
+        for _ in 0..m.dates {
+            s *= growth(m, rng);
+            if (s - m.strike).abs() > 4.0 {
+                return 0.0;
+            }
+        }
+        1.0
+    }
+    assert_jumps(pathwise(no_touch::PAYOFF, &MARKET).jumps(), &[(Jump, "abs() > 4.0")]);
 }
 
 #[test]
@@ -220,13 +253,12 @@ fn ordinary_draw_free_choices(m: &Market, rng: &mut Rng) -> f64 {
 }
 
 #[test]
-fn a_search_is_reported_and_never_smoothed() {
+fn a_search_is_reported_even_by_a_pricer_that_smooths() {
     let searches =
         [(root_of_an_input::PAYOFF, 20), (root_of_an_input::PAYOFF, 60), (root_on_each_path::PAYOFF, 60)];
     for (payoff, dates) in searches {
         let risk = smoothed(payoff, &Market { dates, ..MARKET }, 32);
         assert_jumps(risk.jumps(), &[(Search, "middle * middle < square")]);
-        assert!(risk.greeks.spot.mean == 0.0 && risk.widths().is_empty());
     }
     assert_jumps(pathwise(root_with_a_newton_step::PAYOFF, &MARKET).jumps(), &[]);
     assert_jumps(pathwise(newton_on_each_path::PAYOFF, &MARKET).jumps(), &[]);

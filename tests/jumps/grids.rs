@@ -1,4 +1,4 @@
-//! Second derivatives through interpolation on an even grid.
+//! Second derivatives through interpolation in a table.
 
 use aad::prelude::*;
 
@@ -12,12 +12,9 @@ const SPACING: f64 = 20.0;
 struct Table {
     market: Market,
     levels: [f64; 5],
-    /// For each cell, if it does not take its slope from the levels.
-    slopes: [f64; 4],
 }
 
-const TABLE: Table =
-    Table { market: MARKET, levels: [1.0, 4.0, 2.0, 7.0, 3.0], slopes: [3.0, -2.0, 5.0, -4.0] };
+const TABLE: Table = Table { market: MARKET, levels: [1.0, 4.0, 2.0, 7.0, 3.0] };
 
 #[differentiable]
 fn position(t: &Table, rng: &mut Rng) -> f64 {
@@ -38,12 +35,9 @@ fn by_floor(t: &Table, rng: &mut Rng) -> f64 {
     (1.0 - w) * t.levels[i] + w * t.levels[(i + 1).min(4)]
 }
 
-/// It is continuous at `TABLE`, and at few other markets.
 #[payoff]
-fn by_slopes(t: &Table, rng: &mut Rng) -> f64 {
-    let x = position(t, rng);
-    let i = (x as usize).min(3);
-    t.levels[i] + (x - i as f64) * t.slopes[i]
+fn by_knots(t: &Table, rng: &mut Rng) -> f64 {
+    aad::math::interpolate(&[70.0, 90.0, 110.0, 130.0, 150.0], &t.levels, terminal(&t.market, rng))
 }
 
 /// The first level, plus a call spread for each cell.
@@ -63,11 +57,12 @@ fn an_interpolation_has_the_second_derivatives_of_its_call_spreads() {
     let flat = Table { levels: [2.0; 5], ..TABLE };
     // The last is built where nothing is kinked, and must be right where something is.
     for (payoff, built_at) in
-        [(by_cast::PAYOFF, &TABLE), (by_floor::PAYOFF, &TABLE), (by_cast::PAYOFF, &flat)]
+        [(by_cast::PAYOFF, &TABLE), (by_floor::PAYOFF, &TABLE), (by_knots::PAYOFF, &flat)]
     {
         let rows = ["market.spot", "market.vol"];
         let pricer = Pricer::builder(payoff).second_order(&rows).build(built_at).unwrap();
-        let risk = pricer.run(&TABLE, Run::paths(1 << 17).sobol()).unwrap();
+        // The knots' terms nearly cancel in gamma, which therefore needs many paths.
+        let risk = pricer.run(&TABLE, Run::paths(1 << 23).sobol()).unwrap();
         for (a, b) in [(rows[0], rows[0]), (rows[0], rows[1]), (rows[1], rows[1]), (rows[0], "levels[3]")] {
             assert_near(&format!("{a}, {b}"), risk.second(a, b).unwrap(), exact(&TABLE, a, b), 0.01, 3.0);
             assert_sharp(b, risk.second(a, b).unwrap(), exact(&TABLE, a, b), 0.02);
@@ -77,15 +72,22 @@ fn an_interpolation_has_the_second_derivatives_of_its_call_spreads() {
 }
 
 #[test]
-fn only_what_is_continuous_at_every_market_keeps_its_value_unblended() {
-    let freezes = |payoff: aad::Payoff<Table, f64>| {
-        let pricer = Pricer::builder(payoff).second_order(&["market.spot"]).build(&TABLE).unwrap();
-        let gamma =
-            pricer.run(&TABLE, Run::paths(1 << 17).sobol()).unwrap().second("market.spot", "market.spot");
-        assert_near("gamma", gamma.unwrap(), exact(&TABLE, "market.spot", "market.spot"), 0.03, 3.0);
-        pricer.ir().contains("from_bits")
-    };
-    assert_eq!([by_cast::PAYOFF, by_floor::PAYOFF, by_slopes::PAYOFF].map(freezes), [true, true, false]);
+fn an_interpolation_in_a_flat_or_a_large_table_is_no_jump() {
+    #[derive(Inputs)]
+    struct Curve {
+        market: Market,
+        knots: Vec<f64>,
+        levels: Vec<f64>,
+    }
+    #[payoff]
+    fn looked_up(c: &Curve, rng: &mut Rng) -> f64 {
+        aad::math::interpolate(&c.knots, &c.levels, terminal(&c.market, rng))
+    }
+    for (count, roughness) in [(5, 0.0), (2_000, 0.0), (2_000, 1.0)] {
+        let knots: Vec<f64> = (0..count).map(|k| 1.0 + 600.0 * f64::from(k) / f64::from(count)).collect();
+        let levels = knots.iter().map(|knot| 0.2 + roughness * knot.sin()).collect();
+        assert_jumps(pathwise(looked_up::PAYOFF, &Curve { market: MARKET, knots, levels }).jumps(), &[]);
+    }
 }
 
 #[test]
@@ -118,7 +120,7 @@ fn a_rough_local_volatility_has_the_row_of_its_bumped_greeks() {
 }
 
 #[test]
-fn a_kink_beside_an_interpolation_keeps_its_ramp() {
+fn a_kink_beside_an_interpolation_has_its_own_term() {
     #[payoff]
     fn capped(t: &Table, rng: &mut Rng) -> [f64; 3] {
         let x = position(t, rng);
@@ -148,7 +150,7 @@ fn a_step_is_found_beside_a_constant_that_dwarfs_any_made_up_number() {
 }
 
 #[test]
-fn a_clamp_onto_the_last_step_leaves_every_ramp_even() {
+fn a_step_that_a_clamp_rests_on_has_its_term() {
     #[payoff]
     fn nearest(t: &Table, rng: &mut Rng) -> f64 {
         t.levels[position(t, rng) as usize]
@@ -159,22 +161,22 @@ fn a_clamp_onto_the_last_step_leaves_every_ramp_even() {
     };
     let pricer = Pricer::builder(nearest::PAYOFF).smooth_jumps().build(&TABLE).unwrap();
     let risk = pricer.run(&TABLE, Run::paths(1 << 17).sobol()).unwrap();
-    assert!(risk.widths().iter().all(|width| width.below == width.above), "{:?}", risk.widths());
     assert_near("vega", risk.greeks.market.vol, slope(price, &MARKET, "vol"), 0.005, 3.0);
 }
 
 #[test]
-fn one_step_that_cannot_be_smoothed_is_reported_among_those_that_can() {
+fn an_infinite_entry_that_is_capped_later_is_a_jump_like_any_other() {
     #[payoff]
     fn capped(t: &Table, rng: &mut Rng) -> f64 {
-        t.levels[position(t, rng) as usize].min(t.slopes[0] * 3.0)
+        t.levels[position(t, rng) as usize].min(9.0)
     }
-    for last in [f64::INFINITY, 1e9] {
-        let table = Table { levels: [1.0, 4.0, 2.0, 7.0, last], ..TABLE };
-        assert_jumps(
-            smoothed(capped::PAYOFF, &table, 256).jumps(),
-            &[(aad::JumpKind::Unsmoothable, "as usize")],
-        );
-    }
-    assert_jumps(smoothed(capped::PAYOFF, &TABLE, 256).jumps(), &[]);
+    let price = |m: &Market| {
+        let steps = [3.0, -2.0, 5.0, 2.0].into_iter().zip(1..);
+        steps.map(|(step, i)| step * above(m, FIRST + SPACING * f64::from(i))).sum::<f64>()
+    };
+    let risk =
+        smoothed(capped::PAYOFF, &Table { levels: [1.0, 4.0, 2.0, 7.0, f64::INFINITY], ..TABLE }, MILLION);
+    assert_near("delta", risk.greeks.market.spot, slope(price, &MARKET, "spot"), 0.0, 3.0);
+    assert_sharp("delta", risk.greeks.market.spot, slope(price, &MARKET, "spot"), 0.02);
+    assert_jumps(risk.jumps(), &[]);
 }

@@ -62,7 +62,7 @@ fn cubed_digital(m: &Market, rng: &mut Rng) -> [f64; 2] {
 }
 
 #[test]
-fn a_ramp_reaches_into_an_arm_with_a_native_op_and_through_one() {
+fn a_jump_is_counted_beside_a_native_op_and_through_one() {
     let builder = Pricer::builder(cubed_digital::PAYOFF);
     let [exact, _] = builder.clone().build(&MARKET).unwrap().run(&MARKET, Run::paths(32)).unwrap();
     assert_jumps(exact.jumps(), &[(Jump, "s > m.strike")]);
@@ -73,4 +73,21 @@ fn a_ramp_reaches_into_an_arm_with_a_native_op_and_through_one() {
         assert_sharp("delta", risk.greeks.spot, want, 0.03);
         assert_jumps(risk.jumps(), &[]);
     }
+}
+
+#[custom_op(native)]
+fn logistic_quantile(u: f64) -> f64 {
+    (u / (1.0 - u)).ln()
+}
+
+#[test]
+fn a_draw_may_reach_a_boundary_through_a_native_op_with_no_rule() {
+    #[payoff]
+    fn logistic_digital(m: &Market, rng: &mut Rng) -> f64 {
+        if m.spot + 5.0 * logistic_quantile(rng.uniform()) > m.strike { 1.0 } else { 0.0 }
+    }
+    let risk = smoothed(logistic_digital::PAYOFF, &MARKET, MILLION / 4);
+    assert_near("delta", risk.greeks.spot, 0.25 / 5.0, 0.0, 3.0);
+    assert_sharp("delta", risk.greeks.spot, 0.25 / 5.0, 0.02);
+    assert_jumps(risk.jumps(), &[]);
 }

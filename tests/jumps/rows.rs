@@ -15,8 +15,9 @@ fn row(risk: &Risk<Market>) -> Vec<Estimate> {
 fn shared_draws_give_the_bits_of_the_same_draws_supplied() {
     #[payoff]
     fn average(m: &Market, rng: &mut Rng) -> f64 {
-        ((0..m.dates).map(|_| m.spot * growth(m, rng)).sum::<f64>() - 5.0 * m.strike).max(0.0)
+        ((0..m.dates).map(|_| m.spot * growth(m, rng)).sum::<f64>() - 5.0 * m.strike).powi(4)
     }
+    // The payoff has no kink, whose term would come from other arcs when the draws are supplied.
     // Supplied draws are never shared, and the last chunk here ends inside a block.
     let run = Run::paths(700).seed(3).keep_paths();
     for (backend, precision) in

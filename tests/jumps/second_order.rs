@@ -84,12 +84,25 @@ fn knocked_out_at_expiry(m: &Market, rng: &mut Rng) -> f64 {
 fn a_kink_and_a_jump_together_match_the_closed_form() {
     let leg = |m: &Market, level| asset_above(m, level) - m.strike * above(m, level);
     let price = |m: &Market| leg(m, m.strike) - leg(m, m.barrier);
-    let risk = second(knocked_out_at_expiry::PAYOFF, &MARKET, MILLION);
+    let risk = second(knocked_out_at_expiry::PAYOFF, &MARKET, 4 * MILLION);
     for (a, b) in [("spot", "spot"), ("spot", "strike"), ("vol", "barrier")] {
         let want = slope(|m| slope(price, m, a), &MARKET, b);
         assert_near(&format!("{a}, {b}"), risk.second(a, b).unwrap(), want, 0.03, 3.0);
         assert_sharp(a, risk.second(a, b).unwrap(), want, 0.2);
     }
+}
+
+#[test]
+fn a_rebate_of_zero_has_the_cross_gamma_of_its_digital() {
+    #[payoff]
+    fn with_a_rebate(m: &Market, rng: &mut Rng) -> f64 {
+        let s = terminal(m, rng);
+        s + if s > m.barrier { m.rebate } else { 0.0 }
+    }
+    let got = second(with_a_rebate::PAYOFF, &MARKET, MILLION).second("spot", "rebate").unwrap();
+    let want = slope(|m| above(m, m.barrier), &MARKET, "spot");
+    assert_near("spot, rebate", got, want, 0.0, 3.0);
+    assert_sharp("spot, rebate", got, want, 0.05);
 }
 
 #[test]
@@ -168,21 +181,20 @@ fn a_slope_with_a_pole_is_reported() {
     assert!(jumps.iter().any(|jump| (jump.kind, jump.order) == (JumpKind::Unsmoothable, 2)), "{jumps:#?}");
 }
 
+/// The limits are those that the docs state. With one draw to a path, Sobol points leave little but the bias.
 #[test]
-fn the_bias_of_the_default_widths_is_small() {
-    let contracts = [
-        ("european_call", call::PAYOFF, [0.001, 0.001, 0.005]),
-        ("digital_call_paying_1", digital::PAYOFF, [0.01, 0.03, 0.03]),
-    ];
-    for (contract, payoff, shares) in contracts {
+fn second_derivatives_have_no_bias_at_a_kink_and_a_small_one_through_a_jump() {
+    let contracts = [("european_call", call::PAYOFF, 0.0), ("digital_call_paying_1", digital::PAYOFF, 0.015)];
+    for (contract, payoff, bias) in contracts {
         let pricer =
             Pricer::builder(payoff).smooth_jumps().second_order(&["spot", "vol"]).build(&MARKET).unwrap();
-        // With one draw to a path, Sobol's points leave almost no noise.
-        let risk = pricer.run(&MARKET, Run::paths(1 << 20).sobol()).unwrap();
-        assert_near("delta", risk.greeks.spot, reference(contract, "/gradient/spot"), 0.001, 3.0);
-        let entries = [("/gamma", "spot", "spot"), ("/vanna", "spot", "vol"), ("/volga", "vol", "vol")];
-        for ((name, a, b), share) in entries.into_iter().zip(shares) {
-            assert_near(name, risk.second(a, b).unwrap(), reference(contract, name), share, 3.0);
+        let risk = pricer.run(&MARKET, Run::paths(1 << 24).sobol()).unwrap();
+        assert_near("delta", risk.greeks.spot, reference(contract, "/gradient/spot"), 0.0002, 3.0);
+        for (name, a, b) in [("/gamma", "spot", "spot"), ("/vanna", "spot", "vol"), ("/volga", "vol", "vol")]
+        {
+            let (got, want) = (risk.second(a, b).unwrap(), reference(contract, name));
+            assert_near(name, got, want, 0.0005 + bias, 3.0);
+            assert_sharp(name, got, want, 0.005);
         }
     }
 }
@@ -205,16 +217,16 @@ fn floors_that_meet(m: &Market, rng: &mut Rng) -> [f64; 6] {
 #[test]
 fn kinks_that_meet_on_a_floor_add_up() {
     let pricer = Pricer::builder(floors_that_meet::PAYOFF).second_order(&["spot"]).build(&MARKET).unwrap();
-    let risks = pricer.run(&MARKET, Run::paths(1 << 17).sobol()).unwrap();
+    let risks = pricer.run(&MARKET, Run::paths(1 << 20).sobol()).unwrap();
     let gamma = |strike: f64| {
         let price = |m: &Market| call_price(m, strike);
         slope(|m| slope(price, m, "spot"), &MARKET, "spot")
     };
     let (lesser, capped) = (2.0 * gamma(130.0) - gamma(160.0), 0.5 * (gamma(100.0) - gamma(130.0)));
     for (index, (risk, want)) in risks.iter().zip([0.0, 0.0, lesser, lesser, capped, lesser]).enumerate() {
-        // Each fault of this kind loses half of a call's gamma, and two ramps on one boundary cost a few percent of it.
+        // Each fault of this kind loses half of a call's gamma.
         let got = risk.second("spot", "spot").unwrap();
-        assert!((got.mean - want).abs() < 0.05 * gamma(100.0), "output {index}: {got}, not {want}");
+        assert!((got.mean - want).abs() < 0.03 * gamma(100.0), "output {index}: {got}, not {want}");
     }
 }
 

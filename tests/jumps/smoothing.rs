@@ -90,23 +90,93 @@ fn a_barrier_out_of_reach_at_the_build_is_smoothed_when_it_comes_near() {
 }
 
 #[payoff]
-fn undefined_on_the_other_side(m: &Market, rng: &mut Rng) -> f64 {
+fn with_no_values_in_between(m: &Market, rng: &mut Rng) -> [f64; 3] {
     let excess = terminal(m, rng) - m.strike;
-    if excess > 0.0 { 1.0 + excess.powf(1.5) } else { 0.0 }
-}
-
-#[payoff]
-fn infinity_as_a_flag(m: &Market, rng: &mut Rng) -> f64 {
-    let paid_at = if terminal(m, rng) > m.strike { 1.0 } else { f64::INFINITY };
-    (-m.rate * paid_at).exp()
+    let paid_at = if excess > 0.0 { 0.0 } else { f64::INFINITY };
+    let side: f64 = if excess > 0.0 { 2.0 } else { -1.0 };
+    [
+        if excess > 0.0 { 1.0 + excess.sqrt().powi(2) - excess } else { 0.0 },
+        (-0.03 * paid_at).exp(),
+        ((side * side - 1.0) / 3.0).sqrt(),
+    ]
 }
 
 #[test]
-fn a_jump_that_a_ramp_cannot_span_stays_in_the_list() {
-    let risk = smoothed(undefined_on_the_other_side::PAYOFF, &MARKET, 4_096);
-    assert_jumps(risk.jumps(), &[(Unsmoothable, "excess > 0.0")]);
-    let risk = smoothed(infinity_as_a_flag::PAYOFF, &Market { rate: 0.03, ..MARKET }, 4_096);
-    assert_jumps(risk.jumps(), &[(Unsmoothable, "> m.strike")]);
+fn an_arm_need_not_be_finite_on_the_other_side_nor_between_the_two() {
+    let pricer = Pricer::builder(with_no_values_in_between::PAYOFF).smooth_jumps().build(&MARKET).unwrap();
+    let want = slope(|m| above(m, m.strike), &MARKET, "spot");
+    for risk in pricer.run(&MARKET, Run::paths(MILLION / 4)).unwrap() {
+        assert_near("delta", risk.greeks.spot, want, 0.0, 3.0);
+        assert_sharp("delta", risk.greeks.spot, want, 0.02);
+        assert_jumps(risk.jumps(), &[]);
+    }
+}
+
+#[test]
+fn a_payoff_that_grows_without_bound_at_its_jump_stays_in_the_list() {
+    #[payoff]
+    fn pole(m: &Market, rng: &mut Rng) -> f64 {
+        let excess = terminal(m, rng) - m.strike;
+        if excess > 0.0 { excess.powf(-0.4) } else { 0.0 }
+    }
+    let risk = smoothed(pole::PAYOFF, &MARKET, 4_096);
+    assert_jumps(&risk.jumps()[..1], &[(Unsmoothable, "excess > 0.0")]);
+}
+
+#[test]
+fn rounding_to_cents_keeps_the_delta_of_what_is_rounded() {
+    #[payoff]
+    fn in_cents(m: &Market, rng: &mut Rng) -> f64 {
+        (100.0 * (terminal(m, rng) - m.strike).max(0.0)).round() / 100.0
+    }
+    let (risk, want) =
+        (smoothed(in_cents::PAYOFF, &MARKET, MILLION), slope(|m| call_price(m, m.strike), &MARKET, "spot"));
+    assert_near("delta", risk.greeks.spot, want, 0.0, 3.0);
+    assert_sharp("delta", risk.greeks.spot, want, 0.02);
+    assert_jumps(risk.jumps(), &[]);
+}
+
+#[test]
+fn the_one_trade_in_a_book_that_jumps_has_its_term() {
+    #[derive(Inputs)]
+    struct Book {
+        spots: Vec<f64>,
+        #[aad(data)]
+        rebates: Vec<f64>,
+    }
+    #[payoff]
+    fn calls(book: &Book, rng: &mut Rng) -> f64 {
+        let mut value = 0.0;
+        for (spot, rebate) in book.spots.iter().zip(&book.rebates) {
+            let s = spot + 10.0 * rng.normal();
+            value += if s > 100.0 { s - 100.0 + rebate } else { 0.0 };
+        }
+        value
+    }
+    let rebates = (0..100).map(|trade| if trade == 61 { 20.0 } else { 0.0 }).collect();
+    let deltas =
+        smoothed(calls::PAYOFF, &Book { spots: vec![100.0; 100], rebates }, MILLION / 20).greeks.spots;
+    let want = 0.5 + 2.0 * aad::math::norm_pdf(0.0);
+    assert_near("the odd trade", deltas[61], want, 0.0, 3.0);
+    assert_sharp("the odd trade", deltas[61], want, 0.05);
+    assert_near("another", deltas[60], 0.5, 0.0, 3.0);
+}
+
+/// The spread of 100 estimates is itself uncertain by 7%.
+#[test]
+fn the_errors_of_a_barrier_s_delta_and_gamma_match_their_spread() {
+    let pricer =
+        Pricer::builder(up_and_out::PAYOFF).smooth_jumps().second_order(&["spot"]).build(&MARKET).unwrap();
+    let runs: Vec<_> =
+        (0..100).map(|seed| pricer.run(&MARKET, Run::paths(20_000).seed(seed)).unwrap()).collect();
+    let deltas: Vec<Estimate> = runs.iter().map(|risk| risk.greeks.spot).collect();
+    let gammas = runs.iter().map(|risk| risk.second("spot", "spot").unwrap()).collect();
+    for (what, estimates) in [("delta", deltas), ("gamma", gammas)] {
+        let spread = 10.0 * Estimate::from_batches(estimates.iter().map(|each| each.mean)).std_error;
+        let reported = estimates.iter().map(|each| each.std_error).sum::<f64>() / 100.0;
+        println!("{what}: an error of {reported:.6} for a spread of {spread:.6}");
+        assert!((reported / spread - 1.0).abs() < 0.25, "{what}: {reported} for a spread of {spread}");
+    }
 }
 
 #[payoff]
@@ -124,17 +194,4 @@ fn a_check_inside_an_arm_sees_only_the_paths_that_take_it() {
     let risk = smoothed(guarded_index::PAYOFF, &MARKET, MILLION / 4);
     assert_near("delta", risk.greeks.spot, slope(|m| above(m, m.strike), &MARKET, "spot"), 0.0, 3.0);
     assert_jumps(risk.jumps(), &[]);
-}
-
-#[payoff]
-fn invalid_between_its_arms(m: &Market, rng: &mut Rng) -> f64 {
-    let side: f64 = if terminal(m, rng) > m.strike { 2.0 } else { -1.0 };
-    (side * side - 1.0).sqrt()
-}
-
-#[test]
-fn a_blend_that_leaves_the_domain_is_an_error_that_says_so() {
-    let pricer = Pricer::builder(invalid_between_its_arms::PAYOFF).smooth_jumps().build(&MARKET).unwrap();
-    let error = pricer.run(&MARKET, Run::paths(4_096)).unwrap_err();
-    assert!(error.kind() == aad::ErrorKind::NotFinite && error.to_string().contains("blend"), "{error}");
 }

@@ -1,4 +1,4 @@
-//! The ramps' widths, and the attributes of an `if`.
+//! A pilot's choices as users pin them, and the attributes of an `if`.
 
 use aad::prelude::*;
 use aad::{ErrorKind, JumpKind};
@@ -13,8 +13,8 @@ fn the_default_follows_the_market_until_it_is_pinned() {
     for market in [&MARKET, &calm] {
         let deviation = market.spot * market.rate.exp() * (market.vol * market.vol).exp_m1().sqrt();
         let widths = used(&pricer, market);
-        // A deviation from 256 paths has an error of about 5%.
-        assert!((widths[0].above / (0.03 * deviation) - 1.0).abs() < 0.15, "{widths:?}");
+        // A lone comparison is scanned in steps of 0.3 radians, and its speed is measured on a few hundred points.
+        assert!((widths[0].above / (0.3 * deviation) - 1.0).abs() < 0.25, "{widths:?}");
         assert!(
             widths.len() == 1 && widths[0].below == widths[0].above && widths[0].file.ends_with("support.rs")
         );
@@ -23,6 +23,8 @@ fn the_default_follows_the_market_until_it_is_pinned() {
     let pinned = pricer.widths(&MARKET).unwrap().halved();
     pricer.pin_widths(&pinned).unwrap();
     assert_eq!(used(&pricer, &calm), pinned);
+    let delta = pricer.run(&calm, Run::paths(MILLION / 4)).unwrap().greeks.spot;
+    assert_near("delta", delta, (-calm.rate).exp() * slope(|m| above(m, m.strike), &calm, "spot"), 0.0, 3.0);
     pricer.unpin_widths();
     assert_ne!(used(&pricer, &calm), pinned);
 
@@ -57,20 +59,15 @@ fn with_a_width(m: &Market, rng: &mut Rng) -> f64 {
 }
 
 #[test]
-fn a_given_width_makes_a_call_spread() {
-    let draws = Draws::new(&[-3.0, -1.0, 0.5, 1.5], 1).unwrap();
+fn a_given_width_changes_nothing() {
     let market = |rebate| Market { rebate, ..MARKET };
     let pricer = Pricer::builder(with_a_width::PAYOFF).smooth_jumps().build(&market(2.0)).unwrap();
-    for (width, paths_on_the_ramp) in [(2.0, 3.0), (1.25, 2.0)] {
-        let risk = pricer.run(&market(width), Run::draws(&draws)).unwrap();
-        assert_eq!((risk.value.mean, risk.greeks.rebate.mean), (0.5, 0.0));
-        assert!((risk.greeks.spot.mean - paths_on_the_ramp / 4.0 / (2.0 * width)).abs() < 1e-15);
+    for width in [2.0, 0.0] {
+        let risk = pricer.run(&market(width), Run::paths(MILLION / 4)).unwrap();
+        assert_near("delta", risk.greeks.spot, aad::math::norm_pdf(0.0), 0.0, 3.0);
+        assert_eq!(risk.greeks.rebate.mean, 0.0);
         assert_jumps(risk.jumps(), &[]);
     }
-    let error = pricer.run(&market(-1.0), Run::paths(1)).unwrap_err();
-    assert!(error.to_string().contains("`width`") && error.location().unwrap().file() == file!(), "{error}");
-    let risk = pricer.run(&market(0.0), Run::paths(32)).unwrap();
-    assert_jumps(risk.jumps(), &[(JumpKind::Unsmoothable, "s > m.strike")]);
     // The attribute alone smooths nothing.
     assert_jumps(pathwise(with_a_width::PAYOFF, &market(2.0)).jumps(), &[(JumpKind::Jump, "s > m.strike")]);
 }

@@ -114,7 +114,7 @@ fn an_output_that_has_never_paid_meets_no_target_beside_one_that_has() {
 
 #[test]
 fn a_greek_with_no_path_on_its_jump_has_a_warning() {
-    let market = Market { spot: 100.0, strike: 100.0, vol: 0.2, ..MARKET };
+    let market = Market { spot: 100.0, strike: 112.0, vol: 0.2, ..MARKET };
     let pricer = Pricer::builder(remote::PAYOFF).smooth_jumps().build(&market).unwrap();
     let (mut silent, mut warned) = (0, 0);
     for seed in 0..12 {

@@ -38,6 +38,8 @@ pub(super) struct Crossing {
     /// Whether other crossings lie too near for its own jumps to be told from a steep slope.
     pub is_blurred: bool,
     pub kind: Kind,
+    /// Whether it adds to the sums.
+    pub has_term: bool,
 }
 
 /// What the watched outputs do at a crossing.
@@ -54,7 +56,8 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    pub fn has_term(self) -> bool {
+    /// Whether an output jumps by an amount that can be counted.
+    pub fn is_counted(self) -> bool {
         matches!(self, Self::Jump | Self::Growing)
     }
 }
@@ -170,11 +173,14 @@ impl<'a> Readings<'a> {
             () => Kind::Flat,
         };
         let (mut ends, rests) = ([points[first], points[second]], rests_on(second - 1));
-        if is_loose && self.of.rows.is_none() && !rests {
-            // Only the position's slopes are needed, and they are best taken at the root itself.
-            ends[0] +=
-                (ends[1] - ends[0]) * (positions[first] - level) / (positions[first] - positions[second]);
+        if is_loose && !rests {
+            // The position is straight here, so a tight bracket about its root needs no try of its own.
+            let share = (positions[first] - level) / (positions[first] - positions[second]);
+            ends =
+                [-2.0, 2.0].map(|way| ends[0] + (ends[1] - ends[0]) * (share + way / LOOSE).clamp(0.0, 1.0));
         }
+        // The gradient may jump where nothing that is watched does, as that in a rebate of 0 does.
+        let has_term = !is_blocked && (jumps || self.of.rows.is_some());
         Some(Crossing {
             arc: self.each.arc,
             edge,
@@ -184,6 +190,7 @@ impl<'a> Readings<'a> {
             is_steady,
             is_blurred: is_fine && is_crowded.contains(&true),
             kind,
+            has_term,
         })
     }
 }

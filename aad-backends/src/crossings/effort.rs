@@ -149,7 +149,7 @@ impl Crossings {
         let step = trial.step_for(&duties).min(longest);
         let arcs = trial.search(&duties, step, 128, true);
         let (found, Costs { arc, each_try, term, .. }) = (&trial.workspace.found, self.costs);
-        let terms = found.crossings.iter().filter(|crossing| crossing.kind.has_term()).count() as f64;
+        let terms = found.crossings.iter().filter(|crossing| crossing.has_term).count() as f64;
         let (to_start, to_follow) =
             (arc + each_try, ((found.points as f64 / 8.0 - arcs) * each_try + terms * term) / arcs);
 

@@ -14,7 +14,7 @@ use crate::pilot::uneven_step;
 const PARTING: f64 = 3e-8;
 /// How far a central difference moves the boundaries, in standard deviations of the draws. Its bias is of the order of
 /// the square of this over 6, and its variance goes as one over this.
-const SHIFT: f64 = 0.14;
+const SHIFT: f64 = 0.11;
 /// How much that move may stretch the boundaries' normals, as a move of the volatility does.
 const STRETCH: f64 = 0.06;
 /// The most times that a step is halved.
@@ -110,7 +110,7 @@ impl Crossings {
                 let normals = normals_at(market, row).unwrap_or_default();
                 let speeds = normals.iter().map(|Normal { length, speed }| (speed / length).powi(2));
                 // A search that needs extra work is noisy, and so is worth more bias.
-                let longest = SHIFT * first.boost.cbrt() / weighted_mean(speeds, &sizes).sqrt();
+                let longest = SHIFT * first.boost.sqrt() / weighted_mean(speeds, &sizes).sqrt();
                 let mut is_mild = |step: f64| {
                     let moved = normals_at(&bumped(market, row, step), row).unwrap_or_default();
                     let stretches =

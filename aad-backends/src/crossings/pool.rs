@@ -222,7 +222,7 @@ impl Summer<'_> {
             let tallies = &mut totals.values_mut()[1..];
             for crossing in &workspace.found.crossings {
                 let counts = &mut tallies[of.edges()[crossing.edge].group].0;
-                counts[0] += f64::from(crossing.kind.has_term());
+                counts[0] += f64::from(crossing.kind.is_counted());
                 counts[1] += f64::from(crossing.kind == Kind::Blocked);
             }
             if workspace.found.gave_up {

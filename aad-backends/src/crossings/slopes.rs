@@ -112,7 +112,7 @@ impl<'a> Weigher<'a> {
             let Workspace { found, for_slopes, .. } = workspace;
             block.retain(|&(_, number, Normal { length, speed })| {
                 let is_sound = length.is_normal() && speed.is_finite();
-                if !is_sound {
+                if !is_sound && found.crossings[number].kind.is_counted() {
                     found.crossings[number].kind = Kind::Blocked;
                 }
                 is_sound
@@ -168,7 +168,7 @@ impl<'a> Weigher<'a> {
         workspace.for_slopes.resize_with(self.slopes.sides(), blank);
         let mut queues: [Vec<usize>; Group::LANES] = Default::default();
         for (number, crossing) in workspace.found.crossings.iter().enumerate() {
-            if crossing.kind.has_term() {
+            if crossing.has_term {
                 queues[crossing.arc as usize % Group::LANES].push(number);
             }
         }

@@ -125,7 +125,7 @@ impl Crossings {
             radians += trial.search(&duties, step, 256, true) * STEPS as f64 * step;
             weigher.add(trial.workspace, None, |_| FRAC_2_PI.sqrt().recip(), &mut totals).ok()?;
             jumps +=
-                trial.workspace.found.crossings.iter().filter(|crossing| crossing.kind.has_term()).count();
+                trial.workspace.found.crossings.iter().filter(|crossing| crossing.kind.is_counted()).count();
             if jumps >= JUMPS_PER_TERM {
                 break;
             }

@@ -243,7 +243,7 @@ impl<'a> Trial<'a> {
             let record = &mut self.records[crossing.edge];
             record.kinds[crossing.kind as usize] += 1.0;
             record.rests |= crossing.rests;
-            record.steady += f64::from(crossing.is_steady && crossing.kind.has_term());
+            record.steady += f64::from(crossing.is_steady && crossing.kind.is_counted());
             if !crossing.is_blurred && jumps.iter().any(|&jump| jump != 0.0) {
                 // A jump that is not finite has no size to weigh, but it must count.
                 let size = |jump: &f64| {
