@@ -4,8 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use aad_backends::pilot::Pilot;
 use aad_core::Error;
-use aad_core::ir::Graph;
-use aad_core::jumps::has_edges;
+use aad_core::ir::{Graph, ValueId, Word};
+use aad_core::jumps::{has_edges, with_unit_slopes};
+use aad_core::pipeline::strip_marks;
 
 use super::Order;
 use super::second::select_rows;
@@ -29,22 +30,43 @@ pub(crate) struct Analysis {
     pub(super) has_edges: bool,
     /// The pilot is made on first use, so that a pricer that is never asked pays nothing.
     pilot: OnceLock<Arc<Pilot>>,
+    /// The nodes of that pilot's graph that are fine roundings, and the pilot without them, if runs search and it has any.
+    pub(super) unrounded: Option<(Vec<ValueId>, Arc<Pilot>)>,
     for_rows: Option<Arc<Pilot>>,
 }
 
 impl Analysis {
-    pub fn new(marked: Arc<Graph>, names: Arc<[String]>, options: &Options) -> Result<Self, Error> {
-        let rows = select_rows(&names, &options.second_order)?;
-        let for_rows = (!rows.is_empty()).then(|| Pilot::for_rows(&marked, names.len(), &rows).map(Arc::new));
-        Ok(Self {
-            has_edges: has_edges(&marked),
-            smooths_jumps: options.smooth_jumps,
-            pilot: OnceLock::new(),
-            for_rows: for_rows.transpose()?,
-            marked,
-            names,
-            rows,
-        })
+    /// Only the choice of the roundings that count as fine depends on the market.
+    pub fn new(
+        marked: Arc<Graph>,
+        names: Arc<[String]>,
+        options: &Options,
+        market: &[Word],
+    ) -> Result<Self, Error> {
+        let (rows, smooths_jumps) = (select_rows(&names, &options.second_order)?, options.smooth_jumps);
+        let (has_edges, pilot) = (has_edges(&marked), OnceLock::new());
+        let mut analysis =
+            Self { marked, names, smooths_jumps, rows, has_edges, pilot, unrounded: None, for_rows: None };
+        let count = analysis.names.len();
+        let fine =
+            (has_edges && analysis.searches()).then(|| analysis.pilot().fine_roundings(market)).flatten();
+        if !analysis.rows.is_empty() {
+            let graph = fine.as_ref().map_or(&*analysis.marked, |(_, graph)| graph);
+            analysis.for_rows = Some(Arc::new(Pilot::for_rows(graph, count, &analysis.rows)?));
+        }
+        analysis.unrounded = fine.map(|(nodes, graph)| (nodes, Arc::new(Pilot::new(&graph, count))));
+        Ok(analysis)
+    }
+
+    /// Whether runs with Greeks search for crossings, if the payoff can have any.
+    pub(super) fn searches(&self) -> bool {
+        self.smooths_jumps || !self.rows.is_empty()
+    }
+
+    /// The graph whose pathwise derivatives a search of this order adds to, if that is not the payoff's own.
+    pub fn pathwise_part(&self, order: Order) -> Option<Arc<Graph>> {
+        let (nodes, _) = self.unrounded.as_ref().filter(|_| order == Order::Second || self.smooths_jumps)?;
+        Some(strip_marks(&Arc::new(with_unit_slopes(self.pilot().graph(), nodes))))
     }
 
     /// Whether no market can have anything to report.
@@ -70,7 +92,7 @@ impl Analysis {
     /// The pilot whose edges matter to derivatives of this order, if those are taken.
     pub(super) fn pilot_for(&self, order: Order) -> Option<&Arc<Pilot>> {
         match order {
-            Order::First => Some(self.pilot()),
+            Order::First => Some(self.unrounded.as_ref().map_or_else(|| self.pilot(), |(_, pilot)| pilot)),
             Order::Second => self.for_rows.as_ref(),
         }
     }

@@ -49,6 +49,9 @@ pub enum JumpKind {
     /// Arithmetic makes the payoff jump here, or rise so steeply that hardly a path lies on the slope, as in
     /// `x / x.abs()` or a very tight call spread. There is no comparison to smooth.
     Cliff,
+    /// A rounding has too many steps to follow one by one and cannot be left out, or it was left out for being fine at
+    /// the market of the build and is coarse at this one.
+    Rounding,
 }
 
 impl fmt::Display for Jump {
@@ -107,6 +110,11 @@ impl Jump {
             JumpKind::Cliff => (
                 format!("{what} jumps here, or is too steep for the paths to sample, so {greeks} are wrong"),
                 "write the step as an `if` and build the pricer with `.smooth_jumps()`, or make it wider",
+            ),
+            JumpKind::Rounding => (
+                format!("the steps of this rounding cannot be counted at this market, so {greeks} are wrong"),
+                "build the pricer at this market, and keep a finely rounded amount as an `f64`, as in \
+                 `(100.0 * x).round() / 100.0`",
             ),
             JumpKind::Search => (
                 format!("no derivative passes through this comparison or rounding, so {greeks} are wrong"),

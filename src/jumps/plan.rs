@@ -108,18 +108,17 @@ impl Point {
             of_payoff.map(|effort| term(Order::First, effort, parted.clone(), JUMP_WORK, 0, 1.0)),
         );
         let jumping = jumps.filter(|effort| effort.rate > 0.0);
-        let (kink_share, boost) = jumping.map_or((LONE_KINK_SHARE, 1.0), |effort| {
-            (KINK_SHARE, effort.boost / kinks.map_or(1.0, |kinks| kinks.boost.min(effort.boost)))
-        });
+        let (kink_share, boost) = jumping.map_or((LONE_KINK_SHARE, 1.0), |effort| (KINK_SHARE, effort.boost));
+        // Where jumps are crowded, a small move changes which ones a path meets, and the difference needs more work still.
+        let row_work = ROW_WORK * (boost - 1.0).max(1.0);
+        let kink_work = kink_share * row_work * kinks.map_or(1.0, |kinks| (boost / kinks.boost).max(1.0));
         for (engine, (&row, stencil)) in
             (1..).zip(searches.analysis.rows().iter().zip(stencils)).filter(|_| with_rows)
         {
             let inputs = along_row(parted, row);
-            terms.extend(kinks.map(|effort| {
-                term(Order::Second, effort, inputs, kink_share * boost * ROW_WORK, engine, 1.0)
-            }));
+            terms.extend(kinks.map(|effort| term(Order::Second, effort, inputs, kink_work, engine, 1.0)));
             for (effort, &[step, weight]) in jumps.into_iter().cycle().zip(stencil) {
-                let work = (1.0 - kink_share) * ROW_WORK / stencil.len() as f64;
+                let work = (1.0 - kink_share) * row_work / stencil.len() as f64;
                 terms.push(term(Order::First, effort, bumped(parted, row, step), work, engine, weight));
             }
         }

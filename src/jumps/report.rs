@@ -61,6 +61,9 @@ impl Searches {
                 of_groups.chain(of_cliffs.filter_map(|cliff| Fault::of_cliff(pilot, order, cliff))).collect();
             survey.faults.extend(faults);
         }
+        if self.analysis.has_edges {
+            survey.add_roundings();
+        }
         survey
     }
 }
@@ -99,6 +102,24 @@ impl Fault {
 }
 
 impl Survey {
+    /// Adds the faults that fine roundings cause.
+    fn add_roundings(&mut self) {
+        let (analysis, pilot) = (&self.analysis, self.analysis.pilot());
+        let left_out = analysis.unrounded.as_ref().map_or(&[][..], |(nodes, _)| nodes);
+        let mut groups: Vec<usize> =
+            pilot.misjudged_roundings(&self.market, left_out).iter().map(|edge| edge.group).collect();
+        groups.sort_unstable();
+        groups.dedup();
+        let fault = |group, kind| Fault::of_group(pilot, Order::First, group, kind);
+        // Smoothing may yet mend a pricer that has none, but the size of what it would add has not been measured well.
+        let kind = if analysis.searches() { JumpKind::Rounding } else { JumpKind::Jump };
+        self.faults.splice(..0, groups.into_iter().map(|group| fault(group, kind)));
+        if let Some(&node) = left_out.first().filter(|_| !analysis.smooths_jumps) {
+            let edge = pilot.edges().all.iter().rfind(|edge| edge.node <= node);
+            self.faults.extend(edge.map(|edge| fault(edge.group, JumpKind::Jump)));
+        }
+    }
+
     fn fault_of(&self, pilot: &Pilot, order: Order, group: usize) -> Option<Fault> {
         let (edges, finding) = (&pilot.edges().groups[group], self.findings[order as usize].get(group));
         // Without a finding the search could not be compiled or run, and nothing is known of a boundary.

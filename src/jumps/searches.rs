@@ -26,20 +26,15 @@ impl Searches {
     /// Compiles the searches that runs need.
     pub fn new(analysis: Arc<Analysis>, target: Target) -> Result<Self, Error> {
         let searches = Self { analysis, target, compiled: Default::default(), latest: Mutex::default() };
-        for order in Order::ALL.into_iter().filter(|_| searches.are_run()) {
+        for order in Order::ALL.into_iter().filter(|_| searches.analysis.searches()) {
             searches.compile(order)?.map_or(Ok(()), Crossings::prepare)?;
         }
         Ok(searches)
     }
 
-    /// Whether runs with Greeks search for crossings, if the payoff can have any.
-    fn are_run(&self) -> bool {
-        self.analysis.smooths_jumps || !self.analysis.rows().is_empty()
-    }
-
     /// The search of this order, if runs make one.
     pub fn of(&self, order: Order) -> Option<&Crossings> {
-        self.are_run().then(|| self.compile(order).ok()?)?
+        self.analysis.searches().then(|| self.compile(order).ok()?)?
     }
 
     pub(super) fn compile(&self, order: Order) -> Result<Option<&Crossings>, Error> {

@@ -59,7 +59,7 @@ impl Arcs {
         self.axes.resize(count / Group::LANES * 2 * slots, Group::default());
         generator.fill(seed, first, 2 * slots, &mut self.axes);
         self.real = (0..count as u32).collect();
-        self.centre = moments.map_or_else(|| vec![0.0; slots], |moments| moments.means.clone());
+        self.centre = moments.map_or_else(|| vec![0.0; slots], |moments| moments.means[..slots].to_vec());
         if moments.is_some() || spread != 1.0 {
             for (draw, slot) in cast_slice_mut::<_, f64>(&mut self.axes).iter_mut().zip((0..slots).cycle()) {
                 *draw *= spread * moments.map_or(1.0, |moments| moments.deviations[slot]);

@@ -24,8 +24,6 @@ const FINE_WIDTH: f64 = 2e-12;
 pub(super) enum Shape {
     /// Eight even points, among which pairs of crossings that hide in one step are sought too.
     Scan,
-    /// Eight even points, so close that no pairs are sought.
-    Division,
     /// The ends of a step, and a loose bracket about its likely root. That is enough at a steady edge.
     Loose,
     /// The same with a tight bracket.
@@ -69,8 +67,7 @@ impl Try {
     /// Its points, ascending.
     #[inline(always)]
     pub fn points(&self) -> &[f64] {
-        let is_even = matches!(self.shape, Shape::Scan | Shape::Division);
-        &self.points[..if is_even { Group::LANES } else { Group::LANES / 2 }]
+        &self.points[..if self.shape == Shape::Scan { Group::LANES } else { Group::LANES / 2 }]
     }
 
     /// A bit for each step in which crossings count.
@@ -94,8 +91,7 @@ impl Try {
         let mut points: [f64; Group::LANES] =
             std::array::from_fn(|k| from + length * (k as f64 / STEPS as f64));
         points[STEPS] = to;
-        // Each scan leaves a seventh of the hidden pairs or less, so two are enough.
-        self.next(if self.is_first() { Shape::Scan } else { Shape::Division }, points)
+        self.next(Shape::Scan, points)
     }
 
     /// The try that closes in on the root of a gap that has these values at the points, and changes sign in a step.

@@ -10,8 +10,11 @@ use super::{Crossings, has_term};
 /// A change below these shares of a value, and of its standard deviation, could be rounding.
 const ROUNDING: f64 = 1e-12;
 const NOISE: f64 = 1e-8;
-/// Across a bracket, an output changes by at most these multiples of its drifts at a kink, and at the foot of a root.
-const KINK: f64 = 1.5;
+/// The most by which a continuous output departs from the mean of its drifts across a bracket, as shares of their
+/// difference and of their size.
+const KINK: f64 = 0.75;
+const CURVATURE: f64 = 1e-3;
+/// At the foot of a root it changes by up to this multiple of its drifts.
 const ROOT: f64 = 40.0;
 /// Roots of roots, as in Heston's variance, can reach this multiple. Only an edge that is in doubt is checked for them.
 const ROOTS: f64 = 1e4;
@@ -19,7 +22,7 @@ const ROOTS: f64 = 1e4;
 const POLE: f64 = 1.1;
 /// The most by which an output may drift over a loose bracket, as a share of its jump, to count as steady. A jump that
 /// ends in a root or a steep ramp drifts by far more.
-const STEADY: f64 = 0.02;
+const STEADY: f64 = 0.04;
 
 /// A point at which an arc crosses an edge that the search owns.
 #[derive(Clone, Copy, Debug)]
@@ -147,7 +150,8 @@ impl<'a> Readings<'a> {
             let [left, right] =
                 [0, 1].map(|side| if is_crowded[side] || drifts[side].is_nan() { 0.0 } else { drifts[side] });
             let (rise, drift) = (values[2] - values[1] - 0.5 * (left + right), left.abs() + right.abs());
-            let is_abrupt = inner > (KINK * drift).max(NOISE * spread).max(ROUNDING * values[first].abs());
+            let explained = KINK * (left - right).abs() + CURVATURE * drift;
+            let is_abrupt = rise.abs() > explained.max(NOISE * spread).max(ROUNDING * values[first].abs());
             // The values fall back beside a cusp too, but only a pole is tall.
             let is_pole =
                 is_abrupt && !is_loose && inner > spread.max(POLE * outer) && !is_crowded.contains(&true);
@@ -161,7 +165,7 @@ impl<'a> Readings<'a> {
             (moves, jumps) = (moves || drift + inner != 0.0, jumps || is_jump);
             grows |= is_pole;
             let loose_drift = 0.5 * drift * LOOSE * self.each.width / (points[2] - points[1]);
-            is_steady &= !is_jump || loose_drift <= STEADY * inner;
+            is_steady &= !is_jump || loose_drift <= STEADY * rise.abs();
             is_blocked |= is_jump && !rise.is_finite();
             all_jumps.push(if is_jump { rise * (first as f64 - second as f64) } else { 0.0 });
         }

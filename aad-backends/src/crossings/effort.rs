@@ -10,6 +10,7 @@ use aad_core::{Error, Site};
 
 use super::bracket::STEPS;
 use super::costs::Costs;
+use super::search::Care;
 use super::sight::Duty;
 use super::tiers::{Tier, Tiers};
 use super::trial::{LONGEST_STEP, Trial};
@@ -147,7 +148,8 @@ impl Crossings {
             None => LONGEST_STEP,
         };
         let step = trial.step_for(&duties).min(longest);
-        let arcs = trial.search(&duties, step, 128, true);
+        let step = trial.safe_step(&duties, step);
+        let arcs = trial.search(&duties, step, 128, Care::Usual);
         let (found, Costs { arc, each_try, term, .. }) = (&trial.workspace.found, self.costs);
         let terms = found.crossings.iter().filter(|crossing| crossing.has_term).count() as f64;
         let (to_start, to_follow) =

@@ -5,6 +5,7 @@ use aad_core::ir::{Scalar, ValueId, Word};
 use aad_core::jumps::{Edge, Role, inputs_behind};
 
 use super::effort::{Effort, duties};
+use super::search::Care;
 use super::slopes::{Normal, Weigher};
 use super::trial::Trial;
 use super::{Crossings, Moments, has_term};
@@ -15,6 +16,8 @@ const PARTING: f64 = 3e-8;
 /// How far a central difference moves the boundaries, in standard deviations of the draws. Its bias is of the order of
 /// the square of this over 6, and its variance goes as one over this.
 const SHIFT: f64 = 0.11;
+/// The most by which it moves any but a twentieth of them, however small their jumps are.
+const MOST_SHIFT: f64 = 0.3;
 /// How much that move may stretch the boundaries' normals, as a move of the volatility does.
 const STRETCH: f64 = 0.06;
 /// The most times that a step is halved.
@@ -99,7 +102,7 @@ impl Crossings {
             let jumps = |edge: usize| effort.edges[edge].breaks && effort.edges[edge].class.is_some();
             let duties = duties(self, &effort.edges, jumps);
             let step = trial.step_for(&duties);
-            trial.search(&duties, step, 256, true);
+            trial.search(&duties, step, 256, Care::Usual);
             let size_of = |jumps: &[f64]| jumps[..self.outputs()].iter().map(|jump| jump.abs()).sum::<f64>();
             let sizes: Vec<f64> = workspace.found.jumps.chunks(self.watched()).map(size_of).collect();
             let mut normals_at = |market: &[Word], row: usize| {
@@ -108,9 +111,17 @@ impl Crossings {
             };
             let step_for = |&row: &usize| {
                 let normals = normals_at(market, row).unwrap_or_default();
-                let speeds = normals.iter().map(|Normal { length, speed }| (speed / length).powi(2));
+                let mut speeds: Vec<f64> =
+                    normals.iter().map(|Normal { length, speed }| (speed / length).powi(2)).collect();
+                // A boundary's share of a second derivative grows with the square of its speed, and so does its bias.
+                let shares: Vec<f64> = speeds.iter().zip(&sizes).map(|(speed, size)| speed * size).collect();
                 // A search that needs extra work is noisy, and so is worth more bias.
-                let longest = SHIFT * first.boost.sqrt() / weighted_mean(speeds, &sizes).sqrt();
+                let usual =
+                    SHIFT * first.boost.sqrt() / weighted_mean(speeds.iter().copied(), &shares).sqrt();
+                speeds.retain(|speed| speed.is_finite());
+                speeds.sort_by(|a, b| b.total_cmp(a));
+                let longest =
+                    speeds.get(speeds.len() / 20).map_or(usual, |fast| usual.min(MOST_SHIFT / fast.sqrt()));
                 let mut is_mild = |step: f64| {
                     let moved = normals_at(&bumped(market, row, step), row).unwrap_or_default();
                     let stretches =

@@ -15,7 +15,7 @@ use super::Bound;
 use super::bracket::STEPS;
 use super::closing::Kind;
 use super::effort::{Class, Effort, SUPPLIED_STEP};
-use super::search::{Search, Workspace};
+use super::search::{Care, Search, Workspace};
 use super::sight::Duty;
 use super::slopes::Weigher;
 use crate::executor::{CHUNK, COLUMNS, Source, Totals};
@@ -212,7 +212,7 @@ impl Summer<'_> {
                 duties: &self.duties[class],
                 spreads: &[],
                 step,
-                follows: true,
+                care: Care::Usual,
                 after_round: None,
             }
             .run(workspace)?;

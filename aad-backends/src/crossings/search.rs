@@ -6,7 +6,7 @@
 use bytemuck::cast_slice;
 
 use super::arcs::Arcs;
-use super::bracket::{MIDDLE, Shape, Try};
+use super::bracket::{MIDDLE, STEPS, Shape, Try};
 use super::closing::{Crossing, Readings};
 use super::sight::{Asked, Bits, Duty, GROUPS, Sight};
 use super::{Bound, Crossings};
@@ -84,6 +84,16 @@ impl Workspace {
     }
 }
 
+/// How far a search goes on from the first scan of each arc.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Care {
+    /// It only counts what those show.
+    Glance,
+    Usual,
+    /// It scans each of their steps again, to find what the usual search would miss.
+    Thorough,
+}
+
 /// One search of a workspace's arcs.
 pub(super) struct Search<'a> {
     pub bound: &'a Bound<'a>,
@@ -93,8 +103,7 @@ pub(super) struct Search<'a> {
     pub spreads: &'a [f64],
     /// The length of a step of each arc's first try.
     pub step: f64,
-    /// Whether to go on from the first tries. Without that, the search only counts what they show.
-    pub follows: bool,
+    pub care: Care,
     /// It sees the workspace after each round.
     pub after_round: Option<&'a mut dyn FnMut(&Workspace)>,
 }
@@ -119,7 +128,7 @@ impl Search<'_> {
             match each.shape {
                 Shape::Scan => asked.seek_pairs.add(*lane, each.steps()),
                 Shape::Loose | Shape::Closed => asked.brackets.add(*lane, 1 << MIDDLE),
-                Shape::Division | Shape::Tight => {}
+                Shape::Tight => {}
             }
         }
         // The lanes that are left over repeat a try, so that an op sees no draws from another search.
@@ -152,10 +161,15 @@ impl Search<'_> {
             let rows: &[f64] = cast_slice(of.probe.outputs(tape));
             while let Some((each, lane)) = round.next_if(|(_, lane)| *lane < first + stride) {
                 let readings = Readings { of, each, rows: &rows[lane - first..], stride };
+                if self.care == Care::Thorough && each.is_first() {
+                    pending[1].extend((0..STEPS).map(|step| each.divide(step)));
+                    continue;
+                }
                 let mut steps = wanted.from(*lane) & each.steps();
                 while steps != 0 {
                     if let Some(next) =
                         self.follow(readings, sight, [*lane, steps.trailing_zeros() as usize], found)
+                        && self.care != Care::Glance
                     {
                         pending[next.points().len() / Group::LANES].push(next);
                     }
@@ -201,14 +215,14 @@ impl Search<'_> {
             each.is_fine |= each.shape == Shape::Closed;
         }
         if !is_set(&sight.leads[0]) {
-            return self.follows.then_some(each.divide(step));
+            return Some(each.divide(step));
         }
         let test = sight.first_lead[lane + step] as usize;
         let (level, levels) = readings.level(test, step);
         found.sighted += if each.is_first() { levels } else { 0.0 };
         // Among many leads, as on the dates of a barrier, the first is seldom the one that decides.
         let is_tangled = each.shape == Shape::Scan && is_set(&(sight.leads[2] | sight.may_hide_pairs));
-        self.follows.then_some(match level.filter(|_| !is_tangled) {
+        Some(match level.filter(|_| !is_tangled) {
             Some(level) => {
                 each.aim(step, |point| readings.positions(test)[point] - level, self.duties[test].is_steady)
             }

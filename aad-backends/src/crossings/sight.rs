@@ -243,7 +243,7 @@ impl Sight {
                         bits!(|before, here, _| other_level(here, here.add(here).sub(before))),
                         bits!(|_, here, after| other_level(here, here.add(here).sub(after))),
                     ),
-                    Reading::Sign if has_even_steps => (
+                    Reading::Sign | Reading::Equality if has_even_steps => (
                         bits!(|before, here, _| zero.exceeds(here.mul(here.add(here).sub(before)))),
                         bits!(|_, here, after| zero.exceeds(here.mul(here.add(here).sub(after)))),
                     ),

@@ -8,6 +8,7 @@ use aad_core::jumps::Role;
 
 use super::bracket::STEPS;
 use super::closing::Kind;
+use super::search::Care;
 use super::slopes::Weigher;
 use super::trial::Trial;
 use super::{Crossings, Moments};
@@ -122,7 +123,7 @@ impl Crossings {
         let step = trial.step_for(&duties);
         let (mut totals, mut jumps, mut radians) = (Totals::new(0, self.outputs(), weigher.sums()), 0, 0.0);
         for _ in 0..SEARCHES_PER_TERM {
-            radians += trial.search(&duties, step, 256, true) * STEPS as f64 * step;
+            radians += trial.search(&duties, step, 256, Care::Usual) * STEPS as f64 * step;
             weigher.add(trial.workspace, None, |_| FRAC_2_PI.sqrt().recip(), &mut totals).ok()?;
             jumps +=
                 trial.workspace.found.crossings.iter().filter(|crossing| crossing.kind.is_counted()).count();

@@ -6,7 +6,7 @@ use super::Bound;
 use super::bracket::STEPS;
 use super::closing::Kind;
 use super::effort::Judgement;
-use super::search::{Search, Workspace};
+use super::search::{Care, Search, Workspace};
 use super::sight::Duty;
 use crate::Group;
 
@@ -19,6 +19,9 @@ pub(super) const LONGEST_STEP: f64 = 0.3;
 const SHORTEST_STEP: f64 = 1e-9;
 /// How many crossings a step should hold on average. More would take longer to part than to scan.
 const CROSSINGS_PER_STEP: f64 = 0.6;
+/// The share of the crossings that may hide at one and a half times a step, and how often a step is shortened for that.
+const HIDDEN: f64 = 0.006;
+const SHORTENINGS: usize = 4;
 /// How many crossings, and how many radians of arcs, a group is tried on unless it has many copies.
 const CROSSINGS: f64 = 200.0;
 const RADIANS: f64 = 1_000.0;
@@ -27,6 +30,8 @@ const CROSSINGS_PER_COPY: f64 = 10.0;
 const RADIANS_PER_COPY: f64 = 10.0;
 /// The jumps of an output count if, over a radian, they add up to this share of its standard deviation.
 const SMALLEST: f64 = 2e-5;
+/// Where most crossings have a jump, it is enough that each is this share.
+const SMALLEST_REGULAR: f64 = 1e-6;
 
 /// What the pilot has seen of one edge, or of several together.
 #[derive(Clone, Debug, Default)]
@@ -117,7 +122,13 @@ impl<'a> Trial<'a> {
     pub fn jumping_outputs(&self, group: usize) -> Vec<bool> {
         let (record, radians) = (self.record_of(group), self.radians[group]);
         let size = |output: usize| record.sizes.get(output).map_or(0.0, |sizes| sizes[0]);
-        let counts = |(output, deviation): (usize, &f64)| size(output) > SMALLEST * deviation * radians;
+        let is_regular = record.jumps() > 0.5 * record.crossings();
+        let least = (SMALLEST * radians).min(if is_regular {
+            SMALLEST_REGULAR * record.jumps()
+        } else {
+            f64::INFINITY
+        });
+        let counts = |(output, deviation): (usize, &f64)| size(output) > least * deviation;
         self.deviations.iter().enumerate().map(counts).collect()
     }
 
@@ -139,7 +150,7 @@ impl<'a> Trial<'a> {
         for (number, group) in self.bound.of.pilot.edges().groups.iter().enumerate() {
             let record = self.record_of(number);
             let is_steady =
-                record.steady > 0.75 * (record.crossings() - record.count(Kind::Flat)) && !record.rests;
+                record.steady > 0.7 * (record.crossings() - record.count(Kind::Flat)) && !record.rests;
             group.edges.iter().for_each(|&edge| self.edges[edge].is_steady = is_steady);
         }
     }
@@ -184,7 +195,7 @@ impl<'a> Trial<'a> {
             let duties = self.duties(|edge| is_open[of.edges()[edge].group]);
             let length = step.filter(|_| open.len() == before).unwrap_or_else(|| self.step_for(&duties));
             step = Some(length);
-            let arcs = self.search(&duties, length, 64, true);
+            let arcs = self.search(&duties, length, 64, Care::Usual);
             self.note_crossings();
             open.iter().for_each(|&group| self.radians[group] += arcs * STEPS as f64 * length);
         }
@@ -198,7 +209,7 @@ impl<'a> Trial<'a> {
     pub fn step_for(&mut self, duties: &[Duty]) -> f64 {
         let mut step = LONGEST_STEP;
         loop {
-            let steps = self.search(duties, step, 32, false) * STEPS as f64;
+            let steps = self.search(duties, step, 32, Care::Glance) * STEPS as f64;
             let crowding = self.workspace.found.sighted / steps / CROSSINGS_PER_STEP;
             if crowding <= 1.0 || step == SHORTEST_STEP {
                 return step;
@@ -208,8 +219,28 @@ impl<'a> Trial<'a> {
         }
     }
 
+    /// The longest step, up to this one, at which hardly a crossing hides from the search. Many do where a position has
+    /// kinks close together, as a median has, or a narrow peak.
+    pub fn safe_step(&mut self, duties: &[Duty], mut step: f64) -> f64 {
+        for _ in 0..SHORTENINGS {
+            // A longer step hides more, which lets a small sample show what this one hides.
+            let first_arc = self.arcs_made;
+            let [usual, all] = [Care::Usual, Care::Thorough].map(|care| {
+                self.arcs_made = first_arc;
+                self.search(duties, 1.5 * step, 192, care);
+                self.workspace.found.crossings.iter().filter(|crossing| crossing.kind.is_counted()).count()
+                    as f64
+            });
+            if all - usual <= HIDDEN * all {
+                break;
+            }
+            step *= (HIDDEN * all / (all - usual)).sqrt().clamp(0.15, 0.75);
+        }
+        step
+    }
+
     /// Searches up to this many new arcs, and says how many. A call that fails ends the search, with what it has found.
-    pub fn search(&mut self, duties: &[Duty], step: f64, most_arcs: usize, follows: bool) -> f64 {
+    pub fn search(&mut self, duties: &[Duty], step: f64, most_arcs: usize, care: Care) -> f64 {
         let Self { bound, workspace, records, .. } = self;
         let (of, tests) = (bound.of, &bound.of.circuit.tests);
         let affordable = (BUDGET / (64.0 * of.costs.each_try)) as usize;
@@ -225,13 +256,14 @@ impl<'a> Trial<'a> {
             let mut first_steps = super::sight::Bits::default();
             let firsts = workspace.round.iter().filter(|(each, _)| each.is_first());
             firsts.for_each(|(each, lane)| first_steps.add(*lane, each.steps()));
-            for (test, &[_, leads]) in tests.iter().zip(&workspace.sight.by_test).filter(|_| follows) {
+            for (test, &[_, leads]) in
+                tests.iter().zip(&workspace.sight.by_test).filter(|_| care != Care::Glance)
+            {
                 test.edge.inspect(|&edge| records[edge].sighted += f64::from((leads & first_steps).count()));
             }
         };
         let spreads = &self.deviations;
-        _ = Search { bound, duties, spreads, step, follows, after_round: Some(&mut after_round) }
-            .run(workspace);
+        _ = Search { bound, duties, spreads, step, care, after_round: Some(&mut after_round) }.run(workspace);
         self.arcs_made += count as u64;
         self.spent += self.workspace.found.points as f64 / 8.0 * of.costs.each_try;
         count as f64
@@ -257,7 +289,7 @@ impl<'a> Trial<'a> {
     /// Measures the spread of each output and the speed of each position on one round of long steps.
     fn glance(&mut self) {
         let of = self.bound.of;
-        self.search(&self.duties(|_| false), LONGEST_STEP, 32, false);
+        self.search(&self.duties(|_| false), LONGEST_STEP, 32, Care::Glance);
         let rows = |output| self.workspace.readings(of).map(move |readings| readings.output(output));
         for (output, deviation) in self.deviations.iter_mut().enumerate() {
             *deviation = crate::pilot::deviation(rows(output).flatten().copied());

@@ -8,6 +8,7 @@ mod machine;
 mod nans;
 mod poles;
 mod replay;
+mod roundings;
 mod sample;
 mod scan;
 mod search;

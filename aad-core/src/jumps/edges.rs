@@ -111,7 +111,7 @@ fn downstream(
 }
 
 /// Adds to `found` the nodes that it depends on by way of the arguments that `through` gives.
-fn spread_upstream(graph: &Graph, found: &mut [bool], through: fn(&Graph, ValueId) -> &[ValueId]) {
+pub(super) fn spread_upstream(graph: &Graph, found: &mut [bool], through: fn(&Graph, ValueId) -> &[ValueId]) {
     for id in graph.ids().rev() {
         if found[id.index()] {
             through(graph, id).iter().for_each(|arg| found[arg.index()] = true);

@@ -10,6 +10,7 @@ mod edges;
 mod expose;
 mod marks;
 mod positions;
+mod roundings;
 mod step;
 
 pub use circuit::{Circuit, Gate, Reading, Test};
@@ -17,4 +18,5 @@ pub use edges::{Edge, EdgeGroup, Edges, Role, feeds, has_edges, inputs_behind};
 pub use expose::expose;
 pub use marks::without_marks;
 pub use positions::{positions, positions_along};
+pub use roundings::{compared, rounded_by, unrounded, with_unit_slopes};
 pub use step::Step;

@@ -1,0 +1,89 @@
+//! Finds the roundings that are fine enough at a market to be taken for the numbers that they round.
+
+use aad_core::ir::{Graph, Op, Prim, Scalar, ValueId, Word};
+use aad_core::jumps::{Edge, Role, Step, compared, rounded_by, unrounded};
+
+use super::machine::{LANES, Visit};
+use super::{Pilot, deviation};
+
+/// A rounding is fine if its operand has a standard deviation of this many steps. Leaving it out then moves a boundary
+/// by at most a hundredth of that deviation.
+const FINE: f64 = 100.0;
+/// By this factor another market may make a rounding finer or coarser before it needs the other treatment.
+const LEEWAY: f64 = 4.0;
+/// Without its fine roundings, an output must stay within this share of its deviation on nine paths in ten.
+const CLOSE: f64 = 0.05;
+
+impl Pilot {
+    /// The nodes of the fine roundings, ascending, and the graph without them. There are none if leaving them out
+    /// changes the payoff much, as it does where the remainder is what counts.
+    pub fn fine_roundings(&self, inputs: &[Word]) -> Option<(Vec<ValueId>, Graph)> {
+        let fine: Vec<ValueId> =
+            self.steps(inputs).filter(|&(_, steps)| steps >= FINE).map(|(edge, _)| edge.node).collect();
+        let is_fine = |&id: &ValueId| {
+            fine.binary_search(&self.edge_of(id)).is_ok() && rounded_by(&self.graph, id).is_some()
+        };
+        let nodes: Vec<ValueId> = self.graph.ids().filter(is_fine).collect();
+        let graph = nodes.first().map(|_| unrounded(&self.graph, &nodes))?;
+        let [own, other] =
+            [self, &Self::new(&graph, self.differentiable)].map(|pilot| pilot.sample(inputs, 1.0, |_| {}));
+        let is_close = |output: usize| {
+            let most = CLOSE * deviation(own.iter().map(|outputs| outputs[output]));
+            10 * own
+                .iter()
+                .zip(&other)
+                .filter(|(own, other)| (own[output] - other[output]).abs() > most)
+                .count()
+                <= own.len()
+        };
+        (0..own[0].len()).all(is_close).then_some((nodes, graph))
+    }
+
+    /// The edges of the roundings for which a search cannot be trusted at a market, if `left_out` are taken to be fine.
+    pub fn misjudged_roundings(&self, inputs: &[Word], left_out: &[ValueId]) -> Vec<Edge> {
+        let (left_out, compared): (Vec<ValueId>, _) =
+            (left_out.iter().map(|&id| self.edge_of(id)).collect(), compared(&self.graph));
+        let is_misjudged = |&(edge, steps): &(Edge, f64)| match left_out.contains(&edge.node) {
+            true => 0.0 < steps && steps < FINE / LEEWAY,
+            false => compared[edge.node.index()] && edge.role == Role::Boundary && steps > FINE * LEEWAY,
+        };
+        self.steps(inputs).filter(is_misjudged).map(|(edge, _)| edge).collect()
+    }
+
+    /// The node that has a rounding's steps.
+    fn edge_of(&self, id: ValueId) -> ValueId {
+        if self.graph.op(id) == Op::Prim(Prim::ToReal) { self.graph.args(id)[0] } else { id }
+    }
+
+    /// Each rounding that draws move, with the standard deviation of its position. Wider draws are tried for one that
+    /// ordinary ones leave still, such as that of a coupon far out of the money.
+    fn steps(&self, inputs: &[Word]) -> impl Iterator<Item = (Edge, f64)> {
+        let is_rounding = |edge: &&Edge| matches!(edge.step, Step::Stairs(_)) && edge.role != Role::DrawFree;
+        let edges: Vec<Edge> = self.edges.all.iter().filter(is_rounding).copied().collect();
+        let mut steps = vec![0.0; edges.len()];
+        for spread in [1.0, 3.0].into_iter().filter(|_| !edges.is_empty()) {
+            let mut positions = vec![Vec::new(); edges.len()];
+            self.sample(inputs, spread, |node| {
+                if let Ok(place) = edges.binary_search_by_key(&node.id, |edge| edge.node) {
+                    positions[place].extend(
+                        (0..LANES)
+                            .map(|lane| edges[place].step.position_on(node.operands(lane), 0.0.to_word())),
+                    );
+                }
+            });
+            let still = steps.iter_mut().zip(positions).filter(|(steps, _)| **steps == 0.0);
+            still.for_each(|(steps, positions)| *steps = deviation(positions.into_iter()));
+        }
+        edges.into_iter().zip(steps)
+    }
+
+    /// Runs some paths whose draws have this standard deviation, and gives the outputs of each.
+    fn sample(&self, inputs: &[Word], spread: f64, mut visit: impl FnMut(Visit<'_>)) -> Vec<Vec<f64>> {
+        let (mut machine, mut outputs) = (self.machine(inputs), Vec::new());
+        for block in self.draws(2 * LANES, spread).chunks(LANES) {
+            machine.run(self.graph.len(), |lane, slot| block[lane][slot], &mut visit);
+            outputs.extend((0..LANES).map(|lane| machine.outputs(lane)));
+        }
+        outputs
+    }
+}
