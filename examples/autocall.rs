@@ -88,6 +88,6 @@ fn main() -> Result<(), aad::Error> {
     for jump in pathwise.jumps() {
         println!("warning: {jump}");
     }
-    println!("\nWith {} ramps, {} jumps are left.", smoothed.widths().len(), smoothed.jumps().len());
+    println!("\nWith smoothing, {} jumps are left.", smoothed.jumps().len());
     Ok(())
 }

@@ -33,6 +33,7 @@ pub(crate) struct CompiledPayoff {
 }
 
 /// All that compiling a payoff takes, besides its recording and a target.
+#[derive(Clone)]
 pub(crate) struct BuildSpec {
     /// The names of the inputs that have Greeks.
     pub names: Arc<[String]>,
@@ -97,6 +98,13 @@ impl CompiledPayoff {
 
     pub fn subject(&self) -> Subject<'_> {
         Subject { graph: &self.graph, names: &self.names }
+    }
+
+    /// The same payoff without smoothing, if that changes the Greeks of single paths.
+    pub fn unsmoothed(&self) -> Result<Option<Self>, Error> {
+        let spec = || Arc::new(BuildSpec { options: Options::default(), ..BuildSpec::clone(&self.spec) });
+        let compile = |_| spec().compile(self.analysis.marked().clone(), self.engine.target());
+        self.analysis.pathwise_part(Order::First).map(compile).transpose()
     }
 
     /// The graph and the engine for forward mode, which are compiled on first use.

@@ -17,7 +17,7 @@ impl Diagnosis {
         let is_step = |id| !graph.varies(id) && matches!(graph.op(id), Op::Prim(prim) if prim.has_steps());
         let mut warnings = Vec::new();
         if graph.ids().any(is_step) {
-            self.add_staircases(&Pilot::new(graph, count), market, &[], &mut warnings);
+            self.add_staircases(self.analysis.pilot(), market, &[], &mut warnings);
         }
         let rows = self.rows();
         if !rows.is_empty()

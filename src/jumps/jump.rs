@@ -39,7 +39,7 @@ pub struct Jump {
 pub enum JumpKind {
     /// The payoff jumps here, and smoothing would mend its Greeks.
     Jump,
-    /// No trial path crossed it where it mattered, so the payoff may or may not jump here.
+    /// The payoff is too large for many trial paths, and none crossed it where it mattered. It may or may not jump here.
     Undecided,
     /// The payoff jumps here in a way that smoothing does not mend.
     Unsmoothable,

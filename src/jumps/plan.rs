@@ -41,7 +41,7 @@ pub(crate) struct Point {
     pub(super) plan: Option<Plan>,
 }
 
-/// What a pilot has chosen at one market. It serves at any other too.
+/// What a pilot has chosen at one market. It serves at others near it too.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Efforts {
     pub(super) by_order: [Option<Effort>; 2],
@@ -109,8 +109,9 @@ impl Point {
         );
         let jumping = jumps.filter(|effort| effort.rate > 0.0);
         let (kink_share, boost) = jumping.map_or((LONE_KINK_SHARE, 1.0), |effort| (KINK_SHARE, effort.boost));
-        // Where jumps are crowded, a small move changes which ones a path meets, and the difference needs more work still.
-        let row_work = ROW_WORK * (boost - 1.0).max(1.0);
+        // Where jumps cascade, a small move changes the whole rest of a path, and the difference needs more work still.
+        let cascades = jumping.is_some_and(|effort| effort.cascades);
+        let row_work = if cascades { ROW_WORK * (boost - 1.0).max(1.0) } else { ROW_WORK };
         let kink_work = kink_share * row_work * kinks.map_or(1.0, |kinks| (boost / kinks.boost).max(1.0));
         for (engine, (&row, stencil)) in
             (1..).zip(searches.analysis.rows().iter().zip(stencils)).filter(|_| with_rows)

@@ -58,8 +58,8 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
 
     /// Makes the Greeks count the payoff's jumps, which pathwise derivatives leave out.
     ///
-    /// Each comparison or rounding at which the payoff jumps becomes a narrow ramp, and each choice that
-    /// depends on it a blend. Only the Greeks go through the ramps: the value stays that of the exact payoff.
+    /// Each run also searches for the points at which the exact payoff jumps, and adds their term to the Greeks. That
+    /// brings no bias, however the payoff is written, and the value keeps its bits.
     /// What cannot be mended stays in [`Risk::jumps`](crate::Risk::jumps).
     ///
     /// ```
@@ -90,8 +90,8 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     /// [`Risk::second`](crate::Risk::second).
     ///
     /// A name is one of [`Inputs::names`], or a field that holds several of them, such as `"vols"`. Each
-    /// input costs one more pass over the paths. Kinks and jumps are smoothed for those passes without being
-    /// asked; the value and the first derivatives do not change.
+    /// input costs one more pass over the paths, and a search for kinks and jumps, which are counted without being
+    /// asked. A kink brings no bias, and a jump one of about 1%. The value and the first derivatives do not change.
     pub fn second_order(mut self, inputs: &[&str]) -> Self {
         self.options.second_order.extend(inputs.iter().map(|&name| name.to_owned()));
         self

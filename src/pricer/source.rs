@@ -5,6 +5,7 @@ use aad_core::ir::{Graph, Op};
 
 use super::Pricer;
 use crate::compiled::CompiledPayoff;
+use crate::jumps::Order;
 use crate::{Error, ErrorKind};
 
 impl<M, O> Pricer<M, O> {
@@ -34,8 +35,9 @@ impl<M, O> Pricer<M, O> {
     /// # Errors
     /// The payoff uses an op that is not traced, such as a native one, or the pricer smooths jumps.
     pub fn rust_source(&self) -> Result<String, Error> {
-        let CompiledPayoff { graph, spec, .. } = &*self.compiled;
-        if spec.options.smooth_jumps && self.compiled.own_widths().iter().any(|width| width.order == 1) {
+        let CompiledPayoff { graph, spec, analysis, .. } = &*self.compiled;
+        let has_jumps = || self.compiled.own_widths().iter().any(|width| width.order == 1);
+        if spec.options.smooth_jumps && (analysis.pathwise_part(Order::First).is_some() || has_jumps()) {
             let cause =
                 "the Greeks of smoothed jumps come from a search along many paths, so one path has no source";
             return Err(Error::new(ErrorKind::Unsupported, cause)

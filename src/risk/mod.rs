@@ -90,13 +90,13 @@ impl<M: Inputs> Risk<M> {
     /// The comparisons and roundings whose effect this result's Greeks leave out. If there are none, the
     /// payoff is continuous or [smoothing](crate::PricerBuilder::smooth_jumps) has mended it.
     ///
-    /// The first call, or the first printing of the table, runs a few hundred trial paths at this run's
+    /// The first call, or the first printing of the table, runs some thousands of trial paths at this run's
     /// market.
     pub fn jumps(&self) -> &[Jump] {
         self.jumps.get_or_init(|| self.diagnosis.jumps(self.number))
     }
 
-    /// The ramps that this run's Greeks were taken through.
+    /// How this run searched for jumps and kinks.
     pub fn widths(&self) -> Widths {
         self.diagnosis.widths()
     }

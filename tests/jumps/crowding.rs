@@ -142,3 +142,40 @@ fn a_jump_that_no_row_moves_still_counts_in_that_row() {
         assert_near(input, risk.second("spot", input).unwrap(), slope(delta, &market, input), 0.015, 3.0);
     }
 }
+
+#[payoff]
+fn near_the_strike(m: &Market, rng: &mut Rng) -> f64 {
+    let s = terminal(m, rng);
+    let is_near = match m.dates {
+        0 => (s - m.strike).abs() < m.rebate,
+        1 => (s - m.strike).abs().min(2.0 * m.rebate) < m.rebate,
+        2 => s.clamp(m.strike - m.rebate, m.strike + m.rebate) == s,
+        _ => (1.0 - ((s - m.strike) / m.rebate).powi(2)).exp() > 1.0,
+    };
+    if is_near { 1.0 } else { 0.0 }
+}
+
+#[test]
+fn two_crossings_of_one_comparison_are_found_however_close_they_lie() {
+    let price = |m: &Market| above(m, m.strike - m.rebate) - above(m, m.strike + m.rebate);
+    for (dates, rebate) in [(0, 0.01), (1, 1.0), (2, 0.1), (3, 1.0)] {
+        let market = Market { dates, rebate, ..MARKET };
+        assert_slopes(&smoothed(near_the_strike::PAYOFF, &market, MILLION), price, &market, &["rebate"]);
+    }
+}
+
+#[test]
+fn a_median_s_many_kinks_hide_no_crossings() {
+    #[payoff]
+    fn on_the_median(m: &Market, rng: &mut Rng) -> f64 {
+        let mut spots: Vec<f64> = (0..9).map(|_| terminal(m, rng)).collect();
+        spots.sort_by(|a, b| a.partial_cmp(b).unwrap());
+        if spots[4] > m.strike { 1.0 } else { 0.0 }
+    }
+    // Four of the other eight are above the strike, and four below it.
+    let p = above(&MARKET, MARKET.strike);
+    let want = 9.0 * 70.0 * (p * (1.0 - p)).powi(4) * slope(|m| above(m, m.strike), &MARKET, "spot");
+    let delta = smoothed(on_the_median::PAYOFF, &MARKET, MILLION).greeks.spot;
+    assert_near("delta", delta, want, 0.005, 3.0);
+    assert_sharp("delta", delta, want, 0.01);
+}

@@ -9,6 +9,7 @@ mod finding;
 mod generated;
 mod grids;
 mod ops;
+mod roundings;
 mod rows;
 mod runs;
 mod second_order;

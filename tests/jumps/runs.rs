@@ -89,3 +89,13 @@ fn supplied_draws_need_be_neither_standard_nor_normal() {
         assert_right("delta", risk.greeks.spot, density);
     }
 }
+
+#[test]
+fn supplied_draws_may_have_spare_columns() {
+    let draws: Vec<f64> = (1..=2 * MILLION)
+        .map(|k| aad::math::inv_norm_cdf((k as f64 * 0.618_033_988_749_895).fract()))
+        .collect();
+    let risks = pricer().run(&MARKET, Run::draws(&Draws::new(&draws, 2).unwrap())).unwrap();
+    assert_right("delta", risks[0].greeks.spot, deltas()[0]);
+    assert!(risks[0].warnings().is_empty());
+}

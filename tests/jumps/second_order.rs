@@ -106,6 +106,22 @@ fn a_rebate_of_zero_has_the_cross_gamma_of_its_digital() {
 }
 
 #[test]
+fn a_small_jump_tomorrow_has_its_gamma_beside_a_large_one_next_year() {
+    #[payoff]
+    fn two_horizons(m: &Market, rng: &mut Rng) -> f64 {
+        let tomorrow = if m.spot + rng.normal() > m.barrier { 1.0 } else { 0.0 };
+        tomorrow + if terminal(m, rng) > m.strike { 100.0 } else { 0.0 }
+    }
+    let market = Market { barrier: 101.0, ..MARKET };
+    let price = |m: &Market| aad::math::norm_cdf(m.spot - m.barrier) + 100.0 * above(m, m.strike);
+    let pricer = Pricer::builder(two_horizons::PAYOFF).second_order(&["spot"]).build(&market).unwrap();
+    let got = pricer.run(&market, Run::paths(4 * MILLION)).unwrap().second("spot", "barrier").unwrap();
+    let want = slope(|m| slope(price, m, "spot"), &market, "barrier");
+    assert_near("spot, barrier", got, want, 0.015, 3.0);
+    assert_sharp("spot, barrier", got, want, 0.05);
+}
+
+#[test]
 fn a_barrier_s_gamma_agrees_with_its_bumped_delta() {
     let market = Market { dates: 12, spot: 110.0, ..MARKET };
     let pricer = Pricer::builder(up_and_out::PAYOFF).smooth_jumps();

@@ -124,16 +124,17 @@ fn a_payoff_that_grows_without_bound_at_its_jump_stays_in_the_list() {
 }
 
 #[test]
-fn rounding_to_cents_keeps_the_delta_of_what_is_rounded() {
+fn a_small_jump_on_a_steep_slope_has_its_term_and_its_warning() {
     #[payoff]
-    fn in_cents(m: &Market, rng: &mut Rng) -> f64 {
-        (100.0 * (terminal(m, rng) - m.strike).max(0.0)).round() / 100.0
+    fn with_a_fee(m: &Market, rng: &mut Rng) -> f64 {
+        let s = terminal(m, rng);
+        1e6 * s + if s > m.strike { 100.0 } else { 0.0 }
     }
-    let (risk, want) =
-        (smoothed(in_cents::PAYOFF, &MARKET, MILLION), slope(|m| call_price(m, m.strike), &MARKET, "spot"));
-    assert_near("delta", risk.greeks.spot, want, 0.0, 3.0);
-    assert_sharp("delta", risk.greeks.spot, want, 0.02);
-    assert_jumps(risk.jumps(), &[]);
+    let got = smoothed(with_a_fee::PAYOFF, &MARKET, MILLION).greeks.strike;
+    let want = 100.0 * slope(|m| above(m, m.strike), &MARKET, "strike");
+    assert_near("strike", got, want, 0.0, 3.0);
+    assert_sharp("strike", got, want, 0.02);
+    assert_jumps(pathwise(with_a_fee::PAYOFF, &MARKET).jumps(), &[(aad::JumpKind::Jump, "s > m.strike")]);
 }
 
 #[test]

@@ -146,6 +146,11 @@ impl<'a> Readings<'a> {
         let (mut moves, mut jumps, mut grows, mut is_steady) = (false, false, false, passes);
         for output in 0..self.of.watched() {
             let (values, spread) = (self.output(output), spreads.get(output).copied().unwrap_or(0.0));
+            // A point may lie on the boundary itself, where a quotient such as `x / x` has no value.
+            let or_beside = |k: usize, next: usize| {
+                if values[k].is_nan() && !is_loose { values[next] } else { values[k] }
+            };
+            let values = &[values[0], or_beside(1, 0), or_beside(2, 3), values[3]];
             let ([inner, outer], drifts) = (changes(values), self.drifts(values));
             let [left, right] =
                 [0, 1].map(|side| if is_crowded[side] || drifts[side].is_nan() { 0.0 } else { drifts[side] });

@@ -62,7 +62,7 @@ pub(super) struct Judgement {
     pub speed: f64,
 }
 
-/// How a search spends its work at one market. It serves at any other too, with more noise.
+/// How a search spends its work at one market. It serves at others near it too.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Effort {
     pub(super) classes: Vec<Class>,
@@ -74,6 +74,8 @@ pub struct Effort {
     pub rate: f64,
     /// How many times the usual work it takes.
     pub boost: f64,
+    /// Whether a jump often changes the outcome of later comparisons, as a transfer of collateral does.
+    pub cascades: bool,
 }
 
 /// A tier, with what its class of arcs was seen to take.
@@ -101,6 +103,8 @@ impl Crossings {
                 priced.push(self.price(&mut trial, tier, &priced, &units));
                 merge_last(&mut priced);
             }
+            let found = &trial.workspace.found;
+            let cascades = 3 * found.carrying > found.crossings.len();
             let share = if continuous.edges.is_empty() { 1.0 } else { 1.0 - CONTINUOUS_SHARE };
             let mut radians = radians_per_path(&priced, share * self.costs.path);
             let smallness = SMALL_PATH / (SMALL_PATH + self.costs.path);
@@ -132,6 +136,7 @@ impl Crossings {
                 suspects,
                 rate,
                 boost,
+                cascades,
             }
         }))
     }

@@ -99,7 +99,7 @@ impl Pools<'_> {
         let per_row = self.work
             * CHUNK as f64
             * self.effort.classes.iter().map(|class| class.arcs_per_path).sum::<f64>();
-        let arcs = (POOL_WORK / self.bound.of.costs.each_try).clamp(LANES as f64, POOL_ARCS);
+        let arcs = (POOL_WORK / self.bound.of.costs.each_try).clamp(POOL_ARCS / 4.0, POOL_ARCS);
         let most = if let Source::Supplied(_) = self.source { 1 } else { MOST_ROWS };
         ((arcs / per_row) as u64).clamp(1, most).next_power_of_two()
     }

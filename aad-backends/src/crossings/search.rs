@@ -16,7 +16,7 @@ use crate::vector::isa::VectorWork;
 use crate::{Block, CallFailed, Compiled, Group, Sweep, Tape};
 
 /// The most bytes that the tapes of one round take, unless one block needs more.
-const ROUND_BYTES: usize = 1 << 19;
+const ROUND_BYTES: usize = 1 << 23;
 /// A search gives up after this many points for each arc, and [`SPARE_POINTS`] more.
 const POINTS_PER_ARC: usize = 8_000;
 const SPARE_POINTS: usize = 400_000;
@@ -31,6 +31,8 @@ pub(super) struct Found {
     pub jumps: Vec<f64>,
     /// About how many crossings the first tries showed.
     pub sighted: f64,
+    /// How many of the crossings carried a later test across with them.
+    pub carrying: usize,
     /// How many points were tried.
     pub points: usize,
     /// Whether some tries were left out, because there were too many.
@@ -209,6 +211,7 @@ impl Search<'_> {
                     readings.close((test, edge), (is_crowded, is_doubted), self.spreads, &mut found.jumps)
                 {
                     found.crossings.push(crossing);
+                    found.carrying += usize::from(is_set(&sight.changes[1]) && !has_rival);
                     return None;
                 }
             }
@@ -240,7 +243,7 @@ impl VectorWork for (Search<'_>, &mut Workspace) {
         let Workspace { found, pending, arcs, tapes, .. } = workspace;
         found.crossings.clear();
         found.jumps.clear();
-        (found.sighted, found.points, found.gave_up) = (0.0, 0, false);
+        (found.sighted, found.carrying, found.points, found.gave_up) = (0.0, 0, 0, false);
         pending.iter_mut().for_each(Vec::clear);
         let (first, count) = (Try::first(search.step), arcs.real.len());
         let (room, mut unstarted) = (tapes.len() * search.bound.of.probe.lanes(), 0..count);

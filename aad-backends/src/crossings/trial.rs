@@ -30,7 +30,7 @@ const CROSSINGS_PER_COPY: f64 = 10.0;
 const RADIANS_PER_COPY: f64 = 10.0;
 /// The jumps of an output count if, over a radian, they add up to this share of its standard deviation.
 const SMALLEST: f64 = 2e-5;
-/// Where most crossings have a jump, it is enough that each is this share.
+/// Where most crossings of ordinary draws have a jump, it is enough that each is this share.
 const SMALLEST_REGULAR: f64 = 1e-6;
 
 /// What the pilot has seen of one edge, or of several together.
@@ -122,7 +122,7 @@ impl<'a> Trial<'a> {
     pub fn jumping_outputs(&self, group: usize) -> Vec<bool> {
         let (record, radians) = (self.record_of(group), self.radians[group]);
         let size = |output: usize| record.sizes.get(output).map_or(0.0, |sizes| sizes[0]);
-        let is_regular = record.jumps() > 0.5 * record.crossings();
+        let is_regular = self.spread == 1.0 && record.jumps() > 0.5 * record.crossings();
         let least = (SMALLEST * radians).min(if is_regular {
             SMALLEST_REGULAR * record.jumps()
         } else {

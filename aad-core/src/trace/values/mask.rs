@@ -29,7 +29,7 @@ impl Mask {
         Self::of(recorder::node(|builder| builder.node(Op::NoSmooth, &[mask])))
     }
 
-    /// The same condition. The estimator has no ramp, so it has no use for the width that released programs give.
+    /// The same condition. The search for jumps has no use for the width that released programs give.
     #[doc(hidden)]
     pub fn with_width(self, _: Real) -> Self {
         self
