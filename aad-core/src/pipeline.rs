@@ -202,7 +202,8 @@ fn outlined(body: &Graph, is_inline: fn(Prim) -> bool) -> Graph {
 }
 
 fn without_marks(graph: &Graph) -> Option<Graph> {
-    jumps::without_marks(graph).map(|graph| verified("without_marks", graph))
+    let source = |id| (graph.op(id) == Op::NoSmooth).then(|| graph.args(id)[0]);
+    graph.signature().has_marks.then(|| verified("without_marks", passes::bypass(graph, source)))
 }
 
 /// For each input, whether it is among the first `count`.

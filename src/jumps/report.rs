@@ -1,6 +1,6 @@
 //! Lists the jumps that a run's derivatives leave out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use aad_backends::crossings::{Finding, Moments, Verdict};
@@ -41,11 +41,7 @@ struct Fault {
 impl Searches {
     /// Runs the pilots at a market, on draws with these moments.
     pub fn survey(&self, market: &[Word], moments: Option<&Moments>) -> Survey {
-        let parted = self
-            .compile(Order::First)
-            .ok()
-            .flatten()
-            .map_or_else(|| market.to_vec(), |search| search.parted(market));
+        let parted = self.parted(market);
         let findings = Order::ALL.map(|order| match self.compile(order) {
             Ok(Some(search)) => search.survey(&self.inputs_for_pilot(order, &parted), moments),
             Ok(None) | Err(_) => Vec::new(),
@@ -106,18 +102,16 @@ impl Survey {
     fn add_roundings(&mut self) {
         let (analysis, pilot) = (&self.analysis, self.analysis.pilot());
         let left_out = analysis.unrounded.as_ref().map_or(&[][..], |(nodes, _)| nodes);
-        let mut groups: Vec<usize> =
-            pilot.misjudged_roundings(&self.market, left_out).iter().map(|edge| edge.group).collect();
-        groups.sort_unstable();
-        groups.dedup();
-        let fault = |group, kind| Fault::of_group(pilot, Order::First, group, kind);
+        let faults = |groups: BTreeSet<usize>, kind| {
+            groups.into_iter().map(move |group| Fault::of_group(pilot, Order::First, group, kind))
+        };
         // Smoothing may yet mend a pricer that has none, but the size of what it would add has not been measured well.
         let kind = if analysis.searches() { JumpKind::Rounding } else { JumpKind::Jump };
-        self.faults.splice(..0, groups.into_iter().map(|group| fault(group, kind)));
-        if let Some(&node) = left_out.first().filter(|_| !analysis.smooths_jumps) {
-            let edge = pilot.edges().all.iter().rfind(|edge| edge.node <= node);
-            self.faults.extend(edge.map(|edge| fault(edge.group, JumpKind::Jump)));
-        }
+        let misjudged = pilot.misjudged_roundings(&self.market, left_out).into_iter().map(|edge| edge.group);
+        self.faults.splice(..0, faults(misjudged.collect(), kind));
+        let unsmoothed =
+            left_out.iter().filter(|_| !analysis.smooths_jumps).filter_map(|&node| pilot.edge_of(node));
+        self.faults.extend(faults(unsmoothed.map(|edge| edge.group).collect(), JumpKind::Jump));
     }
 
     fn fault_of(&self, pilot: &Pilot, order: Order, group: usize) -> Option<Fault> {

@@ -71,7 +71,7 @@ impl Searches {
         {
             return known.clone();
         }
-        let parted = self.of(Order::First).map_or_else(|| market.clone(), |search| search.parted(&market));
+        let parted = self.parted(&market);
         let efforts = pinned.cloned().map_or_else(|| self.choose(&parted, moments).map(Arc::new), Ok);
         // The pilot fails only where the draw-free work does, and the run reports that with its line.
         let plan = efforts.ok().map(|efforts| Plan::new(self, efforts, parted));
@@ -90,6 +90,16 @@ impl Searches {
         }
     }
 
+    /// The market at which the searches run. It is moved a little, to part the jumps and the kinks that coincide.
+    pub(super) fn parted(&self, market: &[Word]) -> Vec<Word> {
+        Order::ALL.into_iter().fold(market.to_vec(), |market, order| match self.compile(order) {
+            Ok(Some(search)) => {
+                search.parted(&self.inputs_for_pilot(order, &market))[..market.len()].to_vec()
+            }
+            Ok(None) | Err(_) => market,
+        })
+    }
+
     /// The inputs of the graph of this order at which a pilot sees all that any row would.
     pub(super) fn inputs_for_pilot(&self, order: Order, market: &[Word]) -> Vec<Word> {
         match order {
@@ -102,7 +112,8 @@ impl Searches {
         let effort = |order| {
             self.of(order).map(|search| search.effort(&self.inputs_for_pilot(order, market), moments))
         };
-        let by_order = [effort(Order::First).transpose()?, effort(Order::Second).transpose()?];
+        // Draw-free work that fails only for the rows fails their runs too, and must not cost other runs their term.
+        let by_order = [effort(Order::First).transpose()?, effort(Order::Second).and_then(Result::ok)];
         let steps = match (&by_order, self.of(Order::Second)) {
             ([Some(first), Some(second)], Some(search)) => {
                 search.difference_steps((market, moments), [first, second], along_row)

@@ -18,7 +18,7 @@ pub(crate) struct Unsampled {
 }
 
 impl Survey {
-    /// Those of a weighted sum of outputs, in a run at this point with so many paths and these tallies.
+    /// The unsampled jumps of a weighted sum of outputs, in a run at this point with so many paths and these tallies.
     pub fn unsampled(
         &self,
         outputs: &[(usize, f64)],
@@ -28,22 +28,30 @@ impl Survey {
         let mut found = Vec::new();
         for order in Order::ALL {
             let Some(pilot) = self.analysis.pilot_for(order) else { continue };
-            let groups =
-                pilot.edges().groups.iter().zip(&self.findings[order as usize]).zip(&tallies[order as usize]);
-            for ((group, finding), tally) in groups {
+            let of_groups = self.findings[order as usize].iter().zip(&tallies[order as usize]).enumerate();
+            for (group, (finding, tally)) in of_groups {
                 if finding.verdict != Verdict::Jump
-                    || finding.terms.is_empty()
+                    || finding.per_crossing == 0.0
                     || tally.jumps + tally.blocked > 0.0
                 {
                     continue;
                 }
-                let radians = paths as f64 * point.radians_per_path(order, group.edges[0]);
-                let term = |input: usize| {
-                    outputs.iter().map(move |&(output, weight)| weight * finding.terms[output][input].mean)
+                let edges = &pilot.edges().groups[group];
+                let radians = paths as f64 * point.radians_per_path(order, edges.edges[0]);
+                let moving = pilot.edges().inputs_of(pilot.graph(), group);
+                let error = |input: usize| {
+                    let term = |&(output, weight): &(usize, f64)| match finding.terms.get(output) {
+                        Some(terms) => weight * terms[input].mean,
+                        None => f64::from(finding.jumping[output] && moving.binary_search(&input).is_ok()),
+                    };
+                    let sum = outputs.iter().map(term).sum::<f64>().abs();
+                    if sum > 0.0 { sum * finding.per_crossing / radians } else { 0.0 }
                 };
-                let errors = (0..pilot.differentiable())
-                    .map(|input| term(input).sum::<f64>().abs() * finding.per_crossing / radians);
-                found.push(Unsampled { site: group.site, order, errors: errors.collect() });
+                found.push(Unsampled {
+                    site: edges.site,
+                    order,
+                    errors: (0..pilot.differentiable()).map(error).collect(),
+                });
             }
         }
         found

@@ -9,7 +9,7 @@ use super::{Order, Point, Searches};
 
 /// How finely the search for crossings scans one unrolled comparison.
 ///
-/// It is measured in the units of the values that are compared. It changes the noise of a Greek, and not its mean.
+/// It is measured in the units of the values that are compared.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Width {

@@ -179,3 +179,34 @@ fn a_median_s_many_kinks_hide_no_crossings() {
     assert_near("delta", delta, want, 0.005, 3.0);
     assert_sharp("delta", delta, want, 0.01);
 }
+
+#[test]
+fn a_boundary_that_lies_on_one_which_no_input_moves_has_its_term() {
+    #[payoff]
+    fn skewed(m: &Market, rng: &mut Rng) -> f64 {
+        let z = rng.normal();
+        let shock = if z > 0.0 { 10.0 * z } else { 10.01 * z };
+        if m.spot + shock > m.strike { 1.0 } else { 0.0 }
+    }
+    let (delta, want) =
+        (smoothed(skewed::PAYOFF, &MARKET, MILLION / 4).greeks.spot, aad::math::norm_pdf(0.0) / 10.0);
+    assert_near("delta", delta, want, 0.001, 3.0);
+    assert_sharp("delta", delta, want, 0.02);
+}
+
+#[test]
+fn two_kinks_at_one_strike_each_have_their_own_gamma() {
+    #[payoff]
+    fn strangle(m: &Market, rng: &mut Rng) -> f64 {
+        let s = terminal(m, rng);
+        (s - m.strike).max(0.0) + 2.0 * (m.barrier - s).max(0.0)
+    }
+    let market = Market { barrier: MARKET.strike, ..MARKET };
+    let pricer =
+        Pricer::builder(strangle::PAYOFF).second_order(&["strike", "barrier"]).build(&market).unwrap();
+    let risk = pricer.run(&market, Run::paths(MILLION / 4)).unwrap();
+    let density = -slope(|m| above(m, m.strike), &market, "strike");
+    assert_near("strike", risk.second("strike", "strike").unwrap(), density, 0.0, 3.0);
+    assert_near("barrier", risk.second("barrier", "barrier").unwrap(), 2.0 * density, 0.0, 3.0);
+    assert_near("both", risk.second("strike", "barrier").unwrap(), 0.0, 0.0, 3.0);
+}

@@ -91,3 +91,21 @@ fn a_draw_may_reach_a_boundary_through_a_native_op_with_no_rule() {
     assert_sharp("delta", risk.greeks.spot, 0.25 / 5.0, 0.02);
     assert_jumps(risk.jumps(), &[]);
 }
+
+#[custom_op(native)]
+fn checked_logit(u: f64) -> f64 {
+    assert!(0.0 < u && u < 1.0, "no probability");
+    (u / (1.0 - u)).ln()
+}
+
+#[test]
+fn a_jump_is_not_passed_over_when_an_op_fails_on_the_trial_paths() {
+    #[payoff]
+    fn on_uniform_draws(m: &Market, rng: &mut Rng) -> f64 {
+        if m.spot + checked_logit(rng.normal()) > m.strike { 1.0 } else { 0.0 }
+    }
+    let pricer = Pricer::builder(on_uniform_draws::PAYOFF).unchecked().build(&MARKET).unwrap();
+    let draws: Vec<f64> = (1..100).map(|k| f64::from(k) / 100.0).collect();
+    let risk = pricer.run(&MARKET, Run::draws(&Draws::new(&draws, 1).unwrap())).unwrap();
+    assert_jumps(risk.jumps(), &[(Jump, "> m.strike")]);
+}

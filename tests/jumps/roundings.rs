@@ -85,3 +85,26 @@ fn a_fine_rounding_whose_remainder_counts_is_not_left_out() {
     let risk = smoothed(on_half_of_each_cent::PAYOFF, &MARKET, 4_096);
     assert_jumps(risk.jumps(), &[(Rounding, "floor()")]);
 }
+
+#[test]
+fn many_amounts_that_are_rounded_down_move_a_level_by_half_a_step_each() {
+    #[payoff]
+    fn on_a_sum(m: &Market, rng: &mut Rng) -> f64 {
+        let sum: f64 = (0..m.dates).map(|_| (m.spot + 150.0 * rng.normal()).floor()).sum();
+        if sum > 13_000.0 { 1.0 } else { 0.0 }
+    }
+    let market = Market { dates: 100, ..MARKET };
+    let want = 100.0 * aad::math::norm_pdf((13_000.5 - 100.0 * 99.5) / 1_500.0) / 1_500.0;
+    let delta = smoothed(on_a_sum::PAYOFF, &market, MILLION).greeks.spot;
+    assert_near("delta", delta, want, 0.0, 3.0);
+    assert_sharp("delta", delta, want, 0.015);
+}
+
+#[test]
+fn a_fine_rounding_that_is_tested_for_equality_is_reported() {
+    #[payoff]
+    fn on_the_strike(m: &Market, rng: &mut Rng) -> f64 {
+        if (100.0 * terminal(m, rng)).round() == 100.0 * m.strike { 1.0 } else { 0.0 }
+    }
+    assert_jumps(smoothed(on_the_strike::PAYOFF, &MARKET, 256).jumps(), &[(Rounding, "round()")]);
+}

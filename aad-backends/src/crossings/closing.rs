@@ -117,7 +117,7 @@ impl<'a> Readings<'a> {
     }
 
     /// The crossing of an edge in the bracket of a loose or a closed try. It appends each watched output's jump.
-    /// `is_crowded` says for either side whether other crossings lie there. `spreads` has each output's standard
+    /// `is_crowded` says for either side whether other crossings lie there. `deviations` has each output's standard
     /// deviation, if that is known.
     ///
     /// It is missing, and nothing is appended, if only a finer bracket can tell a small jump from the foot of a root.
@@ -126,7 +126,7 @@ impl<'a> Readings<'a> {
         self,
         (test, edge): (usize, usize),
         (is_crowded, is_doubted): ([bool; 2], bool),
-        spreads: &[f64],
+        deviations: &[f64],
         all_jumps: &mut Vec<f64>,
     ) -> Option<Crossing> {
         let (positions, points, known) = (self.positions(test), self.each.points(), all_jumps.len());
@@ -139,13 +139,14 @@ impl<'a> Readings<'a> {
             if is_loose { positions[first] > level } else { positions[beyond] > positions[first] };
         let [inner, outer] = changes(positions);
         let passes = is_loose || inner <= 0.6 * outer;
+        // The compiled probe has one more output than its graph, which says on which lanes the payoff panics.
         let traps: &[Word] = cast_slice(self.positions(self.of.circuit.tests.len()));
         let has_slope = (passes || inner >= 4.0 * outer) && has_term(&self.of.edges()[edge]);
         let mut is_blocked = !has_slope || traps[1] | traps[2] != 0;
 
         let (mut moves, mut jumps, mut grows, mut is_steady) = (false, false, false, passes);
         for output in 0..self.of.watched() {
-            let (values, spread) = (self.output(output), spreads.get(output).copied().unwrap_or(0.0));
+            let (values, deviation) = (self.output(output), deviations.get(output).copied().unwrap_or(0.0));
             // A point may lie on the boundary itself, where a quotient such as `x / x` has no value.
             let or_beside = |k: usize, next: usize| {
                 if values[k].is_nan() && !is_loose { values[next] } else { values[k] }
@@ -156,10 +157,10 @@ impl<'a> Readings<'a> {
                 [0, 1].map(|side| if is_crowded[side] || drifts[side].is_nan() { 0.0 } else { drifts[side] });
             let (rise, drift) = (values[2] - values[1] - 0.5 * (left + right), left.abs() + right.abs());
             let explained = KINK * (left - right).abs() + CURVATURE * drift;
-            let is_abrupt = rise.abs() > explained.max(NOISE * spread).max(ROUNDING * values[first].abs());
+            let is_abrupt = rise.abs() > explained.max(NOISE * deviation).max(ROUNDING * values[first].abs());
             // The values fall back beside a cusp too, but only a pole is tall.
             let is_pole =
-                is_abrupt && !is_loose && inner > spread.max(POLE * outer) && !is_crowded.contains(&true);
+                is_abrupt && !is_loose && inner > deviation.max(POLE * outer) && !is_crowded.contains(&true);
             let most = if is_doubted && !is_fine { ROOTS } else { ROOT };
             let may_be_root = is_abrupt && !is_loose && inner < most * drift;
             if may_be_root && !is_fine {

@@ -2,7 +2,7 @@
 //!
 //! Edges that are crossed often need short steps, and rare ones with large jumps need many long arcs. So there are a few
 //! classes of arcs. The first is searched for the edges of the first tier, the second for those of the first two, and
-//! the last for all. Every class has some arcs, so these choices change the noise and never the mean.
+//! the last for all. Every class has some arcs, so no edge is left out.
 
 use aad_core::ir::Word;
 use aad_core::jumps::Role;
@@ -26,7 +26,8 @@ pub(super) const SUPPLIED_STEP: f64 = 0.03;
 /// The share of the work that goes to the last class if it is for edges at which no jump was seen.
 const CONTINUOUS_SHARE: f64 = 0.08;
 /// A payoff that jumps at least once a radian gets this many radians for each path, if that takes no more than
-/// [`MOST_BOOST`] times the usual work. One whose path costs [`SMALL_PATH`] gets twice as many, since they take little time.
+/// [`MOST_BOOST`] times the usual work. A small payoff gets up to three times as many, since they take little time,
+/// and twice as many if its path costs [`SMALL_PATH`].
 const LEAST_RADIANS: f64 = 0.065;
 const MOST_BOOST: f64 = 4.0;
 const SMALL_PATH: f64 = 500.0;
@@ -82,6 +83,8 @@ pub struct Effort {
 struct Priced {
     tier: Tier,
     step: f64,
+    /// The longest step at which its crossings were not seen to hide.
+    safe_step: f64,
     /// The cost of a radian.
     cost: f64,
 }
@@ -152,8 +155,11 @@ impl Crossings {
             None if tiers().any(|tier| tier.rests) => RESTING_STEP,
             None => LONGEST_STEP,
         };
-        let step = trial.step_for(&duties).min(longest);
-        let step = trial.safe_step(&duties, step);
+        // These arcs are searched for the earlier tiers too.
+        let longest = earlier.last().map_or(longest, |before| before.safe_step.min(longest));
+        let roomy = trial.step_for(&duties).min(longest);
+        let step = if tier.variance > 0.0 { trial.safe_step(&duties, roomy) } else { roomy };
+        let safe_step = if step < roomy { step } else { longest };
         let arcs = trial.search(&duties, step, 128, Care::Usual);
         let (found, Costs { arc, each_try, term, .. }) = (&trial.workspace.found, self.costs);
         let terms = found.crossings.iter().filter(|crossing| crossing.has_term).count() as f64;
@@ -175,7 +181,12 @@ impl Crossings {
         let best = (independent * to_start / (shared * to_follow)).sqrt();
         let share = if best < 1.0 { best.max(0.05) } else { 1.0 };
         tier.variance *= 1.0 + (share * shared / independent).max(0.0);
-        Priced { tier, step: share * step, cost: (to_start / share + to_follow) / (STEPS as f64 * step) }
+        Priced {
+            tier,
+            step: share * step,
+            safe_step,
+            cost: (to_start / share + to_follow) / (STEPS as f64 * step),
+        }
     }
 }
 

@@ -10,6 +10,11 @@
 //!
 //! Only the exact payoff is run, on real paths, so the result does not depend on how the payoff is written.
 //!
+//! For a digital, a *scan* runs the payoff at eight points of an arc, 0.3 radians apart. Say that `s - strike` is -2.1 at
+//! the third and 3.4 at the fourth. The next *try* runs four points: those two, and a narrow *bracket* about the
+//! interpolated root. The comparison changes inside that bracket and nowhere else, so the payoff's change across it is the
+//! jump. A reverse sweep at the root then gives both slopes of `g`.
+//!
 //! | Module | Job |
 //! |---|---|
 //! | `arcs` | The draws at any point of an arc |
@@ -47,7 +52,7 @@ pub use self::arcs::Moments;
 pub use self::effort::Effort;
 pub use self::nearby::bumped;
 pub use self::pool::Tally;
-pub(crate) use self::pool::{Pools, Summer, tally_of};
+pub(crate) use self::pool::{PoolRunner, Pools, tally_of};
 use self::search::Workspace;
 use self::slopes::Slopes;
 pub use self::survey::{Finding, Verdict};
@@ -71,7 +76,7 @@ pub struct Crossings {
 }
 
 /// A search at one market.
-pub(crate) struct Bound<'a> {
+pub(crate) struct BoundCrossings<'a> {
     of: &'a Crossings,
     inputs: Vec<Word>,
     uniforms: Uniforms,
@@ -101,11 +106,6 @@ impl Crossings {
         self.slopes().map(|_| ())
     }
 
-    /// The graph and the edges that this search is about.
-    pub fn pilot(&self) -> &Arc<Pilot> {
-        &self.pilot
-    }
-
     /// How many bytes each thread's tapes and draws take.
     pub fn tape_bytes(&self) -> u64 {
         let bytes =
@@ -119,9 +119,9 @@ impl Crossings {
         &'a self,
         inputs: &[Word],
         moments: Option<&'a Moments>,
-    ) -> Result<Bound<'a>, Error> {
+    ) -> Result<BoundCrossings<'a>, Error> {
         let uniforms = uniforms(&self.prologue, &self.probe, inputs)?;
-        Ok(Bound { of: self, inputs: inputs.to_vec(), uniforms, moments })
+        Ok(BoundCrossings { of: self, inputs: inputs.to_vec(), uniforms, moments })
     }
 
     fn slopes(&self) -> Result<&Slopes, Error> {

@@ -6,7 +6,7 @@ use aad_core::jumps::{Edge, Role, inputs_behind};
 
 use super::effort::{Effort, duties};
 use super::search::Care;
-use super::slopes::{Normal, Weigher};
+use super::slopes::{Normal, SlopeRunner};
 use super::trial::Trial;
 use super::{Crossings, Moments, has_term};
 use crate::pilot::uneven_step;
@@ -31,7 +31,8 @@ impl Crossings {
     pub fn parted(&self, market: &[Word]) -> Vec<Word> {
         let nodes: Vec<ValueId> =
             self.edges().iter().filter(|edge| has_term(edge)).map(|edge| edge.node).collect();
-        let mut moving = if nodes.len() > 1 { inputs_behind(self.pilot.graph(), nodes) } else { Vec::new() };
+        let mut moving =
+            if self.circuit.tests.len() > 1 { inputs_behind(self.pilot.graph(), nodes) } else { Vec::new() };
         moving.retain(|&input| input < self.pilot.differentiable());
         // Each try holds still the inputs that the last one took across a boundary of the draw-free work.
         for _ in 0..3 {
@@ -107,7 +108,7 @@ impl Crossings {
             let sizes: Vec<f64> = workspace.found.jumps.chunks(self.watched()).map(size_of).collect();
             let mut normals_at = |market: &[Word], row: usize| {
                 let bound = self.bind(&inputs(market, row), moments).ok()?;
-                Weigher::new(&bound).ok()?.normals(workspace).ok()
+                SlopeRunner::new(&bound).ok()?.normals(workspace).ok()
             };
             let step_for = |&row: &usize| {
                 let normals = normals_at(market, row).unwrap_or_default();

@@ -11,13 +11,13 @@ use std::f64::consts::FRAC_2_PI;
 
 use aad_core::Error;
 
-use super::Bound;
+use super::BoundCrossings;
 use super::bracket::STEPS;
 use super::closing::Kind;
 use super::effort::{Class, Effort, SUPPLIED_STEP};
 use super::search::{Care, Search, Workspace};
 use super::sight::Duty;
-use super::slopes::Weigher;
+use super::slopes::SlopeRunner;
 use crate::executor::{CHUNK, COLUMNS, Source, Totals};
 use crate::random::Sobol;
 use crate::{CallFailed, Digest, EpilogueRun, Group};
@@ -62,7 +62,7 @@ pub(crate) fn tally_of(totals: &Totals) -> impl Iterator<Item = Tally> {
 
 /// The pools of one run.
 pub(crate) struct Pools<'a> {
-    pub bound: Bound<'a>,
+    pub bound: BoundCrossings<'a>,
     pub effort: &'a Effort,
     /// The work to spend, as a multiple of that of the paths.
     pub work: f64,
@@ -73,10 +73,10 @@ pub(crate) struct Pools<'a> {
     pub sobol: Option<Sobol>,
 }
 
-/// Those pools, ready to be summed.
-pub(crate) struct Summer<'a> {
+/// A run's pools, with the programs and the duties that searching them takes.
+pub(crate) struct PoolRunner<'a> {
     of: &'a Pools<'a>,
-    weigher: Weigher<'a>,
+    slope_runner: SlopeRunner<'a>,
     /// The duties of each of the effort's classes.
     duties: Vec<Vec<Duty>>,
 }
@@ -115,9 +115,9 @@ impl Pools<'_> {
         (own.slots() <= MOST_SOBOL_SLOTS).then(points)?
     }
 
-    pub fn summer(&self) -> Result<Summer<'_>, Error> {
+    pub fn runner(&self) -> Result<PoolRunner<'_>, Error> {
         let duties = (0..self.effort.classes.len()).map(|class| self.effort.duties(self.bound.of, class));
-        Ok(Summer { of: self, weigher: Weigher::new(&self.bound)?, duties: duties.collect() })
+        Ok(PoolRunner { of: self, slope_runner: SlopeRunner::new(&self.bound)?, duties: duties.collect() })
     }
 
     pub fn differentiable(&self) -> usize {
@@ -130,14 +130,18 @@ impl Pools<'_> {
     }
 }
 
-impl Summer<'_> {
+impl PoolRunner<'_> {
     /// The totals of no pool. Their first value counts paths, and one more for each group of edges holds its tally.
     pub fn empty(&self) -> Totals {
-        Totals::new(1 + self.of.bound.of.pilot.edges().groups.len(), self.of.sweeps(), self.weigher.sums())
+        Totals::new(
+            1 + self.of.bound.of.pilot.edges().groups.len(),
+            self.of.sweeps(),
+            self.slope_runner.sums(),
+        )
     }
 
     pub fn epilogue(&self) -> Result<EpilogueRun<'_>, Error> {
-        self.weigher.epilogue()
+        self.slope_runner.epilogue()
     }
 
     /// The totals of a pool in this chunk that stands for so many rows. The run has `paths` paths.
@@ -210,14 +214,14 @@ impl Summer<'_> {
             Search {
                 bound,
                 duties: &self.duties[class],
-                spreads: &[],
+                deviations: &[],
                 step,
                 care: Care::Usual,
-                after_round: None,
+                pilot: None,
             }
             .run(workspace)?;
             let scale = |edge: usize| effort.edges[edge].class.map_or(0.0, |class| scales[class]);
-            self.weigher.add(workspace, *weights, scale, totals)?;
+            self.slope_runner.add(workspace, *weights, scale, totals)?;
 
             let tallies = &mut totals.values_mut()[1..];
             for crossing in &workspace.found.crossings {
@@ -226,8 +230,11 @@ impl Summer<'_> {
                 counts[1] += f64::from(crossing.kind == Kind::Blocked);
             }
             if workspace.found.gave_up {
-                let own =
-                    of.edges().iter().zip(&effort.edges).filter(|(_, judged)| judged.class == Some(class));
+                let own = of
+                    .edges()
+                    .iter()
+                    .zip(&effort.edges)
+                    .filter(|(_, judged)| judged.class.is_some_and(|first| first <= class));
                 own.for_each(|(edge, _)| tallies[edge.group].0[1] += workspace.found.points as f64);
             }
         }

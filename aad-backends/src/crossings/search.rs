@@ -9,7 +9,7 @@ use super::arcs::Arcs;
 use super::bracket::{MIDDLE, STEPS, Shape, Try};
 use super::closing::{Crossing, Readings};
 use super::sight::{Asked, Bits, Duty, GROUPS, Sight};
-use super::{Bound, Crossings};
+use super::{BoundCrossings, Crossings};
 use crate::random::Generator;
 use crate::vector::F64Vector;
 use crate::vector::isa::VectorWork;
@@ -98,16 +98,16 @@ pub(super) enum Care {
 
 /// One search of a workspace's arcs.
 pub(super) struct Search<'a> {
-    pub bound: &'a Bound<'a>,
+    pub bound: &'a BoundCrossings<'a>,
     /// One for each test.
     pub duties: &'a [Duty],
     /// For each watched output, its standard deviation. It is empty if those are not known.
-    pub spreads: &'a [f64],
+    pub deviations: &'a [f64],
     /// The length of a step of each arc's first try.
     pub step: f64,
     pub care: Care,
-    /// It sees the workspace after each round.
-    pub after_round: Option<&'a mut dyn FnMut(&Workspace)>,
+    /// What a pilot does with the workspace after each round. A run has none.
+    pub pilot: Option<&'a mut dyn FnMut(&Workspace)>,
 }
 
 impl Search<'_> {
@@ -206,9 +206,9 @@ impl Search<'_> {
             if is_clear {
                 let edge = tests[test].edge.filter(|_| self.duties[test].is_owned)?;
                 // A pilot must be sure of each jump, and so must a run at an edge where the pilot saw none.
-                let is_doubted = !self.spreads.is_empty() || !self.duties[test].breaks;
+                let is_doubted = self.pilot.is_some() || !self.duties[test].breaks;
                 if let Some(crossing) =
-                    readings.close((test, edge), (is_crowded, is_doubted), self.spreads, &mut found.jumps)
+                    readings.close((test, edge), (is_crowded, is_doubted), self.deviations, &mut found.jumps)
                 {
                     found.crossings.push(crossing);
                     found.carrying += usize::from(is_set(&sight.changes[1]) && !has_rival);
@@ -267,7 +267,7 @@ impl VectorWork for (Search<'_>, &mut Workspace) {
             }
             search.run_round::<V>(workspace, used)?;
             search.follow_all(workspace);
-            if let Some(after_round) = &mut search.after_round {
+            if let Some(after_round) = &mut search.pilot {
                 after_round(workspace);
             }
         }

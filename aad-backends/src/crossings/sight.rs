@@ -4,6 +4,9 @@
 //! true, false or 0 all through the step, and those that are *broken*, because a test before them may make them jump.
 //! The backward pass finds the values that can reach an output. A test is a *lead* if it changes, matters, and has
 //! unbroken operands, since its position then passes through its step, and a root finder can follow it.
+//!
+//! Take a barrier whose tenth and twelfth dates are crossed in one step. If the fifth date is beyond the barrier all
+//! through that step, the conjunction that keeps the option alive is known to be false, and neither crossing matters.
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
@@ -67,23 +70,19 @@ impl Bits {
     }
 }
 
-impl BitAnd for Bits {
-    type Output = Self;
+macro_rules! bitwise {
+    ($($trait:ident $method:ident),+) => {$(
+        impl $trait for Bits {
+            type Output = Self;
 
-    #[inline(always)]
-    fn bitand(self, other: Self) -> Self {
-        Self(std::array::from_fn(|k| self.0[k] & other.0[k]))
-    }
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(std::array::from_fn(|k| self.0[k].$method(other.0[k])))
+            }
+        }
+    )+};
 }
-
-impl BitOr for Bits {
-    type Output = Self;
-
-    #[inline(always)]
-    fn bitor(self, other: Self) -> Self {
-        Self(std::array::from_fn(|k| self.0[k] | other.0[k]))
-    }
-}
+bitwise!(BitAnd bitand, BitOr bitor);
 
 impl BitOrAssign for Bits {
     #[inline(always)]
@@ -376,7 +375,7 @@ fn other_level<V: F64Vector>(a: V, b: V) -> u8 {
     a.exceeds(b) | b.exceeds(a)
 }
 
-/// It is exact below 2^51, and stairs beyond that are too fine to matter.
+/// The floor of each lane, which is exact below 2^51. Stairs beyond that are too fine to matter.
 #[inline(always)]
 fn floor<V: F64Vector>(x: V) -> V {
     let shift = V::real(1.5 * (1_u64 << 52) as f64);

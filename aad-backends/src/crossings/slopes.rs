@@ -12,7 +12,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::closing::{Crossing, Kind};
 use super::search::Workspace;
-use super::{Bound, Crossings, has_term, uniforms};
+use super::{BoundCrossings, Crossings, has_term, uniforms};
 use crate::executor::Totals;
 use crate::{Block, CallFailed, Compiled, Epilogue, EpilogueRun, Group, Sweep, Tape, Uniforms};
 
@@ -30,9 +30,9 @@ pub(super) struct Slopes {
     counts: [usize; 2],
 }
 
-/// That program at one market.
-pub(super) struct Weigher<'a> {
-    bound: &'a Bound<'a>,
+/// The program for the slopes, at one market.
+pub(super) struct SlopeRunner<'a> {
+    bound: &'a BoundCrossings<'a>,
     slopes: &'a Slopes,
     inputs: Vec<Word>,
     uniforms: Uniforms,
@@ -74,8 +74,8 @@ impl Slopes {
     }
 }
 
-impl<'a> Weigher<'a> {
-    pub fn new(bound: &'a Bound<'a>) -> Result<Self, Error> {
+impl<'a> SlopeRunner<'a> {
+    pub fn new(bound: &'a BoundCrossings<'a>) -> Result<Self, Error> {
         let (slopes, mut inputs) = (bound.of.slopes()?, bound.inputs.clone());
         if bound.of.rows.is_some() {
             // The speeds take the same direction as the payoff's tangent does, and that direction itself stays still.
@@ -145,7 +145,7 @@ impl<'a> Weigher<'a> {
         })
     }
 
-    /// The normal at each crossing that was found and has a term, in their order.
+    /// The normal at each crossing that was found, in their order. It is 0 for one that has no term.
     pub fn normals(&self, workspace: &mut Workspace) -> Result<Vec<Normal>, CallFailed> {
         let mut normals = vec![Normal::default(); workspace.found.crossings.len()];
         self.for_each_block(workspace, |_, block| {

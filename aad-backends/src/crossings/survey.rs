@@ -9,7 +9,7 @@ use aad_core::jumps::Role;
 use super::bracket::STEPS;
 use super::closing::Kind;
 use super::search::Care;
-use super::slopes::Weigher;
+use super::slopes::SlopeRunner;
 use super::trial::Trial;
 use super::{Crossings, Moments};
 use crate::executor::Totals;
@@ -50,7 +50,8 @@ pub struct Finding {
     pub jumping: Vec<bool>,
     /// For each output and each input, what the jump adds to that derivative. It is empty if that was not measured.
     pub terms: Vec<Vec<Estimate>>,
-    /// What turns those terms into what one crossing on a radian of arcs would add.
+    /// What turns those terms into what one crossing on a radian of arcs would add. It is infinite if they were not
+    /// measured, and 0 if no run could reach the jump.
     pub per_crossing: f64,
     /// Whether only draws of another spread reach it, so that the terms are not the payoff's own.
     pub is_remote: bool,
@@ -102,7 +103,8 @@ impl Crossings {
             false => Verdict::Harmless,
         };
         let (jumping, is_remote) = ((0..self.outputs()).map(jumps).collect(), trial.spread != 1.0);
-        Finding { verdict, jumping, terms: Vec::new(), per_crossing: 0.0, is_remote }
+        let per_crossing = if trial.spread == SPREADS[2] { 0.0 } else { f64::INFINITY };
+        Finding { verdict, jumping, terms: Vec::new(), per_crossing, is_remote }
     }
 
     /// Measures the terms of the chosen groups that jump.
@@ -118,20 +120,23 @@ impl Crossings {
 
     fn terms(&self, trial: &mut Trial<'_>, group: usize) -> Option<(Vec<Vec<Estimate>>, f64)> {
         let inputs = self.pilot.differentiable();
-        let weigher = Weigher::new(trial.bound).ok().filter(|_| self.outputs() * inputs <= MOST_TERMS)?;
+        let slope_runner =
+            SlopeRunner::new(trial.bound).ok().filter(|_| self.outputs() * inputs <= MOST_TERMS)?;
         let duties = trial.duties(|edge| self.edges()[edge].group == group);
         let step = trial.step_for(&duties);
-        let (mut totals, mut jumps, mut radians) = (Totals::new(0, self.outputs(), weigher.sums()), 0, 0.0);
+        let (mut totals, mut jumps, mut radians) =
+            (Totals::new(0, self.outputs(), slope_runner.sums()), 0, 0.0);
         for _ in 0..SEARCHES_PER_TERM {
             radians += trial.search(&duties, step, 256, Care::Usual) * STEPS as f64 * step;
-            weigher.add(trial.workspace, None, |_| FRAC_2_PI.sqrt().recip(), &mut totals).ok()?;
+            slope_runner.add(trial.workspace, None, |_| FRAC_2_PI.sqrt().recip(), &mut totals).ok()?;
             jumps +=
                 trial.workspace.found.crossings.iter().filter(|crossing| crossing.kind.is_counted()).count();
-            if jumps >= JUMPS_PER_TERM {
+            // The terms for a row of the Hessian are never printed, so their rough size is enough.
+            if jumps >= if self.rows.is_some() { 1 } else { JUMPS_PER_TERM } {
                 break;
             }
         }
-        let mut epilogue = weigher.epilogue().ok()?;
+        let mut epilogue = slope_runner.epilogue().ok()?;
         let of_output = |output| {
             let sums = epilogue.sweep(totals.adjoints(output)).ok()?;
             let estimate =

@@ -9,7 +9,7 @@ use super::trial::{Record, Trial};
 /// next.
 const MOST_TIERS: usize = 3;
 const TIER_RATIO: f64 = 8.0;
-/// The variance that is put down to the groups that were hardly crossed, as a share of that of all the jumps seen.
+/// The variance that is put down to the groups whose jumps could not be measured, as a share of that of all the jumps seen.
 const UNSEEN_VARIANCE: f64 = 0.02;
 
 /// Some edges that get the same arcs.

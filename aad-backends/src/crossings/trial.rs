@@ -2,7 +2,7 @@
 
 use aad_core::jumps::Role;
 
-use super::Bound;
+use super::BoundCrossings;
 use super::bracket::STEPS;
 use super::closing::Kind;
 use super::effort::Judgement;
@@ -21,7 +21,9 @@ const SHORTEST_STEP: f64 = 1e-9;
 const CROSSINGS_PER_STEP: f64 = 0.6;
 /// The share of the crossings that may hide at one and a half times a step, and how often a step is shortened for that.
 const HIDDEN: f64 = 0.006;
-const SHORTENINGS: usize = 4;
+const SHORTENINGS: usize = 6;
+/// A step that crowded crossings have already made this short is not tried for that.
+const CROWDED_STEP: f64 = 0.02;
 /// How many crossings, and how many radians of arcs, a group is tried on unless it has many copies.
 const CROSSINGS: f64 = 200.0;
 const RADIANS: f64 = 1_000.0;
@@ -79,7 +81,7 @@ impl Record {
 
 /// A pilot at one market.
 pub(super) struct Trial<'a> {
-    pub bound: &'a Bound<'a>,
+    pub bound: &'a BoundCrossings<'a>,
     pub workspace: &'a mut Workspace,
     /// How many times as wide as usual the draws are.
     pub spread: f64,
@@ -92,10 +94,14 @@ pub(super) struct Trial<'a> {
     deviations: Vec<f64>,
     arcs_made: u64,
     spent: f64,
+    /// How many tries an arc of the last search took.
+    tries_per_arc: f64,
+    /// Whether the last search ended early, because a call failed or it gave up.
+    has_failed: bool,
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(bound: &'a Bound<'a>, workspace: &'a mut Workspace) -> Self {
+    pub fn new(bound: &'a BoundCrossings<'a>, workspace: &'a mut Workspace) -> Self {
         let edges = bound.of.pilot.edges();
         Self {
             bound,
@@ -110,6 +116,8 @@ impl<'a> Trial<'a> {
             deviations: vec![0.0; bound.of.watched()],
             arcs_made: 0,
             spent: 0.0,
+            tries_per_arc: 0.0,
+            has_failed: false,
         }
     }
 
@@ -181,10 +189,6 @@ impl<'a> Trial<'a> {
                 let wanted = affordable.max(CROSSINGS_PER_COPY * copies);
                 let is_seen =
                     record.jumps() >= affordable || record.crossings().max(record.sighted / 8.0) >= wanted;
-                if record.crossings() >= affordable {
-                    let breaks = self.jumping_outputs(group)[..of.outputs()].contains(&true);
-                    groups[group].edges.iter().for_each(|&edge| self.edges[edge].breaks = breaks);
-                }
                 !is_seen && self.radians[group] < RADIANS.max(RADIANS_PER_COPY * copies)
             });
             if open.is_empty() || (self.spent - start > allowed && (round > 2 || by_copies)) {
@@ -197,7 +201,19 @@ impl<'a> Trial<'a> {
             step = Some(length);
             let arcs = self.search(&duties, length, 64, Care::Usual);
             self.note_crossings();
+            if self.has_failed {
+                return;
+            }
             open.iter().for_each(|&group| self.radians[group] += arcs * STEPS as f64 * length);
+            // A group with few crossings of its own may share those of another, so it is suspect if any group jumps.
+            let jumps: Vec<bool> = (0..groups.len())
+                .map(|group| self.jumping_outputs(group)[..of.outputs()].contains(&true))
+                .collect();
+            let any_jumps = jumps.contains(&true);
+            for (number, group) in groups.iter().enumerate().filter(|_| self.spread == 1.0) {
+                let breaks = jumps[number] || (any_jumps && self.record_of(number).crossings() < affordable);
+                group.edges.iter().for_each(|&edge| self.edges[edge].breaks = breaks);
+            }
         }
     }
 
@@ -222,28 +238,30 @@ impl<'a> Trial<'a> {
     /// The longest step, up to this one, at which hardly a crossing hides from the search. Many do where a position has
     /// kinks close together, as a median has, or a narrow peak.
     pub fn safe_step(&mut self, duties: &[Duty], mut step: f64) -> f64 {
-        for _ in 0..SHORTENINGS {
+        for shortenings in 0..if step > CROWDED_STEP { SHORTENINGS } else { 0 } {
             // A longer step hides more, which lets a small sample show what this one hides.
-            let first_arc = self.arcs_made;
+            let (first_arc, tries_per_arc) = (self.arcs_made, self.tries_per_arc);
             let [usual, all] = [Care::Usual, Care::Thorough].map(|care| {
-                self.arcs_made = first_arc;
-                self.search(duties, 1.5 * step, 192, care);
+                (self.arcs_made, self.tries_per_arc) = (first_arc, tries_per_arc);
+                self.search(duties, 1.5 * step, if shortenings == 0 { 192 } else { 512 }, care);
                 self.workspace.found.crossings.iter().filter(|crossing| crossing.kind.is_counted()).count()
                     as f64
             });
             if all - usual <= HIDDEN * all {
                 break;
             }
+            // The share that hides grows with about the square of the step.
             step *= (HIDDEN * all / (all - usual)).sqrt().clamp(0.15, 0.75);
         }
         step
     }
 
-    /// Searches up to this many new arcs, and says how many. A call that fails ends the search, with what it has found.
+    /// Searches as many new arcs as it can afford, in eights and up to this many, and says how many.
     pub fn search(&mut self, duties: &[Duty], step: f64, most_arcs: usize, care: Care) -> f64 {
         let Self { bound, workspace, records, .. } = self;
         let (of, tests) = (bound.of, &bound.of.circuit.tests);
-        let affordable = (BUDGET / (64.0 * of.costs.each_try)) as usize;
+        let tries = if care == Care::Glance { 8.0 } else { self.tries_per_arc.clamp(8.0, 16.0) };
+        let affordable = (BUDGET / (8.0 * tries * of.costs.each_try)) as usize;
         let count = affordable.clamp(1, most_arcs).next_multiple_of(Group::LANES);
         let shape = (count, of.slots());
         workspace.arcs.generate(
@@ -262,10 +280,15 @@ impl<'a> Trial<'a> {
                 test.edge.inspect(|&edge| records[edge].sighted += f64::from((leads & first_steps).count()));
             }
         };
-        let spreads = &self.deviations;
-        _ = Search { bound, duties, spreads, step, care, after_round: Some(&mut after_round) }.run(workspace);
+        let search =
+            Search { bound, duties, deviations: &self.deviations, step, care, pilot: Some(&mut after_round) };
+        self.has_failed = search.run(workspace).is_err() || workspace.found.gave_up;
+        let tries = workspace.found.points as f64 / Group::LANES as f64;
+        if care != Care::Glance {
+            self.tries_per_arc = tries / count as f64;
+        }
         self.arcs_made += count as u64;
-        self.spent += self.workspace.found.points as f64 / 8.0 * of.costs.each_try;
+        self.spent += tries * of.costs.each_try;
         count as f64
     }
 
@@ -286,10 +309,13 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Measures the spread of each output and the speed of each position on one round of long steps.
+    /// Measures the deviation of each output and the speed of each position on one round of long steps.
     fn glance(&mut self) {
         let of = self.bound.of;
         self.search(&self.duties(|_| false), LONGEST_STEP, 32, Care::Glance);
+        if self.has_failed {
+            return;
+        }
         let rows = |output| self.workspace.readings(of).map(move |readings| readings.output(output));
         for (output, deviation) in self.deviations.iter_mut().enumerate() {
             *deviation = crate::pilot::deviation(rows(output).flatten().copied());

@@ -8,7 +8,7 @@ use aad_core::{Error, ErrorKind};
 
 use super::batches::Dependence;
 use super::{Outcome, Simulation};
-use crate::crossings::{Crossings, Effort, Pools, Summer, Tally, tally_of};
+use crate::crossings::{Crossings, Effort, PoolRunner, Pools, Tally, tally_of};
 use crate::executor::{CHUNK, COLUMNS, RangeSums, Source, Subtree, Threads, Totals};
 use crate::{CallFailed, Group};
 
@@ -65,23 +65,28 @@ impl<'a> Term<'a> {
         if subtrees.is_empty() {
             return Ok(RangeSums::new(&paths, subtrees, Vec::new(), None));
         }
-        let summer = self.pools.summer()?;
+        let runner = self.pools.runner()?;
         let sum = |subtree: &Subtree| {
-            Ok(self.add_up(&summer, subtree.column, subtree.rows.clone())?.unwrap_or_else(|| summer.empty()))
+            Ok(self.add_up(&runner, subtree.column, subtree.rows.clone())?.unwrap_or_else(|| runner.empty()))
         };
-        let totals: Result<Vec<Totals>, CallFailed> = if self.threads.count() > 1 {
+        let totals: Vec<Result<Totals, CallFailed>> = if self.threads.count() > 1 {
             use rayon::prelude::*;
             self.threads.install(|| subtrees.par_iter().with_max_len(1).map(sum).collect())
         } else {
             subtrees.iter().map(sum).collect()
         };
-        Ok(RangeSums::new(&paths, subtrees, totals.map_err(failed)?, None))
+        Ok(RangeSums::new(
+            &paths,
+            subtrees,
+            totals.into_iter().collect::<Result<_, _>>().map_err(failed)?,
+            None,
+        ))
     }
 
     /// The totals of the pools in a complete subtree, if it has any.
     fn add_up(
         &self,
-        summer: &Summer<'_>,
+        runner: &PoolRunner<'_>,
         column: u64,
         rows: Range<u64>,
     ) -> Result<Option<Totals>, CallFailed> {
@@ -91,11 +96,11 @@ impl<'a> Term<'a> {
             return Ok(None);
         }
         if count <= pool {
-            return summer.sum(rows.start * COLUMNS + column, pool, self.paths).map(Some);
+            return runner.sum(rows.start * COLUMNS + column, pool, self.paths).map(Some);
         }
         let middle = rows.start + count / 2;
-        let left = || self.add_up(summer, column, rows.start..middle);
-        let right = || self.add_up(summer, column, middle..rows.end);
+        let left = || self.add_up(runner, column, rows.start..middle);
+        let right = || self.add_up(runner, column, middle..rows.end);
         let (left, right) =
             if self.threads.count() > 1 { rayon::join(left, right) } else { (left(), right()) };
         Ok(left?.into_iter().chain(right?).reduce(|mut left, mut right| {
@@ -106,7 +111,7 @@ impl<'a> Term<'a> {
 
     /// Whether sums that were read from outside have the shape of this search's.
     pub fn fits(&self, sums: &RangeSums) -> bool {
-        let own = self.pools.summer().map(|summer| summer.empty().shape());
+        let own = self.pools.runner().map(|runner| runner.empty().shape());
         sums.values.is_empty() && sums.shape().is_none_or(|shape| own.is_ok_and(|own| own == shape))
     }
 
@@ -121,7 +126,7 @@ impl<'a> Term<'a> {
         addend: Addend<'_>,
         outcomes: &mut [Outcome],
     ) -> Result<Vec<Tally>, Error> {
-        let (summer, dependence) = (self.pools.summer()?, Dependence::of(self.pools.source, 1));
+        let (runner, dependence) = (self.pools.runner()?, Dependence::of(self.pools.source, 1));
         let mut sets = Vec::new();
         for columns in dependence.sets() {
             let columns: Vec<u64> = columns.collect();
@@ -130,12 +135,12 @@ impl<'a> Term<'a> {
                 // A short part may lie between two pools. Its own estimates then need a pool that no merge will use.
                 let chunks = sums.paths().start / CHUNK..;
                 let chunk = chunks.into_iter().find(|chunk| columns.contains(&(chunk % COLUMNS)));
-                totals = Cow::Owned(summer.sum(chunk.unwrap_or_default(), 1, self.paths).map_err(failed)?);
+                totals = Cow::Owned(runner.sum(chunk.unwrap_or_default(), 1, self.paths).map_err(failed)?);
             }
             sets.push(totals);
         }
 
-        let (mut epilogue, inputs) = (summer.epilogue()?, self.pools.differentiable());
+        let (mut epilogue, inputs) = (runner.epilogue()?, self.pools.differentiable());
         let first = outcomes.len() - self.pools.sweeps();
         for (sweep, outcome) in outcomes[first..].iter_mut().enumerate() {
             for (set, totals) in sets.iter().enumerate() {

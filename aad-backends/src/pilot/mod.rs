@@ -1,4 +1,5 @@
-//! Small runs of a graph that find, at one market, the searches and the cliffs that leave its Greeks wrong.
+//! Small runs of a graph that find, at one market, the bisections, the cliffs and the fine roundings that its Greeks
+//! must reckon with.
 //! [`replay`] and its kin run the graph in the same way, on paths that the caller chooses.
 //!
 //! Invariant: a pilot has its own fixed draws, so its answers depend on the graph and the market alone.

@@ -7,7 +7,7 @@ use super::machine::{LANES, Visit};
 use super::{Pilot, deviation};
 
 /// A rounding is fine if its operand has a standard deviation of this many steps. Leaving it out then moves a boundary
-/// by at most a hundredth of that deviation.
+/// by about half a step.
 const FINE: f64 = 100.0;
 /// By this factor another market may make a rounding finer or coarser before it needs the other treatment.
 const LEEWAY: f64 = 4.0;
@@ -18,10 +18,14 @@ impl Pilot {
     /// The nodes of the fine roundings, ascending, and the graph without them. There are none if leaving them out
     /// changes the payoff much, as it does where the remainder is what counts.
     pub fn fine_roundings(&self, inputs: &[Word]) -> Option<(Vec<ValueId>, Graph)> {
-        let fine: Vec<ValueId> =
-            self.steps(inputs).filter(|&(_, steps)| steps >= FINE).map(|(edge, _)| edge.node).collect();
+        // A rounded value can equal a level, and an exact one never does.
+        let equated = compared(&self.graph, false);
+        let fine = self.steps(inputs).filter(|(edge, steps)| *steps >= FINE && !equated[edge.node.index()]);
+        let fine: Vec<ValueId> = fine.map(|(edge, _)| edge.node).collect();
         let is_fine = |&id: &ValueId| {
-            fine.binary_search(&self.edge_of(id)).is_ok() && rounded_by(&self.graph, id).is_some()
+            rounded_by(&self.graph, id)
+                .and(self.edge_of(id))
+                .is_some_and(|edge| fine.binary_search(&edge.node).is_ok())
         };
         let nodes: Vec<ValueId> = self.graph.ids().filter(is_fine).collect();
         let graph = nodes.first().map(|_| unrounded(&self.graph, &nodes))?;
@@ -29,20 +33,16 @@ impl Pilot {
             [self, &Self::new(&graph, self.differentiable)].map(|pilot| pilot.sample(inputs, 1.0, |_| {}));
         let is_close = |output: usize| {
             let most = CLOSE * deviation(own.iter().map(|outputs| outputs[output]));
-            10 * own
-                .iter()
-                .zip(&other)
-                .filter(|(own, other)| (own[output] - other[output]).abs() > most)
-                .count()
-                <= own.len()
+            let is_far = |path: &usize| (own[*path][output] - other[*path][output]).abs() > most;
+            10 * (0..own.len()).filter(is_far).count() <= own.len()
         };
         (0..own[0].len()).all(is_close).then_some((nodes, graph))
     }
 
     /// The edges of the roundings for which a search cannot be trusted at a market, if `left_out` are taken to be fine.
     pub fn misjudged_roundings(&self, inputs: &[Word], left_out: &[ValueId]) -> Vec<Edge> {
-        let (left_out, compared): (Vec<ValueId>, _) =
-            (left_out.iter().map(|&id| self.edge_of(id)).collect(), compared(&self.graph));
+        let left_out: Vec<ValueId> = left_out.iter().filter_map(|&id| Some(self.edge_of(id)?.node)).collect();
+        let compared = compared(&self.graph, true);
         let is_misjudged = |&(edge, steps): &(Edge, f64)| match left_out.contains(&edge.node) {
             true => 0.0 < steps && steps < FINE / LEEWAY,
             false => compared[edge.node.index()] && edge.role == Role::Boundary && steps > FINE * LEEWAY,
@@ -50,9 +50,10 @@ impl Pilot {
         self.steps(inputs).filter(is_misjudged).map(|(edge, _)| edge).collect()
     }
 
-    /// The node that has a rounding's steps.
-    fn edge_of(&self, id: ValueId) -> ValueId {
-        if self.graph.op(id) == Op::Prim(Prim::ToReal) { self.graph.args(id)[0] } else { id }
+    /// The edge that has a rounding's steps.
+    pub fn edge_of(&self, id: ValueId) -> Option<Edge> {
+        let node = if self.graph.op(id) == Op::Prim(Prim::ToReal) { self.graph.args(id)[0] } else { id };
+        Some(self.edges.all[self.edges.all.binary_search_by_key(&node, |edge| edge.node).ok()?])
     }
 
     /// Each rounding that draws move, with the standard deviation of its position. Wider draws are tried for one that

@@ -37,9 +37,9 @@ pub enum Role {
 pub struct EdgeGroup {
     /// The place.
     pub site: Site,
-    /// That of each copy.
+    /// The geometry that each copy has.
     pub step: Step,
-    /// That of each copy.
+    /// What moves each copy.
     pub role: Role,
     /// Places in [`Edges::all`], ascending.
     pub edges: Vec<usize>,
@@ -127,12 +127,12 @@ pub(super) fn reaching_outputs(graph: &Graph) -> Vec<bool> {
 }
 
 impl Edges {
-    /// Those of a graph whose first `differentiable` inputs have Greeks.
+    /// The edges of a graph whose first `differentiable` inputs have Greeks.
     pub fn of(graph: &Graph, differentiable: usize) -> Self {
         Self::moved_by(graph, |input| input < differentiable)
     }
 
-    /// Those of a graph in which only these inputs move.
+    /// The edges of a graph in which only these inputs move.
     pub fn moved_by(graph: &Graph, moves: impl Fn(usize) -> bool) -> Self {
         let drawn = downstream(graph, |id| matches!(graph.op(id), Op::Draw(_)), slopes);
         let has_greek = |id| matches!(graph.op(id), Op::Input(index) if moves(index as usize));

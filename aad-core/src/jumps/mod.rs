@@ -8,7 +8,6 @@
 mod circuit;
 mod edges;
 mod expose;
-mod marks;
 mod positions;
 mod roundings;
 mod step;
@@ -16,7 +15,6 @@ mod step;
 pub use circuit::{Circuit, Gate, Reading, Test};
 pub use edges::{Edge, EdgeGroup, Edges, Role, feeds, has_edges, inputs_behind};
 pub use expose::expose;
-pub use marks::without_marks;
 pub use positions::{positions, positions_along};
 pub use roundings::{compared, rounded_by, unrounded, with_unit_slopes};
 pub use step::Step;

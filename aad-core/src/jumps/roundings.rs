@@ -3,7 +3,7 @@
 //! A search could follow their steps one by one. But a comparison of the result changes at one step in thousands, which
 //! the arcs would seldom meet. So the search sees no rounding at all, and the pathwise Greeks give it a slope of 1.
 
-use super::edges::{reaching_outputs, spread_upstream};
+use super::edges::{classifies, reaching_outputs, spread_upstream};
 use super::feeds;
 use crate::ir::{Algebra, Graph, Op, Prim, ValueId};
 use crate::passes::{Rewrite, simplify};
@@ -20,7 +20,21 @@ pub fn rounded_by(graph: &Graph, id: ValueId) -> Option<ValueId> {
 
 /// The graph without these roundings, which ascend.
 pub fn unrounded(graph: &Graph, roundings: &[ValueId]) -> Graph {
-    replace(graph, roundings, |rewrite, id, x| rewrite.set(id, x))
+    replace(graph, roundings, |rewrite, id, x| {
+        // A directed rounding moves a number by half a step on average, but leaves a coupon of 0 where it is.
+        let ir = &mut rewrite.new;
+        let at_least = ir.with_real(Prim::Max, x, -1.0);
+        let within = ir.with_real(Prim::Min, at_least, 1.0);
+        let outward = ir.with_real(Prim::Mul, within, 0.5);
+        let half = ir.apply(Prim::Abs, &[outward]);
+        let mean = match graph.op(id) {
+            Op::Prim(Prim::Round | Prim::RoundEven) => x,
+            Op::Prim(Prim::Floor) => ir.sub(x, half),
+            Op::Prim(Prim::Ceil) => ir.add(x, half),
+            _ => ir.sub(x, outward),
+        };
+        rewrite.set(id, mean);
+    })
 }
 
 /// The graph in which these roundings, which ascend, keep their values and have a slope of 1.
@@ -50,11 +64,16 @@ fn replace(graph: &Graph, roundings: &[ValueId], by: impl Fn(&mut Rewrite<'_>, V
     simplify(&rewrite.new.finish())
 }
 
-/// For each node, whether it leads to a comparison that reaches an output.
-pub fn compared(graph: &Graph) -> Vec<bool> {
+/// For each node, whether it leads to a test that reaches an output: one for equality with anything but 0, or, with
+/// `orders`, any comparison of two values.
+pub fn compared(graph: &Graph, orders: bool) -> Vec<bool> {
     let reaches = reaching_outputs(graph);
-    let compares = |id: ValueId| {
-        reaches[id.index()] && matches!(graph.op(id), Op::Prim(Prim::Lt | Prim::Le | Prim::IntLt))
+    let compares = |id: ValueId| match graph.op(id) {
+        _ if !reaches[id.index()] || classifies(graph, id) => false,
+        Op::Prim(Prim::Eq | Prim::Ne) => {
+            orders || graph.args(id).iter().all(|&arg| graph.as_const(arg) != Some(0))
+        }
+        op => orders && matches!(op, Op::Prim(Prim::Lt | Prim::Le | Prim::IntLt)),
     };
     let mut found: Vec<bool> = graph.ids().map(compares).collect();
     spread_upstream(graph, &mut found, feeds);
