@@ -72,7 +72,10 @@ pub fn hessian_tangent(graph: &Graph, rows: &[usize]) -> Result<Graph, Error> {
 }
 
 /// [`tangents`] in these inputs alone.
-pub(crate) fn tangents_in(graph: &Graph, inputs: &[usize]) -> Result<Graph, Error> {
+///
+/// # Errors
+/// A derivative must pass through a call that has no rule.
+pub fn tangents_in(graph: &Graph, inputs: &[usize]) -> Result<Graph, Error> {
     let mut active = vec![false; graph.signature().inputs.len()];
     inputs.iter().for_each(|&input| active[input] = true);
     Ok(verified("tangent", autodiff::tangent(graph, &active)?))

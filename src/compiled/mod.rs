@@ -6,8 +6,8 @@ mod replay;
 use std::sync::{Arc, OnceLock};
 
 use aad_backends::Target;
-use aad_backends::crossings::Moments;
 use aad_backends::engine::Engine;
+use aad_backends::random::Moments;
 use aad_core::ir::{Graph, Word};
 use aad_core::{Error, pipeline};
 

@@ -9,10 +9,12 @@ use super::Searches;
 use super::second::along_row;
 
 /// The work of each search, as a multiple of that of the pathwise Greeks. A row's searches share [`ROW_WORK`].
-const JUMP_WORK: f64 = 1.1;
+const JUMP_WORK: f64 = 1.05;
 const ROW_WORK: f64 = 2.0;
 /// The share of a row's work that goes to its kinks if it has jumps too, whose difference is the noisier part.
 const KINK_SHARE: f64 = 0.3;
+/// The share that goes to them if it has none.
+const LONE_KINK_SHARE: f64 = 0.8;
 
 /// The order of the derivatives that a search serves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,7 +87,7 @@ impl Point {
     /// About how many radians of arcs go with each path for an edge of this order.
     pub(super) fn radians_per_path(&self, order: Order, edge: usize) -> f64 {
         let effort = self.plan.as_ref().and_then(|plan| plan.efforts.by_order[order as usize].as_ref());
-        let work = if order == Order::First { JUMP_WORK } else { ROW_WORK };
+        let work = if order == Order::First { JUMP_WORK } else { LONE_KINK_SHARE * ROW_WORK };
         effort.map_or(0.0, |effort| work * effort.radians_per_path(edge))
     }
 
@@ -106,7 +108,7 @@ impl Point {
             of_payoff.map(|effort| term(Order::First, effort, parted.clone(), JUMP_WORK, 0, 1.0)),
         );
         let jumping = jumps.filter(|effort| effort.rate > 0.0);
-        let (kink_share, boost) = jumping.map_or((1.0, 1.0), |effort| (KINK_SHARE, effort.boost));
+        let (kink_share, boost) = jumping.map_or((LONE_KINK_SHARE, 1.0), |effort| (KINK_SHARE, effort.boost));
         // Where jumps cascade, a small move changes the whole rest of a path, and the difference needs more work still.
         let cascades = jumping.is_some_and(|effort| effort.cascades);
         let row_work = if cascades { ROW_WORK * (boost - 1.0).max(1.0) } else { ROW_WORK };

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use aad_backends::crossings::{Finding, Moments, Verdict};
+use aad_backends::crossings::{Finding, Verdict};
 use aad_backends::pilot::{Cliff, Pilot, uneven_step};
+use aad_backends::random::Moments;
 use aad_core::ir::{Scalar, Word};
 use aad_core::jumps::{Role, Step, inputs_behind};
 use aad_core::{Estimate, Site};

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use aad_backends::Target;
-use aad_backends::crossings::{Crossings, Moments};
+use aad_backends::crossings::Crossings;
+use aad_backends::random::Moments;
 use aad_core::ir::Word;
 use aad_core::jumps::Role;
 use aad_core::{Error, lock};

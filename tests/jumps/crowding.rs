@@ -150,6 +150,7 @@ fn near_the_strike(m: &Market, rng: &mut Rng) -> f64 {
         0 => (s - m.strike).abs() < m.rebate,
         1 => (s - m.strike).abs().min(2.0 * m.rebate) < m.rebate,
         2 => s.clamp(m.strike - m.rebate, m.strike + m.rebate) == s,
+        3 => (s - m.strike).powi(2) < m.rebate * m.rebate,
         _ => (1.0 - ((s - m.strike) / m.rebate).powi(2)).exp() > 1.0,
     };
     if is_near { 1.0 } else { 0.0 }
@@ -158,7 +159,7 @@ fn near_the_strike(m: &Market, rng: &mut Rng) -> f64 {
 #[test]
 fn two_crossings_of_one_comparison_are_found_however_close_they_lie() {
     let price = |m: &Market| above(m, m.strike - m.rebate) - above(m, m.strike + m.rebate);
-    for (dates, rebate) in [(0, 0.01), (1, 1.0), (2, 0.1), (3, 1.0)] {
+    for (dates, rebate) in [(0, 0.01), (1, 1.0), (2, 0.1), (3, 0.01), (4, 1.0)] {
         let market = Market { dates, rebate, ..MARKET };
         assert_slopes(&smoothed(near_the_strike::PAYOFF, &market, MILLION), price, &market, &["rebate"]);
     }

@@ -75,8 +75,9 @@ fn supplied_draws_need_be_neither_standard_nor_normal() {
     }
     let market = Market { strike: 108.0, ..MARKET };
     let pricer = Pricer::builder(shifted::PAYOFF).smooth_jumps().build(&market).unwrap();
-    // Each pair has a quantile function, and its density at 8.
-    let kinds: [(fn(f64) -> f64, f64); 3] = [
+    type Quantile = fn(f64) -> f64;
+    // Each distribution comes with its density at 8.
+    let kinds: [(Quantile, f64); 3] = [
         (|u| 3.0 + 10.0 * aad::math::inv_norm_cdf(u), aad::math::norm_pdf(0.5) / 10.0),
         (|u| 20.0 * u, 1.0 / 20.0),
         (|u| -10.0 * u.ln(), (-0.8_f64).exp() / 10.0),

@@ -7,33 +7,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::Group;
 use crate::executor::CHUNK;
-use crate::random::{Draws, Generator, Sobol};
+use crate::random::{Draws, Generator, Moments, Sobol};
 use crate::vector::{F64Vector, each};
-
-/// The mean and the standard deviation of each slot of some supplied draws.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Moments {
-    means: Vec<f64>,
-    pub(super) deviations: Vec<f64>,
-}
-
-impl Moments {
-    pub(crate) fn of(draws: &Draws) -> Self {
-        let mean_of = |term: &dyn Fn(usize, f64) -> f64| {
-            let mut sums = vec![0.0; draws.per_path()];
-            for first in (0..draws.paths()).step_by(Group::LANES) {
-                let lanes = Group::LANES.min(draws.paths() - first);
-                for (slot, (sum, row)) in sums.iter_mut().zip(draws.groups_from(first as u64)).enumerate() {
-                    *sum += row.0[..lanes].iter().map(|&draw| term(slot, draw)).sum::<f64>();
-                }
-            }
-            sums.into_iter().map(|sum| sum / draws.paths() as f64)
-        };
-        let means: Vec<f64> = mean_of(&|_, draw| draw).collect();
-        let deviations = mean_of(&|slot, draw| (draw - means[slot]).powi(2)).map(f64::sqrt).collect();
-        Self { means, deviations }
-    }
-}
 
 /// Some arcs, which turn about one centre.
 #[derive(Default)]
@@ -101,9 +76,10 @@ impl Arcs {
     pub fn write_halves<V: F64Vector>(&self, halves: [(u32, &[f64]); 2], rows: &mut [Group]) {
         // Each arc's factors are 0 on the lanes of the other, so one sum serves the whole row.
         let mut factors = [[0.0; Group::LANES]; 4];
-        for lane in 0..Group::LANES {
-            let (half, point) = (lane / 4, lane % 4);
-            (factors[2 * half][lane], factors[2 * half + 1][lane]) = cosine_and_sine(halves[half].1[point]);
+        for (half, (_, points)) in halves.into_iter().enumerate() {
+            for (lane, &point) in (4 * half..).zip(&points[..4]) {
+                (factors[2 * half][lane], factors[2 * half + 1][lane]) = cosine_and_sine(point);
+            }
         }
         for lane in (0..Group::LANES).step_by(V::WIDTH) {
             let factors = each!(k < 4, V::load(&factors[k][lane..]));

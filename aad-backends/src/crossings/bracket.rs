@@ -102,9 +102,10 @@ impl Try {
         let may_aim = self.depth % 5 != 4 && !self.is_short(step);
         let guess = if may_aim { root(self.points(), gap, step) } else { None };
         let Some(root) = guess else { return self.divide(step) };
-        let is_loose = is_steady && !self.is_fine && to - from > 2.0 * LOOSE * self.width;
-        let (shape, width) =
-            if is_loose { (Shape::Loose, LOOSE * self.width) } else { (Shape::Tight, self.tight()) };
+        // A step is short where a position bends sharply, and the bracket must be far shorter still.
+        let loose = (LOOSE * self.width).min(0.01 * (to - from));
+        let is_loose = is_steady && !self.is_fine && loose > 4.0 * self.width;
+        let (shape, width) = if is_loose { (Shape::Loose, loose) } else { (Shape::Tight, self.tight()) };
         self.next(shape, [from, from.max(root - 0.5 * width), to.min(root + 0.5 * width), to])
     }
 

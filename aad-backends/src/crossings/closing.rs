@@ -99,12 +99,12 @@ impl<'a> Readings<'a> {
         }
     }
 
-    /// Whether a test's position moves across the bracket about as it does beside it, and so does not jump there.
+    /// How many times as fast a test's position moves across the bracket as on the faster of the sides that count.
     #[inline(always)]
-    pub fn is_straight(self, test: usize) -> bool {
+    pub fn speed_up(self, test: usize, sides_count: [bool; 2]) -> f64 {
         let positions = self.positions(test);
-        let [left, right] = self.drifts(positions);
-        (positions[2] - positions[1]).abs() <= 20.0 * left.abs().max(right.abs())
+        let beside = self.drifts(positions).into_iter().zip(sides_count).filter(|&(_, counts)| counts);
+        (positions[2] - positions[1]).abs() / beside.fold(f64::NAN, |most, (drift, _)| drift.abs().max(most))
     }
 
     /// How much some values would change across the bracket at their slope on either side. A side of no length gives NaN.

@@ -48,7 +48,6 @@ use aad_core::ir::{Graph, Word};
 use aad_core::jumps::{Circuit, Edge, Role, Step};
 use aad_core::{Error, lock, pipeline};
 
-pub use self::arcs::Moments;
 pub use self::effort::Effort;
 pub use self::nearby::bumped;
 pub use self::pool::Tally;
@@ -57,6 +56,7 @@ use self::search::Workspace;
 use self::slopes::Slopes;
 pub use self::survey::{Finding, Verdict};
 use crate::pilot::Pilot;
+use crate::random::Moments;
 use crate::{Compiled, Target, Uniforms};
 
 /// A payoff, compiled for the search for its crossings. It serves any number of threads at once.

@@ -20,6 +20,8 @@ const ROUND_BYTES: usize = 1 << 23;
 /// A search gives up after this many points for each arc, and [`SPARE_POINTS`] more.
 const POINTS_PER_ARC: usize = 8_000;
 const SPARE_POINTS: usize = 400_000;
+/// A position that moves across a bracket this many times as fast as beside it has jumped there.
+const STRAIGHT: f64 = 20.0;
 /// How many lanes the smaller tries take.
 const HALF: usize = Group::LANES / 2;
 
@@ -195,12 +197,15 @@ impl Search<'_> {
         if step == MIDDLE && matches!(each.shape, Shape::Loose | Shape::Closed) {
             let test = sight.first_change[lane + step] as usize;
             let is_crowded = [0, 2].map(|side| sight.changes[0].from(lane) >> side & 1 == 1);
+            let jumps = |test: usize| !(0.0..=STRAIGHT).contains(&readings.speed_up(test, [true; 2]));
+            // Near the tip of a parabola, the position's slope changes too much across a loose bracket.
+            let grazes = || readings.speed_up(test, is_crowded.map(|side| !side)) < 2.0 / STRAIGHT;
             // A later test whose position jumps here was carried across by this crossing, and has none of its own.
-            let crosses_too = |later: usize| is_set(&sight.by_test[later][0]) && readings.is_straight(later);
+            let crosses_too = |later: usize| is_set(&sight.by_test[later][0]) && !jumps(later);
             let has_rival = is_set(&sight.changes[1])
                 && (is_set(&sight.unbroken[1]) || (test + 1..tests.len()).any(crosses_too));
             let is_clear = match each.shape {
-                Shape::Loose => !has_rival && self.duties[test].is_steady && readings.is_straight(test),
+                Shape::Loose => !has_rival && self.duties[test].is_steady && !jumps(test) && !grazes(),
                 _ => each.is_fine || !(has_rival || is_crowded.contains(&true)),
             };
             if is_clear {

@@ -6,7 +6,7 @@
 
 use aad_core::Error;
 use aad_core::ir::{Graph, Scalar, Word};
-use aad_core::jumps::{Edge, positions, positions_along};
+use aad_core::jumps::{Edge, positions, with_speeds};
 use aad_core::pipeline::{self, Plan};
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -51,10 +51,10 @@ impl Slopes {
     pub fn new(of: &Crossings) -> Result<Self, Error> {
         let edges: Vec<Edge> = of.edges().iter().copied().filter(has_term).collect();
         let kept = if of.rows.is_some() { of.outputs() } else { 0 };
-        let graph = match &of.rows {
-            Some(rows) => positions_along(of.pilot.graph(), &edges, kept as u32, rows)?,
-            None => positions(of.pilot.graph(), &edges, 0),
-        };
+        let mut graph = positions(of.pilot.graph(), &edges, kept as u32);
+        if let Some(rows) = &of.rows {
+            graph = with_speeds(&pipeline::tangents_in(&graph, rows)?, kept as u32);
+        }
         let graph = pipeline::strip_marks(&graph.into());
         let (plan, program) = Plan::with_draw_adjoints(&graph, of.pilot.differentiable())?;
         let place =

@@ -8,7 +8,6 @@
 
 mod batches;
 mod common_draws;
-pub(crate) mod epilogue;
 mod estimates;
 mod locate;
 mod simulation;

@@ -17,5 +17,5 @@ mod tests;
 pub use bridge::{BrownianBridge, Split};
 pub use generator::Generator;
 pub use sobol::Sobol;
-pub use supplied::Draws;
 pub(crate) use supplied::repeat_last_path;
+pub use supplied::{Draws, Moments};

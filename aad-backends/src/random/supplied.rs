@@ -7,7 +7,6 @@ use aad_core::{Error, ErrorKind};
 
 use crate::Group;
 use crate::block::kernel::MAX_LANES;
-use crate::crossings::Moments;
 use crate::digest::Digest;
 
 /// Standard normals of your own, to run on in place of generated ones. A clone shares the numbers.
@@ -150,5 +149,30 @@ pub(crate) fn repeat_last_path(groups: &mut [Group], slots: usize, paths: usize)
     }
     for (group, source) in padding.iter_mut().zip(real.iter().cycle()) {
         group.0.fill(source.0[last_lane]);
+    }
+}
+
+/// The mean and the standard deviation of each slot of some supplied draws.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Moments {
+    pub(crate) means: Vec<f64>,
+    pub(crate) deviations: Vec<f64>,
+}
+
+impl Moments {
+    pub(super) fn of(draws: &Draws) -> Self {
+        let mean_of = |term: &dyn Fn(usize, f64) -> f64| {
+            let mut sums = vec![0.0; draws.per_path()];
+            for first in (0..draws.paths()).step_by(Group::LANES) {
+                let lanes = Group::LANES.min(draws.paths() - first);
+                for (slot, (sum, row)) in sums.iter_mut().zip(draws.groups_from(first as u64)).enumerate() {
+                    *sum += row.0[..lanes].iter().map(|&draw| term(slot, draw)).sum::<f64>();
+                }
+            }
+            sums.into_iter().map(|sum| sum / draws.paths() as f64)
+        };
+        let means: Vec<f64> = mean_of(&|_, draw| draw).collect();
+        let deviations = mean_of(&|slot, draw| (draw - means[slot]).powi(2)).map(f64::sqrt).collect();
+        Self { means, deviations }
     }
 }

@@ -15,6 +15,6 @@ mod step;
 pub use circuit::{Circuit, Gate, Reading, Test};
 pub use edges::{Edge, EdgeGroup, Edges, Role, feeds, has_edges, inputs_behind};
 pub use expose::expose;
-pub use positions::{positions, positions_along};
+pub use positions::{positions, with_speeds};
 pub use roundings::{compared, rounded_by, unrounded, with_unit_slopes};
 pub use step::Step;

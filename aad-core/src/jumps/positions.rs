@@ -4,7 +4,6 @@ use super::Edge;
 use super::edges::reaching_outputs;
 use crate::ir::{Algebra, Builder, Graph, Op, Prim, Signature, Type, ValueId};
 use crate::passes::{Rewrite, simplify, with_outputs};
-use crate::{Error, pipeline};
 
 /// The step of a central difference of a call, as a share of its argument. It balances rounding against curvature.
 const CALL_STEP: f64 = 1e-6;
@@ -32,15 +31,11 @@ pub fn positions(graph: &Graph, edges: &[Edge], kept: u32) -> Graph {
     simplify(&rewrite.new.finish())
 }
 
-/// [`positions`] with twice the inputs, followed by each position's derivative along the second half of them. That
-/// direction must be 0 except for the inputs in `rows`.
-///
-/// # Errors
-/// A derivative must pass through a call that has no rule.
-pub fn positions_along(graph: &Graph, edges: &[Edge], kept: u32, rows: &[usize]) -> Result<Graph, Error> {
-    let values = kept + edges.len() as u32;
-    let both = pipeline::tangents_in(&positions(graph, edges, kept), rows)?;
-    let wanted = with_outputs(&both, |output| output < values || output >= values + kept);
+/// Takes the [`positions`] with their tangents, and leaves out the tangents of the `kept` outputs. What follows the values
+/// is then each position's speed.
+pub fn with_speeds(both: &Graph, kept: u32) -> Graph {
+    let values = both.signature().outputs / 2;
+    let wanted = with_outputs(both, |output| output < values || output >= values + kept);
     // The derivatives are only read, so the reverse sweep need not pass through them.
     let mut rewrite = Rewrite::new(&wanted);
     rewrite.each(|rewrite, id| match wanted.op(id) {
@@ -51,7 +46,7 @@ pub fn positions_along(graph: &Graph, edges: &[Edge], kept: u32, rows: &[usize])
         }
         _ => rewrite.copy(id),
     });
-    Ok(rewrite.new.finish())
+    rewrite.new.finish()
 }
 
 /// Copies a result of a call that has no rule, and gives it slopes in the arguments that vary by central differences.
