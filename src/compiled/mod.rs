@@ -62,14 +62,14 @@ impl BuildSpec {
         let names = self.names.clone();
         let graph = pipeline::strip_marks(&marked);
         let analysis = Arc::new(Analysis::new(marked, names.clone(), &self.options, &self.market)?);
-        let pathwise = |order| analysis.pathwise_part(order).unwrap_or_else(|| graph.clone());
+        let pathwise = |order| analysis.pathwise_part(order).unwrap_or(&graph);
         let compile = |graph: &Graph| self.limits.admit(Engine::new(graph, names.len(), target)?);
         let second = |rows| {
-            let graph = pipeline::hessian_tangent(&pathwise(Order::Second), rows)?;
+            let graph = pipeline::hessian_tangent(pathwise(Order::Second), rows)?;
             Ok::<_, Error>(Tangents { engine: compile(&graph)?, graph })
         };
         let (engine, rows) =
-            (compile(&pathwise(Order::First))?, Some(analysis.rows()).filter(|rows| !rows.is_empty()));
+            (compile(pathwise(Order::First))?, Some(analysis.rows()).filter(|rows| !rows.is_empty()));
         let second = rows.map(second).transpose()?;
         let searches = Searches::new(analysis.clone(), target)?;
         self.limits.check_tape(searches.tape_bytes())?;
@@ -110,8 +110,8 @@ impl CompiledPayoff {
     /// The graph and the engine for forward mode, which are compiled on first use.
     pub fn forward_mode(&self) -> Result<&Tangents, Error> {
         let compile = || {
-            let pathwise = self.analysis.pathwise_part(Order::First);
-            let graph = pipeline::tangents(pathwise.as_ref().unwrap_or(&self.graph), self.names.len())?;
+            let pathwise = self.analysis.pathwise_part(Order::First).unwrap_or(&self.graph);
+            let graph = pipeline::tangents(pathwise, self.names.len())?;
             let engine = self.spec.limits.admit(Engine::new(&graph, 0, self.engine.target())?)?;
             Ok(Tangents { graph, engine })
         };

@@ -30,9 +30,19 @@ pub(crate) struct Analysis {
     pub(super) has_edges: bool,
     /// The pilot is made on first use, so that a pricer that is never asked pays nothing.
     pilot: OnceLock<Arc<Pilot>>,
-    /// The nodes of that pilot's graph that are fine roundings, and the pilot without them, if runs search and it has any.
-    pub(super) unrounded: Option<(Vec<ValueId>, Arc<Pilot>)>,
+    /// It is missing unless runs search for crossings and the payoff has fine roundings.
+    pub(super) fine_roundings: Option<FineRoundings>,
     for_rows: Option<Arc<Pilot>>,
+}
+
+/// The roundings that are taken for the numbers that they round, and the two forms of the payoff that this takes.
+pub(super) struct FineRoundings {
+    /// Their nodes in the graph of [`Analysis::pilot`].
+    pub nodes: Vec<ValueId>,
+    /// The payoff without them, which is searched for crossings.
+    searched: Arc<Pilot>,
+    /// The payoff in which each has a slope of 1, which gives the pathwise derivatives.
+    pathwise: Arc<Graph>,
 }
 
 impl Analysis {
@@ -45,16 +55,29 @@ impl Analysis {
     ) -> Result<Self, Error> {
         let (rows, smooths_jumps) = (select_rows(&names, &options.second_order)?, options.smooth_jumps);
         let (has_edges, pilot) = (has_edges(&marked), OnceLock::new());
-        let mut analysis =
-            Self { marked, names, smooths_jumps, rows, has_edges, pilot, unrounded: None, for_rows: None };
-        let count = analysis.names.len();
-        let fine =
-            (has_edges && analysis.searches()).then(|| analysis.pilot().fine_roundings(market)).flatten();
-        if !analysis.rows.is_empty() {
-            let graph = fine.as_ref().map_or(&*analysis.marked, |(_, graph)| graph);
-            analysis.for_rows = Some(Arc::new(Pilot::for_rows(graph, count, &analysis.rows)?));
+        let mut analysis = Self {
+            marked,
+            names,
+            smooths_jumps,
+            rows,
+            has_edges,
+            pilot,
+            fine_roundings: None,
+            for_rows: None,
+        };
+        if has_edges && analysis.searches() {
+            let pilot = analysis.pilot();
+            analysis.fine_roundings = pilot.fine_roundings(market).map(|(nodes, searched)| FineRoundings {
+                pathwise: strip_marks(&Arc::new(with_unit_slopes(pilot.graph(), &nodes))),
+                searched: Arc::new(searched),
+                nodes,
+            });
         }
-        analysis.unrounded = fine.map(|(nodes, graph)| (nodes, Arc::new(Pilot::new(&graph, count))));
+        if !analysis.rows.is_empty() {
+            let graph =
+                analysis.fine_roundings.as_ref().map_or(&*analysis.marked, |fine| fine.searched.graph());
+            analysis.for_rows = Some(Arc::new(Pilot::for_rows(graph, analysis.names.len(), &analysis.rows)?));
+        }
         Ok(analysis)
     }
 
@@ -64,9 +87,9 @@ impl Analysis {
     }
 
     /// The graph whose pathwise derivatives a search of this order adds to, if that is not the payoff's own.
-    pub fn pathwise_part(&self, order: Order) -> Option<Arc<Graph>> {
-        let (nodes, _) = self.unrounded.as_ref().filter(|_| order == Order::Second || self.smooths_jumps)?;
-        Some(strip_marks(&Arc::new(with_unit_slopes(self.pilot().graph(), nodes))))
+    pub fn pathwise_part(&self, order: Order) -> Option<&Graph> {
+        let fine = self.fine_roundings.as_ref().filter(|_| order == Order::Second || self.smooths_jumps)?;
+        Some(&fine.pathwise)
     }
 
     /// Whether no market can have anything to report.
@@ -92,7 +115,9 @@ impl Analysis {
     /// The pilot whose edges matter to derivatives of this order, if those are taken.
     pub(super) fn pilot_for(&self, order: Order) -> Option<&Arc<Pilot>> {
         match order {
-            Order::First => Some(self.unrounded.as_ref().map_or_else(|| self.pilot(), |(_, pilot)| pilot)),
+            Order::First => {
+                Some(self.fine_roundings.as_ref().map_or_else(|| self.pilot(), |fine| &fine.searched))
+            }
             Order::Second => self.for_rows.as_ref(),
         }
     }

@@ -39,7 +39,8 @@ pub struct Jump {
 pub enum JumpKind {
     /// The payoff jumps here, and smoothing would mend its Greeks.
     Jump,
-    /// The payoff is too large for many trial paths, and none crossed it where it mattered. It may or may not jump here.
+    /// No trial path crossed it, but the payoff is too large for many of those, or an op failed on them. So it may or may
+    /// not jump here.
     Undecided,
     /// The payoff jumps here in a way that smoothing does not mend.
     Unsmoothable,

@@ -102,11 +102,12 @@ impl Survey {
     /// Adds the faults that fine roundings cause.
     fn add_roundings(&mut self) {
         let (analysis, pilot) = (&self.analysis, self.analysis.pilot());
-        let left_out = analysis.unrounded.as_ref().map_or(&[][..], |(nodes, _)| nodes);
+        let left_out = analysis.fine_roundings.as_ref().map_or(&[][..], |fine| &fine.nodes);
         let faults = |groups: BTreeSet<usize>, kind| {
             groups.into_iter().map(move |group| Fault::of_group(pilot, Order::First, group, kind))
         };
-        // Smoothing may yet mend a pricer that has none, but the size of what it would add has not been measured well.
+        // A pricer that does not search is told to smooth. Its fault comes first and is unmeasured, so that the warning
+        // gives no size, which a sample of so many steps would get wrong.
         let kind = if analysis.searches() { JumpKind::Rounding } else { JumpKind::Jump };
         let misjudged = pilot.misjudged_roundings(&self.market, left_out).into_iter().map(|edge| edge.group);
         self.faults.splice(..0, faults(misjudged.collect(), kind));

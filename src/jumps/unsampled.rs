@@ -3,6 +3,8 @@
 //! The survey has found the crossing on wider draws, and measured its term. One such crossing in the run would have
 //! given the derivative a standard error of about its own share. A run whose error is below that says too little.
 
+use std::cell::LazyCell;
+
 use aad_backends::crossings::Verdict;
 use aad_core::Site;
 
@@ -38,7 +40,8 @@ impl Survey {
                 }
                 let edges = &pilot.edges().groups[group];
                 let radians = paths as f64 * point.radians_per_path(order, edges.edges[0]);
-                let moving = pilot.edges().inputs_of(pilot.graph(), group);
+                // A jump that was not measured counts for every input that moves it.
+                let moving = LazyCell::new(|| pilot.edges().inputs_of(pilot.graph(), group));
                 let error = |input: usize| {
                     let term = |&(output, weight): &(usize, f64)| match finding.terms.get(output) {
                         Some(terms) => weight * terms[input].mean,

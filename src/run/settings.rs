@@ -1,8 +1,7 @@
 //! The settings of one run, and the checks on them.
 
 use aad_backends::engine::{CHUNK, Source};
-use aad_backends::random::Moments;
-use aad_backends::random::{Draws, Sobol};
+use aad_backends::random::{Draws, Moments, Sobol};
 use aad_core::{Error, ErrorKind};
 
 use super::watch::Watch;

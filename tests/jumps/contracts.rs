@@ -142,5 +142,6 @@ fn smoothed_greeks_agree_with_bumps() {
         }
         assert!(!exact.run(&market, Run::paths(32)).unwrap().jumps().is_empty(), "{payoff:?}");
         assert_jumps(risk.jumps(), &[]);
+        pricer.verify(&market).unwrap();
     }
 }

@@ -20,6 +20,11 @@ fn deltas() -> [f64; 2] {
     [MARKET.strike, MARKET.barrier].map(|level| slope(|m| above(m, level), &MARKET, "spot"))
 }
 
+/// Multiples of the golden ratio, which fill the unit interval evenly and in no order.
+fn uniforms(count: u64) -> impl Iterator<Item = f64> {
+    (1..=count).map(|k| (k as f64 * 0.618_033_988_749_895).fract())
+}
+
 #[track_caller]
 fn assert_right(what: &str, got: Estimate, want: f64) {
     assert_near(what, got, want, 0.001, 3.5);
@@ -83,9 +88,7 @@ fn supplied_draws_need_be_neither_standard_nor_normal() {
         (|u| -10.0 * u.ln(), (-0.8_f64).exp() / 10.0),
     ];
     for (quantile, density) in kinds {
-        // Multiples of the golden ratio fill the unit interval evenly, in no order.
-        let draws: Vec<f64> =
-            (1..=MILLION).map(|k| quantile((k as f64 * 0.618_033_988_749_895).fract())).collect();
+        let draws: Vec<f64> = uniforms(MILLION).map(quantile).collect();
         let risk = pricer.run(&market, Run::draws(&Draws::new(&draws, 1).unwrap())).unwrap();
         assert_right("delta", risk.greeks.spot, density);
     }
@@ -93,9 +96,7 @@ fn supplied_draws_need_be_neither_standard_nor_normal() {
 
 #[test]
 fn supplied_draws_may_have_spare_columns() {
-    let draws: Vec<f64> = (1..=2 * MILLION)
-        .map(|k| aad::math::inv_norm_cdf((k as f64 * 0.618_033_988_749_895).fract()))
-        .collect();
+    let draws: Vec<f64> = uniforms(2 * MILLION).map(aad::math::inv_norm_cdf).collect();
     let risks = pricer().run(&MARKET, Run::draws(&Draws::new(&draws, 2).unwrap())).unwrap();
     assert_right("delta", risks[0].greeks.spot, deltas()[0]);
     assert!(risks[0].warnings().is_empty());

@@ -14,7 +14,7 @@ fn the_default_follows_the_market_until_it_is_pinned() {
         let deviation = market.spot * market.rate.exp() * (market.vol * market.vol).exp_m1().sqrt();
         let widths = used(&pricer, market);
         // A lone comparison is scanned in steps of 0.3 radians, and its speed is measured on a few hundred points.
-        assert!((widths[0].above / (0.3 * deviation) - 1.0).abs() < 0.25, "{widths:?}");
+        assert!((widths[0].above / (0.3 * deviation) - 1.0).abs() < 0.15, "{widths:?}");
         assert!(
             widths.len() == 1 && widths[0].below == widths[0].above && widths[0].file.ends_with("support.rs")
         );

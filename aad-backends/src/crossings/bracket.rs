@@ -26,7 +26,7 @@ pub(super) enum Shape {
     Scan,
     /// The ends of a step, and a loose bracket about its likely root. That is enough at a steady edge.
     Loose,
-    /// The same with a tight bracket.
+    /// The ends of a step, and a tight bracket about its likely root.
     Tight,
     /// A tight bracket with a margin on either side, in which crossings belong to other tries.
     Closed,
@@ -37,10 +37,11 @@ pub(super) enum Shape {
 pub(super) struct Try {
     pub arc: u32,
     pub shape: Shape,
-    /// How many tries have led to this one.
+    /// How many tries have led to this one. After 250 it starts again at 1, since 0 marks an arc's first.
     depth: u8,
-    /// Whether its brackets take the finest width, and their width otherwise.
+    /// Whether its tight brackets take [`FINE_WIDTH`] in place of `width`.
     pub is_fine: bool,
+    /// The width of a tight bracket.
     pub width: f64,
     points: [f64; Group::LANES],
 }

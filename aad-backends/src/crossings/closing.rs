@@ -1,4 +1,7 @@
 //! Reads a crossing off the points around it: where it is, which side is higher, and what the outputs do there.
+//!
+//! A try has four points, and its bracket lies between the middle two. A value's *drift* on either side is how much it
+//! would change across the bracket at the slope that it has on that side. A jump is a change that the drifts do not explain.
 
 use aad_core::ir::Word;
 use aad_core::jumps::Reading;
@@ -14,11 +17,11 @@ const NOISE: f64 = 1e-8;
 /// difference and of their size.
 const KINK: f64 = 0.75;
 const CURVATURE: f64 = 1e-3;
-/// At the foot of a root it changes by up to this multiple of its drifts.
+/// Where an output starts from 0 as a square root does, it changes by up to this multiple of its drifts.
 const ROOT: f64 = 40.0;
-/// Roots of roots, as in Heston's variance, can reach this multiple. Only an edge that is in doubt is checked for them.
+/// Square roots of square roots, as in Heston's variance, can reach this multiple. Only an edge that is in doubt is checked for them.
 const ROOTS: f64 = 1e4;
-/// At a pole it changes by at least this multiple of its change across the whole try.
+/// At a pole, an output changes across the bracket by at least this multiple of its change across the whole try.
 const POLE: f64 = 1.1;
 /// The most by which an output may drift over a loose bracket, as a share of its jump, to count as steady. A jump that
 /// ends in a root or a steep ramp drifts by far more.
@@ -120,7 +123,8 @@ impl<'a> Readings<'a> {
     /// `is_crowded` says for either side whether other crossings lie there. `deviations` has each output's standard
     /// deviation, if that is known.
     ///
-    /// It is missing, and nothing is appended, if only a finer bracket can tell a small jump from the foot of a root.
+    /// It is missing, and nothing is appended, if only a finer bracket can tell a small jump from the start of a square root.
+    /// `is_doubted` asks for that finer bracket in more cases.
     #[inline(always)]
     pub fn close(
         self,

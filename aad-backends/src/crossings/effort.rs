@@ -63,6 +63,13 @@ pub(super) struct Judgement {
     pub speed: f64,
 }
 
+impl Judgement {
+    /// Whether the arcs of this class are searched for the edge.
+    pub fn is_sought_by(&self, class: usize) -> bool {
+        self.class.is_some_and(|first| first <= class)
+    }
+}
+
 /// How a search spends its work at one market. It serves at others near it too.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Effort {
@@ -164,7 +171,7 @@ impl Crossings {
         let (found, Costs { arc, each_try, term, .. }) = (&trial.workspace.found, self.costs);
         let terms = found.crossings.iter().filter(|crossing| crossing.has_term).count() as f64;
         let (to_start, to_follow) =
-            (arc + each_try, ((found.points as f64 / 8.0 - arcs) * each_try + terms * term) / arcs);
+            (arc + each_try, ((found.tries() - arcs) * each_try + terms * term) / arcs);
 
         // The crossings of one arc are those of nearly one path. Where paths differ much, shorter arcs are worth their
         // starts. An arc's variance has a part in proportion to its length, and one in proportion to the square.
@@ -256,7 +263,7 @@ impl Effort {
     }
 
     pub(super) fn duties(&self, of: &Crossings, class: usize) -> Vec<Duty> {
-        duties(of, &self.edges, |edge| self.edges[edge].class.is_some_and(|first| first <= class))
+        duties(of, &self.edges, |edge| self.edges[edge].is_sought_by(class))
     }
 }
 

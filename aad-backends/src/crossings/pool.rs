@@ -25,7 +25,8 @@ use crate::{CallFailed, Digest, EpilogueRun, Group};
 const LANES: u64 = Group::LANES as u64;
 /// The most rows that a pool stands for.
 const MOST_ROWS: u64 = 32;
-/// How many arcs a pool should have. A large payoff gets as many as this much work scans, so that short runs stay short.
+/// How many arcs a pool should have. A large payoff gets only as many as [`POOL_WORK`] can scan, down to a quarter of
+/// these, so that short runs stay short.
 const POOL_ARCS: f64 = 128.0;
 const POOL_WORK: f64 = 2e6;
 /// The most arcs in one search, and the most draws that they may take between them unless there are just eight.
@@ -230,11 +231,8 @@ impl PoolRunner<'_> {
                 counts[1] += f64::from(crossing.kind == Kind::Blocked);
             }
             if workspace.found.gave_up {
-                let own = of
-                    .edges()
-                    .iter()
-                    .zip(&effort.edges)
-                    .filter(|(_, judged)| judged.class.is_some_and(|first| first <= class));
+                let own =
+                    of.edges().iter().zip(&effort.edges).filter(|(_, judged)| judged.is_sought_by(class));
                 own.for_each(|(edge, _)| tallies[edge.group].0[1] += workspace.found.points as f64);
             }
         }

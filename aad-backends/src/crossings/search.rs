@@ -33,12 +33,24 @@ pub(super) struct Found {
     pub jumps: Vec<f64>,
     /// About how many crossings the first tries showed.
     pub sighted: f64,
-    /// How many of the crossings carried a later test across with them.
+    /// At how many of the crossings the jump also changed the outcome of a later test.
     pub carrying: usize,
     /// How many points were tried.
     pub points: usize,
     /// Whether some tries were left out, because there were too many.
     pub gave_up: bool,
+}
+
+impl Found {
+    /// How many of the crossings have a jump that can be counted.
+    pub fn counted(&self) -> usize {
+        self.crossings.iter().filter(|crossing| crossing.kind.is_counted()).count()
+    }
+
+    /// The work that the search took, in tries of eight points.
+    pub fn tries(&self) -> f64 {
+        self.points as f64 / Group::LANES as f64
+    }
 }
 
 /// What one thread needs for a search.
@@ -148,7 +160,7 @@ impl Search<'_> {
             )?;
             let rows = &cast_slice(of.probe.outputs(tape))[of.watched() * lanes - 1..];
             let has_scans =
-                (first..first + groups).any(|group| asked.seek_pairs.from(group * Group::LANES) != 0);
+                (first..first + groups).any(|group| asked.seek_pairs.at(group * Group::LANES) != 0);
             sight.read::<V>(&of.circuit, rows, (first, groups), has_scans);
         }
         sight.deduce(&of.circuit, self.duties, asked);
@@ -169,7 +181,7 @@ impl Search<'_> {
                     pending[1].extend((0..STEPS).map(|step| each.divide(step)));
                     continue;
                 }
-                let mut steps = wanted.from(*lane) & each.steps();
+                let mut steps = wanted.at(*lane) & each.steps();
                 while steps != 0 {
                     if let Some(next) =
                         self.follow(readings, sight, [*lane, steps.trailing_zeros() as usize], found)
@@ -193,10 +205,10 @@ impl Search<'_> {
         found: &mut Found,
     ) -> Option<Try> {
         let (mut each, tests) = (*readings.each, &readings.of.circuit.tests);
-        let is_set = |bits: &Bits| bits.from(lane) >> step & 1 == 1;
+        let is_set = |bits: &Bits| bits.at(lane) >> step & 1 == 1;
         if step == MIDDLE && matches!(each.shape, Shape::Loose | Shape::Closed) {
             let test = sight.first_change[lane + step] as usize;
-            let is_crowded = [0, 2].map(|side| sight.changes[0].from(lane) >> side & 1 == 1);
+            let is_crowded = [0, 2].map(|side| sight.changes[0].at(lane) >> side & 1 == 1);
             let jumps = |test: usize| !(0.0..=STRAIGHT).contains(&readings.speed_up(test, [true; 2]));
             // Near the tip of a parabola, the position's slope changes too much across a loose bracket.
             let grazes = || readings.speed_up(test, is_crowded.map(|side| !side)) < 2.0 / STRAIGHT;

@@ -33,7 +33,7 @@ impl Bits {
 
     /// The bits from this lane to the end of its group.
     #[inline(always)]
-    pub fn from(&self, lane: usize) -> u8 {
+    pub fn at(&self, lane: usize) -> u8 {
         (self.0[lane / 64] >> (lane % 64 / 8 * 8)) as u8 >> (lane % 8)
     }
 
@@ -151,7 +151,7 @@ pub(super) struct Sight {
     pub may_hide_pairs: Bits,
     /// The steps in which at least one test that matters changes, and two, leaving aside derived ones.
     pub changes: [Bits; 2],
-    /// The same for those of them that are not broken, and so cannot have been carried across by an earlier jump.
+    /// Like `changes`, but only for the tests that are not broken, whose change no earlier jump can have caused.
     pub unbroken: [Bits; 2],
     /// For each bracket, the first test that matters and changes.
     pub first_change: [u32; GROUPS * Group::LANES],
@@ -191,14 +191,14 @@ impl Sight {
         circuit: &Circuit,
         rows: &[f64],
         (first, groups): (usize, usize),
-        has_even_steps: bool,
+        has_scans: bool,
     ) {
         let (first, lanes) = (first * Group::LANES, groups * Group::LANES);
         match lanes {
-            8 => self.read_by::<V, 8>(circuit, rows, [first, lanes], has_even_steps),
-            16 => self.read_by::<V, 16>(circuit, rows, [first, lanes], has_even_steps),
-            32 => self.read_by::<V, 32>(circuit, rows, [first, lanes], has_even_steps),
-            _ => self.read_by::<V, 64>(circuit, rows, [first, lanes], has_even_steps),
+            8 => self.read_by::<V, 8>(circuit, rows, [first, lanes], has_scans),
+            16 => self.read_by::<V, 16>(circuit, rows, [first, lanes], has_scans),
+            32 => self.read_by::<V, 32>(circuit, rows, [first, lanes], has_scans),
+            _ => self.read_by::<V, 64>(circuit, rows, [first, lanes], has_scans),
         }
     }
 
@@ -209,7 +209,7 @@ impl Sight {
         circuit: &Circuit,
         rows: &[f64],
         [first, lanes]: [usize; 2],
-        has_even_steps: bool,
+        has_scans: bool,
     ) {
         let (zero, one, sign) = (V::real(0.0), V::real(1.0), V::real(-0.0));
         for (number, (seen, test)) in self.seen.iter_mut().zip(&circuit.tests).enumerate() {
@@ -238,11 +238,11 @@ impl Sight {
                     }
                 };
                 let (on, back) = match test.reading {
-                    Reading::Floor if has_even_steps => (
+                    Reading::Floor if has_scans => (
                         bits!(|before, here, _| other_level(here, here.add(here).sub(before))),
                         bits!(|_, here, after| other_level(here, here.add(here).sub(after))),
                     ),
-                    Reading::Sign | Reading::Equality if has_even_steps => (
+                    Reading::Sign | Reading::Equality if has_scans => (
                         bits!(|before, here, _| zero.exceeds(here.mul(here.add(here).sub(before)))),
                         bits!(|_, here, after| zero.exceeds(here.mul(here.add(here).sub(after)))),
                     ),

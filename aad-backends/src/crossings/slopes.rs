@@ -97,8 +97,8 @@ impl<'a> SlopeRunner<'a> {
         self.slopes.epilogue.at(&self.inputs)
     }
 
-    /// Adds the `scale` of its edge times the term of each crossing that was found to the lane of its arc, for each output or for their
-    /// weighted sum. A crossing whose boundary has no normal becomes [`Kind::Blocked`].
+    /// Adds the term of each crossing that was found, times the `scale` of its edge, to the lane of its arc. It does so for
+    /// each output, or for their weighted sum. A crossing whose boundary has no normal becomes [`Kind::Blocked`].
     pub fn add(
         &self,
         workspace: &mut Workspace,

@@ -129,8 +129,7 @@ impl Crossings {
         for _ in 0..SEARCHES_PER_TERM {
             radians += trial.search(&duties, step, 256, Care::Usual) * STEPS as f64 * step;
             slope_runner.add(trial.workspace, None, |_| FRAC_2_PI.sqrt().recip(), &mut totals).ok()?;
-            jumps +=
-                trial.workspace.found.crossings.iter().filter(|crossing| crossing.kind.is_counted()).count();
+            jumps += trial.workspace.found.counted();
             // The terms for a row of the Hessian are never printed, so their rough size is enough.
             if jumps >= if self.rows.is_some() { 1 } else { JUMPS_PER_TERM } {
                 break;

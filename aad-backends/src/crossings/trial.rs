@@ -22,7 +22,7 @@ const CROSSINGS_PER_STEP: f64 = 0.6;
 /// The share of the crossings that may hide at one and a half times a step, and how often a step is shortened for that.
 const HIDDEN: f64 = 0.006;
 const SHORTENINGS: usize = 6;
-/// A step that crowded crossings have already made this short is not tried for that.
+/// A step that crowded crossings have already made this short is not tested for hidden ones.
 const CROWDED_STEP: f64 = 0.02;
 /// How many crossings, and how many radians of arcs, a group is tried on unless it has many copies.
 const CROSSINGS: f64 = 200.0;
@@ -205,15 +205,24 @@ impl<'a> Trial<'a> {
                 return;
             }
             open.iter().for_each(|&group| self.radians[group] += arcs * STEPS as f64 * length);
-            // A group with few crossings of its own may share those of another, so it is suspect if any group jumps.
-            let jumps: Vec<bool> = (0..groups.len())
-                .map(|group| self.jumping_outputs(group)[..of.outputs()].contains(&true))
-                .collect();
-            let any_jumps = jumps.contains(&true);
-            for (number, group) in groups.iter().enumerate().filter(|_| self.spread == 1.0) {
-                let breaks = jumps[number] || (any_jumps && self.record_of(number).crossings() < affordable);
-                group.edges.iter().for_each(|&edge| self.edges[edge].breaks = breaks);
+            if self.spread == 1.0 {
+                self.judge_breaks(affordable);
             }
+        }
+    }
+
+    /// Decides with which groups values are taken to jump. One with fewer than `enough` crossings of its own may share
+    /// those of another, so it counts if any group jumps.
+    fn judge_breaks(&mut self, enough: f64) {
+        let of = self.bound.of;
+        let groups = &of.pilot.edges().groups;
+        let jumps: Vec<bool> = (0..groups.len())
+            .map(|group| self.jumping_outputs(group)[..of.outputs()].contains(&true))
+            .collect();
+        let any_jumps = jumps.contains(&true);
+        for (number, group) in groups.iter().enumerate() {
+            let breaks = jumps[number] || (any_jumps && self.record_of(number).crossings() < enough);
+            group.edges.iter().for_each(|&edge| self.edges[edge].breaks = breaks);
         }
     }
 
@@ -238,14 +247,16 @@ impl<'a> Trial<'a> {
     /// The longest step, up to this one, at which hardly a crossing hides from the search. Many do where a position has
     /// kinks close together, as a median has, or a narrow peak.
     pub fn safe_step(&mut self, duties: &[Duty], mut step: f64) -> f64 {
-        for shortenings in 0..if step > CROWDED_STEP { SHORTENINGS } else { 0 } {
+        if step <= CROWDED_STEP {
+            return step;
+        }
+        for shortenings in 0..SHORTENINGS {
             // A longer step hides more, which lets a small sample show what this one hides.
             let (first_arc, tries_per_arc) = (self.arcs_made, self.tries_per_arc);
             let [usual, all] = [Care::Usual, Care::Thorough].map(|care| {
                 (self.arcs_made, self.tries_per_arc) = (first_arc, tries_per_arc);
                 self.search(duties, 1.5 * step, if shortenings == 0 { 192 } else { 512 }, care);
-                self.workspace.found.crossings.iter().filter(|crossing| crossing.kind.is_counted()).count()
-                    as f64
+                self.workspace.found.counted() as f64
             });
             if all - usual <= HIDDEN * all {
                 break;
@@ -277,13 +288,15 @@ impl<'a> Trial<'a> {
             for (test, &[_, leads]) in
                 tests.iter().zip(&workspace.sight.by_test).filter(|_| care != Care::Glance)
             {
-                test.edge.inspect(|&edge| records[edge].sighted += f64::from((leads & first_steps).count()));
+                if let Some(edge) = test.edge {
+                    records[edge].sighted += f64::from((leads & first_steps).count());
+                }
             }
         };
         let search =
             Search { bound, duties, deviations: &self.deviations, step, care, pilot: Some(&mut after_round) };
         self.has_failed = search.run(workspace).is_err() || workspace.found.gave_up;
-        let tries = workspace.found.points as f64 / Group::LANES as f64;
+        let tries = workspace.found.tries();
         if care != Care::Glance {
             self.tries_per_arc = tries / count as f64;
         }

@@ -18,7 +18,7 @@ pub fn rounded_by(graph: &Graph, id: ValueId) -> Option<ValueId> {
     }
 }
 
-/// The graph without these roundings, which ascend.
+/// The graph without the roundings at these nodes, which must be in ascending order.
 pub fn unrounded(graph: &Graph, roundings: &[ValueId]) -> Graph {
     replace(graph, roundings, |rewrite, id, x| {
         // A directed rounding moves a number by half a step on average, but leaves a coupon of 0 where it is.
@@ -37,12 +37,13 @@ pub fn unrounded(graph: &Graph, roundings: &[ValueId]) -> Graph {
     })
 }
 
-/// The graph in which these roundings, which ascend, keep their values and have a slope of 1.
+/// The graph in which the roundings at these nodes keep their values and have a slope of 1. The nodes must be in
+/// ascending order.
 pub fn with_unit_slopes(graph: &Graph, roundings: &[ValueId]) -> Graph {
     replace(graph, roundings, |rewrite, id, x| {
         let args = rewrite.args(id);
         let ir = &mut rewrite.new;
-        // Only a finite number less itself is 0.
+        // The slope comes from a term that is the operand less itself. That is 0 only if the operand is finite.
         let x = ir.with_real(Prim::Max, x, f64::MIN);
         let x = ir.with_real(Prim::Min, x, f64::MAX);
         let [still, rounded] =

@@ -91,9 +91,9 @@ fn smoothing<M: Inputs + Clone>(
         .map(|seed| pricer.run(market, settings().seed(seed)))
         .collect::<std::result::Result<_, _>>()?;
     let pooled = |input: &str| {
-        let all = runs.iter().flat_map(Risk::named_greeks).filter(|(name, _)| name == input);
+        let all = runs.iter().filter_map(|risk| risk.greek(input));
         let (sum, squares) =
-            all.fold((0.0, 0.0), |sums, (_, greek)| (sums.0 + greek.mean, greek.std_error.hypot(sums.1)));
+            all.fold((0.0, 0.0), |sums, greek| (sums.0 + greek.mean, greek.std_error.hypot(sums.1)));
         Estimate::new(sum / SEEDS as f64, squares / SEEDS as f64)
     };
     check_estimate(&format!("the smoothed Greek of `{input}`"), pooled(input), expected, 0.005)?;
