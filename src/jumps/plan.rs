@@ -111,7 +111,7 @@ impl Point {
         let (kink_share, boost) = jumping.map_or((LONE_KINK_SHARE, 1.0), |effort| (KINK_SHARE, effort.boost));
         // Where jumps cascade, a small move changes the whole rest of a path, and the difference needs more work still.
         let cascades = jumping.is_some_and(|effort| effort.cascades);
-        let row_work = if cascades { ROW_WORK * (boost - 1.0).max(1.0) } else { ROW_WORK };
+        let row_work = if cascades { ROW_WORK * boost } else { ROW_WORK };
         let kink_work = kink_share * row_work * kinks.map_or(1.0, |kinks| (boost / kinks.boost).max(1.0));
         for (engine, (&row, stencil)) in
             (1..).zip(searches.analysis.rows().iter().zip(stencils)).filter(|_| with_rows)

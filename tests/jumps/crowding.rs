@@ -211,3 +211,18 @@ fn two_kinks_at_one_strike_each_have_their_own_gamma() {
     assert_near("barrier", risk.second("barrier", "barrier").unwrap(), 2.0 * density, 0.0, 3.0);
     assert_near("both", risk.second("strike", "barrier").unwrap(), 0.0, 0.0, 3.0);
 }
+
+#[test]
+fn a_point_that_lands_exactly_on_a_tie_raises_no_alarm() {
+    #[payoff]
+    fn collar(m: &Market, rng: &mut Rng) -> f64 {
+        let s = terminal(m, rng);
+        (s - m.strike).abs() + 3.0 * s.min(m.barrier)
+    }
+    let market = Market { barrier: MARKET.strike, rate: 0.0, ..MARKET };
+    let pricer = Pricer::builder(collar::PAYOFF).second_order(&["strike", "barrier"]).build(&market).unwrap();
+    let risk = pricer.run(&market, Run::paths(MILLION / 4)).unwrap();
+    let want = 3.0 * slope(|m| above(m, m.barrier), &market, "barrier");
+    assert_near("barrier", risk.second("barrier", "barrier").unwrap(), want, 0.0, 3.0);
+    assert_jumps(risk.jumps(), &[]);
+}

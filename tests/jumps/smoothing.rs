@@ -196,3 +196,16 @@ fn a_check_inside_an_arm_sees_only_the_paths_that_take_it() {
     assert_near("delta", risk.greeks.spot, slope(|m| above(m, m.strike), &MARKET, "spot"), 0.0, 3.0);
     assert_jumps(risk.jumps(), &[]);
 }
+
+#[test]
+fn an_arm_may_be_a_nan_on_the_other_side() {
+    #[payoff]
+    fn with_a_power(m: &Market, rng: &mut Rng) -> [f64; 2] {
+        let excess = terminal(m, rng) - m.strike;
+        [if excess > 0.0 { 1.0 + excess.powf(1.5) } else { 0.0 }, excess.max(0.0).powf(1.5)]
+    }
+    let pricer = Pricer::builder(with_a_power::PAYOFF).smooth_jumps().build(&MARKET).unwrap();
+    let (_, digital) = pricer.run_weighted(&MARKET, &[1.0, -1.0], Run::paths(MILLION / 4)).unwrap();
+    assert_near("delta", digital.greeks.spot, slope(|m| above(m, m.strike), &MARKET, "spot"), 0.0, 3.0);
+    assert_jumps(digital.jumps(), &[]);
+}

@@ -105,7 +105,7 @@ impl Try {
         let Some(root) = guess else { return self.divide(step) };
         // A step is short where a position bends sharply, and the bracket must be far shorter still.
         let loose = (LOOSE * self.width).min(0.01 * (to - from));
-        let is_loose = is_steady && !self.is_fine && loose > 4.0 * self.width;
+        let is_loose = is_steady && !self.is_fine && loose > 1.5 * self.width;
         let (shape, width) = if is_loose { (Shape::Loose, loose) } else { (Shape::Tight, self.tight()) };
         self.next(shape, [from, from.max(root - 0.5 * width), to.min(root + 0.5 * width), to])
     }

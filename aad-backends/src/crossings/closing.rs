@@ -26,6 +26,9 @@ const POLE: f64 = 1.1;
 /// The most by which an output may drift over a loose bracket, as a share of its jump, to count as steady. A jump that
 /// ends in a root or a steep ramp drifts by far more.
 const STEADY: f64 = 0.04;
+/// A loose bracket serves only if the drifts on its own sides are at most this share of the jump. The jump is off by
+/// half of that if they are wholly wrong.
+const LOOSE_DRIFT: f64 = 0.01;
 
 /// A point at which an arc crosses an edge that the search owns.
 #[derive(Clone, Copy, Debug)]
@@ -123,8 +126,9 @@ impl<'a> Readings<'a> {
     /// `is_crowded` says for either side whether other crossings lie there. `deviations` has each output's standard
     /// deviation, if that is known.
     ///
-    /// It is missing, and nothing is appended, if only a finer bracket can tell a small jump from the start of a square root.
-    /// `is_doubted` asks for that finer bracket in more cases.
+    /// It is missing, and nothing is appended, if only a narrower bracket can measure the jump, or tell it from the start
+    /// of a square root.
+    /// `is_doubted` asks for a narrower bracket in more cases.
     #[inline(always)]
     pub fn close(
         self,
@@ -142,7 +146,8 @@ impl<'a> Readings<'a> {
         let is_higher =
             if is_loose { positions[first] > level } else { positions[beyond] > positions[first] };
         let [inner, outer] = changes(positions);
-        let passes = is_loose || inner <= 0.6 * outer;
+        // The position of a test for equality turns back at 0, so only one side shows its slope.
+        let passes = is_loose || inner <= 0.6 * outer.max((positions[beyond] - positions[second]).abs());
         // The compiled probe has one more output than its graph, which says on which lanes the payoff panics.
         let traps: &[Word] = cast_slice(self.positions(self.of.circuit.tests.len()));
         let has_slope = (passes || inner >= 4.0 * outer) && has_term(&self.of.edges()[edge]);
@@ -167,7 +172,9 @@ impl<'a> Readings<'a> {
                 is_abrupt && !is_loose && inner > deviation.max(POLE * outer) && !is_crowded.contains(&true);
             let most = if is_doubted && !is_fine { ROOTS } else { ROOT };
             let may_be_root = is_abrupt && !is_loose && inner < most * drift;
-            if may_be_root && !is_fine {
+            // The sides of a loose bracket are long, so their slopes can be far from those at the crossing.
+            let is_rough = is_abrupt && is_loose && drift > LOOSE_DRIFT * rise.abs();
+            if (may_be_root && !is_fine) || is_rough {
                 all_jumps.truncate(known);
                 return None;
             }
