@@ -80,6 +80,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_message(mut self, cause: &str) -> Self {
+        cause.clone_into(&mut self.0.cause);
+        self
+    }
+
     #[doc(hidden)]
     pub fn at(mut self, site: Site) -> Self {
         self.0.site = Some(site);

@@ -2,11 +2,14 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::sync::Mutex;
 
-use crate::inputs::{Field, Source, words};
+use crate::inputs::{Field, Named, Source, words};
 use crate::ir::Graph;
-use crate::trace::{Budget, Limits, Real, Rng, TracedRng, always_copy, limits, recorder};
-use crate::{Error, ErrorKind, Site};
+use crate::ir::eval::{Path, evaluate};
+use crate::trace::path::{PathState, Replay};
+use crate::trace::{Budget, Limits, Raw, Real, Results, Rng, TracedRng, always_copy, limits, recorder};
+use crate::{Error, ErrorKind, Site, lock};
 
 type Twin<M> = fn(&M, &mut Source, &mut TracedRng) -> Vec<Real>;
 
@@ -18,13 +21,26 @@ pub struct Payoff<M, O = f64> {
     site: Site,
     plain: fn(&M, &mut Rng) -> O,
     twin: Twin<M>,
+    /// The names of the parameters, if the market is the tuple of the arguments.
+    parameters: &'static [&'static str],
 }
 
 impl<M, O> Payoff<M, O> {
     #[doc(hidden)]
     #[track_caller]
     pub const fn new(name: &'static str, plain: fn(&M, &mut Rng) -> O, twin: Twin<M>) -> Self {
-        Self { name, site: Location::caller(), plain, twin }
+        Self { name, site: Location::caller(), plain, twin, parameters: &[] }
+    }
+
+    #[doc(hidden)]
+    pub const fn with_parameters(self, parameters: &'static [&'static str]) -> Self {
+        Self { parameters, ..self }
+    }
+
+    /// The market, with the names that this payoff has for its parts.
+    #[doc(hidden)]
+    pub fn named<'a>(&self, market: &'a M) -> Named<'a, M> {
+        Named { market, parameters: self.parameters }
     }
 
     /// The function's name.
@@ -32,11 +48,23 @@ impl<M, O> Payoff<M, O> {
     pub fn name(&self) -> &'static str {
         self.name
     }
+}
 
-    /// Calls the plain function. A formula takes no draws.
-    #[doc(hidden)]
+impl<M: Field, O: Results> Payoff<M, O> {
+    /// Computes the path that has these draws, without compiling anything. A formula takes no draws.
+    ///
+    /// That is a call of the function itself, unless it samples through `rand`. Those samplers do not repeat a
+    /// pricer's draws, so a copy of the function that samples as a pricer does is called instead.
+    ///
+    /// # Panics
+    /// If the function panics or returns an error, or if there are too few draws.
     pub fn call(&self, market: &M, rng: &mut Rng) -> O {
-        (self.plain)(market, rng)
+        rng.replay(|rng| (self.plain)(market, rng)).unwrap_or_else(|| {
+            let (outputs, replay) = self.replay(market, rng.unused());
+            let outputs = outputs.unwrap_or_else(|error| panic!("{}", error.message()));
+            rng.skip(replay.taken);
+            O::from_values(outputs)
+        })
     }
 }
 
@@ -62,17 +90,57 @@ impl<M: Field, O> Payoff<M, O> {
 
     fn record_once(&self, market: &M, budget: Budget) -> Result<Graph, Error> {
         let words = words(market);
-        let mut source = Source::new(&words.words, words.differentiable);
-        recorder::record(words.types, self.site, budget, || {
-            let results = (self.twin)(market, &mut source, &mut TracedRng::default());
-            recorder::at(self.site);
-            limits::check_nodes();
-            if results.is_empty() {
-                let error = Error::new(ErrorKind::Unsupported, format!("`{}` returns no values", self.name));
-                recorder::fail(error.help("return at least one"));
+        let source = Source::new(&words);
+        let path = &mut PathState::at(words.words);
+        recorder::record(words.types, self.site, budget, path, || self.run_twin(market, source))
+    }
+
+    fn run_twin(&self, market: &M, mut source: Source) -> Vec<Raw> {
+        let results = (self.twin)(market, &mut source, &mut TracedRng::default());
+        recorder::at(self.site);
+        limits::check_nodes();
+        if results.is_empty() {
+            let error = Error::new(ErrorKind::Unsupported, format!("`{}` returns no values", self.name));
+            recorder::fail(error.help("return at least one"));
+        }
+        results.iter().map(|result| result.0).collect()
+    }
+
+    /// Runs the twin on constants, and gives its outputs.
+    fn replay(&self, market: &M, draws: &[f64]) -> (Result<Vec<f64>, Error>, Replay) {
+        // A path that a pricer has compiled is within that pricer's limits, which may be above the default ones.
+        let limits = Limits { nodes: usize::MAX, iterations: usize::MAX, ..Limits::default() };
+        let replay = Mutex::default();
+        let graph = limits::with_enough_stack(limits, &|budget| {
+            let (mut path, source) = (PathState::replaying(draws), Source::of_constants(words(market)));
+            let graph = recorder::record(Vec::new(), self.site, budget.clone(), &mut path, || {
+                self.run_twin(market, source)
+            });
+            *lock(&replay) = path.into_replay();
+            graph
+        });
+        let outputs = graph
+            .map(|graph| evaluate(&graph, Path::default()).outputs.into_iter().map(f64::from_bits).collect());
+        (outputs, std::mem::take(&mut *lock(&replay)))
+    }
+
+    /// The error of the path with these draws, with the very text that the function gives it there. A graph keeps only
+    /// a rough one.
+    #[doc(hidden)]
+    pub fn retold(&self, error: Error, market: &M, draws: &[f64]) -> Error {
+        let (outputs, replay) = self.replay(market, draws);
+        let error = match outputs {
+            Err(exact) if (exact.kind(), exact.location()) == (error.kind(), error.location()) => {
+                error.with_message(exact.message())
             }
-            results.iter().map(|result| result.0).collect()
-        })
+            _ => error,
+        };
+        match error.path().filter(|_| replay.has_sampled) {
+            Some(path) => error.help(format!(
+                "`pricer.draws_of(&market, &run, {path})` gives the draws with which the payoff's `call` replays this path"
+            )),
+            None => error,
+        }
     }
 }
 

@@ -3,15 +3,19 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Item, Result};
+use syn::{Item, Meta, Result};
 
 use crate::error::{forbid, refuse};
 use crate::names::ALLOW_LINTS;
 use crate::twin::{function, impls, with_differentiable};
-use crate::{earlier_items, inputs};
+use crate::{inputs, known_items, own_macros, payoff};
 
 /// The item as written, with its twin.
-pub fn expand(item: Item) -> Result<TokenStream> {
+pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    let item: Item = syn::parse2(item)?;
+    if !options.is_empty() {
+        return with_option(syn::parse2(options)?, item);
+    }
     match item {
         Item::Fn(function) => {
             let receiver = function.sig.receiver().map(|receiver| receiver.self_token.span);
@@ -21,25 +25,47 @@ pub fn expand(item: Item) -> Result<TokenStream> {
         }
         Item::Struct(item) => Ok(data_type(item.into())),
         Item::Enum(item) => Ok(data_type(item.into())),
-        Item::Impl(item) => impls::expand_impl(item),
+        Item::Impl(mut item) => {
+            let payoffs = payoff::expand_methods(&mut item)?;
+            Ok(impls::expand_impl(item)?.into_iter().chain(payoffs).collect())
+        }
         Item::Trait(item) => impls::expand_trait(item),
         Item::Mod(mut module) if module.content.is_some() => {
             let (_, items) = module.content.as_mut().expect("the module is inline");
             *items = items.drain(..).map(with_differentiable).collect();
             Ok(module.into_token_stream())
         }
+        Item::Macro(definition) if definition.mac.path.is_ident("macro_rules") => {
+            own_macros::with_expanding_rules(definition)
+        }
         other => refuse(
             other.span(),
             "this item has no twin",
-            "`#[differentiable]` goes on a function, a struct, an enum, a trait, an `impl` block or an inline \
-             module; constants and type aliases need nothing",
+            "`#[differentiable]` goes on a function, a struct, an enum, a trait, an `impl` block, an inline \
+             module or a `macro_rules!`; constants and type aliases need nothing",
         ),
+    }
+}
+
+fn with_option(option: Meta, item: Item) -> Result<TokenStream> {
+    match (option, item) {
+        (Meta::Path(word), Item::Trait(mut item)) if word.is_ident("inputs") => {
+            let objects = inputs::objects::expand(&mut item)?;
+            Ok(impls::expand_trait(item)?.into_iter().chain(objects).collect())
+        }
+        (Meta::NameValue(option), Item::Fn(function)) if option.path.is_ident("twin_of") => {
+            function::expand_twin_of(&syn::parse2(option.value.into_token_stream())?, &function)
+        }
+        (option, _) => {
+            let help = "a trait takes `#[differentiable(inputs)]`, and a function `#[differentiable(twin_of = path)]`";
+            refuse(option.path().span(), "this option has no meaning here", help)
+        }
     }
 }
 
 fn data_type(item: syn::DeriveInput) -> TokenStream {
     let syn::DeriveInput { ident: name, generics, .. } = &item;
-    earlier_items::note_type(name, generics);
+    known_items::note_type(name, generics);
     let mut code = inputs::with_twin_derive(item.clone());
     // Through a borrow, a `Drop` could change the result, and the twin has none.
     if generics.lifetimes().next().is_some() {

@@ -5,22 +5,23 @@
 //! works only for a constant. No macro knows any calculus.
 //!
 //! `payoff`, `differentiable`, `custom_op` and `inputs` expand one macro each. They build on `twin`, which rewrites
-//! code and maps types, and all of them on `names`, `earlier_items`, `error` and `syntax`.
+//! code and maps types, and all of them on `names`, `known_items`, `error` and `syntax`.
 
 mod custom_op;
 mod differentiable;
-mod earlier_items;
 mod error;
 mod inputs;
+mod known_items;
 mod names;
+mod own_macros;
+mod passes;
 mod payoff;
 mod syntax;
 mod twin;
 
 use proc_macro::{Delimiter, Group, Span, TokenStream, TokenTree};
-use syn::{DeriveInput, Expr, Item, parse_macro_input};
+use syn::{DeriveInput, Expr, parse_macro_input};
 
-use crate::error::forbid;
 use crate::syntax::without_helper_attributes;
 
 /// Marks a function as an entry point that a `Pricer` can compile.
@@ -33,7 +34,10 @@ use crate::syntax::without_helper_attributes;
 /// is smoothed. `docs/writing-payoffs.md` lists what works and what is refused.
 #[proc_macro_attribute]
 pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
-    expand_without_options(options, item, payoff::expand)
+    if options.to_string() == payoff::IS_EXPANDED {
+        return item;
+    }
+    expand("payoff", options, item, payoff::expand)
 }
 
 /// Marks a function, a struct, an enum, a trait, an `impl` block or an inline module that a payoff uses.
@@ -43,7 +47,7 @@ pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
 /// generic.
 #[proc_macro_attribute]
 pub fn differentiable(options: TokenStream, item: TokenStream) -> TokenStream {
-    expand_without_options(options, item, differentiable::expand)
+    expand("differentiable", options, item, differentiable::expand)
 }
 
 /// Defines a new operation. The function stays as it is, payoffs can call it, the registry finds it by name, and it
@@ -66,8 +70,7 @@ pub fn differentiable(options: TokenStream, item: TokenStream) -> TokenStream {
 /// An op with a sync rule also has `name::check_rules`. `docs/custom-ops.md` has a recipe for each kind.
 #[proc_macro_attribute]
 pub fn custom_op(options: TokenStream, item: TokenStream) -> TokenStream {
-    let item = with_visible_groups(item);
-    or_original(custom_op::expand(with_visible_groups(options).into(), item.clone().into()), item)
+    expand("custom_op", options, item, custom_op::expand)
 }
 
 /// Makes a struct or an enum a market: the inputs of a payoff.
@@ -84,25 +87,23 @@ pub fn derive_inputs(item: TokenStream) -> TokenStream {
     inputs::expand(item).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-fn expand_without_options(
+/// Expands an attribute. The item is kept beside an error, so that its users raise no further ones.
+fn expand(
+    attribute: &str,
     options: TokenStream,
     item: TokenStream,
-    expand: fn(Item) -> syn::Result<proc_macro2::TokenStream>,
+    expansion: fn(
+        proc_macro2::TokenStream,
+        proc_macro2::TokenStream,
+    ) -> syn::Result<proc_macro2::TokenStream>,
 ) -> TokenStream {
-    let item = with_visible_groups(item);
-    let option = options.into_iter().next().map(|first| first.span().into());
-    let expanded = forbid(option, "this attribute takes no options", "options go on `Pricer::builder`");
-    or_original(expanded.and_then(|()| expand(syn::parse(item.clone())?)), item)
-}
-
-/// Keeps the item beside an error, so that its users raise no further ones.
-fn or_original(expanded: syn::Result<proc_macro2::TokenStream>, original: TokenStream) -> TokenStream {
-    let tokens = expanded.unwrap_or_else(|error| {
-        let mut tokens = without_helper_attributes(&proc_macro2::TokenStream::from(original));
-        tokens.extend(error.into_compile_error());
-        tokens
-    });
-    tokens.into()
+    let [options, item] = [options, item].map(|tokens| with_visible_groups(tokens).into());
+    let or_original = |options, item: proc_macro2::TokenStream| {
+        expansion(options, item.clone()).unwrap_or_else(|error| {
+            without_helper_attributes(&item).into_iter().chain(error.into_compile_error()).collect()
+        })
+    };
+    passes::run(attribute, options, item, or_original).into()
 }
 
 /// Puts parentheses around each `$x:expr` that needs them. rustc ignores the invisible ones in a macro's output,

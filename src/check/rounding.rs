@@ -15,6 +15,8 @@ const TRIALS: u64 = 4;
 /// The size of each error, relative to its result: well above the 2 ulp that a back end may be off by, since
 /// errors that cancel in a trial need not in fact.
 const ERROR_IN_ULP: f64 = 32.0;
+/// The same margin over the relative error of statrs's `erf` and `erfc`, which is up to 1.1e-10.
+const ROUGH_ERF_ERROR: f64 = 16.0 * 1.1e-10;
 
 /// What rounding can do on one path.
 pub(crate) struct Rounding {
@@ -72,6 +74,7 @@ impl Trial<'_> {
             _ if self.graph.ty(id) != Type::Real => 0.0,
             Op::Prim(prim) if rules::has_slope(prim) => {
                 let own = if is_exact(prim) { self.error_of_limit(id, prim) } else { self.own_error(value) };
+                let own = own + self.error_of_plain_function(prim, value);
                 let operands = self.operands(id, 0.0);
                 let inherited = args.iter().enumerate().filter_map(|(k, arg)| {
                     let slope = rules::slope(&mut Numbers, prim, &operands[..args.len()], value, k);
@@ -94,6 +97,13 @@ impl Trial<'_> {
         let gap = f64::from_word(self.values[a.index()]) - f64::from_word(self.values[b.index()]);
         let reach = (self.errors[a.index()] - self.errors[b.index()]).abs();
         if gap.abs() < reach { self.next_sign() * reach } else { 0.0 }
+    }
+
+    /// How far off a primitive is in a plain function that takes it from statrs.
+    fn error_of_plain_function(&mut self, prim: Prim, value: Word) -> f64 {
+        let is_rough =
+            self.graph.signature().has_rough_erf && matches!(prim, Prim::Erf | Prim::Erfc | Prim::NormCdf);
+        if is_rough { self.next_sign() * ROUGH_ERF_ERROR * f64::from_word(value) } else { 0.0 }
     }
 
     fn own_error(&mut self, value: Word) -> f64 {

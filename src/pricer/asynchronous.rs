@@ -20,7 +20,7 @@ use crate::compiled::CompiledPayoff;
 use crate::ops::call::{Mode, RulePoller, RuleQueue};
 use crate::risk::Directional;
 use crate::run::{Derivatives, Query, Results, refuse};
-use crate::{Backend, Error, ErrorKind, Inputs, Output, Run};
+use crate::{Backend, Draws, Error, ErrorKind, Inputs, Output, Run};
 
 /// The most compiled payoffs that a pricer keeps, so that a burst of overlapping runs does not hold memory for good.
 const MOST_IDLE: usize = 16;
@@ -70,7 +70,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         };
         // A thread that waits for a service must not be one of the pool that the rest of the program uses.
         let run = if run.threads.is_none() { run.threads(1) } else { run };
-        let pinned = self.pinned.clone();
+        let (pinned, settings) = (self.pinned.clone(), run.unwatched(Draws::clone));
         let job = move || {
             let built = build()?;
             if pinned.as_ref().is_some_and(|widths| !built.compiled.takes(widths)) {
@@ -85,7 +85,8 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         };
         // Only a run that succeeds puts its compiled payoff back. The pilot ignores arcs on which a call fails, so after
         // a failed or cancelled rule it may hold a poor plan.
-        let (results, built) = run_on_thread(queue, job).await?;
+        let (results, built) =
+            run_on_thread(queue, job).await.map_err(|error| self.retold(error, market, &settings))?;
         let mut idle = lock(&self.async_cache);
         if idle.len() < MOST_IDLE {
             idle.push(built);

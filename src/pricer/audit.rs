@@ -61,7 +61,7 @@ impl<M: Inputs + Clone, O: Output> Pricer<M, O> {
         let samples = self.each_risk(market, &sample)?;
 
         let subject = Subject {
-            names: market.names(),
+            names: self.compiled.names.to_vec(),
             inputs: market.to_vec(),
             outputs: risks.iter().zip(&samples).map(|(risk, sample)| Reported::new(risk, sample)).collect(),
             paths,
@@ -80,6 +80,6 @@ impl<M: Inputs + Clone, O: Output> Pricer<M, O> {
 
     /// What [`run`](Self::run) gives, as a list whatever the payoff returns.
     fn each_risk(&self, market: &M, run: &Run) -> Result<Vec<Risk<M>>, Error> {
-        Ok(self.risks(market, self.query(market, run, Derivatives::OfEachOutput)?.run()?).collect())
+        Ok(self.risks(market, self.results(market, run, Derivatives::OfEachOutput)?).collect())
     }
 }

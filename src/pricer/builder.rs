@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use aad_backends::Target;
-use aad_core::inputs::{Shape, checked_words, word_names};
+use aad_core::inputs::{Shape, checked_words, input_names, word_names};
 
 use super::{Pricer, plain_on};
 use crate::compiled::{BuildSpec, Limits};
@@ -139,10 +139,11 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
     pub fn build(self, market: &M) -> Result<Pricer<M, O>, Error> {
         let Self { payoff, backend, target, precision, checked, options, limits } = self;
         let target = target.map_or_else(|| Target::new(backend), Ok)?.with_precision(precision);
-        let inputs = checked_words(market)?;
-        let names = market.names();
+        let named = &payoff.named(market);
+        let inputs = checked_words(named)?;
+        let names = input_names(named);
         let data =
-            if inputs.len() > names.len() { word_names(market).split_off(names.len()) } else { Vec::new() };
+            if inputs.len() > names.len() { word_names(named).split_off(names.len()) } else { Vec::new() };
         let spec =
             BuildSpec { names: names.into(), data_names: data, market: inputs.clone(), options, limits };
         let mode = if target.backend() == Backend::Cuda { Mode::Unbatched } else { Mode::Sync };

@@ -50,7 +50,7 @@ impl<M: Inputs, O: Output> Forward<'_, M, O> {
     /// # Errors
     /// The direction has the wrong length or is not finite, or any error of [`Pricer::run`].
     pub fn run(&self, market: &M, direction: &[f64], run: Run) -> Result<Vec<Directional<M>>, Error> {
-        Ok(self.directionals(market, self.pricer.query(market, &run, Along(direction))?.run()?))
+        Ok(self.directionals(market, self.pricer.results(market, &run, Along(direction))?))
     }
 
     /// [`Pricer::run_part`] in forward mode.
@@ -64,7 +64,7 @@ impl<M: Inputs, O: Output> Forward<'_, M, O> {
         run: Run,
         paths: Range<u64>,
     ) -> Result<Part, Error> {
-        self.pricer.query(market, &run, Along(direction))?.part(paths)
+        self.pricer.part(market, &run, Along(direction), paths)
     }
 
     /// What [`run`](Self::run) gives, to the last bit, from parts that had the same direction.
@@ -95,7 +95,7 @@ impl<M: Inputs, O: Output> Forward<'_, M, O> {
         direction: &[f64],
         run: Run,
     ) -> Result<Vec<Directional<M>>, Error> {
-        let results = crate::run::run_on_ranks(world, &|| self.pricer.query(market, &run, Along(direction)))?;
+        let results = self.pricer.results_on_ranks(world, market, &run, Along(direction))?;
         Ok(self.directionals(market, results))
     }
 

@@ -18,7 +18,7 @@ impl<M: Inputs + Clone, O: Output> Pricer<M, O> {
         values: &[f64],
         run: Run,
     ) -> Result<Vec<O::Risks<M>>, Error> {
-        self.shape.check(market)?;
+        self.shape.check(&self.payoff.named(market))?;
         let index = self.compiled.index_of(input)?;
         let (mut inputs, mut moved) = (market.to_vec(), market.clone());
         let rung = |&value: &f64| {

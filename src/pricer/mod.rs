@@ -11,6 +11,7 @@ mod weighted;
 mod widths;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use aad_core::inputs::{Shape, checked_words, words};
@@ -22,7 +23,7 @@ pub use self::forward::Forward;
 use crate::compiled::CompiledPayoff;
 use crate::jumps::Point;
 use crate::run::{Derivatives, Query, Results, refuse};
-use crate::{Backend, Error, Inputs, Output, Payoff, Risk, Rng, Run, Widths, check};
+use crate::{Backend, Error, ErrorKind, Inputs, Output, Part, Payoff, Risk, Rng, Run, Widths, check};
 
 /// The factors by which [`Pricer::verify`] moves the market, to reach branches that it just misses.
 const NEARBY: [f64; 2] = [0.99, 1.01];
@@ -76,7 +77,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// The market has another shape or a NaN, the run's settings cannot be used, or on some path the payoff
     /// panics or a result is not finite. The error then names the lowest such path, and the line.
     pub fn run(&self, market: &M, run: Run) -> Result<O::Risks<M>, Error> {
-        let results = self.query(market, &run, Derivatives::OfEachOutput)?.run()?;
+        let results = self.results(market, &run, Derivatives::OfEachOutput)?;
         Ok(O::collect(self.risks(market, results)))
     }
 
@@ -204,6 +205,45 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         Query::new(&self.compiled, point, run, derivatives)
     }
 
+    /// Runs all the paths of a query.
+    fn results(&self, market: &M, run: &Run, derivatives: Derivatives<'_>) -> Result<Results, Error> {
+        self.query(market, run, derivatives)?.run().map_err(|error| self.retold(error, market, run))
+    }
+
+    /// Runs some of the paths of a query.
+    fn part(
+        &self,
+        market: &M,
+        run: &Run,
+        derivatives: Derivatives<'_>,
+        paths: Range<u64>,
+    ) -> Result<Part, Error> {
+        self.query(market, run, derivatives)?.part(paths).map_err(|error| self.retold(error, market, run))
+    }
+
+    /// Runs a query across the ranks.
+    #[cfg(feature = "mpi")]
+    fn results_on_ranks(
+        &self,
+        world: &impl mpi::traits::Communicator,
+        market: &M,
+        run: &Run,
+        derivatives: Derivatives<'_>,
+    ) -> Result<Results, Error> {
+        crate::run::run_on_ranks(world, &|| self.query(market, run, derivatives))
+            .map_err(|error| self.retold(error, market, run))
+    }
+
+    /// The error of a run. If a path has failed, it has the text that the function gives on that path.
+    fn retold(&self, error: Error, market: &M, run: &Run) -> Error {
+        let failed_path =
+            error.path().filter(|_| matches!(error.kind(), ErrorKind::Panic | ErrorKind::NotFinite));
+        match failed_path.and_then(|path| self.draws_of(market, run, path).ok()) {
+            Some(draws) => self.payoff.retold(error, market, &draws),
+            None => error,
+        }
+    }
+
     /// A risk for each answer of a run at this market.
     fn risks(&self, market: &M, results: Results) -> impl Iterator<Item = Risk<M>> {
         Risk::each(market, &self.compiled, results)
@@ -217,8 +257,9 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     }
 
     fn words_of(&self, market: &M) -> Result<Vec<Word>, Error> {
-        self.shape.check(market)?;
-        checked_words(market)
+        let named = &self.payoff.named(market);
+        self.shape.check(named)?;
+        checked_words(named)
     }
 }
 
@@ -273,6 +314,6 @@ impl<M, O> fmt::Debug for Pricer<M, O> {
 }
 
 /// The plain function at one market.
-fn plain_on<M, O: Output>(payoff: Payoff<M, O>, market: &M) -> impl Fn(&mut Rng) -> Vec<f64> {
+fn plain_on<M: Inputs, O: Output>(payoff: Payoff<M, O>, market: &M) -> impl Fn(&mut Rng) -> Vec<f64> {
     move |rng| payoff.call(market, rng).values().to_vec()
 }

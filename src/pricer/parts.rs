@@ -38,7 +38,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// # Errors
     /// The range is not inside the run, the run has a target error, or those of [`run`](Self::run).
     pub fn run_part(&self, market: &M, run: Run, paths: Range<u64>) -> Result<Part, Error> {
-        self.query(market, &run, OfEachOutput)?.part(paths)
+        self.part(market, &run, OfEachOutput, paths)
     }
 
     /// What [`run`](Self::run) gives, to the last bit, from parts in any order that cover the run's paths.
@@ -67,7 +67,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// If a callback of the run does. The other ranks then return an error.
     #[cfg(feature = "mpi")]
     pub fn run_mpi(&self, world: &impl Communicator, market: &M, run: Run) -> Result<O::Risks<M>, Error> {
-        let results = crate::run::run_on_ranks(world, &|| self.query(market, &run, OfEachOutput))?;
+        let results = self.results_on_ranks(world, market, &run, OfEachOutput)?;
         Ok(O::collect(self.risks(market, results)))
     }
 }

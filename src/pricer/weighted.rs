@@ -42,7 +42,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         weights: &[f64],
         run: Run,
     ) -> Result<(Vec<Estimate>, Risk<M>), Error> {
-        Ok(self.weighted_risk(market, self.query(market, &run, OfWeightedSum(weights))?.run()?))
+        Ok(self.weighted_risk(market, self.results(market, &run, OfWeightedSum(weights))?))
     }
 
     /// [`run_part`](Self::run_part) of a weighted run.
@@ -56,7 +56,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         run: Run,
         paths: Range<u64>,
     ) -> Result<Part, Error> {
-        self.query(market, &run, OfWeightedSum(weights))?.part(paths)
+        self.part(market, &run, OfWeightedSum(weights), paths)
     }
 
     /// What [`run_weighted`](Self::run_weighted) gives, to the last bit, from parts that had the same weights.
@@ -86,7 +86,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         weights: &[f64],
         run: Run,
     ) -> Result<(Vec<Estimate>, Risk<M>), Error> {
-        let results = crate::run::run_on_ranks(world, &|| self.query(market, &run, OfWeightedSum(weights)))?;
+        let results = self.results_on_ranks(world, market, &run, OfWeightedSum(weights))?;
         Ok(self.weighted_risk(market, results))
     }
 

@@ -5,7 +5,7 @@ use ndarray::{ArcArray, Array, ArrayRef, Dimension, IntoDimension};
 
 use super::containers::container;
 use super::{Aspect, Field, Step, Visitor};
-use crate::trace::{Foreign, map_in_order};
+use crate::trace::{Dense, map_in_order};
 
 fn visit<T: Field, D: Dimension>(array: &ArrayRef<T, D>, visitor: &mut impl Visitor) {
     visitor.shape(Aspect::Dimensions, &array.shape().to_vec());
@@ -21,7 +21,7 @@ macro_rules! array {
     ($array:ident $(where T: $bound:ident)?) => {
         container! {
             impl[T: Field $(+ $bound)?, D: Dimension]
-                for array: $array<T, D> => Array<T::Greeks, D>, Foreign<Array<T::Traced, D>>, by Foreign;
+                for array: $array<T, D> => Array<T::Greeks, D>, Dense<Array<T::Traced, D>>, by Dense::of;
             visit(visitor) = visit(array, visitor);
             items_mut = array.iter_mut();
             map(each) = map_in_order(array, each);

@@ -1,10 +1,9 @@
-//! Fields that hold others by position: sequences, options, tuples and pointers.
+//! Fields that hold others by position: sequences, options and tuples.
 
 use std::collections::VecDeque;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Aspect, Cursor, Field, Source, Step, Visitor};
+use super::{Aspect, Cursor, Field, Inputs, Source, Step, Visitor};
 use crate::Estimate;
 use crate::trace::Opt;
 
@@ -87,22 +86,6 @@ container! {
     map(each) = option.as_ref().map(each);
 }
 
-/// A pointer adds nothing to names. Setting a shared one copies it first, so other owners keep their values.
-macro_rules! pointer {
-    ($pointer:ident $(where T: $bound:ident)?, $unique:path) => {
-        container! {
-            impl[T: Field $(+ $bound)?] for pointer: $pointer<T> => Box<T::Greeks>, $pointer<T::Traced>;
-            visit(visitor) = T::visit(pointer, visitor);
-            items_mut = std::iter::once($unique(pointer));
-            map(each) = each(pointer).into();
-        }
-    };
-}
-
-pointer!(Box, Box::as_mut);
-pointer!(Arc where T: Clone, Arc::make_mut);
-pointer!(Rc where T: Clone, Rc::make_mut);
-
 macro_rules! tuple {
     ($($item:ident $position:tt),+) => {
         impl<$($item: Field),+> Field for ($($item,)+) {
@@ -125,7 +108,16 @@ macro_rules! tuple {
                 ($(self.$position.traced(source),)+)
             }
         }
+
+        #[diagnostic::do_not_recommend]
+        impl<$($item: Field),+> Inputs for ($($item,)+) {}
     };
 }
 
+// A tuple is also the market of a payoff that takes its numbers one by one, of which there may be many, or none.
 crate::trace::for_each_tuple!(tuple);
+tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10);
+tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11);
+
+#[diagnostic::do_not_recommend]
+impl Inputs for () {}

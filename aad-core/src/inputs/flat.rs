@@ -1,7 +1,7 @@
 //! A market's numbers as flat lists.
 
 use super::visitor::walk;
-use super::{Field, Visitor, word_names};
+use super::{Visitor, Walk, word_names};
 use crate::ir::{Scalar, Type, Word};
 use crate::{Error, ErrorKind};
 
@@ -22,7 +22,7 @@ pub struct Words {
 ///
 /// # Errors
 /// An input or a datum is NaN, or is an integer too large for a path to hold.
-pub fn checked_words<M: Field + ?Sized>(market: &M) -> Result<Vec<Word>, Error> {
+pub fn checked_words<M: Walk + ?Sized>(market: &M) -> Result<Vec<Word>, Error> {
     let flat = words(market);
     let is_nan = |(&word, &ty)| ty == Type::Real && f64::from_word(word).is_nan();
     let first_nan = flat.words.iter().zip(&flat.types).position(is_nan);
@@ -43,7 +43,7 @@ pub fn checked_words<M: Field + ?Sized>(market: &M) -> Result<Vec<Word>, Error> 
 }
 
 /// The market's inputs and data.
-pub fn words<M: Field + ?Sized>(market: &M) -> Words {
+pub fn words<M: Walk + ?Sized>(market: &M) -> Words {
     let Numbers { inputs, data, oversized, .. } = walk(market);
     let differentiable = inputs.len();
     let inputs = inputs.into_iter().map(|input| (Type::Real, input.to_word()));
@@ -51,7 +51,7 @@ pub fn words<M: Field + ?Sized>(market: &M) -> Words {
     Words { words, types, differentiable, oversized: oversized.map(|position| differentiable + position) }
 }
 
-pub(super) fn values<M: Field + ?Sized>(market: &M) -> Vec<f64> {
+pub(super) fn values<M: Walk + ?Sized>(market: &M) -> Vec<f64> {
     walk::<Numbers>(market).inputs
 }
 

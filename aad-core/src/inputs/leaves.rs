@@ -23,7 +23,7 @@ impl Field for f64 {
     }
 
     fn traced(&self, source: &mut Source) -> Real {
-        Real::of(source.real())
+        Real(source.real())
     }
 }
 
@@ -63,7 +63,7 @@ macro_rules! integer_leaves {
     ($($plain:ty),+) => {$(
         shape_leaf!(
             $plain => Int<$plain>,
-            |value, source| source.datum().map_or(Int::new(*value), Int::within_type),
+            |value, source| source.datum().map_or(Int::new(*value), Int::saturate),
             // On a path, `i64::MAX` stands for the greatest value of the type.
             datum Type::Int, value.saturated(), value.saturated() < i64::MAX || *value == <$plain>::MAX
         );
@@ -73,7 +73,7 @@ macro_rules! integer_leaves {
 integer_leaves!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 shape_leaf!(
     bool => Mask,
-    |value, source| source.datum().map_or(Mask::new(*value), Mask::of),
+    |value, source| source.datum().map_or(Mask::new(*value), Mask),
     datum Type::Mask, *value, true
 );
 shape_leaf!(u128 => Int<u128>, |value, _| Int::new(*value));

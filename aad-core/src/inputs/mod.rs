@@ -8,20 +8,26 @@
 
 #[cfg(feature = "ndarray")]
 mod arrays;
+#[cfg(feature = "num")]
+mod complex;
 mod containers;
 mod flat;
 mod leaves;
 mod maps;
+#[cfg(feature = "nalgebra")]
+mod matrices;
 mod names;
+mod objects;
 mod shape;
 mod source;
 mod visitor;
 
 pub use flat::{Words, checked_words, words};
-pub use names::word_names;
+pub use names::{Named, input_names, word_names};
+pub use objects::{Object, Pointee, SharedPointee};
 pub use shape::Shape;
 pub use source::Source;
-pub use visitor::{Aspect, Fixed, Step, Visitor};
+pub use visitor::{Aspect, Fixed, Step, Visitor, Walk};
 
 use std::fmt::Debug;
 
@@ -48,16 +54,26 @@ pub trait Inputs: Field {
     /// Sets every input.
     ///
     /// # Errors
-    /// If there is not exactly one value for each input. Nothing is changed then.
+    /// If there is not exactly one value for each input, or if a trait object that has other owners is not `Clone`.
+    /// Nothing is changed then.
     fn set_from(&mut self, values: &[f64]) -> Result<(), Error> {
-        let inputs = flat::values(self).len();
+        let before = flat::values(self);
+        let inputs = before.len();
         let given = values.len();
         if inputs != given {
             let cause = format!("there are {inputs} inputs, but {given} values were given");
             return Err(Error::new(ErrorKind::InvalidInput, cause)
                 .help("give one value for each of `names()`, in that order"));
         }
-        self.set(&mut Cursor(values.iter()));
+        let mut cursor = Cursor::over(values);
+        self.set(&mut cursor);
+        if cursor.has_passed_over {
+            self.set(&mut Cursor::over(&before));
+            let cause =
+                "a trait object in the market has other owners, and cannot be copied to take new inputs";
+            return Err(Error::new(ErrorKind::InvalidInput, cause)
+                .help("derive `Clone` for each type that implements the trait"));
+        }
         Ok(())
     }
 }
@@ -96,7 +112,8 @@ pub const fn is_fixed<T: Fixed>() {}
             `Option`, tuple, `Box`, `Arc` or map of those",
     note = "`#[aad(data)]` marks reals, integers and flags that get no Greek and may change between runs",
     note = "`#[aad(fixed)]` marks any `Clone + PartialEq + Debug + Send + Sync` value that stays the same",
-    note = "`#[aad(skip)]` marks a field that the payoff does not read"
+    note = "`#[aad(skip)]` marks a field that the payoff does not read",
+    note = "another crate's array, matrix or complex number needs the feature `ndarray`, `nalgebra` or `num` of aad-compiler"
 )]
 pub trait Field {
     /// What stands for it in the market's [`Greeks`].
@@ -112,18 +129,35 @@ pub trait Field {
     fn greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Self::Greeks;
     /// Takes a graph input for each input and each datum.
     fn traced(&self, source: &mut Source) -> Self::Traced;
+    /// A clone, for the copy of a trait object. The derive gives one if the type is `Clone`.
+    fn clone_if_able(&self) -> Option<Box<Self>> {
+        None
+    }
 }
 
 /// Hands out one item for each input.
-pub struct Cursor<'a, T>(std::slice::Iter<'a, T>);
+pub struct Cursor<'a, T> {
+    items: std::slice::Iter<'a, T>,
+    /// Whether some input could not take its item.
+    has_passed_over: bool,
+}
 
-impl<T: Copy> Cursor<'_, T> {
+impl<'a, T: Copy> Cursor<'a, T> {
+    fn over(items: &'a [T]) -> Self {
+        Self { items: items.iter(), has_passed_over: false }
+    }
+
     fn take(&mut self) -> T {
-        *self.0.next().expect("there is an item for each input")
+        *self.items.next().expect("there is an item for each input")
+    }
+
+    fn pass_over(&mut self, count: usize) {
+        self.items = self.items.as_slice()[count..].iter();
+        self.has_passed_over |= count > 0;
     }
 }
 
 /// The Greeks of `market`, from one estimate for each of its inputs.
 pub fn greeks<M: Field>(market: &M, estimates: &[Estimate]) -> Greeks<M> {
-    market.greeks(&mut Cursor(estimates.iter()))
+    market.greeks(&mut Cursor::over(estimates))
 }

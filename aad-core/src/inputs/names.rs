@@ -1,30 +1,47 @@
 //! The names of a market's leaves, spelled as Rust would reach them.
 
 use super::visitor::walk;
-use super::{Aspect, Field, Fixed, Step, Visitor};
+use super::{Aspect, Field, Fixed, Step, Visitor, Walk};
 use crate::ir::{Type, Word};
 
+/// A market, with the names of the payoff's parameters if it is the tuple of their arguments.
+pub struct Named<'a, M> {
+    pub(crate) market: &'a M,
+    pub(crate) parameters: &'static [&'static str],
+}
+
+impl<M: Field> Walk for Named<'_, M> {
+    fn walk<V: Visitor>(&self, visitor: &mut V) {
+        visitor.parameters(self.parameters);
+        self.market.visit(visitor);
+    }
+}
+
 /// The name of each of the market's [`words`](super::words).
-pub fn word_names<M: Field + ?Sized>(market: &M) -> Vec<String> {
+pub fn word_names<M: Walk + ?Sized>(market: &M) -> Vec<String> {
     let Names { mut inputs, data, .. } = walk(market);
     inputs.extend(data);
     inputs
 }
 
-pub(super) fn input_names<M: Field + ?Sized>(market: &M) -> Vec<String> {
+/// The name of each input.
+pub fn input_names<M: Walk + ?Sized>(market: &M) -> Vec<String> {
     walk::<Names>(market).inputs
 }
 
 /// For each piece of the market's shape, in order: its field, its aspect and its value as text.
-pub(super) fn shape_pieces<M: Field + ?Sized>(market: &M) -> Vec<(String, Aspect, String)> {
+pub(super) fn shape_pieces<M: Walk + ?Sized>(market: &M) -> Vec<(String, Aspect, String)> {
     let mut names = Names { shape: Some(Vec::new()), ..Names::default() };
-    market.visit(&mut names);
+    market.walk(&mut names);
     names.shape.unwrap_or_default()
 }
 
 #[derive(Default)]
 struct Names {
     path: String,
+    /// The length that the path had before each of its steps.
+    outer_lengths: Vec<usize>,
+    parameters: &'static [&'static str],
     inputs: Vec<String>,
     data: Vec<String>,
     /// Filled only on request, since fixed fields can be large.
@@ -51,15 +68,25 @@ impl Visitor for Names {
         }
     }
 
-    fn within(&mut self, step: Step<'_>, visit: impl FnOnce(&mut Self)) {
+    fn parameters(&mut self, names: &'static [&'static str]) {
+        self.parameters = names;
+    }
+
+    fn enter(&mut self, step: Step<'_>) {
         let outer = self.path.len();
+        self.outer_lengths.push(outer);
         self.path += &match step {
-            Step::Field(name) if outer == 0 => name.to_owned(),
+            Step::Field(name) if outer == 0 => {
+                let parameter = name.parse().ok().and_then(|position: usize| self.parameters.get(position));
+                (*parameter.unwrap_or(&name)).to_owned()
+            }
             Step::Field(name) => format!(".{name}"),
             Step::Index(index) => format!("[{index}]"),
             Step::Key(key) => format!("[{key:?}]"),
         };
-        visit(self);
-        self.path.truncate(outer);
+    }
+
+    fn leave(&mut self) {
+        self.path.truncate(self.outer_lengths.pop().expect("a step was taken"));
     }
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Debug;
 
 use super::visitor::walk;
-use super::{Aspect, Field, Fixed, Visitor, names};
+use super::{Aspect, Fixed, Visitor, Walk, names};
 use crate::{Error, ErrorKind};
 
 /// Longer values are cut in the error, around their first difference.
@@ -24,7 +24,7 @@ pub struct Shape {
 
 impl Shape {
     /// The shape of a market.
-    pub fn of<M: Field + ?Sized>(market: &M) -> Self {
+    pub fn of<M: Walk + ?Sized>(market: &M) -> Self {
         walk(market)
     }
 
@@ -32,19 +32,20 @@ impl Shape {
     ///
     /// # Errors
     /// The shapes differ. The error names the first field that does, with both values.
-    pub fn check<M: Field + ?Sized>(&self, market: &M) -> Result<(), Error> {
+    pub fn check<M: Walk + ?Sized>(&self, market: &M) -> Result<(), Error> {
         let mut check = ShapeCheck { pieces: &self.pieces, agreed: 0, differs: false, in_data: false };
-        market.visit(&mut check);
+        market.walk(&mut check);
         if check.differs { Err(self.difference(market, check.agreed)) } else { Ok(()) }
     }
 
-    fn difference<M: Field + ?Sized>(&self, market: &M, position: usize) -> Error {
+    fn difference<M: Walk + ?Sized>(&self, market: &M, position: usize) -> Error {
         let (field, aspect, now) = names::shape_pieces(market).swap_remove(position);
         let field = if field.is_empty() { "the market".to_owned() } else { format!("`{field}`") };
         let (subject, verb) = match aspect {
             Aspect::Value => (field, "is"),
             Aspect::Length => (format!("the length of {field}"), "is"),
             Aspect::Variant => (format!("the variant of {field}"), "is"),
+            Aspect::Type => (format!("the type of {field}"), "is"),
             Aspect::Keys => (format!("the keys of {field}"), "are"),
             Aspect::Dimensions => (format!("the dimensions of {field}"), "are"),
         };

@@ -1,20 +1,28 @@
-//! Hands a market's twin its graph inputs.
+//! Hands a market's twin its graph inputs, or in a replay its constants.
 
-use super::Field;
-use crate::ir::Word;
-use crate::trace::{Merge, Node, variant_at};
+use std::ops::Range;
+
+use super::{Field, Words};
+use crate::trace::{Merge, Node, Raw, variant_at};
 
 /// The graph inputs that a walk has not reached yet.
 pub struct Source {
-    inputs: std::ops::Range<u32>,
-    data: std::ops::Range<u32>,
+    inputs: Range<u32>,
+    data: Range<u32>,
     in_data: bool,
+    /// The value of each, if they are to be constants.
+    constants: Option<Words>,
 }
 
 impl Source {
-    pub(crate) fn new(words: &[Word], differentiable: usize) -> Self {
-        let split = differentiable as u32;
-        Self { inputs: 0..split, data: split..words.len() as u32, in_data: false }
+    pub(crate) fn new(words: &Words) -> Self {
+        let split = words.differentiable as u32;
+        Self { inputs: 0..split, data: split..words.words.len() as u32, in_data: false, constants: None }
+    }
+
+    pub(crate) fn of_constants(words: Words) -> Self {
+        let source = Self::new(&words);
+        Self { constants: Some(words), ..source }
     }
 
     /// The twin of a part whose reals, integers and flags are all data.
@@ -30,14 +38,18 @@ impl Source {
         variant_at((position as u32).traced(self), variants)
     }
 
-    /// The node of the next real.
-    pub(super) fn real(&mut self) -> Node {
+    /// The next real.
+    pub(super) fn real(&mut self) -> Raw {
         let rest = if self.in_data { &mut self.data } else { &mut self.inputs };
-        Node::input(rest.next().expect("each walk meets the same leaves"))
+        let index = rest.next().expect("each walk meets the same leaves");
+        match &self.constants {
+            Some(Words { types, words, .. }) => Raw::Known(types[index as usize], words[index as usize]),
+            None => Raw::Node(Node::input(index)),
+        }
     }
 
-    /// The node of the next integer or flag, unless it is shape.
-    pub(super) fn datum(&mut self) -> Option<Node> {
+    /// The next integer or flag, unless it is shape.
+    pub(super) fn datum(&mut self) -> Option<Raw> {
         self.in_data.then(|| self.real())
     }
 }

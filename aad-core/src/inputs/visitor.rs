@@ -39,13 +39,15 @@ pub enum Aspect {
     Keys,
     /// An array's length along each axis.
     Dimensions,
+    /// The concrete type of a trait object.
+    Type,
 }
 
-/// A variant's name, which prints without quotes.
+/// The name of a variant or a type, which prints without quotes.
 #[derive(Clone, PartialEq)]
-struct VariantName(&'static str);
+pub(super) struct Unquoted(pub &'static str);
 
-impl Debug for VariantName {
+impl Debug for Unquoted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0)
     }
@@ -68,10 +70,21 @@ pub trait Visitor: Sized {
     /// A value that may not change.
     fn shape<T: Fixed>(&mut self, _aspect: Aspect, _value: &T) {}
 
+    /// Goes one step further in.
+    fn enter(&mut self, _step: Step<'_>) {}
+
+    /// Takes the last step back.
+    fn leave(&mut self) {}
+
     /// Runs `visit` one step further in.
-    fn within(&mut self, _step: Step<'_>, visit: impl FnOnce(&mut Self)) {
+    fn within(&mut self, step: Step<'_>, visit: impl FnOnce(&mut Self)) {
+        self.enter(step);
         visit(self);
+        self.leave();
     }
+
+    /// Says that the market is a tuple of arguments with these names.
+    fn parameters(&mut self, _names: &'static [&'static str]) {}
 
     /// Visits a part of a value.
     fn part(&mut self, step: Step<'_>, part: &(impl Field + ?Sized)) {
@@ -92,7 +105,7 @@ pub trait Visitor: Sized {
 
     /// Notes which variant a value has.
     fn variant(&mut self, name: &'static str) {
-        self.shape(Aspect::Variant, &VariantName(name));
+        self.shape(Aspect::Variant, &Unquoted(name));
     }
 
     /// Notes the variant of an enum that has no fields, which is data in a field marked so.
@@ -101,9 +114,21 @@ pub trait Visitor: Sized {
     }
 }
 
+/// A market, or a view of one.
+pub trait Walk {
+    /// Shows every leaf to the visitor.
+    fn walk<V: Visitor>(&self, visitor: &mut V);
+}
+
+impl<M: Field + ?Sized> Walk for M {
+    fn walk<V: Visitor>(&self, visitor: &mut V) {
+        self.visit(visitor);
+    }
+}
+
 /// A new visitor, after it has walked the market.
-pub(super) fn walk<V: Visitor + Default>(market: &(impl Field + ?Sized)) -> V {
+pub(super) fn walk<V: Visitor + Default>(market: &(impl Walk + ?Sized)) -> V {
     let mut visitor = V::default();
-    market.visit(&mut visitor);
+    market.walk(&mut visitor);
     visitor
 }

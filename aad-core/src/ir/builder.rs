@@ -118,6 +118,11 @@ impl Builder {
         }
     }
 
+    /// Notes that the plain function computes an error function less precisely than the graph.
+    pub fn note_rough_erf(&mut self) {
+        self.graph.signature.has_rough_erf = true;
+    }
+
     /// Declares the next input, and reads it.
     pub fn new_input(&mut self, ty: Type) -> ValueId {
         let index = self.declare_input(ty);

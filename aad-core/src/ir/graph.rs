@@ -119,6 +119,8 @@ pub struct Signature {
     pub messages: Vec<Arc<str>>,
     /// For each NaN made of constants, the lines that made and dropped it. Folding leaves no other trace of it.
     pub dropped_nans: Vec<[Site; 2]>,
+    /// Whether the plain function takes an error function, or the normal distribution's, from statrs.
+    pub has_rough_erf: bool,
     /// Whether a mark, which is a `NoSmooth` node, was added to this graph, or to one that it was made from.
     pub has_marks: bool,
 }

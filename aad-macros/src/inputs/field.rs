@@ -58,7 +58,7 @@ pub fn impls(data: &DataType) -> TokenStream {
     let refusals = std::array::from_fn(|_| quote!(__rt::twin_is_walked()));
     let twin_header = data.twin_header(quote!());
     let twin_impls =
-        implement(&twin_header, data.own_twin_type(), [quote!(__rt::NoGreek), quote!(())], refusals);
+        implement(&twin_header, data.own_twin_type(), [quote!(__rt::NoGreek), quote!(Self)], refusals);
     let declaration = greeks::declaration(data, &greeks_type, &header, gated_type);
     let checks = checks(data);
     quote!(#checks #declaration #impls #twin_impls)
@@ -82,6 +82,10 @@ fn implement(
         fn greeks(&self, __estimates: &mut __rt::Cursor<'_, __rt::Greeks<f64>>) -> #greeks_type { #greeks }
 
         fn traced(&self, __source: &mut __rt::Source) -> #twin { #traced }
+
+        fn clone_if_able(&self) -> ::core::option::Option<::std::boxed::Box<Self>> {
+            __rt::Probe::of(self).clone_if_able(self)
+        }
     };
     let field = header.implement(quote!(__rt::Field), &ty, members);
     let inputs = header.implement(quote!(__rt::Inputs), &ty, quote!());

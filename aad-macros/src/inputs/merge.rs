@@ -45,17 +45,23 @@ fn variants(data: &DataType, merged_fields: &TokenStream) -> TokenStream {
     let DataType { name, twin, .. } = data;
     let units = data.variants.iter().filter(|variant| variant.style == Style::Unit);
     let units = units.map(|variant| &variant.name);
+    let (from_mixed, as_mixed) = if data.has_mixed_variant() {
+        let mixed = quote!(#twin::__Mixed(__mixed));
+        (mixed.clone(), quote!(#mixed => ::core::option::Option::Some(*__mixed),))
+    } else {
+        (quote!(::core::unreachable!("values of one variant do not mix")), quote!())
+    };
     quote! {
         impl __rt::Enum for #twin {
             type Plain = #name;
 
             fn from_mixed(__mixed: __rt::Mixed<Self>) -> Self {
-                #twin::__Mixed(__mixed)
+                #from_mixed
             }
 
             fn as_mixed(&self) -> ::core::option::Option<__rt::Mixed<Self>> {
                 match self {
-                    #twin::__Mixed(__mixed) => ::core::option::Option::Some(*__mixed),
+                    #as_mixed
                     _ => ::core::option::Option::None,
                 }
             }

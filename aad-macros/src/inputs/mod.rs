@@ -11,6 +11,7 @@ mod field;
 mod generics;
 mod greeks;
 mod merge;
+pub mod objects;
 mod parse;
 mod std_traits;
 mod twin;
@@ -20,12 +21,12 @@ use quote::{ToTokens, quote};
 use syn::{DeriveInput, parse_quote};
 
 use self::parse::DataType;
-use crate::earlier_items;
+use crate::known_items;
 use crate::names::{AAD, ALLOW_TYPE_LINTS, RT};
 
 /// The expansion of `#[derive(Inputs)]`.
 pub fn expand(item: DeriveInput) -> syn::Result<TokenStream> {
-    earlier_items::note_type(&item.ident, &item.generics);
+    known_items::note_type(&item.ident, &item.generics);
     let data = DataType::parse(item)?;
     let (mut declaration, mut impls) = (TokenStream::new(), TokenStream::new());
     if data.needs_twin {
@@ -42,7 +43,7 @@ pub fn expand(item: DeriveInput) -> syn::Result<TokenStream> {
         #ALLOW_TYPE_LINTS
         const _: () = {
             use #RT as __rt;
-            use __rt::{DuplicateOther as _, EqualOther as _, OrderOther as _, methods::*};
+            use __rt::{CloneOther as _, DuplicateOther as _, EqualOther as _, OrderOther as _, methods::*};
             #impls
         };
     })

@@ -4,12 +4,12 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
-use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Data, DeriveInput, Error, Fields, Generics, Member, Token, Type, Visibility};
 
+use crate::error::error_with_help;
 use crate::names::twin_type;
-use crate::syntax::{INTEGERS, attributes_named, names_in};
+use crate::syntax::{INTEGERS, USE_F64, attributes_named, is_named, names_in};
 use crate::twin::TypeMap;
 
 const KINDS: &str = "help: write `#[aad(data)]` for a number that has no Greek and may change between runs, \
@@ -55,6 +55,8 @@ pub struct Field {
     pub member: Member,
     pub ty: Type,
     pub kind: FieldKind,
+    /// Whether it is marked `#[from]`, as an error that `?` converts to this one.
+    pub is_source: bool,
     position: usize,
 }
 
@@ -138,29 +140,22 @@ impl DataType {
             self.report_attribute(mistake);
             FieldKind::Mistaken
         });
-        let mut objects = TraitObjects(None);
-        objects.visit_type(&ty);
-        if let Some(object) = objects.0.filter(|_| self.is_market && kind.is_walked()) {
-            self.mistakes.push(self.trait_object_error(object));
+        if let Some(single) =
+            names_in(&ty).iter().find(|name| *name == "f32" && self.is_market && kind.is_walked())
+        {
+            self.mistakes.push(error_with_help(single.span(), "a market's numbers are `f64`", USE_F64));
             kind = FieldKind::Mistaken;
         }
         SpellSelf(syn::parse2(self.plain_type()).expect("it is a type")).visit_type_mut(&mut ty);
-        Field { vis, member: ident.map_or_else(|| position.into(), Member::Named), ty, kind, position }
-    }
-
-    fn trait_object_error(&self, object: &syn::TypeTraitObject) -> Error {
-        let name = &self.name;
-        let bound = object.bounds.iter().find_map(|bound| match bound {
-            syn::TypeParamBound::Trait(bound) => bound.path.segments.last(),
-            _ => None,
-        });
-        let bound = bound.map_or_else(|| "Trait".to_owned(), |segment| segment.ident.to_string());
-        let message = format!(
-            "a market cannot hold `dyn {bound}`, because the inputs behind it cannot be seen\n\
-             help: list the choices in an enum: `#[derive(Inputs)] enum Any{bound} {{ A(A), B(B) }}`\n\
-             help: or make the type generic: `{name}<T>`, with `T` in place of the pointer"
-        );
-        Error::new_spanned(object, message)
+        let member = ident.map_or_else(|| position.into(), Member::Named);
+        Field {
+            vis,
+            member,
+            ty,
+            kind,
+            is_source: attributes_named(&attrs, "from").next().is_some(),
+            position,
+        }
     }
 
     /// The type with its own parameters.
@@ -185,6 +180,12 @@ impl DataType {
     /// Whether the type is an enum whose variant may differ between paths. That takes a twin which borrows nothing.
     pub fn variant_may_vary(&self) -> bool {
         self.is_enum() && self.generics.params.is_empty()
+    }
+
+    /// Whether the twin has a variant for a mix of the others. With just one other it has none, so that `let` can
+    /// take the twin apart.
+    pub fn has_mixed_variant(&self) -> bool {
+        self.variant_may_vary() && self.variants.len() > 1
     }
 
     /// Whether the type is an enum like `enum Side { Call, Put }`.
@@ -289,10 +290,6 @@ pub fn derives(attrs: &[Attribute]) -> Vec<Ident> {
     paths.flatten().filter_map(|path| Some(path.segments.last()?.ident.clone())).collect()
 }
 
-fn is_named(attr: &Attribute, name: &str) -> bool {
-    attr.path().segments.last().is_some_and(|last| last.ident == name)
-}
-
 fn misplaced(attr: &Attribute) -> Error {
     let message = "`#[aad(..)]` has no meaning here\nhelp: put it on each field that it is meant for";
     Error::new_spanned(attr, message)
@@ -306,20 +303,6 @@ impl VisitMut for SpellSelf {
         match ty {
             Type::Path(path) if path.qself.is_none() && path.path.is_ident("Self") => *ty = self.0.clone(),
             _ => visit_mut::visit_type_mut(self, ty),
-        }
-    }
-}
-
-struct TraitObjects<'a>(Option<&'a syn::TypeTraitObject>);
-
-impl<'a> Visit<'a> for TraitObjects<'a> {
-    fn visit_type_trait_object(&mut self, object: &'a syn::TypeTraitObject) {
-        self.0.get_or_insert(object);
-    }
-
-    fn visit_path_segment(&mut self, segment: &'a syn::PathSegment) {
-        if segment.ident != "PhantomData" {
-            visit::visit_path_segment(self, segment);
         }
     }
 }

@@ -9,11 +9,13 @@ use quote::{ToTokens, format_ident, quote};
 use syn::Type;
 
 use super::parse::{DataType, Field, Variant};
-use crate::syntax::replace_self;
+use crate::known_items;
+use crate::syntax::{mentions_any, replace_self};
 
 pub fn impls(data: &DataType) -> TokenStream {
     let derives = |name: &str| data.derives.iter().any(|derive| derive == name);
-    let mut impls = [clone, copy, debug].map(|part| part(data)).into_iter().collect::<TokenStream>();
+    let mut impls =
+        [clone, copy, debug, conversions].map(|part| part(data)).into_iter().collect::<TokenStream>();
     let plain = data.plain_type();
     let through_plain = |of: TokenStream, more: TokenStream, body: TokenStream| {
         let header = data.lowering_header().with_bounds(quote!(for<'__a> #plain: #of, #more));
@@ -55,6 +57,11 @@ pub fn impls(data: &DataType) -> TokenStream {
         through_plain(quote!(#cmp::Ord), quote!(for<'__a> Self: #cmp::Eq + #cmp::PartialOrd), order),
         through_plain(quote!(#hash::Hash), quote!(), hashing),
         through_plain(quote!(#fmt::Display), quote!(), display),
+        through_plain(
+            quote!(::core::error::Error),
+            quote!(for<'__a> Self: #fmt::Display + #fmt::Debug),
+            quote!(),
+        ),
         through_plain(default_trait, quote!(for<'__a> #plain: __rt::Lift<Twin = Self>), default),
     ]);
     impls
@@ -71,7 +78,8 @@ fn clone(data: &DataType) -> TokenStream {
         });
         quote!(#pattern => #copy,)
     });
-    let mixed = data.variant_may_vary().then(|| quote!(#twin::__Mixed(__mixed) => #twin::__Mixed(*__mixed),));
+    let mixed =
+        data.has_mixed_variant().then(|| quote!(#twin::__Mixed(__mixed) => #twin::__Mixed(*__mixed),));
     let body = quote!(fn clone(&self) -> Self { match self { #(#arms)* #mixed } });
     implement(data, quote!(::core::clone::Clone), quote!(), body)
 }
@@ -85,7 +93,8 @@ fn copy(data: &DataType) -> TokenStream {
     header.implement(quote!(::core::marker::Copy), data.own_twin_type(), quote!())
 }
 
-/// A twin's `Debug` names the type or the variant, and never refuses: a failed assertion may print any value.
+/// A twin's `Debug` names the type or the variant, and never refuses: a failed assertion may print any value. In a
+/// replay, where the value is known, it is the plain one's.
 fn debug(data: &DataType) -> TokenStream {
     let twin = &data.twin;
     let name = data.name.to_string();
@@ -98,11 +107,32 @@ fn debug(data: &DataType) -> TokenStream {
     let value = if data.variant_may_vary() { quote!(__rt::shown(self)) } else { quote!(self) };
     let body = quote! {
         fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+            if let ::core::option::Option::Some(__value) = __rt::Probe::of(self).replayed(self) {
+                return ::core::fmt::Debug::fmt(&__value, __f);
+            }
             __f.write_str(match #value { #(#arms)* _ => #name })
         }
     };
     let header = data.twin_header(quote!());
     header.implement(quote!(::core::fmt::Debug), data.own_twin_type(), body)
+}
+
+/// The `From` that an error's derive, such as thiserror's, makes for each field marked `#[from]`.
+fn conversions(data: &DataType) -> TokenStream {
+    let conversion = |variant: &Variant| {
+        let [field @ Field { is_source: true, .. }] = &variant.fields[..] else { return None };
+        // rustc cannot see through the alias of another crate's type, and would take the impl for a conflicting one.
+        let is_own = mentions_any(&field.ty, known_items::is_type);
+        let source = if is_own { data.twin_field(field) } else { field.ty.to_token_stream() };
+        let error = variant.with_fields(&data.twin, |_| quote!(__rt::Value::of(__source).lift()));
+        let body = quote!(fn from(__source: #source) -> Self { #error });
+        Some(data.twin_header(quote!()).implement(
+            quote!(::core::convert::From<#source>),
+            data.own_twin_type(),
+            body,
+        ))
+    };
+    data.variants.iter().filter_map(conversion).collect()
 }
 
 fn equal_fields(data: &DataType) -> TokenStream {

@@ -10,7 +10,7 @@ use crate::names::{ALLOW_TYPE_LINTS, RT};
 
 /// The twin: the same fields and variants, holding twins.
 pub fn declaration(data: &DataType) -> TokenStream {
-    let mixed = data.variant_may_vary().then(|| quote!(__Mixed(#RT::Mixed<Self>)));
+    let mixed = data.has_mixed_variant().then(|| quote!(__Mixed(#RT::Mixed<Self>)));
     let header = data.twin_header(quote!());
     let item = data.copy_layout(&data.twin, &header, mixed, |field| data.twin_field(field));
     quote!(#[doc(hidden)] #ALLOW_TYPE_LINTS #item)

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, Expr};
@@ -16,6 +16,17 @@ pub fn attributes_named<'a>(all: &'a [Attribute], name: &'a str) -> impl Iterato
 /// The `#[cfg(..)]` attributes, which generated code repeats so that it exists only where the original does.
 pub fn cfg_attributes(all: &[Attribute]) -> TokenStream {
     attributes_named(all, "cfg").map(ToTokens::to_token_stream).collect()
+}
+
+/// Whether a method is marked `#[aad(skip)]`, and so gets no twin.
+pub fn is_skipped(all: &[Attribute]) -> bool {
+    attributes_named(all, "aad")
+        .any(|attribute| attribute.parse_args::<Ident>().is_ok_and(|word| word == "skip"))
+}
+
+/// Whether the attribute has this name, with or without a path before it.
+pub fn is_named(attribute: &Attribute, name: &str) -> bool {
+    attribute.path().segments.last().is_some_and(|last| last.ident == name)
 }
 
 /// The attributes in front of an expression of any kind.

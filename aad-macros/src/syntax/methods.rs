@@ -92,7 +92,7 @@ pub const READING: Names = Names(
 /// Methods that take their receiver by value.
 pub const CONSUMING: Names = Names(
     "into_iter into try_into unwrap expect unwrap_or unwrap_or_else unwrap_or_default map map_or map_or_else \
-     map_err and and_then or or_else is_some_and is_none_or ok_or ok_or_else then then_some filter filter_map \
+     map_err is_ok_and and and_then or or_else is_some_and is_none_or ok_or ok_or_else then then_some filter filter_map \
      inspect take_while map_while skip_while scan enumerate flatten flat_map zip step_by peekable skip for_each \
      sum product rfold collect unzip partition fold reduce max_by min_by max_by_key min_by_key",
 );

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod methods;
+mod places;
 mod tokens;
 
 use proc_macro2::Ident;
@@ -9,6 +10,7 @@ use syn::{BinOp, Block, Expr, GenericArgument, Generics, Pat, Path, PathArgument
 
 pub use self::attributes::*;
 pub use self::methods::*;
+pub use self::places::*;
 pub use self::tokens::*;
 
 /// A set of names, written with spaces between them.
@@ -21,6 +23,10 @@ impl Names {
 }
 
 pub const INTEGERS: Names = Names("usize isize u8 u16 u32 u64 u128 i8 i16 i32 i64 i128");
+
+/// What code in `f32` is told.
+pub const USE_F64: &str =
+    "write `f64`, and to run the paths in `f32` build the pricer with `.precision(Precision::F32)`";
 
 /// The macros that never return.
 pub const PANICS: Names = Names("panic unreachable todo unimplemented");
@@ -109,6 +115,13 @@ pub fn renamed_last(path: &Path, rename: fn(&Ident) -> Ident) -> Path {
     renamed
 }
 
+/// The path without the generic arguments of its last segment.
+pub fn without_arguments(path: &Path) -> Path {
+    let mut bare = path.clone();
+    bare.segments.last_mut().expect("a path has a segment").arguments = PathArguments::None;
+    bare
+}
+
 /// The path without its last segment.
 pub fn parent(path: &Path) -> Path {
     let segments = path.segments.iter().take(path.segments.len() - 1).cloned().collect();
@@ -184,7 +197,7 @@ pub fn is_literal(expr: &Expr) -> bool {
 pub fn diverges(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => true,
-        Expr::Macro(call) => PANICS.has(last_name(&call.mac.path)),
+        Expr::Macro(call) => never_returns(&call.mac),
         Expr::Block(block) => block.label.is_none() && block_diverges(&block.block),
         Expr::If(branch) => {
             block_diverges(&branch.then_branch)
@@ -196,10 +209,14 @@ pub fn diverges(expr: &Expr) -> bool {
     }
 }
 
+fn never_returns(call: &syn::Macro) -> bool {
+    PANICS.has(last_name(&call.path)) || last_name(&call.path) == "bail"
+}
+
 pub fn block_diverges(block: &Block) -> bool {
     block.stmts.iter().any(|statement| match statement {
         Stmt::Expr(expr, _) => diverges(expr),
-        Stmt::Macro(call) => PANICS.has(last_name(&call.mac.path)),
+        Stmt::Macro(call) => never_returns(&call.mac),
         Stmt::Local(_) | Stmt::Item(_) => false,
     })
 }

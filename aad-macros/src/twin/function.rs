@@ -4,14 +4,13 @@
 //! imports the function imports its twin.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{Block, ItemFn, Result, Safety, Signature};
 
-use super::body;
+use super::body::{self, Refusals};
 use super::gate::gate_for;
 use super::types::TypeMap;
-use crate::earlier_items;
-use crate::error::{forbid, refuse};
+use crate::error::{error_with_help, forbid, refuse};
 use crate::names::{ALLOW_LINTS, RT};
 use crate::syntax::{self, as_written, mentions};
 
@@ -25,15 +24,60 @@ pub struct TwinFn {
 
 /// The function as written, followed by its twin.
 pub fn expand(function: &ItemFn) -> Result<TokenStream> {
-    let TwinFn { mut sig, body } = twin(&TypeMap::default(), &function.sig, &function.block)?;
-    sig.ident = syn::Ident::new("__call", sig.ident.span());
-    let callee = callee_type(function, quote!(pub #sig #body));
+    let callee = callee_type(function, call(function)?);
     let plain = as_written(function);
     Ok(quote!(#plain #callee))
 }
 
-/// The twin of a function or a method. `types` has the parameters of the `impl` or the trait around it.
+/// An import of another crate's function under this one's name, with this one's twin beside it.
+///
+/// Plain code then calls the original, so a pricer's checks hold the twin to it.
+pub fn expand_twin_of(original: &syn::Path, function: &ItemFn) -> Result<TokenStream> {
+    let (visibility, name) = (&function.vis, &function.sig.ident);
+    let callee = declare_callee(function, true, call(function)?);
+    let plain = as_written(&ItemFn { attrs: Vec::new(), ..function.clone() });
+    let same_signature =
+        (!is_generic(function)).then(|| quote_spanned!(name.span()=> let _ = [#name, __original];));
+    Ok(quote! {
+        #visibility use #original as #name;
+        #callee
+        #ALLOW_LINTS
+        const _: () = { use #original as __original; #plain #same_signature };
+    })
+}
+
+fn call(function: &ItemFn) -> Result<TokenStream> {
+    let TwinFn { mut sig, body } = twin(&TypeMap::default(), &function.sig, &function.block)?;
+    sig.ident = syn::Ident::new("__call", sig.ident.span());
+    Ok(quote!(pub #sig #body))
+}
+
+fn is_generic(function: &ItemFn) -> bool {
+    syntax::arity(&function.sig.generics) > 0 || mentions(&function.sig.inputs, "impl")
+}
+
+/// The twin of a function. What it cannot have in its body is a compile error.
 pub fn twin(types: &TypeMap, signature: &Signature, block: &Block) -> Result<TwinFn> {
+    twin_refusing(Refusals::AtCompileTime, types, signature, block)
+}
+
+/// The twin of a method. `types` has the parameters of the `impl` or the trait around it.
+///
+/// The attribute is on the whole block, and a payoff may never call this method. So what it cannot have in its body
+/// is refused only by a pricer whose payoff does.
+pub fn method_twin(types: &TypeMap, signature: &Signature, block: &Block) -> Result<TwinFn> {
+    twin_refusing(Refusals::WhenCalled, types, signature, block).map_err(|error| {
+        let help = "if no payoff calls this method, leave it out with `#[aad(skip)]`";
+        error_with_help(error.span(), error, help)
+    })
+}
+
+fn twin_refusing(
+    refusals: Refusals,
+    types: &TypeMap,
+    signature: &Signature,
+    block: &Block,
+) -> Result<TwinFn> {
     let asyncness = signature.asyncness.map(|keyword| keyword.span);
     forbid(asyncness, "a differentiable function cannot be `async`", "wait for the data outside the payoff")?;
     if let Safety::Unsafe(keyword) = &signature.safety {
@@ -43,17 +87,28 @@ pub fn twin(types: &TypeMap, signature: &Signature, block: &Block) -> Result<Twi
     let types = types.within(signature, block);
     let mut sig = types.twin_signature(signature);
     let gate = if types.has_parameters() { None } else { gate_for(signature, block, types.plain_self()) };
-    let body = body::rewrite(types, &mut sig, block, gate.as_ref());
+    let body = body::rewrite(types, &mut sig, block, gate.as_ref(), refusals);
     Ok(TwinFn { sig, body })
+}
+
+/// A body that only runs `failure`, which never returns.
+pub fn never_returning(signature: &Signature, failure: TokenStream) -> TokenStream {
+    // An opaque type needs some type to stand for, even if no value of it is made.
+    let is_iterator = syntax::text_of(&signature.output).starts_with("-> impl Iterator");
+    if is_iterator { quote!({ #failure; ::core::iter::empty() }) } else { quote!({ #failure }) }
 }
 
 /// The type through which twins call a function. `call` defines `pub fn __call`.
 ///
 /// A call site glob-imports the variants, which then hide the plain function from code that never runs.
 pub fn callee_type(function: &ItemFn, call: TokenStream) -> TokenStream {
-    let ItemFn { vis: visibility, sig: Signature { ident: name, generics, inputs, .. }, .. } = function;
-    let stand_in = (syntax::arity(generics) > 0 || mentions(inputs, "impl")).then(|| quote!(__itself));
-    earlier_items::note_function(name);
+    declare_callee(function, is_generic(function), call)
+}
+
+/// `needs_stand_in` says that a call site cannot compare the plain function's path with this type's.
+fn declare_callee(function: &ItemFn, needs_stand_in: bool, call: TokenStream) -> TokenStream {
+    let ItemFn { vis: visibility, sig: Signature { ident: name, inputs, .. }, .. } = function;
+    let stand_in = needs_stand_in.then(|| quote!(__itself));
     let unused = inputs.iter().map(|_| quote!(#RT::Unused));
     quote! {
         #[doc(hidden)]

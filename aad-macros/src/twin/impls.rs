@@ -5,19 +5,18 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::visit_mut::{self, VisitMut};
 use syn::{
-    FnArg, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Pat, Result, ReturnType, Signature, TraitItem, Type,
+    FnArg, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Result, ReturnType, Signature, TraitItem, Type,
     parse_quote,
 };
 
 use super::function::{self, TwinFn};
 use super::gate::receiver_type;
 use super::types::TypeMap;
-use crate::earlier_items;
 use crate::error::refuse;
+use crate::known_items;
 use crate::names::{ALLOW_LINTS, RT, code, prefixed, twin_associated_type, twin_method, twin_type};
-use crate::syntax::{self, Names, OWN_TWINS, as_written, cfg_attributes, replace_self, text_of};
+use crate::syntax::{self, Names, OWN_TWINS, as_written, cfg_attributes, is_skipped, replace_self, text_of};
 
 /// The traits whose `impl` needs no twin: the type's twin gets them from the derive, or has no use for them.
 const WITHOUT_TWINS: Names = Names(
@@ -25,10 +24,10 @@ const WITHOUT_TWINS: Names = Names(
      FromStr TryFrom LowerExp Serialize Deserialize",
 );
 
-/// The traits of std that twin code reaches under their own method names.
+/// The traits of std and of rand that twin code reaches under their own method names.
 const OPERATORS: Names = Names(
     "Add Sub Mul Div Rem Neg Not AddAssign SubAssign MulAssign DivAssign RemAssign Index IndexMut From AsRef Sum \
-     Product FromIterator IntoIterator Iterator",
+     Product FromIterator IntoIterator Iterator Distribution",
 );
 
 /// The trait, with a twin of each member.
@@ -38,18 +37,16 @@ pub fn expand_trait(mut item: ItemTrait) -> Result<TokenStream> {
     for member in &item.items {
         match member {
             TraitItem::Fn(method) if !OWN_TWINS.has(&method.sig.ident) => {
-                let TwinFn { sig, body } = match &method.default {
-                    Some(block) => function::twin(&types, &method.sig, block)?,
-                    None => TwinFn {
-                        sig: types.with(&method.sig.generics).twin_signature(&method.sig),
-                        body: stub(&method.sig),
-                    },
-                };
+                let TwinFn { sig, body } =
+                    match method.default.as_ref().filter(|_| !is_skipped(&method.attrs)) {
+                        Some(block) => function::method_twin(&types, &method.sig, block)?,
+                        None => TwinFn {
+                            sig: types.with(&method.sig.generics).twin_signature(&method.sig),
+                            body: stub(&method.sig),
+                        },
+                    };
                 let cfg = cfg_attributes(&method.attrs);
                 let mut sig = with_twin_name(sig);
-                if text_of(&method.sig.output) == "-> Self" {
-                    earlier_items::note_returns_self(&item.ident, &method.sig.ident);
-                }
                 // A method may take or give an unsized `Self` only as long as it has no body.
                 if method.default.is_none() && moves_self(&sig) {
                     sig.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized));
@@ -91,32 +88,40 @@ fn methods(item: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
     item.items.iter().filter_map(|member| if let ImplItem::Fn(method) = member { Some(method) } else { None })
 }
 
-fn note_members(item: &ItemImpl) {
-    if let Type::Path(ty) = &*item.self_ty {
-        let name = syntax::last_name(&ty.path);
-        methods(item).for_each(|method| earlier_items::note_member(name, &method.sig.ident));
+/// The twin of a method of a trait. A skipped one is refused when called, or else the trait's default would stand in.
+fn required_twin(types: &TypeMap, method: &ImplItemFn) -> Result<TwinFn> {
+    if !is_skipped(&method.attrs) {
+        return function::method_twin(types, &method.sig, &method.block);
     }
+    let sig = types.with(&method.sig.generics).twin_signature(&without_patterns(&method.sig));
+    Ok(TwinFn { sig, body: stub(&method.sig) })
 }
 
 /// Whether the trait is std's, and not one of the user's that is also called `Product` or `Index`.
 fn is_operator(name: &str, item: &ItemImpl) -> bool {
     let wanted = match name {
         "Iterator" => "next".to_owned(),
+        "Distribution"
+            if !known_items::is_trait(name)
+                && !syntax::last_arguments(&item.trait_.as_ref().expect("it has a name").0).is_empty() =>
+        {
+            "sample".to_owned()
+        }
         _ => name.to_lowercase().replace("iterator", "iter"),
     };
     OPERATORS.has(name) && methods(item).any(|method| method.sig.ident.to_string().replace('_', "") == wanted)
 }
 
 fn inherent_impl(item: &ItemImpl, types: &TypeMap) -> Result<TokenStream> {
-    note_members(item);
     let twin_ty = named_twin(&item.self_ty, types);
     let (mut members, mut forwarders) = (Vec::new(), Vec::new());
     for member in &item.items {
         match member {
             // A payoff has no use for a method that writes text.
             ImplItem::Fn(method) if text_of(&method.sig.inputs).contains("Formatter") => {}
+            ImplItem::Fn(method) if is_skipped(&method.attrs) => {}
             ImplItem::Fn(method) => {
-                let TwinFn { sig, body } = function::twin(types, &method.sig, &method.block)?;
+                let TwinFn { sig, body } = function::method_twin(types, &method.sig, &method.block)?;
                 forwarders.extend(forwarder(item, method, &sig, &twin_ty));
                 members.push(member_like(method, &with_twin_name(sig), &body));
             }
@@ -194,7 +199,7 @@ fn operator_impl(item: &ItemImpl, types: &TypeMap) -> Result<TokenStream> {
         match member {
             ImplItem::Fn(method) if method.sig.ident == "size_hint" => {}
             ImplItem::Fn(method) => {
-                let TwinFn { mut sig, mut body } = function::twin(types, &method.sig, &method.block)?;
+                let TwinFn { mut sig, mut body } = required_twin(types, method)?;
                 if sig.ident == "next" {
                     sig.output = parse_quote!(-> ::core::option::Option<Self::Item>);
                     body =
@@ -214,23 +219,18 @@ fn operator_impl(item: &ItemImpl, types: &TypeMap) -> Result<TokenStream> {
 
 /// The twin's `impl` of a differentiable trait. `item` itself gains the twins of the associated types.
 fn user_trait_impl(item: &mut ItemImpl, types: &TypeMap) -> Result<TokenStream> {
-    note_members(item);
     let (mut twins, mut associated, mut copies) = (Vec::new(), Vec::new(), Vec::new());
     let plain_ty = item.self_ty.to_token_stream();
     for member in &item.items {
         match member {
             ImplItem::Fn(method) => {
-                let TwinFn { sig, body } = function::twin(types, &method.sig, &method.block)?;
+                let TwinFn { sig, body } = required_twin(types, method)?;
                 let cfg = cfg_attributes(&method.attrs);
                 let sig = with_twin_name(sig);
                 twins.push(quote!(#cfg #ALLOW_LINTS #sig #body));
                 if !OWN_TWINS.has(&method.sig.ident) {
-                    let mut sig = in_terms_of_self(&method.sig, &plain_ty);
+                    let sig = as_the_twin_declares(&method.sig, item, types);
                     let body = stub(&method.sig);
-                    let implemented = item.trait_.as_ref().and_then(|(path, _)| path.segments.last());
-                    if implemented.is_some_and(|last| earlier_items::returns_self(&last.ident, &sig.ident)) {
-                        sig.output = parse_quote!(-> Self);
-                    }
                     copies.push(quote!(#cfg #sig #body));
                 }
             }
@@ -328,32 +328,35 @@ fn with_twin_name(mut signature: Signature) -> Signature {
 /// A body that refuses at run time: that of a method with no twin, or of a plain method on a twin.
 fn stub(signature: &Signature) -> TokenStream {
     let name = signature.ident.to_string();
-    let refusal = quote!(#RT::not_annotated(#name));
-    // An opaque type needs some type to stand for, even if no value of it is made.
-    let is_iterator = text_of(&signature.output).starts_with("-> impl Iterator");
-    if is_iterator { quote!({ #refusal; ::core::iter::empty() }) } else { quote!({ #refusal }) }
+    function::never_returning(signature, quote!(#RT::not_annotated(#name)))
 }
 
-/// A method's signature without patterns, and with `Self` wherever it names the implementing type.
-fn in_terms_of_self(signature: &Signature, plain_ty: &TokenStream) -> Signature {
-    struct Renamer(String);
-    impl VisitMut for Renamer {
-        fn visit_type_mut(&mut self, ty: &mut Type) {
-            if text_of(ty) == self.0 {
-                *ty = parse_quote!(Self);
-            } else {
-                visit_mut::visit_type_mut(self, ty);
-            }
-        }
-
-        fn visit_pat_mut(&mut self, pattern: &mut Pat) {
-            *pattern = parse_quote!(_);
+fn without_patterns(signature: &Signature) -> Signature {
+    let mut signature = signature.clone();
+    for input in &mut signature.inputs {
+        if let FnArg::Typed(typed) = input {
+            *typed.pat = parse_quote!(_);
         }
     }
-    let mut signature = signature.clone();
+    signature
+}
+
+/// A plain method's signature in the twin's `impl` of the trait, where `Self` and the trait's arguments are twins.
+fn as_the_twin_declares(signature: &Signature, item: &ItemImpl, types: &TypeMap) -> Signature {
+    let (implemented, _) = item.trait_.as_ref().expect("the block implements a trait");
+    let declared = known_items::generic_places(syntax::last_name(implemented), &signature.ident);
+    let arguments: Vec<String> = syntax::last_arguments(implemented).iter().map(text_of).collect();
+    let plain_ty = text_of(&item.self_ty);
     // In an `impl` for `f64`, an `f64` is more likely a number than `Self`.
-    let name = Some(plain_ty.to_string())
-        .filter(|name| name.starts_with(char::is_uppercase) && !name.starts_with("Vec"));
-    Renamer(name.unwrap_or_default()).visit_signature_mut(&mut signature);
+    let is_distinctive = plain_ty.starts_with(char::is_uppercase) && !plain_ty.starts_with("Vec");
+    let mut signature = without_patterns(signature);
+    syntax::visit_places(&mut signature, |place, ty| {
+        let is_generic = declared.as_ref().map(|places| places.contains(place));
+        if text_of(ty) == plain_ty && (is_distinctive || is_generic == Some(true)) {
+            *ty = parse_quote!(Self);
+        } else if arguments.contains(&text_of(ty)) && is_generic != Some(false) {
+            *ty = Type::Verbatim(named_twin(ty, types));
+        }
+    });
     signature
 }

@@ -9,5 +9,6 @@ pub mod impls;
 mod nested_items;
 mod types;
 
+pub use self::gate::receiver_type;
 pub use self::nested_items::with_differentiable;
 pub use self::types::TypeMap;

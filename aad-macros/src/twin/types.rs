@@ -6,6 +6,7 @@
 //! | A type parameter `T` | `T`, which stands for a twin already |
 //! | `Leg<T>`, which mentions a parameter | `FamilyOf<Leg<T>>` |
 //! | Any other name, such as `Curve` | `TwinOf<Curve, _>`, which is `Curve` itself if that has no `Lift` |
+//! | An alias of `Result` | `TracedResult`, of the twins that its parts have |
 
 use std::collections::HashMap;
 
@@ -16,7 +17,7 @@ use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{AngleBracketedGenericArguments, Expr, GenericArgument, Generics, Lifetime, Type, TypePath};
 
-use crate::earlier_items;
+use crate::known_items;
 use crate::names::{code, twin_associated_type};
 use crate::syntax::{self, INTEGERS, Names, has_arguments, is_constant_name, last_arguments, may_be_std};
 
@@ -68,6 +69,11 @@ impl TypeMap {
     /// The type whose `impl` this is, if its name can stand for `Self` anywhere.
     pub fn plain_self(&self) -> Option<&Type> {
         self.plain_self.as_ref()
+    }
+
+    /// The syntax with that name in place of `Self`, if there is one.
+    pub fn with_plain_self(&self, syntax: &impl ToTokens) -> TokenStream {
+        self.plain_self().map_or_else(|| syntax.to_token_stream(), |ty| syntax::replace_self(syntax, ty))
     }
 
     /// Whether any type or const parameter is in scope.
@@ -176,19 +182,40 @@ impl TypeMap {
 
     /// An alias through which rustc finds the twin of any other type.
     fn alias_of_twin(&self, ty: &TypePath) -> TokenStream {
-        let span = syntax::last_name(&ty.path).span();
-        if self.is_generic(ty) {
+        let name = syntax::last_name(&ty.path);
+        let span = name.span();
+        // A name that no annotated type has may be an alias of `Result`, whose error type only a constant can probe.
+        let may_be_alias = !known_items::is_type(name);
+        let spelled = syn::parse2(self.with_plain_self(ty)).ok().filter(|_| may_be_alias);
+        let plain: &TypePath = spelled.as_ref().unwrap_or(ty);
+        if self.is_generic(plain) {
             let applied = self.twin_arguments(&ty.path);
-            return code!(span, rt => #rt::FamilyOf::<#applied>);
+            let ([value], true) = (&last_arguments(&applied)[..], may_be_alias && name == "Result") else {
+                return code!(span, rt => #rt::FamilyOf::<#applied>);
+            };
+            let alias = syntax::without_arguments(&ty.path);
+            let error = probed_twin(
+                &syn::parse2(code!(span, rt => #rt::ErrorOf<#alias<()>>)).expect("it is a path"),
+                false,
+            );
+            return code!(span, rt => #rt::TracedResult<#value, #error>);
         }
-        let mut probed = ty.clone();
-        EraseLifetimes.visit_type_path_mut(&mut probed);
-        code!(span, rt => #rt::TwinOf::<#ty, {
-            #[allow(unused_imports)]
-            use #rt::NoLift as _;
-            <#rt::Probe<#probed>>::LIFTS
-        }>)
+        probed_twin(plain, may_be_alias)
     }
+}
+
+/// The twin of a type that mentions no parameter.
+fn probed_twin(ty: &TypePath, may_be_result: bool) -> TokenStream {
+    let span = syntax::last_name(&ty.path).span();
+    let mut probed = ty.clone();
+    EraseLifetimes.visit_type_path_mut(&mut probed);
+    let probe = code!(span, rt => <#rt::Probe<#probed>>);
+    let constant =
+        |value: TokenStream| code!(span, rt => { #[allow(unused_imports)] use #rt::NoLift as _; #value });
+    let lifts = constant(quote_spanned!(span=> #probe::LIFTS));
+    let parts = quote_spanned!(span=> #probe::IS_RESULT + #probe::VALUE_LIFTS + #probe::ERROR_LIFTS);
+    let parts = may_be_result.then(|| constant(parts));
+    code!(span, rt => #rt::TwinOf::<#ty, #lifts, #parts>)
 }
 
 /// The number of type and const arguments with which one item names each generic type.
@@ -200,7 +227,7 @@ struct Arities(HashMap<Ident, usize>);
 
 impl Arities {
     fn of(&self, name: &Ident) -> usize {
-        self.0.get(name).copied().or_else(|| earlier_items::arity(name)).unwrap_or(0)
+        self.0.get(name).copied().or_else(|| known_items::arity(name)).unwrap_or(0)
     }
 }
 

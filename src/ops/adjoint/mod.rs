@@ -80,7 +80,7 @@ impl FormulaCache {
         market: &M,
         seed: O,
     ) -> Result<(O, Greeks<M>), Error> {
-        let words = checked_words(market)?;
+        let words = checked_words(&formula.named(market))?;
         let differentiable = market.to_vec().len();
         let reverse = || {
             let graph =
@@ -89,7 +89,8 @@ impl FormulaCache {
             Ok((Shape::of(market), pipeline::adjoint(&pipeline::simplify_recording(&graph), &active)?))
         };
         let graph = self.0.get_or_insert(|shape| shape.check(market).is_ok(), reverse)?;
-        let sums = input_adjoints(&graph, &words, seed.values())?;
+        let sums = input_adjoints(&graph, &words, seed.values())
+            .map_err(|error| formula.retold(error, market, &[]))?;
         let adjoints: Vec<Estimate> =
             sums[..differentiable].iter().map(|&sum| Estimate::new(sum, 0.0)).collect();
         Ok((formula.call(market, &mut Rng::from_draws(&[])), inputs::greeks(market, &adjoints)))

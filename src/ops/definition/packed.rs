@@ -8,7 +8,7 @@ use std::slice::Iter;
 
 use aad_core::ir::Word;
 use aad_core::trace::custom::{self, Slot};
-use aad_core::trace::{Foreign, Int, Integer, Mask, Pending, Real};
+use aad_core::trace::{Int, Integer, Mask, Pending, Real};
 
 use super::{Element, PackedFn};
 use crate::{Error, ErrorKind};
@@ -218,18 +218,6 @@ impl<S> Unpack<S> for String {
     }
 }
 
-impl<C: Pack<Slot>> Pack<Slot> for Foreign<C> {
-    fn pack_into(&self, to: &mut Packed<Slot>) {
-        self.0.pack_into(to);
-    }
-}
-
-impl<C: Unpack<Slot>> Unpack<Slot> for Foreign<C> {
-    fn unpack_from(from: &mut Reader<'_, Slot>) -> Self {
-        Self(from.read())
-    }
-}
-
 impl<A> Pack<Slot> for Pending<A> {
     fn pack_into(&self, _: &mut Packed<Slot>) {
         unreachable!("a rule that has no twin is called, and never traced")
@@ -238,9 +226,22 @@ impl<A> Pack<Slot> for Pending<A> {
 
 #[cfg(feature = "ndarray")]
 mod arrays {
+    use aad_core::trace::Dense;
     use ndarray::{Array, ArrayD, Dimension};
 
-    use super::{Pack, Packed, Reader, Unpack};
+    use super::{Pack, Packed, Reader, Slot, Unpack};
+
+    impl<C: Pack<Slot>> Pack<Slot> for Dense<C> {
+        fn pack_into(&self, to: &mut Packed<Slot>) {
+            C::pack_into(self, to);
+        }
+    }
+
+    impl<C: Unpack<Slot>> Unpack<Slot> for Dense<C> {
+        fn unpack_from(from: &mut Reader<'_, Slot>) -> Self {
+            Self::of(from.read())
+        }
+    }
 
     impl<S, T: Pack<S>, D: Dimension> Pack<S> for Array<T, D> {
         fn pack_into(&self, to: &mut Packed<S>) {

@@ -8,8 +8,8 @@
 use std::any::type_name;
 use std::marker::PhantomData;
 
-use super::Value;
-use crate::trace::record::{Frame, Owner, frames, here, refuse};
+use super::{Probe, Value};
+use crate::trace::record::{Frame, Owner, PlainCall, frames, here, refuse};
 use crate::trace::values::{Lift, Lower, Opt, for_each_tuple, type_names};
 
 /// The arguments of a call whose callee has no twin.
@@ -56,6 +56,7 @@ impl<A> Value<Pending<A>> {
     pub fn finish<R>(mut self, plain: impl FnOnce(A) -> R) -> R {
         here();
         refuse_effects::<A>(false);
+        let _call = PlainCall::start();
         plain(self.take().0)
     }
 
@@ -64,16 +65,41 @@ impl<A> Value<Pending<A>> {
     pub fn finish_on<I, R>(mut self, _ignore: I, plain: impl FnOnce(A) -> R) -> R {
         here();
         refuse_effects::<A>(typeid::of::<R>() == typeid::of::<()>());
+        let _call = PlainCall::start();
         plain(self.take().0)
     }
+}
 
+/// The arguments of a call of a function of the type `T` that has no twin.
+pub struct PendingOn<T: ?Sized, A>(pub(super) A, pub(super) Probe<T>);
+
+impl<T: ?Sized, A> Value<PendingOn<T, A>> {
     /// Calls the plain function, which is an associated one.
     #[track_caller]
-    pub fn finish_with<F, I, R>(mut self, function: F, _ignore: I, plain: impl FnOnce(F, A) -> R) -> R {
+    pub fn finish_with<F, I, R>(
+        mut self,
+        function: F,
+        _ignore: I,
+        plain: impl FnOnce(F, Probe<T>, A) -> R,
+    ) -> R {
         here();
         refuse_effects::<A>(false);
-        plain(function, self.take().0)
+        let _call = PlainCall::start();
+        let PendingOn(arguments, owner) = self.take();
+        plain(calling(function), owner, arguments)
     }
+}
+
+/// Notes which plain function is about to be called, so that a refusal of its arguments can name it.
+pub fn calling<F>(function: F) -> F {
+    PlainCall::name(type_name::<F>(), "");
+    function
+}
+
+/// As [`calling`], for a method of this receiver.
+pub fn calling_on<R>(receiver: R, method: &'static str) -> R {
+    PlainCall::name(type_name::<R>(), method);
+    receiver
 }
 
 /// Refuses plain code that may change something through a `&` under a condition, since it runs once for all paths.
@@ -88,7 +114,7 @@ fn refuse_effects<Arguments>(is_only_for_effect: bool) {
 }
 
 /// The result of a generic associated function's twin, with the plain function's type `F`.
-pub struct Signed<T, F>(T, PhantomData<F>);
+pub struct Signed<T, F>(pub(super) T, PhantomData<F>);
 
 impl<T, F> Signed<T, F> {
     /// Wraps the result.
@@ -99,7 +125,12 @@ impl<T, F> Signed<T, F> {
 
 impl<T, F> Value<Signed<T, F>> {
     /// The twin's result.
-    pub fn finish_with<I, R>(mut self, _: F, _ignore: I, _: impl FnOnce(I, NoArguments) -> R) -> T {
+    pub fn finish_with<I, R>(
+        mut self,
+        _: F,
+        _ignore: I,
+        _: impl FnOnce(I, Probe<()>, NoArguments) -> R,
+    ) -> T {
         self.take().0
     }
 }

@@ -35,6 +35,23 @@ field_operation!(Clone, DuplicateOther, "copied", fn duplicate(value) -> T { val
 field_operation!(PartialEq, EqualOther, "compared", fn equal(a, b) -> bool { a == b });
 field_operation!(PartialOrd, OrderOther, "ordered", fn order(a, b) -> Option<Ordering> { a.partial_cmp(b) });
 
+impl<T: Clone> Probe<T> {
+    /// A boxed clone.
+    pub fn clone_if_able(self, value: &T) -> Option<Box<T>> {
+        Some(Box::new(value.clone()))
+    }
+}
+
+/// The last choice for [`Probe::clone_if_able`].
+pub trait CloneOther<T>: Sized {
+    /// The type is not `Clone`.
+    fn clone_if_able(self, _: &T) -> Option<Box<T>> {
+        None
+    }
+}
+
+impl<T> CloneOther<T> for Probe<T> {}
+
 /// The plain option, which must be `Some` on every path or on none.
 pub fn plain_option<T>(option: &Opt<T>) -> Option<&T> {
     option.as_ref().plain()

@@ -171,6 +171,7 @@ impl<T, E, U, F: From<E>> Try<TracedResult<U, F>> for TracedResult<T, E> {
     type Output = T;
 
     fn branch(self, _: Probe<TracedResult<U, F>>) -> (Option<T>, Opt<TracedResult<U, F>>) {
-        (self.ok.value, self.err.aad_map(|error| TracedResult::failure(error.into())))
+        let TracedResult { ok, err, exactness } = self.aad_map_err(F::from);
+        (ok.value, err.aad_map(|error| TracedResult { exactness, ..TracedResult::failure(error) }))
     }
 }

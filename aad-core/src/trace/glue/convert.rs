@@ -16,7 +16,8 @@ use crate::trace::values::{
 /// A generic type, applied to arguments that are twins already.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is generic and not differentiable",
-    note = "put `#[differentiable]` or `#[derive(Inputs)]` on the type's definition"
+    note = "put `#[differentiable]` or `#[derive(Inputs)]` on the type's definition",
+    note = "another crate's complex number needs the feature `num` of aad-compiler"
 )]
 pub trait Family {
     /// The twin, with the same arguments.
@@ -28,8 +29,13 @@ impl<T: Lift, const N: usize> Family for [T; N] {
     type Twin = [T::Twin; N];
 }
 
-/// The twin of a type if it `LIFTS`, and otherwise the type itself.
-pub trait Pick<const LIFTS: bool> {
+impl<T, E: Lift> Family for Result<T, E> {
+    type Twin = TracedResult<T, E::Twin>;
+}
+
+/// The twin of a type if it `LIFTS`, and otherwise the type itself. An alias of `Result` has a twin whatever it holds,
+/// and `PARTS` then says which of its parts have one, as [`Probe::IS_RESULT`] describes.
+pub trait Pick<const LIFTS: bool, const PARTS: u8 = 0> {
     /// The type that twin code uses.
     type Twin: ?Sized;
 }
@@ -42,8 +48,31 @@ impl<T: ?Sized> Pick<false> for T {
     type Twin = T;
 }
 
+macro_rules! pick_result {
+    ($($parts:literal: $ok:literal, $error:literal;)+) => {$(
+        impl<T: Pick<$ok, Twin: Sized>, E: Pick<$error, Twin: Sized>, const LIFTS: bool> Pick<LIFTS, $parts> for Result<T, E> {
+            type Twin = TracedResult<T::Twin, E::Twin>;
+        }
+    )+};
+}
+
+pick_result!(1: false, false; 3: true, false; 5: false, true; 7: true, true;);
+
 /// [`Pick`] as a path, which patterns and struct literals need.
-pub type TwinOf<T, const LIFTS: bool> = <T as Pick<LIFTS>>::Twin;
+pub type TwinOf<T, const LIFTS: bool, const PARTS: u8 = 0> = <T as Pick<LIFTS, PARTS>>::Twin;
+
+/// The error type of an alias of `Result`.
+pub type ErrorOf<R> = <R as Failing>::Error;
+
+/// A `Result`.
+pub trait Failing {
+    /// Its error type.
+    type Error;
+}
+
+impl<T, E> Failing for Result<T, E> {
+    type Error = E;
+}
 
 /// [`Family`] as a path.
 pub type FamilyOf<T> = <T as Family>::Twin;
@@ -53,10 +82,31 @@ impl<T: Lift + ?Sized> Probe<T> {
     pub const LIFTS: bool = true;
 }
 
-/// The last choice for [`Probe::LIFTS`].
+impl<T, E> Probe<Result<T, E>> {
+    /// The first of three flags, whose sum says whether a type is a `Result` and which of its parts have twins.
+    pub const IS_RESULT: u8 = 1;
+}
+
+impl<T: Lift, E> Probe<Result<T, E>> {
+    /// The flag for a value that has a twin.
+    pub const VALUE_LIFTS: u8 = 2;
+}
+
+impl<T, E: Lift> Probe<Result<T, E>> {
+    /// The flag for an error that has a twin.
+    pub const ERROR_LIFTS: u8 = 4;
+}
+
+/// The last choice for [`Probe::LIFTS`], and for the flags of a `Result`.
 pub trait NoLift {
     /// The type has no twin.
     const LIFTS: bool = false;
+    /// It is no `Result`.
+    const IS_RESULT: u8 = 0;
+    /// It has no value that has a twin.
+    const VALUE_LIFTS: u8 = 0;
+    /// It has no error that has a twin.
+    const ERROR_LIFTS: u8 = 0;
 }
 
 impl<T: ?Sized> NoLift for Probe<T> {}
@@ -70,8 +120,15 @@ pub const fn must_lift<T: Lift>() -> bool {
 pub fn not_annotated(method: &str) -> ! {
     refuse(
         format!("`{method}` is called on a type whose `impl` of the trait is not differentiable"),
-        "put `#[differentiable]` on that `impl` block, and on the type",
+        "put `#[differentiable]` on that `impl` block and on the type, and no `#[aad(skip)]` on the method",
     )
+}
+
+/// Refuses a call of a method whose body has something that a payoff cannot have, at the line of that thing.
+#[track_caller]
+pub fn refuse_call(cause: &str, help: &str) -> ! {
+    here();
+    refuse(cause, help)
 }
 
 /// A plain copy of a twin, for a method that has no twin.
@@ -227,6 +284,28 @@ impl<T: UnwindSafe> LowerShared<T> for Value<T> {
     note = "put `#[differentiable]` on the function, or on the `impl` block of the method"
 )]
 pub trait DrawsInPlainCode {}
+
+/// The twin of a distribution, whose samples are `T`s.
+#[diagnostic::on_unimplemented(
+    message = "a payoff cannot sample `{Self}`",
+    label = "this has no differentiable twin",
+    note = "if it is your own, put `#[differentiable]` on its `impl` block",
+    note = "with the feature `rand` of aad-compiler, a payoff can sample `StandardNormal`, `Normal`, `LogNormal`, \
+            `Exp`, `Uniform`, `Bernoulli` and `Poisson`; make any other from a uniform draw"
+)]
+pub trait Sampled<T = super::Unused> {
+    /// A sample.
+    fn draw(&self) -> T;
+}
+
+impl<D: ?Sized> Value<(&&D, &&mut TracedRng)> {
+    /// Does not compile.
+    pub fn check_sampler(self)
+    where
+        D: Sampled,
+    {
+    }
+}
 
 /// The choice for [`Value::lower`] on an `Rng`.
 pub trait LowerRng<'a>: Sized {

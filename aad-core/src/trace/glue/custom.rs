@@ -3,9 +3,11 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-use crate::ir::{Builder, Function, Graph, Rule, Type, ValueId, Word};
+use crate::ir::eval::{Path, evaluate};
+use crate::ir::{Algebra, Builder, Function, Graph, Rule, Type, ValueId, Word};
+use crate::trace::record::path::PathState;
 pub use crate::trace::record::recorder::{fail, site};
-use crate::trace::record::{Budget, Limits, Mask, Node, Raw, frames, here, recorder};
+use crate::trace::record::{Budget, Limits, Mask, Node, Raw, frames, here, is_replaying, recorder};
 use crate::trace::values::{Int, Integer, Real};
 use crate::{Error, Site};
 
@@ -87,12 +89,32 @@ pub fn with_rule(rule: &Arc<dyn Rule>, args: &[Slot]) -> Vec<Slot> {
 }
 
 fn add(args: &[Slot], build: impl FnOnce(&mut Builder, ValueId, &[ValueId]) -> Vec<ValueId>) -> Vec<Slot> {
+    if is_replaying() {
+        return computed(args, build);
+    }
     let live = frames::live().id();
     let args: Vec<ValueId> = args.iter().map(|arg| arg.0.on_live_paths().id()).collect();
     recorder::with(|recorder| {
         let results = build(&mut recorder.builder, live, &args);
         results.into_iter().map(|id| Slot(Raw::from_id(recorder, id))).collect()
     })
+}
+
+/// The results of what `build` adds, for arguments that are all constants.
+fn computed(
+    args: &[Slot],
+    build: impl FnOnce(&mut Builder, ValueId, &[ValueId]) -> Vec<ValueId>,
+) -> Vec<Slot> {
+    let mut builder = Builder::default();
+    let live = builder.at(recorder::site()).mask(true);
+    let word = |arg: &Slot| arg.as_known().expect("a replay has only constants");
+    let args: Vec<ValueId> = args.iter().map(|arg| builder.constant(arg.ty(), word(arg))).collect();
+    let results = build(&mut builder, live, &args);
+    let evaluation = evaluate(builder.graph(), Path::default());
+    if let Some(failure) = evaluation.failure {
+        fail(failure);
+    }
+    results.iter().map(|&id| Slot::known(builder.graph().ty(id), evaluation.values[id.index()])).collect()
 }
 
 /// Records a function of inputs of these types as a graph of its own.
@@ -104,10 +126,16 @@ pub fn graph_of(
     inputs: &[Type],
     body: impl FnOnce(Vec<Slot>) -> Vec<Slot>,
 ) -> Result<Graph, Error> {
-    recorder::record(inputs.to_vec(), site, Budget::on_this_stack(Limits::default()), || {
-        let input = |index| Slot(Raw::Node(Node::input(index)));
-        body((0..inputs.len() as u32).map(input).collect()).into_iter().map(|output| output.0).collect()
-    })
+    recorder::record(
+        inputs.to_vec(),
+        site,
+        Budget::on_this_stack(Limits::default()),
+        &mut PathState::default(),
+        || {
+            let input = |index| Slot(Raw::Node(Node::input(index)));
+            body((0..inputs.len() as u32).map(input).collect()).into_iter().map(|output| output.0).collect()
+        },
+    )
 }
 
 /// Runs a twin as though all of it were on the caller's line, which is where its user looks for a fault.

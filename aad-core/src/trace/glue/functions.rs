@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 pub use std::iter::{empty, once, repeat, repeat_with};
 
-use crate::trace::record::{arena, frames, here, le, limits};
+use crate::trace::record::{arena, frames, here, le, limits, refuse};
 use crate::trace::values::{
     Adaptors, Int, Integer, Merger, TracedResult, Unmasked, Zip, defer, deferred, generic,
 };
@@ -41,6 +41,13 @@ pub fn unshared<T>(argument: T) -> T {
 pub fn format(arguments: std::fmt::Arguments<'_>) -> String {
     here();
     std::fmt::format(arguments)
+}
+
+/// The error that a macro such as `bail!` returns.
+pub fn returned_error<E>(fail: impl FnOnce() -> Result<(), E>) -> E {
+    fail().err().unwrap_or_else(|| {
+        refuse("this macro does not return an error, as anyhow's of its name does", "write `return Err(..)`")
+    })
 }
 
 pub fn vec_with_capacity<T>(_: Int<usize>) -> Vec<T> {

@@ -24,9 +24,9 @@ pub trait BorrowIndexed {
 impl<T: ?Sized> BorrowIndexed for T {}
 
 /// An element, as a container and a key for Rust's own indexing.
-pub(super) type Element<'a, T> = (&'a [T; 1], usize);
+pub(crate) type Element<'a, T> = (&'a [T; 1], usize);
 
-pub(super) fn element<T>(item: &T) -> Element<'_, T> {
+pub(crate) fn element<T>(item: &T) -> Element<'_, T> {
     (std::array::from_ref(item), 0)
 }
 

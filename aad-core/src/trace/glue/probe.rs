@@ -4,13 +4,14 @@
 //! it, and skips any whose bounds fail. So one call can mean different things for different types.
 //!
 //! For example, `Probe::of(&x).merger()` is the inherent method if `x` is [`Merge`]. If it is not, the *second choice*
-//! is [`MergerIfEqual`], which takes `self`, and the *last choice* is [`MergerOther`], which takes `&self`.
+//! is [`MergerIfEqual`], which takes `self`. A later one takes `&self`, and the *last choice* is that of [`LastProbe`].
 
 use std::marker::PhantomData;
+use std::ops::Deref;
 use std::panic::UnwindSafe;
 
 use crate::trace::record::Owner;
-use crate::trace::values::{Merge, Merger, always_copy};
+use crate::trace::values::{Merge, Merger, TracedResult, always_copy};
 
 /// Stands for the type `T`.
 pub struct Probe<T: ?Sized>(PhantomData<fn() -> Box<T>>);
@@ -66,15 +67,51 @@ pub trait MergerIfEqual<T: Clone + PartialEq>: Sized {
 
 impl<T: Clone + PartialEq> MergerIfEqual<T> for Probe<T> {}
 
-/// The last choice for [`Probe::merger`].
-pub trait MergerOther<T> {
-    /// Refuses to merge.
-    fn merger(&self) -> Merger<T> {
-        Merger::refusing()
+/// The second choice for [`Probe::merger`], for a result whose error cannot be merged or even copied.
+pub trait MergerOfResult<T> {
+    /// Merges the values, and lets one error stand for the others.
+    fn merger(self) -> Merger<T>;
+}
+
+impl<T: Merge, E> MergerOfResult<TracedResult<T, E>> for Probe<TracedResult<T, E>> {
+    fn merger(self) -> Merger<TracedResult<T, E>> {
+        Merger::of_owned(|mask, yes, no| {
+            TracedResult::select(Merger::of(), Merger::refusing(), mask, yes, no)
+        })
     }
 }
 
-impl<T> MergerOther<T> for Probe<T> {}
+/// The third choice for [`Probe::merger`], for a result whose value cannot be merged.
+pub trait MergerOfOtherResult<T> {
+    /// Merges results of which at most one has a value.
+    fn merger(&self) -> Merger<T>;
+}
+
+impl<T, E> MergerOfOtherResult<TracedResult<T, E>> for Probe<TracedResult<T, E>> {
+    fn merger(&self) -> Merger<TracedResult<T, E>> {
+        Merger::of_owned(|mask, yes, no| {
+            TracedResult::select(Merger::refusing(), Merger::refusing(), mask, yes, no)
+        })
+    }
+}
+
+/// What a [`Probe`] dereferences to, which gives method lookup one more step.
+pub struct LastProbe<T: ?Sized>(PhantomData<fn() -> Box<T>>);
+
+impl<T: ?Sized> Deref for Probe<T> {
+    type Target = LastProbe<T>;
+
+    fn deref(&self) -> &LastProbe<T> {
+        &LastProbe(PhantomData)
+    }
+}
+
+impl<T> LastProbe<T> {
+    /// The last choice for [`Probe::merger`], which refuses to merge.
+    pub fn merger(&self) -> Merger<T> {
+        Merger::refusing()
+    }
+}
 
 // `UnwindSafe` is the auto trait that is lost by holding a `&mut`, or a shared pointer to a cell.
 impl<T: UnwindSafe + ?Sized> Probe<T> {

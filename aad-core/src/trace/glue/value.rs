@@ -5,6 +5,7 @@
 use std::borrow::BorrowMut;
 use std::iter::Map;
 
+use super::Probe;
 use super::call::NoArguments;
 use crate::trace::record::{Mask, frames, here};
 use crate::trace::values::{
@@ -21,7 +22,7 @@ impl<T> Value<T> {
         Self(Some(value))
     }
 
-    pub(super) fn take(&mut self) -> T {
+    pub(crate) fn take(&mut self) -> T {
         self.0.take().expect("a value is taken once")
     }
 
@@ -121,6 +122,24 @@ pub trait ValueFallback<T>: BorrowMut<Value<T>> + Sized {
         self.borrow_mut().take()
     }
 
+    /// A value that is no result stays as it is.
+    fn lift_value(mut self) -> T {
+        self.borrow_mut().take()
+    }
+
+    /// The twin's result came with no plain function's type.
+    fn unsigned(mut self) -> T {
+        self.borrow_mut().take()
+    }
+
+    /// The argument of a method named `sample` is no generator of ours.
+    fn check_sampler(self) {}
+
+    /// Only a result has an error to forward.
+    fn forwarded(mut self) -> T {
+        self.borrow_mut().take()
+    }
+
     /// Plain code knows no masks, so it may be given a way to write only where every path is live.
     #[track_caller]
     fn lower(&mut self) -> T {
@@ -141,7 +160,7 @@ pub trait ValueFallback<T>: BorrowMut<Value<T>> + Sized {
     }
 
     /// As `finish`, for an associated function. The call that never runs is one of `ignore`.
-    fn finish_with<F, I, R>(mut self, _: F, _ignore: I, _: impl FnOnce(I, NoArguments) -> R) -> T {
+    fn finish_with<F, I, R>(mut self, _: F, _ignore: I, _: impl FnOnce(I, Probe<()>, NoArguments) -> R) -> T {
         self.borrow_mut().take()
     }
 

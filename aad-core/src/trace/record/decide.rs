@@ -10,7 +10,7 @@
 
 use std::cell::RefCell;
 
-use super::{Mask, VARIES, frames, here, not_known, recorder, refuse};
+use super::{Mask, VARIES, frames, here, not_known, recorder, recursion, refuse};
 
 /// How often one comparison may be run.
 const MOST_RUNS: usize = 4096;
@@ -38,7 +38,7 @@ pub(super) fn ask(mask: Mask) -> bool {
             false
         }))
     });
-    answer.unwrap_or_else(|| not_known("a condition"))
+    answer.unwrap_or_else(|| not_known("a condition", false))
 }
 
 /// Whether a question can be asked now, and would not multiply the runs too far.
@@ -112,7 +112,7 @@ macro_rules! comparisons {
         #[track_caller]
         pub fn $name<A: $bound<B> + ?Sized, B: ?Sized>(a: &A, b: &B) -> Mask {
             here();
-            decide(|| *a $op *b)
+            recursion::settled(decide(|| *a $op *b))
         }
     )+};
 }

@@ -55,7 +55,8 @@ struct FrameState {
 struct Call {
     /// The caller's line, which is the current one again when the call returns.
     site: Site,
-    is_function: bool,
+    /// The function's own line, unless it is a closure.
+    function: Option<Site>,
 }
 
 /// What a method is told beside its arguments, since std's signatures have no room for it. A new frame starts afresh.
@@ -83,6 +84,8 @@ pub(super) struct Frames {
     masked: Vec<usize>,
     /// How many of the frames are calls of functions.
     calls: usize,
+    /// How many calls of each function are open, for those that have any.
+    open_functions: FxHashMap<Site, usize>,
     /// Whether calls of closures are, for now, not marked as iterations in the graph.
     skips_iteration_marks: bool,
     /// Whether the innermost request for an item is one that std makes with `next`, and not within a fold.
@@ -127,6 +130,26 @@ impl Frames {
         let mut counts = FxHashMap::<Site, usize>::default();
         sites().for_each(|site| *counts.entry(site).or_default() += 1);
         sites().rev().max_by_key(|site| counts[site]).expect("a call is open")
+    }
+
+    fn close_function(&mut self, function: Site) {
+        self.calls -= 1;
+        match self.open_functions[&function] {
+            1 => self.open_functions.remove(&function),
+            open => self.open_functions.insert(function, open - 1),
+        };
+    }
+
+    /// Whether some function has called itself, directly or not.
+    pub fn is_recursing(&self) -> bool {
+        self.calls > self.open_functions.len()
+    }
+
+    /// The masks whose values the open frames state, with those values, innermost frame first.
+    pub fn facts(&self) -> impl Iterator<Item = (ValueId, bool)> {
+        let of_frame =
+            |&position: &usize| self.stack[position].facts.iter().map(|(&mask, &holds)| (mask, holds));
+        self.masked.iter().rev().flat_map(of_frame)
     }
 
     fn position(&self, frame: Owner) -> usize {
@@ -199,13 +222,17 @@ impl Frame {
 
     #[track_caller]
     fn call(is_function: bool) -> Self {
-        let call = Call { site: recorder::site(), is_function };
+        let site = recorder::site();
         here();
+        let call = Call { site, function: is_function.then_some(std::panic::Location::caller()) };
         let frame = Self::open(Mask::TRUE, !is_function);
         limits::check_call(recorder::with(|recorder| {
             let frames = &mut recorder.frames;
             frames.stack.last_mut().expect("it was just opened").call = Some(call);
-            frames.calls += usize::from(is_function);
+            if let Some(function) = call.function {
+                frames.calls += 1;
+                *frames.open_functions.entry(function).or_default() += 1;
+            }
             frames.calls
         }));
         frame
@@ -235,7 +262,7 @@ impl Drop for Frame {
             frames.masked.pop_if(|position| *position == frames.stack.len());
             frames.context = entry.outer;
             if let Some(call) = entry.call {
-                frames.calls -= usize::from(call.is_function);
+                call.function.into_iter().for_each(|function| frames.close_function(function));
                 // A panic of plain code is reported at the last line that ran, so unwinding leaves it alone.
                 if !std::thread::panicking() {
                     recorder::at(call.site);
@@ -294,6 +321,14 @@ pub fn leave(frame: Owner) {
     here();
     let staying = own(frame).and(since(frame).negated());
     set_own(recorder::with(|recorder| recorder.frames.position(frame)), staying);
+}
+
+/// Checks that every path returns here, as it must from a function whose result holds a `&mut`.
+#[track_caller]
+pub fn leave_together(function: Owner) {
+    here();
+    let help = "return the element's index, and assign to `v[i]`; or write to each place in its own arm";
+    require_all(inside(function), "this returns a `&mut`", help);
 }
 
 /// Notes that every live path has panicked. That is what ends `while knots[i] < x { i += 1; }`.

@@ -10,8 +10,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::arena::Arena;
 use super::decide::Oracle;
+use super::errors::ErrorState;
 use super::frames::Frames;
 use super::loans::Loans;
+use super::path::PathState;
+use super::plain_calls::CalleeName;
 use super::{Budget, Raw};
 use crate::ir::{Builder, Graph, Signature, Type, ValueId};
 use crate::{Error, ErrorKind, Site};
@@ -29,6 +32,10 @@ pub(crate) struct Recorder {
     pub(super) arena: Arena,
     pub(super) budget: Budget,
     pub(super) loans: Loans,
+    pub(super) path: PathState,
+    pub(super) errors: ErrorState,
+    /// The plain code that is being called.
+    pub(super) callee: Option<CalleeName>,
     /// Present while `decide` runs a comparison.
     pub(super) oracle: Option<Oracle>,
     /// Present while a panic message is being written: the values that it shows.
@@ -84,6 +91,7 @@ pub(crate) fn record(
     inputs: Vec<Type>,
     site: Site,
     budget: Budget,
+    path: &mut PathState,
     body: impl FnOnce() -> Vec<Raw>,
 ) -> Result<Graph, Error> {
     static SERIAL: AtomicU32 = AtomicU32::new(0);
@@ -94,6 +102,9 @@ pub(crate) fn record(
         arena: Arena::default(),
         budget,
         loans: Loans::new(),
+        path: std::mem::take(path),
+        errors: ErrorState::default(),
+        callee: None,
         oracle: None,
         shown: None,
         last_panic: None,
@@ -110,10 +121,11 @@ pub(crate) fn record(
             with(|recorder| recorder.builder.new_output(id));
         }
     }));
-    let recorder = RECORDER.replace(outer_recorder);
+    let recorder = RECORDER.replace(outer_recorder).expect("the recorder stays in place");
+    *path = recorder.path;
     let last_site = SITE.replace(outer_site);
     match result.map_err(<Box<dyn Any + Send>>::downcast::<Error>) {
-        Ok(()) => Ok(recorder.expect("the recorder stays in place").builder.finish()),
+        Ok(()) => Ok(recorder.builder.finish()),
         Err(Ok(error)) => Err(*error),
         Err(Err(payload)) => {
             let cause = format!("the payoff panicked at or just after this line: {}", panic_text(&*payload));
@@ -192,10 +204,13 @@ pub(crate) fn refuse(cause: impl Into<String>, help: impl Into<String>) -> ! {
     fail(Error::new(ErrorKind::Unsupported, cause).help(help))
 }
 
+/// Runs `work`, and gives the error with which it would have ended the recording, if it does.
+pub(crate) fn attempt<R>(work: impl FnOnce() -> R) -> Result<R, Error> {
+    panic::catch_unwind(AssertUnwindSafe(work))
+        .map_err(|payload| *payload.downcast::<Error>().unwrap_or_else(|other| panic::resume_unwind(other)))
+}
+
 /// Runs `work`, and gives any refusal in it this cause and this help instead of its own.
 pub(crate) fn or_refuse<R>(work: impl FnOnce() -> R, cause: impl FnOnce() -> String, help: &str) -> R {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| match payload.is::<Error>() {
-        true => refuse(cause(), help),
-        false => panic::resume_unwind(payload),
-    })
+    attempt(work).unwrap_or_else(|_| refuse(cause(), help))
 }

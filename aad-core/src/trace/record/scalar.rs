@@ -5,7 +5,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use super::recorder::Recorder;
-use super::{Node, recorder, refuse};
+use super::{Node, errors, recorder, refuse};
 use crate::ir::{Algebra, Prim, Scalar, Type, ValueId, Word};
 
 /// How every message says that a value is not known while recording.
@@ -104,9 +104,12 @@ impl Raw {
     pub fn show(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let id = self.id();
         if recorder::with(|recorder| recorder.shown.as_mut().map(|shown| shown.push(id))).is_none() {
+            if errors::allows_stand_in() {
+                return f.write_str("_");
+            }
             refuse(
                 format!("this formats a value that {VARIES}"),
-                "return the value from the payoff, and format it outside",
+                "format it only inside `Err(..)` or a panic; or return it from the payoff, and format it outside",
             );
         }
         f.write_str("{}")
@@ -128,12 +131,4 @@ fn follow_nan(prim: Prim, args: &[Raw], result: Raw) {
         }),
         _ => {}
     }
-}
-
-/// Ends the recording because code that was not translated needs the value of a node.
-pub(crate) fn not_known(what: &str) -> ! {
-    refuse(
-        format!("{what} that {VARIES} is passed to code that is not `#[differentiable]`"),
-        "put `#[differentiable]` on the function, the `impl` block or the type that receives it",
-    )
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Mask, Raw, decide, frames, here, recorder};
+use super::{Mask, Raw, decide, frames, here, is_replaying, recorder};
 use crate::ir::ValueId;
 use crate::{Error, ErrorKind};
 
@@ -22,7 +22,8 @@ fn trap_showing(fails: Mask, message: &str, shown: &[ValueId]) {
     let fails = frames::live().and(fails);
     if fails.is_true() {
         let text = without_a_path(message, shown);
-        recorder::fail(Error::new(ErrorKind::Panic, format!("every path panics: {text}")));
+        let cause = if is_replaying() { text } else { format!("every path panics: {text}") };
+        recorder::fail(Error::new(ErrorKind::Panic, cause));
     }
     let fails = fails.id();
     recorder::with(|recorder| recorder.builder.trap(fails, message, shown));

@@ -1,16 +1,16 @@
 //! Containers from other crates that hold twins: maps, sets and arrays of any rank.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::panic::RefUnwindSafe;
 
 use super::Lift;
 
 /// A container that twin code reads through its own methods, with plain keys and sizes.
 ///
-/// It counts as [`Plain`](super::Plain) though it holds twins. That is sound because it is never written to,
-/// and because its generic code can reach them only through their operators, which record.
-#[derive(Clone, Default)]
+/// It counts as [`Plain`](super::Plain) though it holds twins. That is sound because plain methods are given only a
+/// shared reference, and because their generic code can reach the twins only through their operators, which record.
+#[derive(Clone, Copy, Default)]
 pub struct Foreign<C>(pub C);
 
 impl<C> RefUnwindSafe for Foreign<C> {}
@@ -20,6 +20,12 @@ impl<C> Deref for Foreign<C> {
 
     fn deref(&self) -> &C {
         &self.0
+    }
+}
+
+impl<C> DerefMut for Foreign<C> {
+    fn deref_mut(&mut self) -> &mut C {
+        &mut self.0
     }
 }
 

@@ -23,16 +23,21 @@ pub(crate) fn reals_in<T>(value: &T) -> usize {
 }
 
 /// The value, if `T` is `Twin`. `Twin` must name no lifetime, not even `'static`.
-fn as_twin<T, Twin: 'static>(value: &T) -> Option<&Twin> {
+pub(crate) fn as_twin<T, Twin: 'static>(value: &T) -> Option<&Twin> {
     // SAFETY: `T` is `Twin` up to lifetimes, and `Twin` has none.
     (typeid::of::<T>() == TypeId::of::<Twin>()).then(|| unsafe { &*std::ptr::from_ref(value).cast() })
+}
+
+/// The same value, if `T` is `Twin`, which must name no lifetime.
+pub(crate) fn from_twin<T, Twin: 'static>(twin: Twin) -> Option<T> {
+    // SAFETY: the types are the same, and the original is not dropped.
+    (typeid::of::<T>() == TypeId::of::<Twin>())
+        .then(|| unsafe { transmute_copy::<Twin, T>(&ManuallyDrop::new(twin)) })
 }
 
 /// The merged value, if `T` is `Twin`, which must name no lifetime.
 fn merge_as<T, Twin: Merge + 'static>(choice: Choice, values: &[&T]) -> Option<T> {
     as_twin::<T, Twin>(values[0])?;
     let values: Vec<&Twin> = values.iter().filter_map(|value| as_twin(*value)).collect();
-    let merged = ManuallyDrop::new(Twin::merge(choice, &values));
-    // SAFETY: the types are the same, and the original is not dropped.
-    Some(unsafe { transmute_copy::<Twin, T>(&merged) })
+    from_twin(Twin::merge(choice, &values))
 }

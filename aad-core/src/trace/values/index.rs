@@ -127,6 +127,17 @@ impl Position {
         if first == last { Self::Known(first) } else { Self::Varying(Gather { index, first, last }) }
     }
 
+    /// The position of an element that is borrowed where it lies, which must be the same on every path.
+    pub fn in_place(self) -> usize {
+        let Self::Known(position) = self else {
+            refuse(
+                format!("this borrows an element in place, at an index that {VARIES}"),
+                "read it with `let mut x = v[i].clone();`, and if you change it, store it with `v[i] = x;`",
+            )
+        };
+        position
+    }
+
     pub fn read<'a, T>(self, merger: Merger<T>, at: impl Fn(usize) -> &'a T) -> &'a T {
         match self {
             Self::Known(position) => at(position),
@@ -190,13 +201,7 @@ impl<S: SequenceMut + ?Sized> Drop for ElementMut<'_, S> {
 #[track_caller]
 pub(super) fn borrowed_position(index: Int<usize>, len: usize) -> usize {
     here();
-    match Position::checked(index, len) {
-        Position::Known(position) => position,
-        Position::Varying(_) => refuse(
-            format!("this borrows an element in place, at an index that {VARIES}"),
-            "read it with `let mut x = v[i].clone();`, and if you change it, store it with `v[i] = x;`",
-        ),
-    }
+    Position::checked(index, len).in_place()
 }
 
 /// Rust's own indexing, where the element may be borrowed mutably.

@@ -62,11 +62,7 @@ impl<T: Integer> Int<T> {
         Self::new(T::from_bits(i128::from(value).cast_unsigned()))
     }
 
-    /// The nearest value of type `T` to a node, which gives it bounds that later checks can use.
-    pub(crate) fn within_type(node: Node) -> Self {
-        Self::saturate(Raw::Node(node))
-    }
-
+    /// The nearest value of type `T`, which gives a node bounds that later checks can use.
     pub(crate) fn saturate(value: Raw) -> Self {
         Self::from_raw(binary(Prim::IntMin, binary(Prim::IntMax, value, constant(T::LOW)), constant(T::HIGH)))
     }
@@ -135,7 +131,7 @@ impl<T: Integer> Int<T> {
 
     /// The plain value, for code that was not translated.
     pub(super) fn plain(self) -> T {
-        self.known().unwrap_or_else(|| not_known("an integer"))
+        self.known().unwrap_or_else(|| not_known("an integer", T::from_bits(1)))
     }
 
     /// The wrapped result of a binary primitive, and where it overflowed or divided by zero.

@@ -42,7 +42,10 @@ pub trait Lower {
     message = "this method cannot be used on a value that may depend on inputs or draws",
     label = "it has no differentiable twin",
     note = "if the method is your own, put `#[differentiable]` on its `impl` block, and on its trait",
-    note = "if it is std's or another crate's, write it with a loop or with the methods that payoffs support"
+    note = "if it is from rand, statrs, ndarray or nalgebra, turn on the feature of aad-compiler with that name, and \
+            for num-traits or num-complex the feature `num`",
+    note = "otherwise write it with a loop, or with the methods that payoffs support",
+    note = "if it stands in a method that no payoff calls, mark that one `#[aad(skip)]`"
 )]
 pub trait Plain {}
 

@@ -73,21 +73,25 @@ pub trait Merge: Clone {
 }
 
 /// How to merge values of one type, or the refusal to.
-pub struct Merger<T>(fn(Choice, &[&T]) -> T);
+pub struct Merger<T> {
+    borrowed: fn(Choice, &[&T]) -> T,
+    /// How to merge two values that it may take apart, if that can do more.
+    owned: Option<fn(Mask, T, T) -> T>,
+}
 
 always_copy!([T] Merger<T>);
 
 impl<T: Merge> Merger<T> {
     /// Merges part by part.
     pub fn of() -> Self {
-        Self(T::merge)
+        Self::by(T::merge)
     }
 }
 
 impl<T: Clone + PartialEq> Merger<T> {
     /// Accepts only values that are all the same.
     pub fn if_equal() -> Self {
-        Self(|choice, values| {
+        Self::by(|choice, values| {
             if let Some(merged) = generic::merge(choice, values) {
                 merged
             } else if decide::explore_all(&|| values.iter().all(|value| *value == values[0])).is_true() {
@@ -100,20 +104,30 @@ impl<T: Clone + PartialEq> Merger<T> {
 }
 
 impl<T> Merger<T> {
+    fn by(borrowed: fn(Choice, &[&T]) -> T) -> Self {
+        Self { borrowed, owned: None }
+    }
+
+    /// Merges values that cannot be copied, and so only those that it is given.
+    pub(crate) fn of_owned(owned: fn(Mask, T, T) -> T) -> Self {
+        Self { owned: Some(owned), ..Self::refusing() }
+    }
+
     pub(crate) fn refusing() -> Self {
-        Self(|choice, values| generic::merge(choice, values).unwrap_or_else(|| unmergeable::<T>()))
+        Self::by(|choice, values| generic::merge(choice, values).unwrap_or_else(|| unmergeable::<T>()))
     }
 
     pub(super) fn merge(self, choice: Choice, values: &[&T]) -> T {
-        self.0(choice, values)
+        (self.borrowed)(choice, values)
     }
 
     /// `yes` where the mask holds, and `no` elsewhere.
     pub(crate) fn select(self, mask: Mask, yes: T, no: T) -> T {
-        match mask.known() {
-            Some(true) => yes,
-            Some(false) => no,
-            None => self.select_from(mask, &yes, &no),
+        match (mask.known(), self.owned) {
+            (Some(true), _) => yes,
+            (Some(false), _) => no,
+            (None, Some(merge)) => merge(mask, yes, no),
+            (None, None) => self.select_from(mask, &yes, &no),
         }
     }
 

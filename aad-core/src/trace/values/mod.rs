@@ -35,7 +35,7 @@ pub use merge::{Choice, Deferred, Merge, Merger};
 pub use option::Opt;
 pub use order::{Order, PlainOrder, TupleOrder};
 pub use real::Real;
-pub use real_methods::RealMethods;
+pub use real_methods::{RealMethods, SingleMethods};
 pub use result::TracedResult;
 pub use rng::{Rng, TracedRng};
 pub use slices::{ArrayMethods, SliceMethods, SliceMutMethods};

@@ -6,7 +6,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use super::{Choice, Contents, Lift, Lower, Merge, Merger, TracedResult, defer, deferred, not_plain};
-use crate::trace::record::{Mask, frames, here, traps, under};
+use crate::trace::record::{Describing, Mask, frames, here, traps, under};
 
 /// An `Option` that may be `Some` on only some paths.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ impl<T> Opt<T> {
         Self { some: Mask::TRUE, value: Some(value) }
     }
 
-    pub(super) fn masked(some: Mask, value: Option<T>) -> Self {
+    pub(crate) fn masked(some: Mask, value: Option<T>) -> Self {
         if some.is_false() || value.is_none() { Self::NONE } else { Self { some, value } }
     }
 
@@ -151,7 +151,8 @@ impl<T> Opt<T> {
 
     #[track_caller]
     pub fn aad_ok_or_else<E>(self, error: impl FnOnce() -> E) -> TracedResult<T, E> {
-        TracedResult { err: (!self.some).aad_then(error), ok: self }
+        let err = Describing::start().done((!self.some).aad_then(error));
+        TracedResult::of_parts(self, err)
     }
 
     pub fn as_ref(&self) -> Opt<&T> {

@@ -6,7 +6,7 @@ use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 use super::macros::{formats, operator, unary_operator};
 use super::not_plain;
 use crate::ir::{Prim, Type};
-use crate::trace::record::{Mask, Node, Raw, here, not_known};
+use crate::trace::record::{Mask, Raw, here, not_known};
 
 /// An `f64` that may differ between paths or runs, as a closure that is registered at run time sees it.
 ///
@@ -24,17 +24,13 @@ impl Real {
         Self(Raw::Known(Type::Real, value.to_bits()))
     }
 
-    pub(crate) fn of(node: Node) -> Self {
-        Self(Raw::Node(node))
-    }
-
-    pub(super) fn known(self) -> Option<f64> {
+    pub(crate) fn known(self) -> Option<f64> {
         self.0.on_live_paths().as_known()
     }
 
     /// The plain value, for code that was not translated.
-    pub(super) fn plain(self) -> f64 {
-        self.known().unwrap_or_else(|| not_known("a real"))
+    pub(crate) fn plain(self) -> f64 {
+        self.known().unwrap_or_else(|| not_known("a real", 1.0))
     }
 
     /// Applies a primitive that takes one real and gives one.
@@ -49,7 +45,7 @@ impl Real {
         Self(Raw::compute(prim, [self.0, other.0]))
     }
 
-    pub(super) fn test(self, prim: Prim, other: impl Into<Self>) -> Mask {
+    pub(crate) fn test(self, prim: Prim, other: impl Into<Self>) -> Mask {
         Mask(Raw::compute(prim, [self.0, other.into().0]))
     }
 }

@@ -32,10 +32,18 @@ macro_rules! methods {
             }
         }
 
+        /// The same methods on an `f32`, none of which compiles.
+        pub trait SingleMethods<'a>: Sized {
+            $(fn $twin<Any>(self $(, _: methods!(@any $arg))*) -> Any where &'a (): ComputesInF32 {
+                unreachable!("the bound never holds")
+            })+
+        }
+
         impl Real {
             $(methods!(@public $twin($($arg),*) $($name)?);)+
         }
     };
+    (@any $arg:ident) => { f32 };
     (@public $twin:ident $args:tt) => {};
     (@public $twin:ident($($arg:ident),*) $name:ident) => {
         #[doc = concat!("As [`f64::", stringify!($name), "`].")]
@@ -86,7 +94,7 @@ methods! {
     aad_clamp(x, min, max) as clamp -> Real = clamp(x, min, max);
     aad_recip(x) as recip -> Real = 1.0 / x;
     aad_fract(x) as fract -> Real = x - x.aad_trunc();
-    aad_signum(x) as signum -> Real = select(x.aad_is_nan(), Real::new(f64::NAN), 1.0.aad_copysign(x));
+    aad_signum(x) as signum -> Real = select(x.aad_is_nan(), Real::new(f64::NAN), Real::new(1.0).aad_copysign(x));
     aad_log(x, base) -> Real = x.aad_ln() / base.aad_ln();
     aad_sin_cos(x) -> (Real, Real) = (x.aad_sin(), x.aad_cos());
     aad_to_degrees(x) -> Real = x * (180.0 / PI);
@@ -103,12 +111,21 @@ methods! {
     aad_is_infinite(x) -> Mask = x.aad_abs().test(Prim::Eq, f64::INFINITY);
     aad_is_normal(x) -> Mask = x.aad_is_finite() & !x.aad_abs().test(Prim::Lt, f64::MIN_POSITIVE);
     aad_is_subnormal(x) -> Mask = x.test(Prim::Ne, 0.0) & x.aad_abs().test(Prim::Lt, f64::MIN_POSITIVE);
-    aad_is_sign_negative(x) -> Mask = 1.0.aad_copysign(x).test(Prim::Lt, 0.0);
+    aad_is_sign_negative(x) -> Mask = Real::new(1.0).aad_copysign(x).test(Prim::Lt, 0.0);
     aad_is_sign_positive(x) -> Mask = !x.aad_is_sign_negative();
 }
 
 impl RealMethods for Real {}
 impl RealMethods for f64 {}
+impl SingleMethods<'_> for f32 {}
+
+/// A trait with no implementation, which carries the error for arithmetic in `f32`.
+#[diagnostic::on_unimplemented(
+    message = "a payoff is written in `f64`",
+    label = "this is computed in `f32`",
+    note = "write `f64`, and to run the paths in `f32` build the pricer with `.precision(Precision::F32)`"
+)]
+pub trait ComputesInF32 {}
 
 macro_rules! comparisons {
     ($($name:ident $symbol:literal |$this:ident, $other:ident| $prim:ident($a:ident, $b:ident);)+) => {$(

@@ -8,11 +8,11 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote_spanned};
 use syn::{Expr, ExprCall, ExprPath, Path};
 
-use super::Rewriter;
 use super::expressions::lifted;
 use super::pattern_forms::is_std_variant;
 use super::places::Access;
-use crate::earlier_items;
+use super::{Rewriter, generators};
+use crate::known_items;
 use crate::names::{code, prefixed, twin_method};
 use crate::syntax::{self, DEFERRED, INTEGERS, Names, has_arguments};
 
@@ -59,6 +59,10 @@ impl Rewriter {
         }
         match self.callee(path, 1) {
             Callee::Twin(twin) => twin,
+            Callee::Associated if name == "from" => {
+                let owner = self.types.twin_path(&syntax::parent(&path.path));
+                quote_spanned!(span=> <#owner>::#name)
+            }
             Callee::Associated => syntax::renamed_last(&path.path, prefixed).into_token_stream(),
             Callee::Free => {
                 let value = quote_spanned!(span=> {
@@ -86,7 +90,17 @@ impl Rewriter {
         };
         let name = syntax::last_name(&path.path);
         let span = name.span();
+        if is_std_variant(&path.path) && name == "Err" && call.args.len() == 1 {
+            return self.failure(&call.args[0], span, |body| body.value(&call.args[0]));
+        }
         let args = self.values(&call.args);
+        // num-traits gives constants as functions, as in `T::PI()`. A type parameter has no variants.
+        if self.is_on_parameter(&path.path) && syntax::is_constant_name(name) && args.is_empty() {
+            return quote_spanned!(span=> #path());
+        }
+        if generators::is_made_by(&path.path, self.draws) {
+            return self.refuse(span, generators::MADE_INSIDE, generators::TAKE_ONE);
+        }
         if is_constructor(&path.path) {
             return self.construct(&path.path, &args);
         }
@@ -98,18 +112,23 @@ impl Rewriter {
             Some(Expr::Closure(closure)) if name == "from_fn" => closure.inputs.len(),
             _ => args.len(),
         };
-        let may_be_plain =
-            args.len() <= MOST_ARGUMENTS && !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)));
+        let may_be_plain = name != "from" && !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)));
         let is_like_std = STD_FUNCTIONS.has(name);
         let called = |twin: &dyn ToTokens| quote_spanned!(span=> #twin(#(#args),*));
         let code = match self.callee(path, count) {
+            // A type parameter's `from` may be that of num-traits, which gives a plain `Option`.
+            Callee::Twin(twin) if name == "from" && self.is_on_parameter(&path.path) => {
+                lifted(called(&twin), span)
+            }
             Callee::Twin(twin) => called(&twin),
             Callee::Free if is_like_std && path.path.segments.len() == 1 => {
                 let twin = quote_spanned!(span=> __Callee::__KIND.check(#path); __Callee::__call);
                 called(&with_callee(&path.path, code!(span, rt => #rt::callees::#name), twin))
             }
             Callee::Free => free_call(&path.path, &args),
-            Callee::Associated if may_be_plain => associated_call(&path.path, &args),
+            Callee::Associated if args.len() <= MOST_ARGUMENTS => {
+                associated_call(&path.path, &args, may_be_plain)
+            }
             Callee::Associated => called(&syntax::renamed_last(&path.path, prefixed)),
         };
         if !is_like_std && !DEFERRED.has(name) {
@@ -122,6 +141,11 @@ impl Rewriter {
         writing(code!(span, rt => #rt::Owner::TEMPORARY #(.older(#owners))*), settled(code, span), span)
     }
 
+    /// Whether the path is that of a function of a type parameter, as `T::zero` is.
+    fn is_on_parameter(&self, path: &Path) -> bool {
+        syntax::parent_name(path).is_some_and(|parent| parent != "Self" && self.types.is_parameter(parent))
+    }
+
     /// A call of the constructor of a tuple struct or a variant.
     fn construct(&self, path: &Path, args: &[TokenStream]) -> TokenStream {
         let name = syntax::last_name(path);
@@ -129,7 +153,7 @@ impl Rewriter {
             let twin = std_variant(name);
             return quote_spanned!(name.span()=> #twin(#(#args),*));
         }
-        if name == "Reverse" && !earlier_items::is_type(name) {
+        if name == "Reverse" && !known_items::hides_std(name) {
             return quote_spanned!(name.span()=> #path(#(#args),*));
         }
         let twin = self.literal_constructor(path);
@@ -157,7 +181,7 @@ impl Rewriter {
         };
         let is_number = parent == "f64" || parent == "bool" || INTEGERS.has(&parent);
         match (&*parent, &*name.to_string()) {
-            ("", "drop") if earlier_items::is_function(name) => Callee::Free,
+            ("", "drop") if known_items::hides_std(name) => Callee::Free,
             ("" | "mem", "drop") | ("" | "hint", "black_box") => Callee::Twin(path.to_token_stream()),
             ("" | "array", "from_fn") if count == 1 => function("array_from_fn"),
             ("" | "iter", name @ ("from_fn" | "repeat_n")) | ("iter", name @ "empty") => function(name),
@@ -169,7 +193,7 @@ impl Rewriter {
                 Callee::Twin(code!(span, rt => #rt::functions::from_iter::<#collection<_>, _>))
             }
             ("Box" | "Vec", "leak") => Callee::Twin(code!(span, rt => #rt::functions::leaking(#twin_path))),
-            (parent, _) if WRAPPERS.has(parent) && !earlier_items::is_type(&Ident::new(parent, span)) => {
+            (parent, _) if WRAPPERS.has(parent) && !known_items::hides_std(&Ident::new(parent, span)) => {
                 Callee::Twin(twin_path.into_token_stream())
             }
             (_, "try_from") if is_number => {
@@ -177,22 +201,25 @@ impl Rewriter {
                 Callee::Twin(code!(span, rt => #rt::functions::try_from::<#target, _>))
             }
             _ if parent.starts_with(char::is_uppercase) || is_number => {
+                let parent = Ident::new(&parent, span);
                 let is_exact = is_number
                     || self.types.is_parameter(&path.path.segments[0].ident)
-                    || name == "from"
-                    || earlier_items::has_member(&Ident::new(&parent, span), name);
+                    || (name == "from" && (known_items::is_type(&parent) || parent == "String"))
+                    || known_items::has_member(&parent, name);
                 if is_exact || has_arguments(&path.path) {
                     let owner = self.types.twin_path(&syntax::parent(&path.path));
-                    Callee::Twin(quote_spanned!(span=> <#owner>::#member #turbofish))
+                    let twin = quote_spanned!(span=> <#owner>::#member #turbofish);
+                    Callee::Twin(match is_number || self.is_on_parameter(&path.path) {
+                        true => code!(span, rt => ({ use #rt::parameter_functions::*; #twin })),
+                        false => twin,
+                    })
                 } else {
                     Callee::Associated
                 }
             }
             _ if turbofish.is_none() => Callee::Free,
             _ => {
-                let mut callee = path.path.clone();
-                callee.segments.last_mut().expect("a path has a segment").arguments =
-                    syn::PathArguments::None;
+                let callee = syntax::without_arguments(&path.path);
                 Callee::Twin(quote_spanned!(span=> #callee::__call #turbofish))
             }
         }
@@ -246,30 +273,47 @@ fn free_call(path: &Path, args: &[TokenStream]) -> TokenStream {
     }
     // An annotated function has a variant named `__plain`, which hides the function from the call that never runs.
     let hidden = quote_spanned!(span=> use #path as __plain; { use __Callee::*; __plain });
-    let plain = plain_call(with_callee(path, plain_callee(0, span), hidden), args, span);
+    let function = with_callee(path, plain_callee(0, span), hidden);
+    let mut plain = plain_call(quote_spanned!(span=> __function), args, span);
     let names = argument_names(args.len(), span);
-    code!(span, rt => #rt::Value::of(#call).finish(|(#(#names,)* ..)| #plain))
+    if let [argument] = &names[..] {
+        plain = code!(span, rt => match #rt::unary_twin(&__function, &#argument) {
+            ::core::option::Option::Some(__result) => __result,
+            ::core::option::Option::None => #plain,
+        });
+    }
+    code!(span, rt => #rt::Value::of(#call).finish(|(#(#names,)* ..)| { let __function = #rt::calling(#function); #plain }))
 }
 
-fn associated_call(path: &Path, args: &[TokenStream]) -> TokenStream {
-    let span = syntax::last_name(path).span();
-    let twin = syntax::renamed_last(path, prefixed);
-    let names = argument_names(args.len(), span);
-    let ignored = plain_callee(args.len(), span);
-    let name = syntax::last_name(&twin);
-    let plain = plain_call(quote_spanned!(span=> __function), args, span);
-    // The type's own function, if its `impl` is annotated, comes before the trait's.
-    let twin = code!(span, rt => ({
-        trait __Plain {
-            fn #name<#(#names),*>(#(#names: #names),*) -> #rt::Pending<(#(#names,)*)> {
-                #rt::Pending((#(#names,)*))
-            }
-        }
+fn associated_call(path: &Path, args: &[TokenStream], may_be_plain: bool) -> TokenStream {
+    let name = syntax::last_name(path);
+    let span = name.span();
+    let twin_path = syntax::renamed_last(path, prefixed);
+    let twin_name = syntax::last_name(&twin_path);
+    let arity = plain_callee(args.len(), span);
+    // The runtime has the choices for `from`, which every twin has under that name.
+    let last_choice = (name != "from").then(|| {
+        code!(span, rt =>
+            trait __Found: Sized { fn #twin_name(self) -> Self { self } }
+            impl<F> __Found for #rt::Callee<F> {}
+        )
+    });
+    // The type's own function, if its `impl` is annotated, comes before the trait's constant.
+    let callee = code!(span, rt => ({
+        trait __Plain { const #twin_name: #rt::Class<Self, #arity> = #rt::Class::NEW; }
         impl<T: ?Sized> __Plain for T {}
-        #twin
+        #last_choice
+        #rt::Callee::of(#twin_path).#twin_name()
     }));
+    if !may_be_plain {
+        return code!(span, rt => #rt::Value::of(#callee.twin()(#(#args),*)).unsigned());
+    }
+    let names = argument_names(args.len(), span);
+    let plain = lowered_call(quote_spanned!(span=> __function), args, span);
+    let plain = lifted_result(code!(span, rt => #rt::Made::by(__owner, #plain).returned()), span);
     code!(span, rt =>
-        #rt::Value::of(#twin(#(#args),*)).finish_with(#path, #ignored::IGNORE, |__function, (#(#names,)* ..)| #plain)
+        #rt::Value::of(#callee.function()(#(#args),*))
+            .finish_with(#path, #arity::IGNORE, |__function, __owner, (#(#names,)* ..)| #plain)
     )
 }
 
@@ -279,12 +323,20 @@ pub fn argument_names(count: usize, span: Span) -> Vec<Ident> {
 
 /// Calls plain code on twins that must be constants.
 pub fn plain_call(callee: TokenStream, args: &[TokenStream], span: Span) -> TokenStream {
+    lifted_result(lowered_call(callee, args, span), span)
+}
+
+fn lowered_call(callee: TokenStream, args: &[TokenStream], span: Span) -> TokenStream {
     // A bare `None` has no type to lower.
     let is_none = |arg: &TokenStream| matches!(arg.clone().into_iter().last(), Some(TokenTree::Ident(last)) if last == "NONE");
     let methods = args.iter().map(|arg| Ident::new(if is_none(arg) { "lower_none" } else { "lower" }, span));
     let names = argument_names(args.len(), span);
-    let result = lifted(code!(span, rt => #callee(#(#rt::Value::of(#names).#methods()),*)), span);
-    code!(span, rt => #rt::Value::of(#result).lift_items())
+    code!(span, rt => #callee(#(#rt::Value::of(#names).#methods()),*))
+}
+
+fn lifted_result(result: TokenStream, span: Span) -> TokenStream {
+    let result = lifted(result, span);
+    code!(span, rt => #rt::Value::of(#rt::Value::of(#result).lift_value()).lift_items())
 }
 
 /// Completes the call of a twin that may be one of the [`DEFERRED`] methods.
@@ -300,8 +352,8 @@ pub fn writing(owner: TokenStream, call: TokenStream, span: Span) -> TokenStream
 /// Whether a path that is called names a tuple struct or a variant, and not a function.
 pub fn is_constructor(path: &Path) -> bool {
     let name = syntax::last_name(path);
-    let is_function = (syntax::is_math_symbol(name) || earlier_items::is_function(name))
-        && !earlier_items::is_type(name)
+    let is_function = (syntax::is_math_symbol(name) || known_items::is_function(name))
+        && !known_items::is_type(name)
         && !syntax::is_variant(path);
     syntax::is_capitalised(name) && !is_function
 }

@@ -166,7 +166,16 @@ impl Rewriter {
 
     pub fn return_from(&mut self, exit: &ExprReturn) -> TokenStream {
         let value = exit.expr.as_ref().map_or(quote!(()), |value| self.value(value));
-        self.exit(self.function_scope(), Some(value), exit.return_token.span)
+        self.return_value(value, exit.return_token.span)
+    }
+
+    pub fn return_value(&mut self, value: TokenStream, span: Span) -> TokenStream {
+        let target = self.function_scope();
+        if self.returns_unique && target == 0 {
+            let owner = &self.scopes[target].owner;
+            return code!(span, rt => ({ #rt::leave_together(#owner); return #value }));
+        }
+        self.exit(target, Some(value), span)
     }
 
     pub fn question_mark(&mut self, attempt: &ExprTry) -> TokenStream {

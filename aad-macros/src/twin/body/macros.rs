@@ -1,16 +1,21 @@
-//! The macros of std that a payoff may use. No other can be expanded from here.
+//! The macros whose meaning is known: std's, and those that make errors or arrays. The user's are expanded before this.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
 use syn::{Expr, Macro, Pat, Result, Token, parse_quote_spanned};
 
 use super::Rewriter;
 use super::branches::ArmTest;
+use super::errors::ERROR_MACROS;
 use super::expressions::lifted;
 use crate::names::code;
-use crate::syntax::{self, text_of};
+use crate::syntax::{self, Names, text_of};
+
+/// Other crates' macros that only list the elements of an array, and so work on twins as they are.
+const LIST_MACROS: Names = Names("array dmatrix dvector matrix vector");
 
 impl Rewriter {
     pub fn macro_call(&mut self, call: &Macro) -> TokenStream {
@@ -46,7 +51,7 @@ impl Rewriter {
                 quote_spanned!(span=> (if ::core::cfg!(debug_assertions) { #assertion }))
             }
             // A compiled payoff prints nothing, but the arguments may have effects.
-            "print" | "println" | "eprint" | "eprintln" => {
+            name if Names("print println eprint eprintln").has(name) || syntax::parent_name(&call.path).is_some_and(|parent| parent == "log") => {
                 let values: Vec<_> =
                     args()?.iter().skip(1).map(|arg| self.shared(split_name(arg).1)).collect();
                 quote_spanned!(span=> ({ #(let _ = &#values;)* }))
@@ -59,18 +64,68 @@ impl Rewriter {
                 let args = self.format_arguments(&args()?);
                 code!(span, rt => ({ let __text = #rt::functions::format(::core::format_args!(#args)); __text }))
             }
+            "bail" => self.bail(call, TokenStream::new(), &args()?),
+            "ensure" => match &args()?[..] {
+                [condition, message @ ..] => self.ensure(call, condition, message),
+                [] => return Err(syn::Error::new(span, "`ensure!` needs a condition")),
+            },
+            name if ERROR_MACROS.has(name) => {
+                let (path, args) = (&call.path, self.error_arguments(&args()?));
+                quote_spanned!(span=> (#path!(#args)))
+            }
+            name if LIST_MACROS.has(name) => {
+                let (path, items) = (&call.path, call.parse_body_with(|input: ParseStream<'_>| self.list_items(input, Self::value))?);
+                lifted(quote_spanned!(span=> #path![#items]), span)
+            }
+            "s" => {
+                let (path, items) = (&call.path, call.parse_body_with(|input: ParseStream<'_>| self.list_items(input, Self::plain_position))?);
+                quote_spanned!(span=> (#path![#items]))
+            }
             "cfg" | "line" | "column" | "file" | "stringify" | "concat" | "env" | "include_str" => {
                 lifted(call.to_token_stream(), span)
             }
             _ => self.refuse(
                 span,
                 format!("`{name}!` cannot be used in a payoff, because its code cannot be seen from here"),
-                "write it as a `#[differentiable]` function or a closure",
+                "if it is your own, put `#[differentiable]` on its `macro_rules!`, outside any function; otherwise \
+                 write it as a `#[differentiable]` function",
             ),
         })
     }
 
-    fn format_arguments(&mut self, args: &[Expr]) -> TokenStream {
+    /// Rewrites expressions that have commas or semicolons between them.
+    fn list_items(
+        &mut self,
+        input: ParseStream<'_>,
+        rewrite: fn(&mut Self, &Expr) -> TokenStream,
+    ) -> Result<TokenStream> {
+        let mut items = TokenStream::new();
+        while !input.is_empty() {
+            items.extend(rewrite(self, &input.parse()?));
+            if !input.is_empty() {
+                input.parse::<proc_macro2::Punct>()?.to_tokens(&mut items);
+            }
+        }
+        Ok(items)
+    }
+
+    /// A position or a range of them, for a macro that slices an array.
+    fn plain_position(&mut self, position: &Expr) -> TokenStream {
+        let mut lowered = |end: &Expr| match syntax::is_literal(end) {
+            true => end.to_token_stream(),
+            false => {
+                let value = self.operand(end);
+                code!(end.span(), rt => #rt::Value::of(#value).lower())
+            }
+        };
+        let Expr::Range(syn::ExprRange { start, limits, end, .. }) = position else {
+            return lowered(position);
+        };
+        let [start, end] = [start, end].map(|end| end.as_deref().map(&mut lowered));
+        quote!(#start #limits #end)
+    }
+
+    pub fn format_arguments(&mut self, args: &[Expr]) -> TokenStream {
         let format = args.first();
         let values = args.iter().skip(1).map(|arg| {
             let (name, value) = split_name(arg);

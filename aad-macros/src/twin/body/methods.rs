@@ -4,9 +4,9 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, ExprMethodCall};
 
-use super::Rewriter;
 use super::calls::{argument_names, plain_call, settled, writing};
 use super::places::Access;
+use super::{Rewriter, generators, parallel};
 use crate::names::{RT, code, twin_method};
 use crate::syntax::{
     self, CONSUMING, DEFERRED, OWN_TWINS, QUERYING, READING, SEARCHING, WRITING, is_numeric_method,
@@ -15,17 +15,21 @@ use crate::syntax::{
 impl Rewriter {
     pub fn method_call(&mut self, call: &ExprMethodCall) -> TokenStream {
         let (name, span) = (&call.method, call.method.span());
+        if let Some(serial) = parallel::serial_form(call) {
+            return self.operand(&serial);
+        }
         if let Some((cause, help)) = why_unsupported(name) {
             return self.refuse(span, format!("`{name}` {cause}"), help);
         }
         let receiver = self.receiver(call);
+        let receiver = self.forwarding(call, receiver);
         let is_slicing = name == "get" && matches!(call.args.first(), Some(Expr::Range(_)));
         let args: Vec<_> = (call.args.iter())
             .map(|arg| match syntax::bare(arg) {
                 Expr::Range(range) if name == "drain" || name == "copy_within" || is_slicing => {
                     self.plain_range(range)
                 }
-                _ => self.list_item(arg),
+                _ => self.method_argument(name, arg),
             })
             .collect();
         let turbofish = call.turbofish.as_ref().map(|list| self.types.twin_turbofish(list));
@@ -35,7 +39,17 @@ impl Rewriter {
             let absent = self.add_fallback(name, args.len());
             let names = argument_names(args.len(), span);
             let plain = plain_call(quote_spanned!(span=> __receiver.#name), &args, span);
+            let text = name.to_string();
+            // The error that names a distribution has to come before the one about any plain code that draws.
+            let check = names
+                .first()
+                .filter(|_| name == "sample")
+                .map(|rng| code!(span, rt => #rt::Value::of((&__receiver, &#rng)).check_sampler();));
+            let plain =
+                code!(span, rt => { let __receiver = #rt::calling_on(__receiver, #text); #check #plain });
             code = code!(span, rt => #rt::Value::of(#code).finish_on(#absent, |(__receiver, #(#names,)* ..)| #plain));
+        } else if !is_std_method(name) {
+            self.add_refusal(name);
         }
         if DEFERRED.has(name) || (args.is_empty() && (name == "max" || name == "min")) {
             code = settled(code, span);
@@ -65,6 +79,10 @@ impl Rewriter {
         let is_constant = matches!(root, Expr::Path(_)) && self.as_variable(root).is_none();
         let is_variant = matches!(receiver, Expr::Path(path) if syntax::is_variant(&path.path));
         let is_vector = self.as_variable(receiver).is_some_and(|variable| variable.is_vector);
+        // An array's `map` and `fold` only borrow it.
+        let is_borrowed_array = (name == "map" || name == "fold")
+            && matches!(receiver, Expr::Field(_))
+            && self.is_read_only(receiver);
         if READING.has(name) && !OWN_TWINS.has(name) && is_vector {
             // While its items have no type, the `Vec` itself would be taken for a plain value.
             let vector = self.place(receiver, Access::Shared);
@@ -73,7 +91,7 @@ impl Rewriter {
             self.value(receiver)
         } else if is_numeric_method(name) || name == "len" || name == "is_empty" {
             self.brief(receiver)
-        } else if READING.has(name) || self.is_query(call) {
+        } else if READING.has(name) || self.is_query(call) || is_borrowed_array {
             self.shared(receiver)
         } else if CONSUMING.has(name) || (is_constant && is_variant) {
             self.operand(receiver)
@@ -109,11 +127,34 @@ impl Rewriter {
         let name = &call.method;
         let has_known_twin = (is_std_method(name) && !READING.has(name) && !self.is_query(call))
             || OWN_TWINS.has(name)
-            || (call.args.is_empty() && (name == "normal" || name == "uniform"));
+            || (call.args.is_empty()
+                && (name == "normal" || name == "uniform" || generators::is_untyped_draw(name)));
         !has_known_twin
             && call.turbofish.is_none()
-            && !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)))
+            && (name == "with_context" || !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_))))
             && !self.as_variable(&call.receiver).is_some_and(|variable| variable.is_owned_collection)
+    }
+
+    /// Declares a twin method that no receiver has. rustc then gives this message if it finds no other.
+    fn add_refusal(&mut self, name: &Ident) {
+        let [refusal, bound] =
+            ["Refusal", "Supports"].map(|role| format_ident!("__{role}_{}", name, span = Span::call_site()));
+        let (twin, message) =
+            (twin_method(name), format!("`{name}` cannot be used on this value in a payoff"));
+        let items = quote! {
+            #[diagnostic::on_unimplemented(
+                message = #message,
+                label = "it has no differentiable twin",
+                note = "if the method is your own, put `#[differentiable]` on its `impl` block, and on its trait",
+                note = "if it is rand's, ndarray's or nalgebra's, turn on the feature of aad-compiler with that name",
+                note = "otherwise write it with a loop, or with the methods that payoffs support",
+                note = "if it stands in a method that no payoff calls, mark that one `#[aad(skip)]`"
+            )]
+            trait #bound {}
+            trait #refusal { fn #twin(&self) {} }
+            impl<T: #bound + ?Sized> #refusal for T {}
+        };
+        self.fallbacks.insert((name.to_string(), usize::MAX), items);
     }
 
     /// Declares the twin method for plain receivers. The result is a type with a dummy of the plain method, on which
@@ -151,10 +192,6 @@ fn why_unsupported(name: &Ident) -> Option<(&'static str, &'static str)> {
         "to_bits" | "to_be_bytes" | "to_le_bytes" | "to_ne_bytes" | "classify" => (
             "has no derivative, so it cannot be used in a payoff",
             "call it in a function without `#[differentiable]`, on fixed data",
-        ),
-        "par_iter" | "par_iter_mut" | "into_par_iter" | "par_chunks" => (
-            "would start threads inside one path",
-            "use the serial iterator: the pricer already spreads paths over threads",
         ),
         "dedup_by" | "dedup_by_key" => (
             "gives a length that may differ between paths",

@@ -21,20 +21,24 @@
 //! would otherwise hide it from its uses.
 
 mod assign;
+mod borrowed_results;
 mod branches;
 mod calls;
+mod errors;
 mod expressions;
+mod generators;
 mod loops;
 mod macros;
 mod methods;
 mod options;
+mod parallel;
 mod pattern_forms;
 mod patterns;
 mod places;
 mod scopes;
 mod statements;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
 
 use proc_macro2::{Ident, Span, TokenStream};
@@ -43,10 +47,11 @@ use syn::visit::Visit;
 use syn::{Block, Error, FnArg, Pat, Signature, Type, parse_quote};
 
 use self::scopes::{Scope, ScopeKind, Variable};
+use super::function;
 use super::gate::{Gate, receiver_type, through};
 use super::types::TypeMap;
 use crate::error::error_with_help;
-use crate::names::RT;
+use crate::names::{RT, code};
 use crate::syntax::{self, names_in};
 
 /// The state of one function's rewriting.
@@ -57,21 +62,56 @@ struct Rewriter {
     variables: Vec<Variable>,
     /// How many uses of each name have yet to be rewritten.
     uses_left: HashMap<String, usize>,
+    /// The names that are used other than in errors and messages.
+    names_read: HashSet<String>,
+    /// Whether the body may draw from one of rand's generators.
+    draws: bool,
     /// The traits through which methods reach plain code, by name and number of arguments.
     fallbacks: BTreeMap<(String, usize), TokenStream>,
     names_made: usize,
+    /// Whether the function's result holds a `&mut`, which cannot be merged, and so is returned as in plain Rust.
+    returns_unique: bool,
+    refusals: Refusals,
+    /// A call that refuses the recording, for the first construct that a payoff cannot have.
+    refusal: Option<TokenStream>,
     errors: Option<Error>,
 }
 
+/// When the user hears of a construct that a payoff cannot have.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Refusals {
+    #[default]
+    AtCompileTime,
+    WhenCalled,
+}
+
 /// The twin's body. `sig` has the twins' types already, and its parameters are renamed here.
-pub fn rewrite(types: TypeMap, sig: &mut Signature, block: &Block, gate: Option<&Gate>) -> TokenStream {
+pub fn rewrite(
+    types: TypeMap,
+    sig: &mut Signature,
+    block: &Block,
+    gate: Option<&Gate>,
+    refusals: Refusals,
+) -> TokenStream {
     let block = gate.map_or(block, |gate| &gate.block);
-    let mut body = Rewriter { types, uses_left: count_uses(block), ..Rewriter::default() };
+    let is_generic = types.has_parameters() || syntax::mentions(sig, "impl");
+    let returns_unique = borrowed_results::holds_unique_reference(&sig.output);
+    let block = &if returns_unique { borrowed_results::with_returns(block) } else { block.clone() };
+    let mut body = Rewriter {
+        types,
+        uses_left: count_uses(block),
+        draws: generators::draws(block),
+        names_read: errors::names_that_are_read(block),
+        returns_unique,
+        refusals,
+        ..Rewriter::default()
+    };
     body.open(ScopeKind::Function, sig.ident.span());
     let declared = sig.inputs.iter_mut().map(|input| body.parameter(input, gate.is_some())).collect();
     let value = body.block(block);
     let is_unit = matches!(sig.output, syn::ReturnType::Default);
     let code = body.close_function(declared, value, is_unit);
+    let methods = Ident::new(if is_generic { "generic_methods" } else { "methods" }, Span::call_site());
     let fallbacks = body.fallbacks.values();
     let ungated = quote! { const __CHECKED: usize = 0; };
     let constant = gate.map_or(&ungated, |gate| &gate.constant);
@@ -79,7 +119,7 @@ pub fn rewrite(types: TypeMap, sig: &mut Signature, block: &Block, gate: Option<
     let unit = through(quote!(()));
     let (real, int) = (through(quote!(#RT::Real)), through(quote!(#RT::Int<T>)));
     let code = quote!({
-        use #RT::methods::*;
+        use #RT::#methods::*;
         #constant
         const __plain: #unit = ();
         type __Real = #real;
@@ -89,7 +129,8 @@ pub fn rewrite(types: TypeMap, sig: &mut Signature, block: &Block, gate: Option<
     });
     // The twin is still declared, so that its callers raise no further errors.
     let errors = body.errors.map(Error::into_compile_error);
-    errors.map_or(code, |errors| quote!({ #errors ::core::unreachable!() }))
+    let failure = errors.map(|errors| quote!(#errors ::core::unreachable!())).or(body.refusal);
+    failure.map_or(code, |failure| function::never_returning(sig, failure))
 }
 
 /// A parameter's value, taken in the way that works around rust-lang/rust#155241.
@@ -126,9 +167,14 @@ impl Rewriter {
         Ident::new(&format!("__{role}{}", self.names_made), span)
     }
 
-    /// Notes an error and goes on, so that one build reports them all.
+    /// Notes a construct that a payoff cannot have, and goes on, so that one build reports them all.
     fn refuse(&mut self, span: Span, cause: impl Display, help: &str) -> TokenStream {
-        self.report(error_with_help(span, cause, help))
+        if self.refusals == Refusals::AtCompileTime {
+            return self.report(error_with_help(span, cause, help));
+        }
+        let cause = cause.to_string();
+        self.refusal.get_or_insert_with(|| code!(span, rt => #rt::refuse_call(#cause, #help)));
+        quote!(())
     }
 
     fn report(&mut self, error: Error) -> TokenStream {

@@ -14,6 +14,8 @@ pub enum Form<'a> {
     ImportedVariant,
     /// A variant of one of the user's enums, which may differ between paths.
     Variant(&'a Path),
+    /// A path such as `Currency::USD` or `Date::MAX`, which only rustc can tell apart.
+    VariantOrConstant(&'a Path),
     /// Anything else, whose outermost layer Rust's own matching takes apart.
     Structure,
 }
@@ -33,6 +35,9 @@ pub fn form_of(pattern: &Pat) -> Form<'_> {
     };
     match pattern {
         _ if is_std_variant(path) => Form::Structure,
+        Pat::Path(_) if syntax::is_variant(path) && is_constant_name(syntax::last_name(path)) => {
+            Form::VariantOrConstant(path)
+        }
         _ if syntax::is_variant(path) => Form::Variant(path),
         Pat::Path(_) => Form::Compared,
         _ => Form::Structure,

@@ -145,13 +145,26 @@ impl Rewriter {
                 Form::ImportedVariant => {
                     code!(span, rt => #rt::Value::of(&#scrutinee).unit_variant(|__variant| ::core::matches!(__variant, #pattern)))
                 }
-                Form::Variant(path) => return self.variant(pattern, path, scrutinee, matcher),
+                Form::VariantOrConstant(path) if self.has_plain_path(path) => {
+                    let value = lifted(quote_spanned!(span=> &#scrutinee), span);
+                    let path = self.types.with_plain_self(path);
+                    code!(span, rt => #rt::Value::of(#path).as_pattern(#value, |__named| ::core::matches!(*__named, #path)))
+                }
+                Form::Variant(path) | Form::VariantOrConstant(path) => {
+                    return self.variant(pattern, path, scrutinee, matcher);
+                }
                 Form::Structure => return self.structure(pattern, scrutinee.to_token_stream(), matcher),
             },
         };
         let name = self.fresh("matches", span);
         matcher.statements.extend(quote_spanned!(span=> let #name = #mask;));
         matcher.masks.push(name.into_token_stream());
+    }
+
+    /// Whether the plain value of a variant or a constant can be named, with a type that rustc need not infer.
+    fn has_plain_path(&self, path: &Path) -> bool {
+        let plain = self.types.with_plain_self(path);
+        !self.types.is_generic(&plain) && !self.types.lacks_arguments(&syntax::parent(path))
     }
 
     fn comparison(&mut self, pattern: &Pat, scrutinee: &Scrutinee) -> TokenStream {
@@ -278,9 +291,16 @@ impl Rewriter {
         let span = path.span();
         if is_std_variant(path) {
             let option = self.option(patterns.first(), matcher, span);
-            let side = Ident::new(&name.to_string().to_lowercase(), span);
-            let result = code!(span, rt => #rt::TracedResult { #side: #option, .. });
-            return if name == "Some" { option } else { result };
+            return match patterns.first() {
+                Some(error) if name == "Err" => {
+                    let exactness = self.fresh("exactness", span);
+                    let usage = Ident::new(if self.only_forwards(error) { "forward" } else { "read" }, span);
+                    matcher.masks.push(quote_spanned!(span=> #exactness.#usage()));
+                    code!(span, rt => #rt::TracedResult { err: #option, exactness: #exactness, .. })
+                }
+                _ if name == "Ok" => code!(span, rt => #rt::TracedResult { ok: #option, .. }),
+                _ => option,
+            };
         }
         let twin = self.constructor(path);
         let parts = self.parts(patterns, matcher);
@@ -316,6 +336,7 @@ impl Rewriter {
                 match pattern {
                     Pat::Struct(record) => record.fields.iter_mut().for_each(|field| seal(&mut field.pat)),
                     Pat::TupleStruct(record) => record.elems.iter_mut().for_each(seal),
+                    Pat::Path(_) => {}
                     _ => return,
                 }
                 let mut matcher = Matcher { binds: true, ..Matcher::default() };

@@ -70,7 +70,7 @@ impl Rewriter {
             place if !is_name && syntax::is_simple_place(place) && self.as_variable(place).is_none() => {
                 self.place(place, Access::MaybeMutable)
             }
-            _ => self.value(&value),
+            _ => self.initialiser(&local.pat, &value),
         };
         let cfg = cfg_attributes(&local.attrs);
         let pattern = self.irrefutable(&local.pat);

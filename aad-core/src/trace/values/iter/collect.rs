@@ -59,14 +59,20 @@ impl<T> Fallible for Opt<T> {
 
 impl<T, E: Merge> Fallible for TracedResult<T, E> {
     type Value = T;
-    type Failure = E;
+    // A whole result, since one can be merged even where its errors cannot.
+    type Failure = TracedResult<(), E>;
 
-    fn split(self) -> (Opt<T>, Opt<E>) {
-        (self.ok, self.err)
+    fn split(self) -> (Opt<T>, Opt<Self::Failure>) {
+        let failed = self.err.some;
+        let failure = TracedResult { ok: Opt::NONE, err: self.err.value.into(), exactness: self.exactness };
+        (self.ok, failed.aad_then_some(failure))
     }
 
-    fn joined(value: T, failure: Opt<E>) -> Self {
-        Self { ok: (!failure.some).aad_then_some(value), err: failure }
+    fn joined(value: T, failure: Opt<Self::Failure>) -> Self {
+        let Opt { some: failed, value: Some(TracedResult { err, exactness, .. }) } = failure else {
+            return Self::success(value);
+        };
+        Self { ok: (!failed).aad_then_some(value), err: Opt::masked(failed, err.value), exactness }
     }
 }
 

@@ -50,6 +50,14 @@ impl<T: Clone> Range<T> {
     }
 }
 
+#[cfg(feature = "sampling")]
+impl<T> Range<T> {
+    /// Whether it includes its end.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.kind == Kind::Closed
+    }
+}
+
 impl<T: PartialOrd> Range<T> {
     /// The twin of `contains`.
     #[track_caller]

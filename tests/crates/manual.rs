@@ -1,0 +1,2 @@
+//! Compiles and runs the code on the pages of docs/ that need other crates.
+#![cfg(doctest)]
