@@ -266,7 +266,7 @@ macro_rules! failing {
 }
 
 failing! {
-    fn an_assertion(m, z) -> "9.0 is past 6" {
+    fn an_assertion(m, z) -> "9 is past 6" {
         assert!(z < 6.0, "{z} is past {}", 6); // here
         m.x * z
     }

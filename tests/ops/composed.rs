@@ -124,5 +124,5 @@ fn formula(m: &Point) -> f64 {
 fn a_formula_has_an_adjoint() {
     let (value, adjoints) = formula::adjoint(&at(3.0, 4.0), 2.0);
     assert_eq!((value, adjoints.x.mean, adjoints.y.mean), (6.0, 4.0, 1.5));
-    assert_fails(formula::try_adjoint(&at(3.0, -4.0), 1.0), &["y is -4.0", "composed.rs"]);
+    assert_fails(formula::try_adjoint(&at(3.0, -4.0), 1.0), &["y is -4", "composed.rs"]);
 }

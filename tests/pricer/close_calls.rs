@@ -68,7 +68,8 @@ fn whole_moves(m: &Market, rng: &mut Rng) -> f64 {
 
 #[test]
 fn a_level_on_a_node_of_a_lattice() {
-    let steps: Vec<f64> = (0..12).map(|k| 0.03 + 0.001 * f64::from(k)).collect();
+    // Which steps a back end's `exp` rounds differently from std's depends on the processor, so there are many.
+    let steps: Vec<f64> = (0..60).map(|k| 0.03 + 0.001 * f64::from(k)).collect();
     assert!(right_or_warned(touch::PAYOFF, Precision::F64, &steps, "if s >= barrier") > 0);
     assert!(right_or_warned(whole_moves::PAYOFF, Precision::F64, &steps, ".floor()") > 0);
 }

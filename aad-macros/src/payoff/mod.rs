@@ -155,6 +155,7 @@ fn arguments(entry: &Entry<'_>, is_plain: bool, name: &Ident) -> Vec<TokenStream
         match passing {
             Passing::Cloned => quote_spanned!(held.span()=> ::core::clone::Clone::clone(&#place)),
             Passing::Borrowed => quote_spanned!(span=> &#place),
+            Passing::Optional => quote_spanned!(span=> #place.as_ref()),
             Passing::Unboxed => quote_spanned!(span=> &*#place),
         }
     };

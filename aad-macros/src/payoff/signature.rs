@@ -49,6 +49,8 @@ pub enum Passing {
     Borrowed,
     /// The market holds a box, and the argument borrows what is in it.
     Unboxed,
+    /// The market holds an `Option`, and the argument borrows what is in it.
+    Optional,
 }
 
 impl<'a> Entry<'a> {
@@ -137,7 +139,9 @@ fn parameter(signature: &Signature, position: usize, input: &FnArg) -> Result<Pa
     };
     let Type::Reference(reference) = &ty else {
         let is_generator = is_open(&ty) && generator_bound(signature).is_some();
-        let part = Part { name, held: ty, passing: Passing::Cloned, is_whole: true };
+        let (held, passing) =
+            optional_referent(&ty).map_or((ty.clone(), Passing::Cloned), |held| (held, Passing::Optional));
+        let part = Part { name, held, passing, is_whole: true };
         return Ok(if is_generator {
             Parameter::Generator { is_named: false }
         } else {
@@ -169,6 +173,17 @@ fn parameter(signature: &Signature, position: usize, input: &FnArg) -> Result<Pa
         _ => (referent.clone(), Passing::Borrowed),
     };
     Ok(Parameter::Part(Box::new(Part { name, held, passing, is_whole })))
+}
+
+/// `Option<T>`, if the type is `Option<&T>`.
+fn optional_referent(ty: &Type) -> Option<Type> {
+    let Type::Path(option) = ty else { return None };
+    let [syn::GenericArgument::Type(Type::Reference(reference))] = syntax::last_arguments(&option.path)[..]
+    else {
+        return None;
+    };
+    let referent = &reference.elem;
+    (syntax::last_name(&option.path) == "Option").then(|| parse_quote!(::core::option::Option<#referent>))
 }
 
 /// Where a bound in the signature names one of rand's traits for generators.

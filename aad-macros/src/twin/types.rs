@@ -278,6 +278,18 @@ impl VisitMut for Mapper<'_> {
         list.args.extend(plain);
     }
 
+    // rand_distr's types are well formed only where a bound such as `StandardNormal: Distribution<T>` holds of the plain
+    // type, and the twin names those types to find theirs. So such a bound stays beside its twin.
+    fn visit_where_clause_mut(&mut self, clause: &mut syn::WhereClause) {
+        let is_kept = |predicate: &&syn::WherePredicate| {
+            matches!(predicate, syn::WherePredicate::Type(bound)
+                if !self.0.is_generic(&bound.bounded_ty) && syntax::mentions(&bound.bounds, "Distribution"))
+        };
+        let kept: Vec<_> = clause.predicates.iter().filter(is_kept).cloned().collect();
+        visit_mut::visit_where_clause_mut(self, clause);
+        clause.predicates.extend(kept.into_iter().filter(|_| !known_items::is_trait("Distribution")));
+    }
+
     fn visit_pat_mut(&mut self, _: &mut syn::Pat) {}
 
     fn visit_generic_argument_mut(&mut self, argument: &mut GenericArgument) {

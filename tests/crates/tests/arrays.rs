@@ -65,7 +65,7 @@ cases! {
             for value in values.iter_mut() {
                 *value -= m.x;
             }
-            values.zip_mut_with(&table.row(1), |a, b| *a = a.max(*b));
+            values.zip_mut_with(&table.row(1), |a, b| *a = a.max(*b + 0.05));
         }
         if rng.normal() < 0.0 {
             values = 2.0 * &values - values.mapv(f64::sin);

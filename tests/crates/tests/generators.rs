@@ -231,3 +231,22 @@ fn a_generator_of_the_payoffs_own_is_refused() {
         );
     }
 }
+
+#[test]
+fn generic_code_samples_its_own_float() {
+    #[differentiable]
+    fn walked<T: num_traits::Float>(start: T, size: T, rng: &mut impl Rng) -> T
+    where
+        StandardNormal: Distribution<T>,
+    {
+        let named = Normal::<T>::new(start, size).unwrap();
+        let inferred = LogNormal::new(T::zero(), size).unwrap();
+        let shock: T = StandardNormal.sample(rng);
+        named.sample(rng) * shock + inferred.sample(rng) * rng.sample(StandardNormal)
+    }
+    #[payoff]
+    fn case(m: &Small, rng: &mut impl Rng) -> f64 {
+        walked(m.y, m.x, rng)
+    }
+    check(case::PAYOFF, &small());
+}

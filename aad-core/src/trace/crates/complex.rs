@@ -11,8 +11,8 @@ use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssi
 use num_complex::Complex;
 use num_traits::Float;
 
-use super::floats::{float, real};
 use super::macros::forwarded;
+use super::numbers::{float, real};
 use crate::trace::glue::Family;
 use crate::trace::record::{Mask, frames, here};
 use crate::trace::values::{Choice, Consumers, Int, Lift, Lower, Merge, Merger, Real, RealMethods, select};

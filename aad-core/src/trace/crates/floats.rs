@@ -3,20 +3,12 @@
 //! In a twin, a parameter `T: Float` stands for [`Real`]. rustc does not know that, but the running program does.
 #![allow(missing_docs, reason = "each method is the twin of the one that `f64` has under its name")]
 
-use num_traits::{Float, FromPrimitive, NumCast, One, ToPrimitive, Zero};
+use num_traits::{Float, FromPrimitive, One, Zero};
 
-use super::numbers::real_of;
+use super::numbers::{float, real};
 use crate::ir::Prim;
 use crate::trace::record::{Mask, here};
 use crate::trace::values::{Int, Opt, Order, Real, RealMethods, cast, generic};
-
-pub(super) fn real(number: impl ToPrimitive) -> Real {
-    real_of(&number).expect("a float is a real")
-}
-
-pub(super) fn float<T: NumCast>(real: Real) -> T {
-    T::from(real).expect("a real is a float")
-}
 
 macro_rules! methods {
     (-> Mask: $($twin:ident)+) => {$(

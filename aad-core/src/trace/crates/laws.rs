@@ -6,15 +6,15 @@ use std::marker::PhantomData;
 use crate::trace::record::{Exactness, Mask};
 use crate::trace::values::{Choice, Merge, Merger, Opt, Real, TracedResult, always_copy};
 
-/// The twin of the distribution `P`. A parameter that it lacks is 0.
-pub struct Parametric<P> {
+/// The twin of the distribution `P`, whose samples are `S`s. A parameter that it lacks is 0.
+pub struct Parametric<P, S = Real> {
     pub(super) parameters: [Real; 2],
-    plain: PhantomData<fn() -> P>,
+    plain: PhantomData<fn() -> (P, S)>,
 }
 
-always_copy!([P] Parametric<P>);
+always_copy!([P, S] Parametric<P, S>);
 
-impl<P> Parametric<P> {
+impl<P, S> Parametric<P, S> {
     pub(super) fn of<N: Into<Real>>(parameters: [N; 2]) -> Self {
         Self { parameters: parameters.map(Into::into), plain: PhantomData }
     }
@@ -34,13 +34,13 @@ impl<P> Parametric<P> {
     }
 }
 
-impl<P> Merge for Parametric<P> {
+impl<P, S> Merge for Parametric<P, S> {
     fn merge(choice: Choice, values: &[&Self]) -> Self {
         Self::of::<Real>(choice.part(values, Merger::of(), |law| &law.parameters))
     }
 }
 
-impl<P> fmt::Debug for Parametric<P> {
+impl<P, S> fmt::Debug for Parametric<P, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(std::any::type_name::<P>())
     }
@@ -48,17 +48,17 @@ impl<P> fmt::Debug for Parametric<P> {
 
 /// `Lift` and `Lower` for a distribution, from a way to read its parameters and one to make it from them.
 macro_rules! parametric {
-    ([$($generics:tt)*] $plain:ty, |$law:pat_param| $parameters:expr, |$first:pat_param, $second:pat_param| $new:expr) => {
+    ([$($generics:tt)*] $plain:ty => $sample:ty, |$law:pat_param| $parameters:expr, |$first:pat_param, $second:pat_param| $new:expr) => {
         impl<$($generics)*> $crate::trace::values::Lift for $plain {
-            type Twin = Parametric<Self>;
+            type Twin = Parametric<Self, $sample>;
 
-            fn lift(&self) -> Parametric<Self> {
+            fn lift(&self) -> Self::Twin {
                 let $law = self;
                 Parametric::of::<f64>($parameters)
             }
         }
 
-        impl<$($generics)*> $crate::trace::values::Lower for Parametric<$plain> {
+        impl<$($generics)*> $crate::trace::values::Lower for Parametric<$plain, $sample> {
             type Plain = $plain;
 
             fn lower(&self) -> $plain {

@@ -19,7 +19,7 @@ mod functions;
 pub(super) mod generators;
 #[cfg(any(feature = "sampling", feature = "statrs"))]
 mod laws;
-#[cfg(any(feature = "num-traits", feature = "sampling", feature = "statrs"))]
+#[cfg(any(feature = "num-traits", feature = "statrs"))]
 mod macros;
 #[cfg(feature = "nalgebra")]
 mod matrices;

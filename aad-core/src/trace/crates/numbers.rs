@@ -11,7 +11,7 @@ use crate::ir::Prim;
 use crate::trace::values::{Int, Integer, Lower, Real, RealMethods, cast, generic};
 
 /// The twin of a number whose type is a parameter, and may be a twin already.
-pub(super) fn real_of<N: ToPrimitive>(number: &N) -> Option<Real> {
+fn real_of<N: ToPrimitive>(number: &N) -> Option<Real> {
     macro_rules! first_of {
         ($($twin:ty),+) => { None$(.or_else(|| generic::as_twin::<N, $twin>(number).copied().map(cast)))+ };
     }
@@ -29,6 +29,18 @@ pub(super) fn real_of<N: ToPrimitive>(number: &N) -> Option<Real> {
         Int<i64>
     );
     twin.or_else(|| number.to_f64().map(Real::new))
+}
+
+/// The twin of a float whose type is a parameter.
+#[cfg(any(feature = "num", feature = "sampling"))]
+pub(super) fn real(number: impl Float) -> Real {
+    real_of(&number).expect("a float is a real")
+}
+
+/// A twin as a float whose type is a parameter.
+#[cfg(any(feature = "num", feature = "sampling"))]
+pub(super) fn float<T: Float>(real: Real) -> T {
+    T::from(real).expect("a real is a float")
 }
 
 impl Zero for Real {

@@ -5,7 +5,7 @@
 
 use crate::ir::Prim;
 use crate::trace::record::{Mask, le, path, refuse, traps};
-use crate::trace::values::{Int, Integer, Lower, Real, RealMethods, cast, select};
+use crate::trace::values::{Int, Integer, Lower, Real, RealMethods, cast};
 
 /// A Poisson count is unrolled until the chance of a greater one is below this.
 const NEGLIGIBLE: f64 = 1e-15;
@@ -48,11 +48,11 @@ pub(super) fn poisson(mean: Real) -> Real {
     let planned = planned_mean(mean);
     let most = most_events(planned);
     let tail = upper_tail();
-    let mut count = Real::new(0.0);
+    let mut count = Int::new(0_u32);
     let mut chance = (-mean).aad_exp();
     let mut beyond = 1.0 - chance;
     for events in (1..=most).map(f64::from) {
-        count = count + select(tail.lt(beyond), Real::new(1.0), Real::new(0.0));
+        count = count + cast::<Int<u32>, _>(tail.lt(beyond));
         chance = if planned <= SMALL_MEAN {
             chance * mean / events
         } else {
@@ -70,8 +70,7 @@ pub(super) fn poisson(mean: Real) -> Real {
         &message,
         &[mean.0],
     );
-    // This changes no count, and gives a cast of it the bound that a loop over the events needs.
-    count.aad_min(f64::from(most))
+    cast(count)
 }
 
 /// The greatest mean to unroll a count for. It leaves room for other markets, and more for a mean that paths move.

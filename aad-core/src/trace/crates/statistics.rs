@@ -63,8 +63,8 @@ fn is_valid(centre: Real, spread: Real) -> Mask {
 
 const VALID: &str = "the parameters were checked";
 
-parametric!([] Normal, |law| [law.mean(), law.std_dev()].map(|it| it.expect("a normal has moments")), |a, b| Normal::new(a, b).expect(VALID));
-parametric!([] LogNormal, |law| [law.location(), law.scale()], |a, b| LogNormal::new(a, b).expect(VALID));
+parametric!([] Normal => Real, |law| [law.mean(), law.std_dev()].map(|it| it.expect("a normal has moments")), |a, b| Normal::new(a, b).expect(VALID));
+parametric!([] LogNormal => Real, |law| [law.location(), law.scale()], |a, b| LogNormal::new(a, b).expect(VALID));
 
 associated!(impl[] Normal => Parametric<Normal> {
     fn aad_new(mean: Real => f64, deviation: Real => f64)
@@ -140,18 +140,16 @@ mod sampling {
     use crate::trace::crates::generators::rand_0_10::Version;
     use crate::trace::crates::samplers;
 
-    impl Law for Normal {
+    impl Law<Real> for Normal {
         type Version = Version;
-        type Sample = Real;
 
         fn draw([mean, deviation]: [Real; 2]) -> Real {
             mean + deviation * samplers::normal()
         }
     }
 
-    impl Law for LogNormal {
+    impl Law<Real> for LogNormal {
         type Version = Version;
-        type Sample = Real;
 
         fn draw(parameters: [Real; 2]) -> Real {
             Normal::draw(parameters).aad_exp()

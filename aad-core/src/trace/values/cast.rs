@@ -1,8 +1,9 @@
 //! Conversions between numbers: `as`, `from` and `try_from`.
 
+use super::int::bounds;
 use super::{Int, Integer, Lift, Real, TracedResult, constant};
-use crate::ir::Prim;
-use crate::trace::record::{Mask, Raw, here};
+use crate::ir::{Op, Prim};
+use crate::trace::record::{Mask, Raw, here, recorder};
 
 /// What `as` applies to.
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be cast to a number in a payoff")]
@@ -50,8 +51,38 @@ impl Number for Real {
     fn to_int<T: Integer>(self) -> Int<T> {
         match self.known() {
             Some(value) if !value.is_nan() => Int::new(T::from_real(value)),
-            _ => Int::saturate(Raw::compute(Prim::ToInt, [self.0])),
+            _ => Int::saturate(
+                as_count(self.0, SEARCH_DEPTH).unwrap_or_else(|| Raw::compute(Prim::ToInt, [self.0])),
+            ),
         }
+    }
+}
+
+/// How many selects and roundings are looked through in search of an integer.
+const SEARCH_DEPTH: u32 = 3;
+
+/// The integer that a real was made from, if it is small enough to have come through unchanged.
+///
+/// That keeps its bounds, which a loop over a Poisson count needs, since the count comes as an `f64`.
+fn as_count(real: Raw, depth: u32) -> Option<Raw> {
+    if let Some(value) = real.as_known::<f64>() {
+        return (depth < SEARCH_DEPTH && value.abs() < 1e6)
+            .then(|| constant(value as i64))
+            .filter(|_| value.fract() == 0.0);
+    }
+    let id = real.id();
+    let (op, args) = recorder::with(|recorder| {
+        let graph = recorder.builder.graph();
+        (graph.op(id), Vec::from_iter(graph.args(id).iter().map(|&arg| Raw::from_id(recorder, arg))))
+    });
+    let depth = depth.checked_sub(1)?;
+    match (op, &args[..]) {
+        (Op::Prim(Prim::ToReal), &[count]) => bounds(count).fits(f32::MANTISSA_DIGITS).then_some(count),
+        (Op::Prim(Prim::Round | Prim::Floor), &[whole]) => as_count(whole, depth),
+        (Op::Prim(Prim::Select), &[mask, yes, no]) => {
+            Some(Mask(mask).choose(as_count(yes, depth)?, as_count(no, depth)?))
+        }
+        _ => None,
     }
 }
 

@@ -174,9 +174,16 @@ macro_rules! version {
 
         impl<D: Distribution<Real> + ?Sized> DistributionMethods for D {}
 
-        impl<P: distributions::Law<Version = Version>> Distribution<P::Sample> for Parametric<P> {
-            fn sample<R: $rand::Rng + ?Sized>(&self, rng: &mut R) -> P::Sample {
-                Parametric::aad_sample(self, rng)
+        impl<P: distributions::Law<S, Version = Version>, S> Distribution<S> for Parametric<P, S> {
+            fn sample<R: $rand::Rng + ?Sized>(&self, rng: &mut R) -> S {
+                Generator::<Version>::require_own(rng);
+                self.draw()
+            }
+        }
+
+        impl<D: Distribution<T>, T> distributions::Gives<Version, T> for D {
+            fn give(&self) -> T {
+                self.sample(&mut TracedRng::default())
             }
         }
 
