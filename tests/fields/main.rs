@@ -4,6 +4,7 @@
 mod arrays;
 mod kinds;
 mod layout;
+mod objects;
 mod twins;
 
 use aad::prelude::*;

@@ -44,7 +44,7 @@ mod common_methods {
     pub use super::values::{
         Adaptors as _, ArrayMethods as _, CellMethods as _, Consumers as _, DequeMethods as _,
         ExactSizeMethods as _, PeekableMethods as _, PlainOrder as _, SliceMethods as _,
-        SliceMutMethods as _, TryIntoMethod as _, TupleOrder as _, VecMethods as _,
+        SliceMutMethods as _, ToStringMethod as _, TryIntoMethod as _, TupleOrder as _, VecMethods as _,
     };
 }
 

@@ -8,6 +8,7 @@ use syn::visit::Visit;
 use syn::{FnArg, Pat, Result, ReturnType, Signature, Type, parse_quote};
 
 use crate::error::{forbid, refuse};
+use crate::known_items;
 use crate::syntax::{self, Names, bare_type, mentions, names_in};
 use crate::twin::receiver_type;
 
@@ -153,14 +154,15 @@ fn parameter(signature: &Signature, position: usize, input: &FnArg) -> Result<Pa
         Type::Path(path) => {
             let name = syntax::last_name(&path.path);
             let is_std = Names("Vec String str").has(name) || syntax::is_scalar_name(name);
-            !is_std || crate::known_items::hides_std(name)
+            !is_std || known_items::hides_std(name)
         }
         other => !matches!(other, Type::Slice(_) | Type::Array(_) | Type::TraitObject(_)),
     };
     if reference.mutability.is_some() {
         let is_object = matches!(referent, Type::TraitObject(_));
         let help = "take it by shared reference, and change a copy, as in `let mut state = self.clone();`";
-        let is_market = matches!(input, FnArg::Receiver(_)) || !(is_whole || is_object);
+        let is_annotated = matches!(referent, Type::Path(path) if is_own_type(syntax::last_name(&path.path)));
+        let is_market = matches!(input, FnArg::Receiver(_)) || is_annotated || !(is_whole || is_object);
         forbid(is_market.then(|| input.span()), "a payoff cannot change its market", help)?;
         return Ok(Parameter::Generator { is_named: !is_open(referent) && !is_object });
     }
@@ -173,6 +175,11 @@ fn parameter(signature: &Signature, position: usize, input: &FnArg) -> Result<Pa
         _ => (referent.clone(), Passing::Borrowed),
     };
     Ok(Parameter::Part(Box::new(Part { name, held, passing, is_whole })))
+}
+
+/// Whether a name is that of an annotated type, and cannot be ours for the generator.
+fn is_own_type(name: &Ident) -> bool {
+    known_items::is_type(name) && name != "Rng"
 }
 
 /// `Option<T>`, if the type is `Option<&T>`.

@@ -8,4 +8,13 @@ struct Market {
     model: Box<dyn Model>,
 }
 
+#[differentiable(inputs)]
+trait Leg {}
+
+#[differentiable]
+struct Coupon;
+
+#[differentiable]
+impl Leg for Coupon {}
+
 fn main() {}

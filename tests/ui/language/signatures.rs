@@ -12,8 +12,8 @@ fn generic<M>(_: &M) -> f64 {
 }
 
 #[payoff]
-fn by_value(m: Market) -> f64 {
-    m.spot
+fn single(spot: f32) -> f32 {
+    spot
 }
 
 #[payoff]
@@ -22,8 +22,29 @@ fn shared_rng(m: &Market, _rng: &Rng) -> f64 {
 }
 
 #[payoff]
-fn extra(m: &Market, rng: &mut Rng, strike: f64) -> f64 {
-    m.spot * rng.normal() - strike
+fn changes(m: &mut Market, rng: &mut Rng) -> f64 {
+    m.spot * rng.normal()
+}
+
+#[payoff]
+fn changes_a_slice(vols: &mut [f64]) -> f64 {
+    vols[0]
+}
+
+#[payoff]
+fn two_generators(first: &mut Rng, second: &mut Rng) -> f64 {
+    first.normal() + second.normal()
+}
+
+#[payoff]
+fn marked(spot: f64, #[aad(data)] notional: f64) -> f64 {
+    spot * notional
+}
+
+#[payoff]
+#[rustfmt::skip]
+fn long(a: f64, b: f64, c: f64, d: f64, e: f64, f: f64, g: f64, h: f64, i: f64, j: f64, k: f64, l: f64, m: f64) -> f64 {
+    a + b + c + d + e + f + g + h + i + j + k + l + m
 }
 
 #[payoff]
@@ -53,6 +74,17 @@ impl Market {
         self.vols[0]
     }
 }
+
+#[differentiable]
+impl Market {
+    async fn fetch(&self) {}
+}
+
+#[differentiable(inputs)]
+struct NotATrait;
+
+#[differentiable(inputs)]
+trait Generic<T> {}
 
 #[differentiable]
 async fn waits(x: f64) -> f64 {

@@ -4,7 +4,11 @@
 //! constant [`Class`] that the call site declares for every type. `Callee::of(..).aad_function()` then picks the twin that
 //! this library has for the class, if any, and [`Callee::function`] gives whatever there is to call.
 
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use super::call::PendingOn;
 use super::{Probe, Signed, Value};
@@ -132,6 +136,23 @@ impl<T: ?Sized, R> Unrelated<R> for Made<T, R> {
         self.take()
     }
 }
+
+/// Gives std's containers their own `new`, for a crate in which one of the user's types has the same name.
+macro_rules! containers {
+    ($($container:ident($($item:ident)?)),+) => {$(
+        impl<Arity> Callee<Class<$container<()>, Arity>> {
+            /// The container's constructor, which works on twins as it is.
+            #[allow(clippy::type_complexity)]
+            pub fn aad_new<T>(self) -> Callee<fn($($item)?) -> Signed<$container<T>, fn($(containers!(@unit $item))?) -> $container<()>>> {
+                #[allow(non_snake_case)]
+                Callee::<fn($($item)?) -> _>::of(|$($item)?| Signed::new($container::new($($item)?)))
+            }
+        }
+    )+};
+    (@unit $item:ident) => { () };
+}
+
+containers!(Arc(T), Box(T), Cell(T), Rc(T), RefCell(T), Vec(), VecDeque());
 
 /// The second choice for the twin of `Type::from`.
 pub trait FromOnTwin<T: Lift>: Sized {

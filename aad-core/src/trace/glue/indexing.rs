@@ -11,12 +11,12 @@ use crate::trace::values::{
 /// Borrows what is indexed, looking through one reference so that a `&mut` need not be declared `mut`.
 pub trait BorrowIndexed {
     /// Borrows it for reading.
-    fn aad_shared(&self) -> &Self {
+    fn __shared(&self) -> &Self {
         self
     }
 
     /// Borrows it for writing.
-    fn aad_unique(&mut self) -> &mut Self {
+    fn __unique(&mut self) -> &mut Self {
         self
     }
 }

@@ -1,6 +1,7 @@
 //! What only the macros' output and custom ops call.
 //!
-//! A macro sees no types, so most of this lets rustc pick an operation from the type of a value: see `probe`.
+//! A macro sees no types, so most of this lets rustc pick an operation from the type of a value: see `probe`. A
+//! method that generated code calls on the user's own values starts with `__`, so that no method's twin has its name.
 
 mod associated;
 mod call;

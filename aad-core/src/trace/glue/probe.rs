@@ -134,7 +134,7 @@ impl<T: ?Sized> OwnerOther for Probe<T> {}
 /// Gives a value to a generic function as it would be given to any other: a `&mut` is reborrowed.
 pub trait PassArgument: Sized {
     /// The value itself.
-    fn aad_pass(self) -> Self {
+    fn __pass(self) -> Self {
         self
     }
 }
@@ -144,7 +144,7 @@ impl<T> PassArgument for T {}
 /// The first step of [`Probe::reuse`].
 pub trait Hold {
     /// A shared reference: to the variable, or the one that the variable holds.
-    fn aad_hold(&self) -> &Self {
+    fn __hold(&self) -> &Self {
         self
     }
 }
@@ -154,7 +154,7 @@ impl<T: ?Sized> Hold for T {}
 /// The first step of [`Probe::reuse`] for a `&mut`.
 pub trait HoldUnique: Sized {
     /// The reborrowed reference.
-    fn aad_hold(self) -> Self {
+    fn __hold(self) -> Self {
         self
     }
 }

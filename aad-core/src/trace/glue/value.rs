@@ -195,7 +195,7 @@ impl<T> ValueFallback<T> for Value<T> {}
 /// What a literal pattern can match. Method lookup looks through references, as a pattern does.
 pub trait Compared: Copy {
     /// The value itself.
-    fn aad_value(self) -> Self {
+    fn __compared(self) -> Self {
         self
     }
 }

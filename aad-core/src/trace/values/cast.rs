@@ -187,6 +187,20 @@ impl<U: Integer> Int<U> {
     }
 }
 
+/// `to_string` for numbers.
+pub trait ToStringMethod: ToString {
+    /// The twin of `to_string`.
+    #[track_caller]
+    fn aad_to_string(&self) -> String {
+        here();
+        self.to_string()
+    }
+}
+
+impl ToStringMethod for Real {}
+impl ToStringMethod for Mask {}
+impl<T: Integer> ToStringMethod for Int<T> {}
+
 /// `try_into` for everything but integers, such as a slice into an array.
 pub trait TryIntoMethod: Sized {
     /// The twin of `try_into`.

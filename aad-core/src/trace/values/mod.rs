@@ -24,7 +24,7 @@ pub(crate) mod type_names;
 mod variants;
 mod vectors;
 
-pub use cast::{Number, TryIntoMethod, cast};
+pub use cast::{Number, ToStringMethod, TryIntoMethod, cast};
 pub use constants::{Contents, promoted};
 pub use foreign::Foreign;
 pub use int::{Int, size};

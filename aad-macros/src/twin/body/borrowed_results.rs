@@ -4,26 +4,14 @@
 //! the function. So every path must leave by the same way, and the twin uses Rust's own `return`.
 
 use syn::spanned::Spanned;
-use syn::visit::{self, Visit};
-use syn::{Block, Expr, ReturnType, Stmt, Type, parse_quote_spanned};
+use syn::{Block, Expr, ReturnType, Stmt, parse_quote_spanned};
 
-use crate::syntax;
+use crate::syntax::{self, Names};
 
 /// Whether a result is or holds a `&mut`, other than in the bounds of an opaque type.
 pub fn holds_unique_reference(output: &ReturnType) -> bool {
-    struct Finder(bool);
-    impl Visit<'_> for Finder {
-        fn visit_type(&mut self, ty: &Type) {
-            match ty {
-                Type::Reference(reference) if reference.mutability.is_some() => self.0 = true,
-                Type::ImplTrait(_) | Type::TraitObject(_) | Type::FnPtr(_) => {}
-                _ => visit::visit_type(self, ty),
-            }
-        }
-    }
-    let mut finder = Finder(false);
-    finder.visit_return_type(output);
-    finder.0
+    let names = syntax::names_in(output);
+    names.iter().take_while(|name| !Names("impl dyn fn").has(*name)).any(|name| name == "mut")
 }
 
 /// The body with a `return` before each value that it may end with, if there are several.

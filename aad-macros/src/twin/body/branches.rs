@@ -192,7 +192,8 @@ impl Rewriter {
                 pattern => (pattern, None),
             };
             for pattern in alternatives(pattern) {
-                let mut tests = vec![ArmTest::Pattern(&pattern, &scrutinee)];
+                let copy = scrutinee.copy_for(&pattern, &patterns[position + 1..]);
+                let mut tests = vec![ArmTest::Pattern(&pattern, copy.as_ref().unwrap_or(&scrutinee))];
                 tests.extend(guard.map(ArmTest::Condition));
                 branch.arms.extend(cfg_attributes(&arm.attrs));
                 self.arm(&mut branch, &tests, |body| match &functions {

@@ -193,6 +193,14 @@ impl Rewriter {
                 Callee::Twin(code!(span, rt => #rt::functions::from_iter::<#collection<_>, _>))
             }
             ("Box" | "Vec", "leak") => Callee::Twin(code!(span, rt => #rt::functions::leaking(#twin_path))),
+            // Where the crate has a type of the same name too, rustc tells which this is.
+            (parent, "new")
+                if WRAPPERS.has(parent)
+                    && known_items::has_member(&Ident::new(parent, span), name)
+                    && !has_arguments(&path.path) =>
+            {
+                Callee::Associated
+            }
             (parent, _) if WRAPPERS.has(parent) && !known_items::hides_std(&Ident::new(parent, span)) => {
                 Callee::Twin(twin_path.into_token_stream())
             }

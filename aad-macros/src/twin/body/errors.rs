@@ -59,6 +59,20 @@ fn words(tokens: TokenStream) -> Vec<String> {
     tokens.into_iter().flat_map(of_token).collect()
 }
 
+/// `unwrap_or_else` with a closure that panics, as a `match`. A closure's twin has to give a value, and an arm's need not.
+pub fn as_match(call: &ExprMethodCall) -> Option<Expr> {
+    let Some(Expr::Closure(closure)) = call.args.first().filter(|_| call.method == "unwrap_or_else") else {
+        return None;
+    };
+    let (receiver, body, span) = (&call.receiver, &closure.body, call.method.span());
+    let has_exit = syntax::mentions_any(body, |name| name == "return" || name == "bail")
+        || text_of(body).contains(" ? ");
+    (syntax::diverges(body) && !has_exit).then(|| match closure.inputs.first().map(untyped) {
+        Some(error) => syn::parse_quote_spanned!(span=> match #receiver { Ok(__unwrapped) => __unwrapped, Err(#error) => #body }),
+        None => syn::parse_quote_spanned!(span=> match #receiver { Some(__unwrapped) => __unwrapped, None => #body }),
+    })
+}
+
 impl Rewriter {
     /// Whether a pattern for an error ignores it, or binds it to a variable that is only forwarded.
     pub fn only_forwards(&self, pattern: &Pat) -> bool {

@@ -45,7 +45,7 @@ impl Rewriter {
             Expr::Path(path) => self.path(path),
             Expr::Field(field) => {
                 let place = self.place(expr, Access::Brief);
-                lifted(quote_spanned!(field.dot_token.span=> #place.aad_pass()), field.member.span())
+                lifted(quote_spanned!(field.dot_token.span=> #place.__pass()), field.member.span())
             }
             Expr::Index(_) => self.place(expr, Access::Brief),
             Expr::Reference(borrow) => self.borrow(borrow),
@@ -253,7 +253,7 @@ pub fn lifted(value: TokenStream, span: Span) -> TokenStream {
 
 /// A variable's value, which leaves the variable usable.
 pub fn reused(variable: &TokenStream, span: Span) -> TokenStream {
-    code!(span, rt => #rt::Probe::of(&#variable).reuse(#variable.aad_hold()))
+    code!(span, rt => #rt::Probe::of(&#variable).reuse(#variable.__hold()))
 }
 
 /// Whether evaluating `later` may write to `place`, which then cannot stay borrowed.

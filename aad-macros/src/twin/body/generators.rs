@@ -3,6 +3,7 @@
 use syn::visit::{self, Visit};
 use syn::{Block, Ident, Path};
 
+use crate::known_items;
 use crate::syntax::{self, Names};
 
 pub const MADE_INSIDE: &str = "this makes its own random numbers, so every path would get the same ones";
@@ -43,5 +44,5 @@ pub fn is_made_by(function: &Path, draws: bool) -> bool {
     Names("thread_rng from_entropy from_os_rng").has(name)
         || (parent.is_some_and(|parent| parent == "rand")
             && (name == "rng" || name.to_string().starts_with("random")))
-        || (draws && (is_seeded || (function.is_ident("rng") && !crate::known_items::is_function(name))))
+        || (draws && (is_seeded || (function.is_ident("rng") && !known_items::is_function(name))))
 }

@@ -6,7 +6,7 @@ use syn::{Expr, ExprMethodCall};
 
 use super::calls::{argument_names, plain_call, settled, writing};
 use super::places::Access;
-use super::{Rewriter, generators, parallel};
+use super::{Rewriter, errors, generators, parallel};
 use crate::names::{RT, code, twin_method};
 use crate::syntax::{
     self, CONSUMING, DEFERRED, OWN_TWINS, QUERYING, READING, SEARCHING, WRITING, is_numeric_method,
@@ -15,8 +15,8 @@ use crate::syntax::{
 impl Rewriter {
     pub fn method_call(&mut self, call: &ExprMethodCall) -> TokenStream {
         let (name, span) = (&call.method, call.method.span());
-        if let Some(serial) = parallel::serial_form(call) {
-            return self.operand(&serial);
+        if let Some(simpler) = parallel::serial_form(call).or_else(|| errors::as_match(call)) {
+            return self.operand(&simpler);
         }
         if let Some((cause, help)) = why_unsupported(name) {
             return self.refuse(span, format!("`{name}` {cause}"), help);

@@ -34,6 +34,24 @@ impl ToTokens for Scrutinee {
     }
 }
 
+impl Scrutinee {
+    /// A copy for a pattern to take apart, if that would move what a later pattern looks at.
+    ///
+    /// In plain Rust only the arm that is taken moves anything. Here every arm runs.
+    pub fn copy_for(&self, pattern: &Pat, later: &[&Pat]) -> Option<Self> {
+        let (Self::Variable(variable), Pat::TupleStruct(record)) = (self, pattern) else { return None };
+        let bindings = refutable_bindings(pattern);
+        let moves =
+            !bindings.is_empty() || record.elems.iter().any(|part| !matches!(form_of(part), Form::Structure));
+        let is_needed = later.iter().any(|other| syntax::mentions(other, syntax::last_name(&record.path)));
+        // The copy of a `Result` for its `Ok` would need an error that can be cloned, and anyhow's cannot.
+        let may_be_copy = is_std_variant(&record.path)
+            && syntax::last_name(&record.path) != "Ok"
+            && bindings.iter().all(|binding| binding.by_ref.is_none());
+        (moves && is_needed && may_be_copy).then(|| Self::Variable(reused(variable, pattern.span())))
+    }
+}
+
 /// The code that matches one pattern, while it is being built.
 #[derive(Default)]
 struct Matcher {
@@ -169,7 +187,7 @@ impl Rewriter {
 
     fn comparison(&mut self, pattern: &Pat, scrutinee: &Scrutinee) -> TokenStream {
         let span = pattern.span();
-        let value = lifted(quote_spanned!(span=> #scrutinee.aad_value()), span);
+        let value = lifted(quote_spanned!(span=> #scrutinee.__compared()), span);
         let compared = |op: &str, bound: TokenStream| {
             let op = Ident::new(op, span);
             code!(span, rt => #rt::#op(&#value, &#bound))
@@ -322,7 +340,7 @@ impl Rewriter {
     fn option(&mut self, inner: Option<&Pat>, matcher: &mut Matcher, span: Span) -> TokenStream {
         let some = self.fresh("some", span);
         let negation = inner.is_none().then(|| quote_spanned!(span=> !));
-        matcher.masks.push(quote_spanned!(span=> #negation #some.aad_value()));
+        matcher.masks.push(quote_spanned!(span=> #negation #some.__compared()));
         let value = inner.map(|inner| self.part(inner, matcher)).into_iter();
         code!(span, rt => #rt::Opt { some: #some, #(value: ::core::option::Option::Some(#value),)* .. })
     }

@@ -85,15 +85,15 @@ impl Rewriter {
                 code!(span, rt => #items[#rt::Value::of(#key).lower()])
             }
             Access::Shared if range.is_none() => code!(span, rt =>
-                (*match #rt::Value::of(#items.aad_shared()).view(#key) { (__items, __key) => &__items[__key] })
+                (*match #rt::Value::of(#items.__shared()).view(#key) { (__items, __key) => &__items[__key] })
             ),
             Access::Brief if range.is_none() => code!(span, rt =>
-                (*match #rt::end_briefly(#rt::Value::of(#items.aad_shared()).view(#rt::briefly(#key))) {
+                (*match #rt::end_briefly(#rt::Value::of(#items.__shared()).view(#rt::briefly(#key))) {
                     (__items, __key) => &__items[__key]
                 })
             ),
             Access::Assigned if range.is_none() => {
-                code!(span, rt => (*#rt::Value::of(#items.aad_unique()).slot(#key)))
+                code!(span, rt => (*#rt::Value::of(#items.__unique()).slot(#key)))
             }
             _ => quote_spanned!(span=> #items[#key]),
         }
