@@ -5,7 +5,8 @@
 //! works only for a constant. No macro knows any calculus.
 //!
 //! `payoff`, `differentiable`, `custom_op` and `inputs` expand one macro each. They build on `twin`, which rewrites
-//! code and maps types, and all of them on `names`, `known_items`, `error` and `syntax`.
+//! code and maps types. `passes` defers them until all items are noted and `own_macros` has expanded the user's macros.
+//! All of them build on `names`, `known_items`, `error` and `syntax`.
 
 mod custom_op;
 mod differentiable;
@@ -26,8 +27,10 @@ use crate::syntax::without_helper_attributes;
 
 /// Marks a function as an entry point that a `Pricer` can compile.
 ///
-/// The function is `fn(&M, &mut Rng) -> O`, or `fn(&M) -> O` for a formula. `M` derives `Inputs`, and `O` is
-/// `f64`, `[f64; N]` or `Vec<f64>`. It stays as written, and `name::PAYOFF` is what `Pricer::new` takes.
+/// The function takes a market that derives `Inputs`, or several arguments whose tuple is the market, and a
+/// generator unless it is a formula. It returns `f64`, `[f64; N]` or `Vec<f64>`, or a `Result` of one. It stays as
+/// written, and `name::PAYOFF` is what `Pricer::new` takes. A method of a `#[differentiable]` block gives
+/// `Type::NAME_PAYOFF`.
 ///
 /// Branches, loops and indices may depend on inputs and draws. A loop whose end depends on them carries
 /// `#[aad(max_iter = N)]`. An `if` may carry `#[aad(width = w)]` or `#[aad(no_smooth)]`, which say how its jump
@@ -40,11 +43,17 @@ pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
     expand("payoff", options, item, payoff::expand)
 }
 
-/// Marks a function, a struct, an enum, a trait, an `impl` block or an inline module that a payoff uses.
+/// Marks a function, a struct, an enum, a trait, an `impl` block, a `macro_rules!` or an inline module that a payoff
+/// uses.
 ///
 /// Whatever receives or holds a value that depends on inputs or draws needs it. Code without it can still be
 /// called on fixed data, and then runs once, when the pricer is built. The item stays as written, and may be
-/// generic.
+/// generic. `#[aad(skip)]` leaves a method out.
+///
+/// | Option | On | Meaning |
+/// |---|---|---|
+/// | `inputs` | A trait | A market may hold its objects. Each type that implements it derives `Inputs` |
+/// | `twin_of = path` | A function | Plain code calls the function at `path`, and payoffs run this body in its place |
 #[proc_macro_attribute]
 pub fn differentiable(options: TokenStream, item: TokenStream) -> TokenStream {
     expand("differentiable", options, item, differentiable::expand)

@@ -4,6 +4,7 @@
 mod arrays;
 mod distributions;
 mod errors;
+mod from_rand;
 mod generators;
 #[allow(dead_code, reason = "the language's tests use the rest")]
 #[path = "../../language/harness.rs"]

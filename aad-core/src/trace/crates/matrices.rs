@@ -370,21 +370,18 @@ impl<R: Dim, C: Dim, S: StorageMut<Real, R, C>> Traced<R, C, S> {
     }
 
     #[track_caller]
-    pub fn aad_column_mut(
-        &mut self,
-        position: Length,
-    ) -> Dense<MatrixViewMut<'_, Real, R, U1, S::RStride, S::CStride>> {
+    pub fn aad_column_mut(&mut self, position: Length) -> ViewMut<'_, R, U1, S::RStride, S::CStride> {
         Dense::of(self.container().column_mut(size(position)))
     }
 
     #[track_caller]
-    pub fn aad_row_mut(
-        &mut self,
-        position: Length,
-    ) -> Dense<MatrixViewMut<'_, Real, U1, C, S::RStride, S::CStride>> {
+    pub fn aad_row_mut(&mut self, position: Length) -> ViewMut<'_, U1, C, S::RStride, S::CStride> {
         Dense::of(self.container().row_mut(size(position)))
     }
 }
+
+type ViewMut<'a, R, C, RowStride, ColumnStride> =
+    Dense<MatrixViewMut<'a, Real, R, C, RowStride, ColumnStride>>;
 
 fn mapped<R: Dim, C: Dim, S: Storage<Real, R, C>>(
     matrix: &Matrix<Real, R, C, S>,

@@ -3,6 +3,10 @@
 //! A type gets its twin as the user's own do. `Lift` names the twin, so that signatures and fields can have it and plain
 //! values become it. The twin has a method `aad_f` for each method `f`. And `associated!` gives it the functions that
 //! are called on the type's name.
+#![allow(
+    clippy::assign_op_pattern,
+    reason = "a twin's `+=` is masked by the paths, and scratch values must not be"
+)]
 
 #[cfg(feature = "ndarray")]
 mod arrays;

@@ -15,11 +15,11 @@ use super::{Probe, Signed, Value};
 use crate::trace::values::Lift;
 
 /// Stands for a function of the type `T`. `Arity` is the one of the `callees` that takes as many arguments.
-pub struct Class<T: ?Sized, Arity>(PhantomData<(Arity, fn() -> Box<T>)>);
+pub struct Class<T: ?Sized, Arity>(PhantomData<Arity>, PhantomData<fn() -> Box<T>>);
 
 impl<T: ?Sized, Arity> Class<T, Arity> {
     /// The one value.
-    pub const NEW: Self = Self(PhantomData);
+    pub const NEW: Self = Self(PhantomData, PhantomData);
 }
 
 /// A function or a [`Class`], on the way to being called.

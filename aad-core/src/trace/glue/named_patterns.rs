@@ -11,7 +11,7 @@ use crate::trace::values::{Enum, Lift, Lower, has_unit_variant, settled};
 impl<T: Lift<Twin: Enum<Plain = T> + Lower<Plain = T>>> Value<T> {
     /// Where a value of a differentiable enum matches.
     #[track_caller]
-    pub fn as_pattern(self, value: &T::Twin, is_it: impl Fn(&T) -> bool) -> Mask {
+    pub fn matched_by(self, value: &T::Twin, is_it: impl Fn(&T) -> bool) -> Mask {
         here();
         let named = self.get().lift();
         if named.unit().is_some() {
@@ -21,23 +21,23 @@ impl<T: Lift<Twin: Enum<Plain = T> + Lower<Plain = T>>> Value<T> {
     }
 }
 
-/// The second choice for [`Value::as_pattern`].
+/// The second choice for [`Value::matched_by`].
 pub trait ComparedPattern<T: Lift> {
     /// A constant that has a twin is compared with the value.
-    fn as_pattern(self, value: &T::Twin, is_it: impl Fn(&T) -> bool) -> Mask;
+    fn matched_by(self, value: &T::Twin, is_it: impl Fn(&T) -> bool) -> Mask;
 }
 
 impl<T: Lift<Twin: PartialEq>> ComparedPattern<T> for Value<T> {
     #[track_caller]
-    fn as_pattern(self, value: &T::Twin, _: impl Fn(&T) -> bool) -> Mask {
+    fn matched_by(self, value: &T::Twin, _: impl Fn(&T) -> bool) -> Mask {
         eq(value, &self.get().lift())
     }
 }
 
-/// The last choice for [`Value::as_pattern`].
+/// The last choice for [`Value::matched_by`].
 pub trait PlainPattern<T> {
     /// A value of a type with no twin is tested on the spot.
-    fn as_pattern(&self, value: &T, is_it: impl Fn(&T) -> bool) -> Mask {
+    fn matched_by(&self, value: &T, is_it: impl Fn(&T) -> bool) -> Mask {
         Mask::new(is_it(value))
     }
 }

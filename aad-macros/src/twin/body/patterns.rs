@@ -166,7 +166,7 @@ impl Rewriter {
                 Form::VariantOrConstant(path) if self.has_plain_path(path) => {
                     let value = lifted(quote_spanned!(span=> &#scrutinee), span);
                     let path = self.types.with_plain_self(path);
-                    code!(span, rt => #rt::Value::of(#path).as_pattern(#value, |__named| ::core::matches!(*__named, #path)))
+                    code!(span, rt => #rt::Value::of(#path).matched_by(#value, |__named| ::core::matches!(*__named, #path)))
                 }
                 Form::Variant(path) | Form::VariantOrConstant(path) => {
                     return self.variant(pattern, path, scrutinee, matcher);

@@ -110,7 +110,7 @@ macro_rules! generator_methods {
 // Where several versions have their features, each one's trait would apply, so these settle the choice.
 #[allow(missing_docs, reason = "each method is the twin of the one that rand has under its name")]
 impl TracedRng {
-    generator_methods!(pub, |_own| ());
+    generator_methods!(pub, |_own| {});
 
     #[track_caller]
     pub fn aad_sample<T, D: Sampled<T>>(&mut self, distribution: D) -> T {
