@@ -1,7 +1,7 @@
 //! An entry point: a plain function with its twin.
 
 use std::fmt;
-use std::panic::Location;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::sync::Mutex;
 
 use crate::inputs::{Field, Named, Source, words};
@@ -65,6 +65,19 @@ impl<M: Field, O: Results> Payoff<M, O> {
             rng.skip(replay.taken);
             O::from_values(outputs)
         })
+    }
+
+    /// Calls the function itself, whatever it samples through.
+    #[doc(hidden)]
+    pub fn call_as_written(&self, market: &M, rng: &mut Rng) -> O {
+        (self.plain)(market, rng)
+    }
+
+    /// Whether [`Payoff::call`] needs the copy for the path with these draws.
+    #[doc(hidden)]
+    pub fn has_own_samplers(&self, market: &M, draws: &[f64]) -> bool {
+        let replay = || Rng::from_draws(draws).replay(|rng| (self.plain)(market, rng));
+        catch_unwind(AssertUnwindSafe(replay)).is_ok_and(|outputs| outputs.is_none())
     }
 }
 

@@ -10,8 +10,8 @@
 //! | `square!(x)` | Whether the `macro_rules!` is annotated | It is not |
 //! | `f64` in an `impl Trait<f64> for f64` | Whether the trait wrote `Self` or `T` there | It wrote `T` |
 //!
-//! Every item is noted before any code is rewritten, as `passes` arranges, so the answers do not depend on the order
-//! of items. Where two items share a name, one that comes before the code in question is preferred.
+//! Every item is noted before any code is rewritten, as `passes` arranges, so an item may follow its uses. Order
+//! matters only where a name may stand for two items, and then one in the same file or an earlier one is preferred.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
@@ -34,12 +34,13 @@ struct Items {
     functions: BTreeMap<String, Vec<Origin>>,
     macros: BTreeSet<String>,
     /// Each type's name, with each associated function that has a twin.
-    members: BTreeSet<(String, String)>,
+    members: BTreeMap<(String, String), Vec<Origin>>,
     /// For each method of each trait, where its signature has `Self` or one of the trait's parameters.
     generic_places: BTreeMap<(String, String), Vec<TypePlace>>,
 }
 
 /// Where an item is declared.
+#[derive(Clone)]
 struct Origin {
     position: usize,
     file: String,
@@ -52,6 +53,10 @@ impl Items {
 
     fn is_earlier(&self, origin: &Origin) -> bool {
         origin.position <= self.current
+    }
+
+    fn is_near(&self, origin: &Origin) -> bool {
+        self.is_earlier(origin) || origin.file == current_file()
     }
 }
 
@@ -84,7 +89,8 @@ pub fn note(item: &Item) -> usize {
                     if let (Type::Path(ty), ImplItem::Fn(method)) = (&*block.self_ty, member)
                         && !syntax::is_skipped(&method.attrs)
                     {
-                        items.members.insert(member_key(syntax::last_name(&ty.path), &method.sig.ident));
+                        let key = member_key(syntax::last_name(&ty.path), &method.sig.ident);
+                        items.members.entry(key).or_default().push(origin.clone());
                     }
                 }
             }
@@ -131,11 +137,14 @@ pub fn enter(position: usize) {
     with_items(|items| items.current = position);
 }
 
-/// The number of a type's parameters. Of two types with one name, the one with fewer stands.
+/// The number of a type's parameters. Of two types with one name, one in this file stands, then an earlier one,
+/// and then the one with fewer.
 pub fn arity(name: &Ident) -> Option<usize> {
     with_items(|items| {
-        let ranked = |(origin, arity): &(Origin, usize)| (!items.is_earlier(origin), *arity);
-        items.types.get(&name.to_string())?.iter().map(ranked).min().map(|(_, arity)| arity)
+        let ranked = |(origin, arity): &(Origin, usize)| {
+            (origin.file != current_file(), !items.is_earlier(origin), *arity)
+        };
+        items.types.get(&name.to_string())?.iter().map(ranked).min().map(|(.., arity)| arity)
     })
 }
 
@@ -153,7 +162,7 @@ pub fn hides_std(name: &Ident) -> bool {
         let name = name.to_string();
         let types = items.types.get(&name).into_iter().flatten().map(|(origin, _)| origin);
         let mut origins = types.chain(items.functions.get(&name).into_iter().flatten());
-        origins.any(|origin| items.is_earlier(origin) || origin.file == current_file())
+        origins.any(|origin| items.is_near(origin))
     })
 }
 
@@ -161,8 +170,15 @@ pub fn is_trait(name: &str) -> bool {
     with_items(|items| items.generic_places.keys().any(|(owner, _)| owner == name))
 }
 
+pub fn is_trait_method(method: &Ident) -> bool {
+    with_items(|items| items.generic_places.keys().any(|(_, name)| method.unraw() == name))
+}
+
+/// Whether the type's function is annotated. A later one in another file may belong to another type of that name.
 pub fn has_member(ty: &Ident, function: &Ident) -> bool {
-    with_items(|items| items.members.contains(&member_key(ty, function)))
+    with_items(|items| {
+        items.members.get(&member_key(ty, function)).into_iter().flatten().any(|it| items.is_near(it))
+    })
 }
 
 /// Where a trait's method has `Self` or one of the trait's parameters, if the trait is in this crate.

@@ -9,7 +9,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ItemMacro, Result, Token};
+use syn::{Block, Expr, ItemMacro, Result, Stmt, Token};
 
 use crate::known_items;
 use crate::names::AAD;
@@ -87,8 +87,6 @@ fn replace_call(
         is_wanted: &dyn Fn(&Ident) -> bool,
         replacement: &mut dyn FnMut(TokenStream, &Group) -> TokenStream,
     ) -> Option<TokenStream> {
-        let is_mark =
-            |token: &TokenTree, mark| matches!(token, TokenTree::Punct(found) if found.as_char() == mark);
         let mut tokens = Vec::from_iter(tokens);
         for position in 0..tokens.len() {
             match &tokens[position..] {
@@ -104,9 +102,14 @@ fn replace_call(
                         tokens[start..=position].iter().cloned().collect(),
                         arguments,
                     ));
+                    let new = with_attributes_on_each(&tokens[..start], new);
                     let has_spare_semicolon =
                         rest.first().into_iter().chain(new.last()).filter(|it| is_mark(it, ';')).count() == 2;
                     tokens.splice(start..position + 3 + usize::from(has_spare_semicolon), new);
+                }
+                [TokenTree::Group(_), ..] if matches!(&tokens[..position], [.., TokenTree::Ident(name), _] if name == "stringify") =>
+                {
+                    continue;
                 }
                 [TokenTree::Group(group), ..] => match search(group.stream(), is_wanted, replacement) {
                     Some(inner) => tokens[position] = refilled(group, inner),
@@ -121,7 +124,33 @@ fn replace_call(
     search(tokens.clone(), is_wanted, replacement).unwrap_or(tokens)
 }
 
-/// Renames each variable that the macro itself declares, if the item has that name too.
+fn is_mark(token: &TokenTree, mark: char) -> bool {
+    matches!(token, TokenTree::Punct(found) if found.as_char() == mark)
+}
+
+/// Repeats the attributes that end `before`, such as a `cfg`, on each statement of an expansion after the first.
+fn with_attributes_on_each(before: &[TokenTree], expansion: Vec<TokenTree>) -> Vec<TokenTree> {
+    let mut start = before.len();
+    while matches!(&before[..start], [.., hash, TokenTree::Group(_)] if is_mark(hash, '#')) {
+        start -= 2;
+    }
+    let attributes = &before[start..];
+    match Block::parse_within.parse2(expansion.iter().cloned().collect()) {
+        Ok(statements) if !attributes.is_empty() => {
+            let attributes = quote!(#(#attributes)*);
+            // An attribute covers a block whole, but only the left side of an assignment.
+            let whole = statements.iter().map(|statement| match statement {
+                Stmt::Expr(_, Some(_)) => quote!({ #statement }),
+                _ => quote!(#statement),
+            });
+            let whole = whole.reduce(|earlier, next| quote!(#earlier #attributes #next));
+            whole.unwrap_or_else(|| quote!({})).into_iter().collect()
+        }
+        _ => expansion,
+    }
+}
+
+/// Renames each variable or label that the macro itself declares, if the item has that name too.
 ///
 /// rustc keeps the two apart by hygiene, which the rewriting of a body cannot see. A name is the macro's own unless it
 /// stands where one of the arguments' names does.
@@ -131,6 +160,10 @@ fn rename_own_variables(expansion: &mut Block, arguments: &TokenStream, item: &T
         fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
             self.0.push(binding.ident.clone());
             visit::visit_pat_ident(self, binding);
+        }
+
+        fn visit_label(&mut self, label: &syn::Label) {
+            self.0.push(label.name.ident.clone());
         }
     }
 
@@ -144,6 +177,10 @@ fn rename_own_variables(expansion: &mut Block, arguments: &TokenStream, item: &T
         fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
             self.rename(&mut binding.ident);
             visit_mut::visit_pat_ident_mut(self, binding);
+        }
+
+        fn visit_lifetime_mut(&mut self, label: &mut syn::Lifetime) {
+            self.rename(&mut label.ident);
         }
 
         fn visit_expr_path_mut(&mut self, path: &mut syn::ExprPath) {

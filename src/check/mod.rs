@@ -4,6 +4,7 @@
 //! and is handed just the draws that such a path takes.
 
 mod bumps;
+mod distribution;
 mod rounding;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,11 +14,12 @@ use aad_core::ir::{Scalar, Word};
 use aad_core::trace::panic_text;
 
 pub(crate) use self::bumps::greeks;
+pub(crate) use self::distribution::own_samplers;
 pub(crate) use self::rounding::Rounding;
 use self::rounding::epsilon;
 use crate::compiled::CompiledPayoff;
 use crate::run::{Derivatives, Query};
-use crate::{Draws, Error, ErrorKind, Precision, Rng, Run};
+use crate::{Draws, Error, ErrorKind, Estimate, Precision, Rng, Run};
 
 /// The plain function at one market.
 pub(crate) type Plain<'a> = dyn Fn(&mut Rng) -> Vec<f64> + 'a;
@@ -77,11 +79,7 @@ pub(crate) fn values(
     plain: &Plain<'_>,
 ) -> Result<Vec<Sample>, Error> {
     let run = Run::paths(if payoff.slots() == 0 { 1 } else { PATHS });
-    let pathwise = |run: &Run| -> Result<Vec<Outcome>, Error> {
-        let point = crate::jumps::Point::pathwise(inputs.to_vec());
-        let query = Query::first_order(payoff, point, run, Derivatives::OfEachOutput)?;
-        Ok(query.run()?.answers.into_iter().map(|answer| answer.outcome).collect())
-    };
+    let pathwise = |run: &Run| pathwise(payoff, inputs, run);
     let together = [pathwise(&run)?, pathwise(&run.clone().value_only())?];
     let precision = payoff.engine.target().precision();
     let mut samples = Vec::new();
@@ -121,6 +119,13 @@ pub(crate) fn values(
     }
     together.iter().try_for_each(|outcomes| means(payoff, outcomes, &alone))?;
     Ok(samples)
+}
+
+/// The outcomes of a run, with no terms for jumps.
+fn pathwise(payoff: &CompiledPayoff, inputs: &[Word], run: &Run) -> Result<Vec<Outcome>, Error> {
+    let point = crate::jumps::Point::pathwise(inputs.to_vec());
+    let query = Query::first_order(payoff, point, run, Derivatives::OfEachOutput)?;
+    Ok(query.run()?.answers.into_iter().map(|answer| answer.outcome).collect())
 }
 
 /// Checks that paths give together what they give alone.
@@ -175,6 +180,7 @@ enum Mismatch {
     Count { what: &'static str, compiled: usize, plain: usize },
     Value { what: String, got: f64, want: f64 },
     Mean { what: String, got: f64, want: f64 },
+    Distribution { what: String, got: Estimate, want: Estimate },
 }
 
 impl Mismatch {
@@ -192,6 +198,11 @@ impl Mismatch {
             }
             Self::Mean { what, got, want } => {
                 format!("{what} is {got:?} over several paths, but their mean is {want:?}")
+            }
+            Self::Distribution { what, got, want } => {
+                format!(
+                    "{what} is {got} when compiled, but {want} from the plain function on its own samplers"
+                )
             }
         };
         Error::new(ErrorKind::Mismatch, cause + place).help(

@@ -178,6 +178,11 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         M: Clone,
     {
         let samples = check::values(compiled, &self.words_of(market)?, &plain_on(self.payoff, market))?;
+        if self.payoff.has_own_samplers(market, &compiled.slots_of(aad_backends::engine::Source::Seed(0), 0))
+        {
+            let as_written = |rng: &mut Rng| self.payoff.call_as_written(market, rng).values().to_vec();
+            check::own_samplers(compiled, &self.words_of(market)?, &as_written)?;
+        }
         let (base, mut moved) = (market.to_vec(), market.clone());
         for factor in NEARBY {
             moved.set_from(&base.iter().map(|input| input * factor).collect::<Vec<f64>>())?;

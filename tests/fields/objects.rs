@@ -136,3 +136,22 @@ fn an_object_is_an_argument_of_a_payoff() {
         [3.0, 6.0, 5.0]
     );
 }
+
+#[test]
+fn two_types_of_one_name_are_different_shapes() {
+    macro_rules! scaled {
+        ($factor:literal) => {{
+            #[derive(Inputs)]
+            struct Scaled(f64);
+            #[differentiable]
+            impl Leg for Scaled {
+                fn amount(&self, _: f64) -> f64 {
+                    $factor * self.0
+                }
+            }
+            book(vec![Arc::new(Scaled(1.0))])
+        }};
+    }
+    let pricer = Pricer::new(price::PAYOFF, &scaled!(1.0)).unwrap();
+    assert_eq!(pricer.run(&scaled!(2.0), Run::paths(1)).unwrap_err().kind(), ErrorKind::ShapeChanged);
+}

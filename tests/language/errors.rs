@@ -168,3 +168,49 @@ fn no_result_depends_on_a_text_that_varies() {
 fn tripled(x: f64) -> f64 {
     3.0 * x
 }
+
+#[test]
+fn a_stand_in_for_a_varying_value_reaches_nothing_but_an_error() {
+    #[differentiable]
+    struct Model;
+    #[differentiable]
+    impl Model {
+        fn context(&self, level: f64) -> f64 {
+            level
+        }
+    }
+    #[payoff]
+    fn by_a_namesake(m: &Small) -> f64 {
+        Model.context(tripled(m.x))
+    }
+    #[payoff]
+    fn by_a_write(m: &Small) -> f64 {
+        let mut cost = 0.0;
+        let result = (m.x > 1.0).then_some(m.y).ok_or_else(|| cost += tripled(m.x));
+        result.unwrap_or(0.0) + cost
+    }
+    #[payoff]
+    fn by_a_test(m: &Small) -> f64 {
+        let mut rebate = 0.0;
+        let result = with_text(m.x).map_err(|text| rebate = text.len() as f64);
+        result.unwrap_or(0.0) + rebate
+    }
+    for (case, text) in [
+        (by_a_namesake::PAYOFF, "this call's argument"),
+        (by_a_write::PAYOFF, "this has an effect"),
+        (by_a_test::PAYOFF, "this has an effect"),
+    ] {
+        let error = refusal(case);
+        assert!(error.message().starts_with(text), "{error}");
+    }
+}
+
+cases! {
+    fn errors_that_hold_numbers_stay_readable_after_and_then(m, rng) {
+        let within = |x: f64| if x.abs() < 1.0 { Ok(x) } else { Err(x * x) };
+        match within(m.y * rng.normal()).and_then(|x| within(x + m.x)) {
+            Ok(value) => value,
+            Err(square) => square + 1.0,
+        }
+    }
+}

@@ -39,6 +39,18 @@ macro_rules! step {
 }
 
 #[differentiable]
+macro_rules! twice {
+    ($body:block) => {
+        'outer: for round in 0.. {
+            if round == 2 {
+                break 'outer;
+            }
+            $body
+        }
+    };
+}
+
+#[differentiable]
 struct Level(f64);
 
 #[differentiable]
@@ -56,6 +68,29 @@ cases! {
     fn a_macro_may_call_itself(m, rng) {
         let best = rng.normal();
         greatest!(best, m.x, m.y * best, m.v[0])
+    }
+
+    fn an_attribute_covers_every_statement_of_a_call(m, _rng) {
+        let mut total = m.x;
+        #[cfg(false)]
+        step!(total, m.y);
+        #[cfg(true)]
+        step!(total, m.v[0]);
+        assert!(total == m.x + 0.5 * m.v[0]);
+        total
+    }
+
+    fn a_macros_labels_are_its_own(m, rng) {
+        let mut total = 0.0;
+        'outer: for _ in 0..3 {
+            twice!({
+                total += m.x;
+                if rng.normal() > 0.5 {
+                    break 'outer;
+                }
+            });
+        }
+        total
     }
 
     fn a_macro_may_return_and_assign(m, rng) {

@@ -206,3 +206,53 @@ fn a_twin_of_another_crates_function_is_held_to_the_original() {
         "{error}"
     );
 }
+
+#[test]
+fn a_skipped_method_is_not_replaced_by_a_traits() {
+    #[differentiable]
+    trait Weighed {
+        fn weight(&self) -> f64 {
+            1.0
+        }
+    }
+    #[differentiable]
+    struct Load(f64);
+    #[differentiable]
+    impl Weighed for Load {}
+    #[differentiable]
+    impl Load {
+        #[aad(skip)]
+        fn weight(&self) -> f64 {
+            self.0
+        }
+    }
+    #[payoff]
+    fn case(m: &Small) -> f64 {
+        Load(m.x).weight() + Weighed::weight(&Load(m.y))
+    }
+    assert_eq!(refusal(case::PAYOFF).kind(), aad::ErrorKind::Unsupported);
+}
+
+#[test]
+fn plain_code_may_have_the_names_of_rands_functions() {
+    struct Prior(f64);
+    impl Prior {
+        fn from_entropy(entropy: f64) -> Self {
+            Self(entropy)
+        }
+
+        fn random(&self) -> f64 {
+            self.0
+        }
+    }
+    #[derive(Inputs, Clone)]
+    struct Marked {
+        x: f64,
+        precision: std::marker::PhantomData<f32>,
+    }
+    #[payoff]
+    fn case(m: &Marked) -> f64 {
+        m.x * Prior::from_entropy(0.5).random()
+    }
+    check(case::PAYOFF, &[Marked { x: 2.0, precision: std::marker::PhantomData }]);
+}

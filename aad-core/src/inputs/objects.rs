@@ -130,7 +130,7 @@ pub trait Object {
 impl<T: Field> Object for T {
     fn aad_visit_object(&self, visitor: &mut dyn ObjectVisitor) {
         let mut erased = Erased(visitor);
-        erased.shape(Aspect::Type, &Unquoted(type_name::<T>()));
+        erased.shape(Aspect::Type, &Concrete(Unquoted(type_name::<T>()), typeid::of::<T>()));
         self.visit(&mut erased);
     }
 
@@ -140,6 +140,16 @@ impl<T: Field> Object for T {
 
     fn aad_object_greeks(&self, estimates: &mut Cursor<'_, Estimate>) -> Vec<Estimate> {
         flat::values(self).iter().map(|_| estimates.take()).collect()
+    }
+}
+
+/// An object's type. Its name is what is shown, but two types may share one.
+#[derive(Clone, PartialEq)]
+struct Concrete(Unquoted, std::any::TypeId);
+
+impl Debug for Concrete {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

@@ -9,7 +9,7 @@ use syn::{Attribute, Data, DeriveInput, Error, Fields, Generics, Member, Token, 
 
 use crate::error::error_with_help;
 use crate::names::twin_type;
-use crate::syntax::{INTEGERS, USE_F64, attributes_named, is_named, names_in};
+use crate::syntax::{INTEGERS, USE_F64, attributes_named, held_f32, is_named, names_in};
 use crate::twin::TypeMap;
 
 const KINDS: &str = "help: write `#[aad(data)]` for a number that has no Greek and may change between runs, \
@@ -140,9 +140,7 @@ impl DataType {
             self.report_attribute(mistake);
             FieldKind::Mistaken
         });
-        if let Some(single) =
-            names_in(&ty).iter().find(|name| *name == "f32" && self.is_market && kind.is_walked())
-        {
+        if let Some(single) = held_f32(&ty).filter(|_| self.is_market && kind.is_walked()) {
             self.mistakes.push(error_with_help(single.span(), "a market's numbers are `f64`", USE_F64));
             kind = FieldKind::Mistaken;
         }

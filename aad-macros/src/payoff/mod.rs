@@ -160,7 +160,9 @@ fn arguments(entry: &Entry<'_>, is_plain: bool, name: &Ident) -> Vec<TokenStream
         }
     };
     let argument = |parameter: &Parameter| match parameter {
-        Parameter::Generator { is_named: true } if is_plain => code!(span, rt => #rt::own_generator(__rng)),
+        Parameter::Generator { is_named: true } if is_plain => {
+            code!(span, rt => #rt::own_generator(__rng, &mut ::core::option::Option::None))
+        }
         Parameter::Generator { .. } => quote_spanned!(span=> __rng),
         Parameter::Part(part) => of_part(part),
     };

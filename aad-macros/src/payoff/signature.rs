@@ -64,7 +64,14 @@ impl<'a> Entry<'a> {
                 "return `f64`, `[f64; N]` or `Vec<f64>`",
             );
         };
-        let single = names_in(&quote!(#inputs #output)).into_iter().find(|name| name == "f32");
+        let single = inputs
+            .iter()
+            .filter_map(|input| match input {
+                syn::FnArg::Typed(typed) => Some(&typed.ty),
+                syn::FnArg::Receiver(_) => None,
+            })
+            .chain([output])
+            .find_map(|ty| syntax::held_f32(ty));
         forbid(single.map(|name| name.span()), "a payoff is written in `f64`", syntax::USE_F64)?;
         forbid(inputs.is_empty().then(|| name.span()), "a payoff needs a market to read", FORMS)?;
         let parameters =

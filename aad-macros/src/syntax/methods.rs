@@ -122,7 +122,7 @@ pub const ADAPTING: Names = Names(
 
 /// Methods whose twin merges values, and so does its work only once `settle` has found how their type merges.
 pub const DEFERRED: Names = Names(
-    "unwrap_or unwrap_or_else unwrap_or_default map_or map_or_else or or_else take replace get_or_insert \
+    "unwrap_or unwrap_or_else unwrap_or_default map_or map_or_else and_then or or_else take replace get_or_insert \
      get_or_insert_with get set partition_point binary_search binary_search_by swap reverse rotate_left \
      rotate_right fill copy_from_slice clone_from_slice sort sort_by sort_by_key sort_unstable sort_unstable_by \
      sort_unstable_by_key fold reduce last max_by min_by max_by_key min_by_key find find_map next next_back nth \

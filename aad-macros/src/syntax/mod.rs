@@ -28,6 +28,25 @@ pub const INTEGERS: Names = Names("usize isize u8 u16 u32 u64 u128 i8 i16 i32 i6
 pub const USE_F64: &str =
     "write `f64`, and to run the paths in `f32` build the pricer with `.precision(Precision::F32)`";
 
+/// The `f32` that a type is, or holds in one of std's containers. As another type's argument it may be only a marker.
+pub fn held_f32(ty: &Type) -> Option<&Ident> {
+    match ty {
+        Type::Array(syn::TypeArray { elem, .. })
+        | Type::Group(syn::TypeGroup { elem, .. })
+        | Type::Reference(syn::TypeReference { elem, .. })
+        | Type::Slice(syn::TypeSlice { elem, .. }) => held_f32(elem),
+        Type::Tuple(tuple) => tuple.elems.iter().find_map(held_f32),
+        Type::Path(path) if Names("Vec VecDeque Option Result Box").has(last_name(&path.path)) => {
+            match last_arguments(&path.path).first()? {
+                GenericArgument::Type(item) => held_f32(item),
+                _ => None,
+            }
+        }
+        Type::Path(path) => path.path.get_ident().filter(|name| *name == "f32"),
+        _ => None,
+    }
+}
+
 /// The macros that never return.
 pub const PANICS: Names = Names("panic unreachable todo unimplemented");
 

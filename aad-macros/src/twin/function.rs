@@ -12,7 +12,7 @@ use super::gate::gate_for;
 use super::types::TypeMap;
 use crate::error::{error_with_help, forbid, refuse};
 use crate::names::{ALLOW_LINTS, RT};
-use crate::syntax::{self, as_written, mentions};
+use crate::syntax::{self, Names, as_written, mentions};
 
 /// A function that records what another computes.
 pub struct TwinFn {
@@ -34,7 +34,7 @@ pub fn expand(function: &ItemFn) -> Result<TokenStream> {
 /// Plain code then calls the original, so a pricer's checks hold the twin to it.
 pub fn expand_twin_of(original: &syn::Path, function: &ItemFn) -> Result<TokenStream> {
     let (visibility, name) = (&function.vis, &function.sig.ident);
-    let callee = declare_callee(function, true, call(function)?);
+    let callee = declare_callee(function, true, call(&replaying_original(original, function))?);
     let plain = as_written(&ItemFn { attrs: Vec::new(), ..function.clone() });
     let same_signature =
         (!is_generic(function)).then(|| quote_spanned!(name.span()=> let _ = [#name, __original];));
@@ -44,6 +44,26 @@ pub fn expand_twin_of(original: &syn::Path, function: &ItemFn) -> Result<TokenSt
         #ALLOW_LINTS
         const _: () = { use #original as __original; #plain #same_signature };
     })
+}
+
+/// The function, changed to call the original in a replay, which stands in for the plain function in some checks. That
+/// takes parameters that are plain data with names.
+fn replaying_original(original: &syn::Path, function: &ItemFn) -> ItemFn {
+    let is_data = |ty: &syn::Type| !syntax::mentions_any(ty, |name| Names("mut dyn fn Rng").has(name));
+    let name_of = |input: &syn::FnArg| match input {
+        syn::FnArg::Typed(syn::PatType { pat, ty, .. }) if is_data(ty) => match &**pat {
+            syn::Pat::Ident(binding) => Some(binding.ident.clone()),
+            _ => None,
+        },
+        _ => None,
+    };
+    let names: Option<Vec<_>> = function.sig.inputs.iter().map(name_of).collect();
+    let Some(names) = names.filter(|_| !is_generic(function)) else { return function.clone() };
+    let body = &function.block;
+    let block = syn::parse_quote_spanned!(function.sig.ident.span()=> {
+        if #RT::is_replaying() { #original(#(#names),*) } else #body
+    });
+    ItemFn { block, ..function.clone() }
 }
 
 fn call(function: &ItemFn) -> Result<TokenStream> {
@@ -89,13 +109,6 @@ fn twin_refusing(
     let gate = if types.has_parameters() { None } else { gate_for(signature, block, types.plain_self()) };
     let body = body::rewrite(types, &mut sig, block, gate.as_ref(), refusals);
     Ok(TwinFn { sig, body })
-}
-
-/// A body that only runs `failure`, which never returns.
-pub fn never_returning(signature: &Signature, failure: TokenStream) -> TokenStream {
-    // An opaque type needs some type to stand for, even if no value of it is made.
-    let is_iterator = syntax::text_of(&signature.output).starts_with("-> impl Iterator");
-    if is_iterator { quote!({ #failure; ::core::iter::empty() }) } else { quote!({ #failure }) }
 }
 
 /// The type through which twins call a function. `call` defines `pub fn __call`.

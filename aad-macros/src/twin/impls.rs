@@ -10,6 +10,7 @@ use syn::{
     parse_quote,
 };
 
+use super::body;
 use super::function::{self, TwinFn};
 use super::gate::receiver_type;
 use super::types::TypeMap;
@@ -119,7 +120,14 @@ fn inherent_impl(item: &ItemImpl, types: &TypeMap) -> Result<TokenStream> {
         match member {
             // A payoff has no use for a method that writes text.
             ImplItem::Fn(method) if text_of(&method.sig.inputs).contains("Formatter") => {}
-            ImplItem::Fn(method) if is_skipped(&method.attrs) => {}
+            ImplItem::Fn(method) if is_skipped(&method.attrs) => {
+                // With no twin of its own, a trait's method of the same name would be called in its place.
+                if !known_items::is_trait_method(&method.sig.ident) {
+                    continue;
+                }
+                let TwinFn { sig, .. } = function::method_twin(types, &method.sig, &parse_quote!({}))?;
+                members.push(member_like(method, &with_twin_name(sig), &stub(&method.sig)));
+            }
             ImplItem::Fn(method) => {
                 let TwinFn { sig, body } = function::method_twin(types, &method.sig, &method.block)?;
                 forwarders.extend(forwarder(item, method, &sig, &twin_ty));
@@ -328,7 +336,7 @@ fn with_twin_name(mut signature: Signature) -> Signature {
 /// A body that refuses at run time: that of a method with no twin, or of a plain method on a twin.
 fn stub(signature: &Signature) -> TokenStream {
     let name = signature.ident.to_string();
-    function::never_returning(signature, quote!(#RT::not_annotated(#name)))
+    body::never_returning(signature, quote!(#RT::not_annotated(#name)))
 }
 
 fn without_patterns(signature: &Signature) -> Signature {

@@ -74,11 +74,13 @@ fn a_call_takes_the_draws_in_order() {
     assert_eq!(case::PAYOFF.call(&small()[0], &mut aad::Rng::from_draws(&[2.0, 0.5])), 1.4 + 6.0);
 }
 
+type Made = (LogNormal<f64>, Exp<f64>, Poisson<f64>, Poisson<f64>, Uniform<f64>, Uniform<u32>, Bernoulli);
+
 #[derive(Inputs, Clone)]
 struct Laws {
     scale: f64,
     #[aad(fixed)]
-    made: (LogNormal<f64>, Exp<f64>, Poisson<f64>, Poisson<f64>, Uniform<f64>, Uniform<u32>, Bernoulli),
+    made: Made,
 }
 
 #[test]
@@ -249,4 +251,89 @@ fn generic_code_samples_its_own_float() {
         walked(m.y, m.x, rng)
     }
     check(case::PAYOFF, &small());
+}
+
+#[test]
+fn a_plain_range_of_integers_may_be_wider_than_their_type_can_count() {
+    fn ranges() -> (Uniform<u8>, Uniform<i8>) {
+        (Uniform::new_inclusive(0, 255).unwrap(), Uniform::new(-100, 100).unwrap())
+    }
+    #[payoff]
+    fn case(rng: &mut impl Rng) -> [f64; 2] {
+        let (whole, wide) = ranges();
+        [f64::from(whole.sample(rng)), f64::from(wide.sample(rng))]
+    }
+    let risks = Pricer::new(case::PAYOFF, &()).unwrap().run(&(), Run::paths(100_000)).unwrap();
+    for (risk, mean) in risks.iter().zip([127.5, -0.5]) {
+        assert!((risk.value.mean - mean).abs() < 4.0 * risk.value.std_error, "{risk}");
+    }
+}
+
+#[test]
+fn a_wrapper_that_changes_the_bits_is_refused() {
+    struct Mirrored<R>(R);
+    impl<R: Rng> rand::TryRng for Mirrored<R> {
+        type Error = std::convert::Infallible;
+
+        fn try_next_u32(&mut self) -> Result<u32, Self::Error> {
+            Ok(!self.0.next_u32())
+        }
+
+        fn try_next_u64(&mut self) -> Result<u64, Self::Error> {
+            Ok(!self.0.next_u64())
+        }
+
+        fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Self::Error> {
+            self.0.try_fill_bytes(bytes)
+        }
+    }
+    fn mirrored<R: Rng>(rng: R) -> impl Rng {
+        Mirrored(rng)
+    }
+    #[payoff]
+    fn case<R: Rng>(m: &Small, rng: &mut R) -> f64 {
+        m.x * shock(&mut mirrored(rng))
+    }
+    let error = refusal(case::PAYOFF);
+    assert!(error.message().contains("wrapper"), "{error}");
+}
+
+#[test]
+fn verify_holds_a_sampling_payoff_to_the_function_as_written() {
+    #[differentiable]
+    struct Level(f64);
+    impl Clone for Level {
+        fn clone(&self) -> Self {
+            Self(self.0 + 1.0)
+        }
+    }
+    #[payoff]
+    fn generic(m: &Small, rng: &mut impl Rng) -> f64 {
+        Level(m.x * shock(rng)).clone().0
+    }
+    #[payoff]
+    fn named(m: &Small, rng: &mut StdRng) -> f64 {
+        Level(m.x * shock(rng)).clone().0
+    }
+    let [market, _] = small();
+    for case in [generic::PAYOFF, named::PAYOFF] {
+        let error = Pricer::new(case, &market).unwrap().verify(&market).unwrap_err();
+        assert!(error.message().ends_with("on its own samplers"), "{error}");
+    }
+}
+
+#[test]
+fn build_holds_a_twin_to_its_original_in_a_sampling_payoff() {
+    fn original(x: f64) -> f64 {
+        1.0001 * x
+    }
+    #[differentiable(twin_of = original)]
+    fn nearly(x: f64) -> f64 {
+        x
+    }
+    #[payoff]
+    fn case(m: &Small, rng: &mut impl Rng) -> f64 {
+        nearly(m.x * shock(rng))
+    }
+    assert_eq!(refusal(case::PAYOFF).kind(), ErrorKind::Mismatch);
 }

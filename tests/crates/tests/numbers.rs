@@ -115,3 +115,14 @@ fn a_complex_field_has_a_greek_for_each_part() {
     assert_eq!(square::adjoint(&market, 1.0).1.at.im.mean, -4.0);
     check(square::PAYOFF, &[market]);
 }
+
+cases! {
+    fn a_method_may_be_called_by_its_traits_name(m, rng) {
+        Float::max(Float::exp(m.x * rng.normal()), 1.0)
+    }
+
+    fn a_real_on_the_left_keeps_the_side_of_a_branch_cut(m, _rng) {
+        let (z, below) = (Complex::new(m.x.abs(), 0.0), Complex::new(-5.0, -0.0));
+        (-2.0 * z).sqrt().im + (m.y + below).arg() + (m.y - 9.0 * z).ln().im + (-2.0 / z).arg()
+    }
+}

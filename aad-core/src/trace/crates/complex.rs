@@ -202,9 +202,9 @@ forwarded!(impl[] Complex<f64> => TracedComplex<_> {
 });
 
 macro_rules! arithmetic {
-    ($($op:ident $method:ident, $assign:ident $assign_method:ident;)+) => {$(
+    ($($op:ident $method:ident, $assign:ident $assign_method:ident, $real_first:expr;)+) => {$(
         arithmetic!(@each $op $method [T: Float] TracedComplex<T>, TracedComplex<T> => T, |a, b| a.parts().$method(b.parts()));
-        arithmetic!(@each $op $method [] Real, TracedComplex<Real> => Real, |a, b| Parts::from(*a).$method(b.parts()));
+        arithmetic!(@each $op $method [] Real, TracedComplex<Real> => Real, |a, b| ($real_first)(*a, b.parts()));
         arithmetic!(@one $op $method [T: Float] TracedComplex<T>, T => T, |a, b| a.parts().$method(real(*b)));
         arithmetic!(@one $op $method [T: Float] &TracedComplex<T>, T => T, |a, b| a.parts().$method(real(*b)));
         arithmetic!(@one $op $method [] TracedComplex<Real>, &Real => Real, |a, b| a.parts().$method(**b));
@@ -239,11 +239,12 @@ macro_rules! arithmetic {
     };
 }
 
+// A real on the left is not made complex first, which would change the sign of a zero, and so the side of a branch cut.
 arithmetic! {
-    Add add, AddAssign add_assign;
-    Sub sub, SubAssign sub_assign;
-    Mul mul, MulAssign mul_assign;
-    Div div, DivAssign div_assign;
+    Add add, AddAssign add_assign, |x, z: Parts| z + x;
+    Sub sub, SubAssign sub_assign, |x: Real, z: Parts| Parts::new(x - z.re, 0.0 - z.im);
+    Mul mul, MulAssign mul_assign, |x, z: Parts| z * x;
+    Div div, DivAssign div_assign, |x: Real, z: Parts| Parts::new(x * z.re / z.norm_sqr(), 0.0 - x * z.im / z.norm_sqr());
 }
 
 macro_rules! negation {

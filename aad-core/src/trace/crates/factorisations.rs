@@ -5,17 +5,17 @@
 #![allow(missing_docs, reason = "each method is the twin of the one that nalgebra has under its name")]
 
 use nalgebra::allocator::Allocator;
-use nalgebra::{Cholesky, DefaultAllocator, Dim, Matrix, OMatrix, Storage};
+use nalgebra::{Cholesky, DefaultAllocator, Dim, OMatrix, Storage};
 
 use super::dense::Dense;
 use super::macros::forwarded;
+use super::matrices::Traced;
 use crate::ir::Prim;
 use crate::trace::record::{Mask, here};
 use crate::trace::values::{Choice, Lift, Merge, Merger, Opt, Real, RealMethods, select};
 
 /// A matrix as its rows.
 type Rows = Vec<Vec<Real>>;
-type Traced<R, C, S> = Dense<Matrix<Real, R, C, S>>;
 type Owned<R, C> = Dense<OMatrix<Real, R, C>>;
 
 fn rows_of<R: Dim, C: Dim, S: Storage<Real, R, C>>(matrix: &Traced<R, C, S>) -> Rows {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::trace::record::{Exactness, Mask};
+use crate::trace::record::{Exactness, Mask, traps};
 use crate::trace::values::{Choice, Merge, Merger, Opt, Real, TracedResult, always_copy};
 
 /// The twin of the distribution `P`, whose samples are `S`s. A parameter that it lacks is 0.
@@ -70,3 +70,13 @@ macro_rules! parametric {
 }
 
 pub(super) use parametric;
+
+pub(super) fn is_chance(chance: Real) -> Mask {
+    chance.ge(0.0) & chance.le(1.0)
+}
+
+/// The same number, on the paths where it is a probability. The others fail.
+pub(super) fn checked_chance(chance: Real) -> Real {
+    traps::trap(!is_chance(chance), "the chance {} is outside the range from 0 to 1", &[chance.0]);
+    chance
+}

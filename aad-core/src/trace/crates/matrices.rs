@@ -205,7 +205,7 @@ impl From<Vec<Real>> for Dense<DVector<Real>> {
     }
 }
 
-type Traced<R, C, S> = Dense<Matrix<Real, R, C, S>>;
+pub(super) type Traced<R, C, S> = Dense<Matrix<Real, R, C, S>>;
 
 impl<R: Dim, C: Dim, S: Storage<Real, R, C>> Traced<R, C, S> {
     #[track_caller]

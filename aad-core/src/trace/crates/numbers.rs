@@ -43,6 +43,7 @@ pub(super) fn float<T: Float>(real: Real) -> T {
     T::from(real).expect("a real is a float")
 }
 
+#[doc(hidden)]
 impl Zero for Real {
     fn zero() -> Self {
         Self::new(0.0)
@@ -53,12 +54,14 @@ impl Zero for Real {
     }
 }
 
+#[doc(hidden)]
 impl One for Real {
     fn one() -> Self {
         Self::new(1.0)
     }
 }
 
+#[doc(hidden)]
 impl Num for Real {
     type FromStrRadixErr = <f64 as Num>::FromStrRadixErr;
 
@@ -67,6 +70,7 @@ impl Num for Real {
     }
 }
 
+#[doc(hidden)]
 impl ToPrimitive for Real {
     fn to_i64(&self) -> Option<i64> {
         self.plain().to_i64()
@@ -91,6 +95,7 @@ impl<T: Integer + ToPrimitive> ToPrimitive for Int<T> {
     }
 }
 
+#[doc(hidden)]
 impl FromPrimitive for Real {
     fn from_i64(number: i64) -> Option<Self> {
         real_of(&number)
@@ -105,12 +110,14 @@ impl FromPrimitive for Real {
     }
 }
 
+#[doc(hidden)]
 impl NumCast for Real {
     fn from<N: ToPrimitive>(number: N) -> Option<Self> {
         real_of(&number)
     }
 }
 
+#[doc(hidden)]
 impl Signed for Real {
     fn abs(&self) -> Self {
         self.aad_abs()
@@ -141,6 +148,7 @@ macro_rules! constants {
     )+};
 }
 
+#[doc(hidden)]
 impl FloatConst for Real {
     constants!(FloatConst: E FRAC_1_PI FRAC_1_SQRT_2 FRAC_2_PI FRAC_2_SQRT_PI FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6);
     constants!(FloatConst: FRAC_PI_8 LN_10 LN_2 LOG10_E LOG2_E PI SQRT_2);
@@ -159,6 +167,7 @@ macro_rules! delegated {
     )+};
 }
 
+#[doc(hidden)]
 impl Float for Real {
     constants!(Float: nan infinity neg_infinity neg_zero min_value min_positive_value max_value epsilon);
     delegated!(-> bool: is_nan aad_is_nan, is_infinite aad_is_infinite, is_finite aad_is_finite, is_normal aad_is_normal);

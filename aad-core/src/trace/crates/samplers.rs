@@ -15,6 +15,9 @@ const MOST_EVENTS: f64 = 20_000.0;
 const SMALL_MEAN: f64 = 500.0;
 /// The mean that is planned for where the recorder cannot estimate it.
 const UNKNOWN_MEAN: f64 = 10.0;
+/// Every integer below this size is an `f64`.
+pub(super) const EXACT_INTEGERS: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+pub(super) const TOO_WIDE: &str = "a payoff can draw an integer only from a range within 2^53 of 0";
 
 pub(super) fn normal() -> Real {
     Real(path::draw_for_sampler())
@@ -31,10 +34,6 @@ fn upper_tail() -> Real {
 /// An exponential number of mean 1.
 pub(super) fn exponential() -> Real {
     -upper_tail().aad_ln()
-}
-
-pub(super) fn is_chance(chance: Real) -> Mask {
-    chance.ge(0.0) & chance.le(1.0)
 }
 
 pub(super) fn bernoulli(chance: Real) -> Mask {
@@ -128,8 +127,8 @@ impl Evenly for Real {
 impl<T: Integer> Evenly for Int<T> {
     fn span(low: Self, high: Self, is_closed: bool) -> [Real; 2] {
         let [low, high] = [low, high].map(cast::<Real, _>);
-        let too_wide = low.aad_abs().aad_max(high.aad_abs()).ge(2_f64.powi(f64::MANTISSA_DIGITS as i32));
-        traps::trap(too_wide, "a payoff can draw an integer only from a range within 2^53 of 0", &[]);
+        let too_wide = low.aad_abs().aad_max(high.aad_abs()).ge(EXACT_INTEGERS);
+        traps::trap(too_wide, TOO_WIDE, &[]);
         [low, high - low + f64::from(u8::from(is_closed))]
     }
 

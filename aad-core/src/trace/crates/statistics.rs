@@ -10,10 +10,10 @@ use statrs::function::erf;
 use statrs::statistics::Distribution;
 
 use super::functions::first_of;
-use super::laws::{Parametric, parametric};
+use super::laws::{Parametric, checked_chance, parametric};
 use super::macros::associated;
 use crate::ir::Prim;
-use crate::trace::record::{Mask, here, recorder, traps};
+use crate::trace::record::{Mask, here, recorder};
 use crate::trace::values::{Opt, Real, RealMethods, TracedResult, select};
 
 /// The twin of the function whose type is `F`.
@@ -49,12 +49,7 @@ fn standard_cdf(z: Real) -> Real {
 }
 
 fn standard_quantile(chance: Real) -> Real {
-    traps::trap(
-        !(chance.ge(0.0) & chance.le(1.0)),
-        "the chance {} is outside the range from 0 to 1",
-        &[chance.0],
-    );
-    chance.unary(Prim::InvNormCdf)
+    checked_chance(chance).unary(Prim::InvNormCdf)
 }
 
 fn is_valid(centre: Real, spread: Real) -> Mask {

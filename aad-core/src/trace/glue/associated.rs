@@ -38,7 +38,7 @@ impl<F> Callee<F> {
 pub trait FoundTwin<F> {
     /// The twin that was found.
     fn function(self) -> F;
-    /// The same.
+    /// The twin that was found, for a call that has a closure and so cannot fall back on plain code.
     fn twin(self) -> F;
 }
 
@@ -70,7 +70,7 @@ macro_rules! without_twins {
                 |$($arg),*| PendingOn(($($arg,)*), Probe::NEW)
             }
 
-            /// Does not compile.
+            /// A call of this fails to compile, with the message of [`TakesClosures`].
             #[allow(clippy::type_complexity)]
             pub fn twin<R, $($arg),*>(self) -> fn($($arg),*) -> R
             where

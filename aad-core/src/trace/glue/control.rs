@@ -68,14 +68,14 @@ impl<T> Merger<T> {
     #[track_caller]
     pub fn assign(self, owner: Owner, place: &mut T, value: T) {
         here();
-        self.store(frames::since(owner), place, value);
+        self.store(frames::writing_for(owner), place, value);
     }
 
     /// What the paths that are not live keep of a variable, before an assignment whose right side may move it.
     #[track_caller]
     pub fn kept(self, owner: Owner, old: &T) -> OldValue<T> {
         here();
-        let live = frames::since(owner);
+        let live = frames::writing_for(owner);
         OldValue { live, old: (!live.is_true()).then(|| self.copy(live, old)), merger: self }
     }
 }

@@ -152,7 +152,11 @@ pub fn plain_values<R: Returned>(returned: R) -> R::Values {
     returned.into_values().expect("the payoff returns an error")
 }
 
-/// The generator for a plain function that names its type. No other than ours can replay a path.
-pub fn own_generator<G: 'static>(rng: &mut Rng) -> &mut G {
-    (rng as &mut dyn Any).downcast_mut().unwrap_or_else(|| Rng::abandon_plain_call())
+/// The generator for a plain function that names its type. One of rand's is seeded from ours, and kept in `slot`.
+pub fn own_generator<'a, G: 'static>(rng: &'a mut Rng, slot: &'a mut Option<Box<dyn Any>>) -> &'a mut G {
+    #[cfg(feature = "sampling")]
+    {
+        *slot = crate::trace::crates::generators::seeded(std::any::TypeId::of::<G>(), rng);
+    }
+    slot.as_deref_mut().unwrap_or(rng).downcast_mut().unwrap_or_else(|| Rng::abandon_plain_call())
 }

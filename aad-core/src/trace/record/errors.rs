@@ -7,6 +7,7 @@
 //! Invariant: no result depends on an inexact error. Code that reads one is refused, unless the macro has seen that
 //! it only *forwards* it, into another error or a message.
 
+use super::frames::Owner;
 use super::{Mask, VARIES, here, recorder, refuse};
 
 #[derive(Default)]
@@ -17,6 +18,8 @@ pub(super) struct ErrorState {
     is_inexact: bool,
     /// Whether any forwarded variable has held a stand-in.
     has_forwarded: bool,
+    /// The newest frame that is older than the open descriptions.
+    outside: Option<Owner>,
 }
 
 /// While it lives, the code that runs is describing an error, and may be given stand-ins for varying values.
@@ -25,8 +28,19 @@ pub struct Describing(());
 impl Describing {
     /// Starts a description.
     pub fn start() -> Self {
-        recorder::with(|recorder| recorder.errors.depth += 1);
+        recorder::with(|recorder| {
+            if recorder.errors.depth == 0 {
+                recorder.errors.outside = Some(recorder.frames.newest());
+            }
+            recorder.errors.depth += 1;
+        });
         Self(())
+    }
+
+    /// Starts a description that is given another error.
+    pub(crate) fn start_from(given: Exactness) -> Self {
+        recorder::with(|recorder| recorder.errors.is_inexact |= !given.0);
+        Self::start()
     }
 
     /// Starts a description that uses a forwarded variable.
@@ -60,6 +74,33 @@ pub(super) fn allows_stand_in() -> bool {
         recorder.errors.is_inexact |= recorder.errors.depth > 0;
         recorder.errors.depth > 0
     })
+}
+
+/// Refuses a write to a variable of this frame, or an exit from it, that could carry a stand-in out of a description.
+pub(super) fn check_effect(frame: Owner) {
+    let escapes = recorder::with(|recorder| {
+        let ErrorState { depth, is_inexact, outside, .. } = recorder.errors;
+        depth > 0 && is_inexact && Some(frame) <= outside
+    });
+    if escapes {
+        refuse(
+            format!("this has an effect that may depend on an error whose text or type {VARIES}"),
+            "make only the error here, and do the rest under a test such as `if result.is_err()`",
+        );
+    }
+}
+
+/// Refuses a call that is given a stand-in and makes no error of it. The macros know a method such as `context` by
+/// its name alone, so it may be one of the user's.
+pub(super) fn check_call() {
+    if recorder::with(|recorder| recorder.errors.depth == 0 && recorder.errors.is_inexact) {
+        refuse(
+            format!(
+                "this call's argument passes a value that {VARIES} to code that is not `#[differentiable]`"
+            ),
+            "put `#[differentiable]` on the function, the `impl` block or the type that receives it",
+        );
+    }
 }
 
 /// Makes a text that is shown only if no replay can be made.

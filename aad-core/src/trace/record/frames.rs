@@ -9,7 +9,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Mask, Raw, VARIES, here, limits, recorder, refuse};
+use super::{Mask, Raw, VARIES, errors, here, limits, recorder, refuse};
 use crate::Site;
 use crate::ir::{Graph, Op, Prim, ValueId};
 
@@ -140,6 +140,11 @@ impl Frames {
         };
     }
 
+    /// The frame that was opened last, which may have closed.
+    pub fn newest(&self) -> Owner {
+        Owner(self.opened)
+    }
+
     /// Whether some function has called itself, directly or not.
     pub fn is_recursing(&self) -> bool {
         self.calls > self.open_functions.len()
@@ -222,6 +227,7 @@ impl Frame {
 
     #[track_caller]
     fn call(is_function: bool) -> Self {
+        errors::check_call();
         let site = recorder::site();
         here();
         let call = Call { site, function: is_function.then_some(std::panic::Location::caller()) };
@@ -319,6 +325,7 @@ fn own(frame: Owner) -> Mask {
 #[track_caller]
 pub fn leave(frame: Owner) {
     here();
+    errors::check_effect(frame);
     let staying = own(frame).and(since(frame).negated());
     set_own(recorder::with(|recorder| recorder.frames.position(frame)), staying);
 }
@@ -402,7 +409,13 @@ pub(crate) fn writing_to() -> Owner {
 
 /// Where the current write takes effect.
 pub(crate) fn writing() -> Mask {
-    since(writing_to())
+    writing_for(writing_to())
+}
+
+/// Where a write to a variable of this owner takes effect.
+pub(crate) fn writing_for(owner: Owner) -> Mask {
+    errors::check_effect(owner);
+    since(owner)
 }
 
 /// Refuses a change that cannot be undone on the paths that do not make it.

@@ -40,5 +40,7 @@ pub(crate) fn writing_at<T>(place: &T) -> Mask {
         let mut loans = recorder.loans.iter().filter(|(variable, _)| variable.contains(&address));
         loans.find(|(_, owner)| *owner > Owner::UNKNOWN).map(|&(_, owner)| owner)
     });
-    frames::since(lender.filter(|&owner| owner > frames::writing_to()).unwrap_or_else(frames::writing_to))
+    frames::writing_for(
+        lender.filter(|&owner| owner > frames::writing_to()).unwrap_or_else(frames::writing_to),
+    )
 }

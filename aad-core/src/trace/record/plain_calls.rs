@@ -25,6 +25,7 @@ pub(crate) struct PlainCall(Option<CalleeName>);
 
 impl PlainCall {
     pub fn start() -> Self {
+        errors::check_call();
         Self(recorder::with(|recorder| recorder.callee.take()))
     }
 

@@ -142,22 +142,25 @@ impl<T, E> TracedResult<T, E> {
 
     #[track_caller]
     pub fn aad_map_err<F>(self, change: impl FnOnce(E) -> F) -> TracedResult<T, F> {
-        let err = Describing::start().done(self.err.aad_map(change));
-        let changed = TracedResult::of_parts(self.ok, err);
-        TracedResult { exactness: changed.exactness.and(self.exactness), ..changed }
+        let err = Describing::start_from(self.exactness).done(self.err.aad_map(change));
+        TracedResult::of_parts(self.ok, err)
     }
 
     #[track_caller]
-    pub fn aad_and_then<U>(self, next: impl FnOnce(T) -> TracedResult<U, E>) -> TracedResult<U, E> {
+    pub fn aad_and_then<U>(
+        self,
+        next: impl FnOnce(T) -> TracedResult<U, E>,
+    ) -> deferred!(E => TracedResult<U, E>) {
         let is_ok = self.ok.some;
         let failed = TracedResult { ok: Opt::NONE, err: self.err, exactness: self.exactness };
-        match self.ok.aad_map(next).value {
+        let next = self.ok.aad_map(next).value;
+        defer(move |errors| match next {
             // Only one side has a value, so none is merged.
             Some(next) if !is_ok.is_true() => {
-                TracedResult::select(Merger::refusing(), Merger::refusing(), is_ok, next, failed)
+                TracedResult::select(Merger::refusing(), errors, is_ok, next, failed)
             }
             next => next.unwrap_or(failed),
-        }
+        })
     }
 
     #[track_caller]

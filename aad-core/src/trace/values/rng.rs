@@ -42,6 +42,12 @@ impl Rng {
         Self { draws, taken: 0, is_replaying: false, overflow: None }
     }
 
+    /// Hands out pseudo-random draws without end, unrelated to those of any run.
+    #[doc(hidden)]
+    pub fn endless(mut seed: u64) -> Self {
+        Self { overflow: Some(split_mix(&mut seed)), ..Self::from_vec(Vec::new()) }
+    }
+
     /// The next standard normal.
     ///
     /// # Panics

@@ -93,6 +93,14 @@ impl Rewriter {
         if is_std_variant(&path.path) && name == "Err" && call.args.len() == 1 {
             return self.failure(&call.args[0], span, |body| body.value(&call.args[0]));
         }
+        if let Some(receiver) = call.args.first()
+            && syntax::parent_name(&path.path).is_some_and(|parent| parent == "Float")
+            && !known_items::is_type(&Ident::new("Float", span))
+            && syntax::is_numeric_method(name)
+        {
+            let rest = call.args.iter().skip(1);
+            return self.value(&syn::parse_quote_spanned!(span=> (#receiver).#name(#(#rest),*)));
+        }
         let args = self.values(&call.args);
         // num-traits gives constants as functions, as in `T::PI()`. A type parameter has no variants.
         if self.is_on_parameter(&path.path) && syntax::is_constant_name(name) && args.is_empty() {
@@ -203,6 +211,11 @@ impl Rewriter {
             }
             (parent, _) if WRAPPERS.has(parent) && !known_items::hides_std(&Ident::new(parent, span)) => {
                 Callee::Twin(twin_path.into_token_stream())
+            }
+            (parent, _)
+                if known_items::is_trait(parent) && !known_items::is_type(&Ident::new(parent, span)) =>
+            {
+                Callee::Twin(syntax::renamed_last(&twin_path, twin_method).into_token_stream())
             }
             (_, "try_from") if is_number => {
                 let target = syntax::parent(&path.path);

@@ -1,8 +1,10 @@
 //! What the names of rand's functions show about a body's random numbers.
 
+use quote::ToTokens;
 use syn::visit::{self, Visit};
-use syn::{Block, Ident, Path};
+use syn::{Block, Path};
 
+use super::Rewriter;
 use crate::known_items;
 use crate::syntax::{self, Names};
 
@@ -16,8 +18,16 @@ pub const TAKE_ONE: &str = "take the generator as a parameter, and make it in th
 const UNTYPED_DRAWS: Names = Names("random gen r#gen");
 const DRAWS: Names = Names("sample sample_iter random_range random_bool gen_range gen_bool");
 
-pub fn is_untyped_draw(method: &Ident) -> bool {
-    UNTYPED_DRAWS.has(method)
+/// Whether some code has a name that a generator or its type is usually given.
+pub fn names_generator(code: &impl ToTokens) -> bool {
+    syntax::mentions_any(code, |name| name.to_string().to_lowercase().contains("rng"))
+}
+
+impl Rewriter {
+    /// Whether a call draws a value whose type comes from its use. Plain code may have a method of the same name.
+    pub fn is_untyped_draw(&self, call: &syn::ExprMethodCall) -> bool {
+        UNTYPED_DRAWS.has(&call.method) && (self.takes_generator || names_generator(&call.receiver))
+    }
 }
 
 /// Whether a body calls a method that may draw from one of rand's generators.
@@ -39,9 +49,10 @@ pub fn draws(block: &Block) -> bool {
 pub fn is_made_by(function: &Path, draws: bool) -> bool {
     let name = syntax::last_name(function);
     let parent = syntax::parent_name(function);
-    let is_seeded = Names("seed_from_u64 from_seed from_rng").has(name)
-        && parent.is_some_and(|ty| ty.to_string().contains("Rng"));
-    Names("thread_rng from_entropy from_os_rng").has(name)
+    let is_of_generator = parent.is_some_and(|ty| ty.to_string().contains("Rng"));
+    let is_seeded = is_of_generator && Names("seed_from_u64 from_seed from_rng").has(name);
+    name == "thread_rng"
+        || (is_of_generator && Names("from_entropy from_os_rng").has(name))
         || (parent.is_some_and(|parent| parent == "rand")
             && (name == "rng" || name.to_string().starts_with("random")))
         || (draws && (is_seeded || (function.is_ident("rng") && !known_items::is_function(name))))

@@ -6,7 +6,7 @@ use syn::{Expr, ExprMethodCall};
 
 use super::calls::{argument_names, plain_call, settled, writing};
 use super::places::Access;
-use super::{Rewriter, errors, generators, parallel};
+use super::{Rewriter, errors, parallel};
 use crate::names::{RT, code, twin_method};
 use crate::syntax::{
     self, CONSUMING, DEFERRED, OWN_TWINS, QUERYING, READING, SEARCHING, WRITING, is_numeric_method,
@@ -128,7 +128,7 @@ impl Rewriter {
         let has_known_twin = (is_std_method(name) && !READING.has(name) && !self.is_query(call))
             || OWN_TWINS.has(name)
             || (call.args.is_empty()
-                && (name == "normal" || name == "uniform" || generators::is_untyped_draw(name)));
+                && (name == "normal" || name == "uniform" || self.is_untyped_draw(call)));
         !has_known_twin
             && call.turbofish.is_none()
             && (name == "with_context" || !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_))))

@@ -47,7 +47,6 @@ use syn::visit::Visit;
 use syn::{Block, Error, FnArg, Pat, Signature, Type, parse_quote};
 
 use self::scopes::{Scope, ScopeKind, Variable};
-use super::function;
 use super::gate::{Gate, receiver_type, through};
 use super::types::TypeMap;
 use crate::error::error_with_help;
@@ -66,6 +65,8 @@ struct Rewriter {
     names_read: HashSet<String>,
     /// Whether the body may draw from one of rand's generators.
     draws: bool,
+    /// Whether the signature names a generator.
+    takes_generator: bool,
     /// The traits through which methods reach plain code, by name and number of arguments.
     fallbacks: BTreeMap<(String, usize), TokenStream>,
     names_made: usize,
@@ -101,6 +102,7 @@ pub fn rewrite(
         types,
         uses_left: count_uses(block),
         draws: generators::draws(block),
+        takes_generator: generators::names_generator(sig),
         names_read: errors::names_that_are_read(block),
         returns_unique,
         refusals,
@@ -130,7 +132,14 @@ pub fn rewrite(
     // The twin is still declared, so that its callers raise no further errors.
     let errors = body.errors.map(Error::into_compile_error);
     let failure = errors.map(|errors| quote!(#errors ::core::unreachable!())).or(body.refusal);
-    failure.map_or(code, |failure| function::never_returning(sig, failure))
+    failure.map_or(code, |failure| never_returning(sig, failure))
+}
+
+/// A body that only runs `failure`, which never returns.
+pub fn never_returning(signature: &Signature, failure: TokenStream) -> TokenStream {
+    // An opaque type needs some type to stand for, even if no value of it is made.
+    let is_iterator = syntax::text_of(&signature.output).starts_with("-> impl Iterator");
+    if is_iterator { quote!({ #failure; ::core::iter::empty() }) } else { quote!({ #failure }) }
 }
 
 /// A parameter's value, taken in the way that works around rust-lang/rust#155241.

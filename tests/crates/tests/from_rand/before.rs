@@ -1,4 +1,4 @@
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::{SeedableRng, rngs::StdRng};
 use rand_distr::{Distribution, Normal};
 
 struct Asian { spot: f64, strike: f64, vol: f64, rate: f64, fixings: usize }

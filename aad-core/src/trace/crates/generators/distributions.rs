@@ -5,8 +5,9 @@ use std::iter::{RepeatWith, repeat_with};
 
 use super::Generator;
 use crate::trace::crates::laws::Parametric;
+use crate::trace::crates::samplers::{EXACT_INTEGERS, TOO_WIDE};
 use crate::trace::glue::Sampled;
-use crate::trace::record::here;
+use crate::trace::record::{here, refuse};
 use crate::trace::values::{Real, not_lifted};
 
 /// A distribution whose twin gives samples of the type `S`.
@@ -71,6 +72,21 @@ pub(super) fn fields<const N: usize>(law: &impl Debug, names: [&str; N]) -> [f64
     names.map(|name| field(law, name).unwrap_or_else(|| not_lifted()))
 }
 
+/// The parameters of a `Uniform` over numbers of this many bytes. It keeps a count of integers in their own type, where
+/// the count may have wrapped.
+pub(super) fn uniform_span(law: &impl Debug, bytes: usize) -> [f64; 2] {
+    let [low] = fields(law, ["low"]);
+    let width = field(law, "scale").unwrap_or_else(|| {
+        let [count] = fields(law, ["range"]);
+        let count = if count > 0.0 { count } else { count + 256_f64.powi(bytes as i32) };
+        if low.abs().max((low + count).abs()) >= EXACT_INTEGERS {
+            refuse(TOO_WIDE, "draw an `f64` instead");
+        }
+        count
+    });
+    [low, width]
+}
+
 /// Declares the twins for one version of rand_distr. `$uniform` says whether its `Uniform::new` is fallible.
 macro_rules! laws {
     ($distr:ident, $standard:ident, $uniform:ident) => {
@@ -118,7 +134,7 @@ macro_rules! laws {
             );
             parametric!(
                 [X: SampleUniform<Sampler: std::fmt::Debug> + std::fmt::Debug + Lift<Twin: Evenly<Plain = X>>] Uniform<X> => X::Twin,
-                |law| fields(law, ["low", if field(law, "scale").is_some() { "scale" } else { "range" }]),
+                |law| distributions::uniform_span(law, size_of::<X>()),
                 |low, width| {
                     let [least, greatest] = X::Twin::ends([low.into(), width.into()]).map(|end| end.lower());
                     laws!(@made $uniform, Uniform::new_inclusive(least, greatest))
@@ -128,7 +144,7 @@ macro_rules! laws {
             associated!(impl[] Bernoulli => Parametric<Bernoulli, Mask> {
                 fn aad_new(chance: Real => f64)
                     -> TracedResult<Parametric<Bernoulli, Mask>, BernoulliError> => Result<Bernoulli, BernoulliError> {
-                    Parametric::checked([chance, Real::new(0.0)], samplers::is_chance(chance), |chance, _| Bernoulli::new(chance))
+                    Parametric::checked([chance, Real::new(0.0)], crate::trace::crates::laws::is_chance(chance), |chance, _| Bernoulli::new(chance))
                 }
             });
 

@@ -5,6 +5,7 @@
 
 pub(super) mod distributions;
 
+use std::any::{Any, TypeId};
 use std::cell::Cell;
 use std::iter::{RepeatWith, repeat_with};
 
@@ -23,6 +24,22 @@ pub mod methods {
     pub use super::rand_0_10::{DistributionMethods as _, GeneratorMethods as _};
 }
 
+/// A generator of the wanted type, if that is one of rand's, with a seed from ours.
+pub fn seeded(wanted: TypeId, rng: &mut Rng) -> Option<Box<dyn Any>> {
+    let versions = [
+        #[cfg(feature = "rand_0_8")]
+        rand_0_8::seeded,
+        #[cfg(feature = "rand_0_9")]
+        rand_0_9::seeded,
+        #[cfg(feature = "rand")]
+        rand_0_10::seeded,
+    ];
+    versions.iter().find_map(|seeded| seeded(wanted, rng))
+}
+
+/// The answer to a handshake. A wrapper that changes its generator's bits, as an antithetic one does, changes this.
+const ANSWER: u32 = 0x9e37_79b9;
+
 thread_local! {
     /// Whether a handshake is waiting for [`TracedRng`] to answer.
     static IS_ASKING: Cell<bool> = const { Cell::new(false) };
@@ -31,9 +48,15 @@ thread_local! {
 /// Refuses a generator that is not the payoff's own. `ask` requests a word, through whatever pointers lead to it.
 fn require_own(ask: impl FnOnce() -> u32) {
     IS_ASKING.set(true);
-    ask();
+    let answer = ask();
     if IS_ASKING.replace(false) {
         refuse_other_generator();
+    }
+    if answer != ANSWER {
+        refuse(
+            "this draws through a wrapper that changes the generator's bits",
+            "sample from the generator itself, and change the sample; for antithetic pairs, use `Run::antithetic`",
+        );
     }
 }
 
@@ -58,7 +81,7 @@ impl TracedRng {
                  `LogNormal`, `Exp`, `Uniform`, `Bernoulli` and `Poisson`; make any other from a uniform draw",
             );
         }
-        0
+        u64::from(ANSWER) << u32::BITS
     }
 }
 
@@ -78,8 +101,7 @@ fn draw_between<N: Evenly>(range: &Range<N>) -> N {
 }
 
 fn draw_with_chance(chance: Real) -> Mask {
-    traps::trap(!samplers::is_chance(chance), "the chance {} is outside the range from 0 to 1", &[chance.0]);
-    samplers::bernoulli(chance)
+    samplers::bernoulli(super::laws::checked_chance(chance))
 }
 
 /// Declares the twins of a generator's methods, under their new names and their old ones. Each runs `$check` first.
@@ -189,6 +211,20 @@ macro_rules! version {
 
         // A parameter that names one of these stands for the payoff's generator, which no code inside it can make.
         own_generators!($rand::rngs::StdRng, $rand::rngs::SmallRng, $rand::rngs::ThreadRng);
+
+        /// As [`super::seeded`], among this version's generators.
+        pub fn seeded(wanted: TypeId, rng: &mut Rng) -> Option<Box<dyn Any>> {
+            use $rand::SeedableRng;
+            use $rand::rngs::{SmallRng, StdRng, ThreadRng};
+            type Maker = fn(u64) -> Box<dyn Any>;
+
+            let makers: [(TypeId, Maker); 3] = [
+                (TypeId::of::<StdRng>(), |seed| Box::new(StdRng::seed_from_u64(seed))),
+                (TypeId::of::<SmallRng>(), |seed| Box::new(SmallRng::seed_from_u64(seed))),
+                (TypeId::of::<ThreadRng>(), |_| Box::new(ThreadRng::default())),
+            ];
+            makers.iter().find(|(ty, _)| *ty == wanted).map(|(_, make)| make(rng.word()))
+        }
     };
 }
 
