@@ -32,7 +32,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
         Item::Trait(item) => impls::expand_trait(item),
         Item::Mod(mut module) if module.content.is_some() => {
             let (_, items) = module.content.as_mut().expect("the module is inline");
-            *items = items.drain(..).map(with_differentiable).collect();
+            *items = items.drain(..).map(|item| with_differentiable(item, true)).collect();
             Ok(module.into_token_stream())
         }
         Item::Macro(definition) if definition.mac.path.is_ident("macro_rules") => {
@@ -52,6 +52,9 @@ fn with_option(option: Meta, item: Item) -> Result<TokenStream> {
         (Meta::Path(word), Item::Trait(mut item)) if word.is_ident("inputs") => {
             let objects = inputs::objects::expand(&mut item)?;
             Ok(impls::expand_trait(item)?.into_iter().chain(objects).collect())
+        }
+        (Meta::Path(word), Item::Fn(function)) if word.is_ident("__in_module") => {
+            function::expand_in_module(&function)
         }
         (Meta::NameValue(option), Item::Fn(function)) if option.path.is_ident("twin_of") => {
             function::expand_twin_of(&syn::parse2(option.value.into_token_stream())?, &function)

@@ -109,7 +109,10 @@ fn expand(
     let [options, item] = [options, item].map(|tokens| with_visible_groups(tokens).into());
     let or_original = |options, item: proc_macro2::TokenStream| {
         expansion(options, item.clone()).unwrap_or_else(|error| {
-            without_helper_attributes(&item).into_iter().chain(error.into_compile_error()).collect()
+            payoff::with_inert_marks(without_helper_attributes(&item))
+                .into_iter()
+                .chain(error.into_compile_error())
+                .collect()
         })
     };
     passes::run(attribute, options, item, or_original).into()

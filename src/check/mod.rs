@@ -5,6 +5,7 @@
 
 mod bumps;
 mod distribution;
+mod repeatable;
 mod rounding;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,6 +16,7 @@ use aad_core::trace::panic_text;
 
 pub(crate) use self::bumps::greeks;
 pub(crate) use self::distribution::own_samplers;
+pub(crate) use self::repeatable::repeatable;
 pub(crate) use self::rounding::Rounding;
 use self::rounding::epsilon;
 use crate::compiled::CompiledPayoff;

@@ -147,10 +147,12 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
         let spec =
             BuildSpec { names: names.into(), data_names: data, market: inputs.clone(), options, limits };
         let mode = if target.backend() == Backend::Cuda { Mode::Unbatched } else { Mode::Sync };
-        let compiled = Arc::new(spec)
-            .build(&payoff.record_inside(market, limits.recording, |record| mode.enter(record))?, target)?;
+        let record = || payoff.record_inside(market, limits.recording, |record| mode.enter(record));
+        let recorded = record()?;
+        let compiled = Arc::new(spec).build(&recorded, target)?;
         if checked {
             check::recording(&compiled, &inputs, &plain_on(payoff, market), "")?;
+            check::repeatable(&recorded, record)?;
         }
         let shape = Arc::new(Shape::of(market));
         Ok(Pricer { payoff, shape, compiled: Arc::new(compiled), pinned: None, async_cache: Arc::default() })

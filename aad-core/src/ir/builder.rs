@@ -123,6 +123,11 @@ impl Builder {
         self.graph.signature.has_rough_erf = true;
     }
 
+    /// Notes that code with no twin has been called.
+    pub fn note_plain_call(&mut self) {
+        self.graph.signature.has_plain_calls = true;
+    }
+
     /// Declares the next input, and reads it.
     pub fn new_input(&mut self, ty: Type) -> ValueId {
         let index = self.declare_input(ty);

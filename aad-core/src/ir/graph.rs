@@ -121,6 +121,8 @@ pub struct Signature {
     pub dropped_nans: Vec<[Site; 2]>,
     /// Whether the plain function takes an error function, or the normal distribution's, from statrs.
     pub has_rough_erf: bool,
+    /// Whether the recording called code that has no twin.
+    pub has_plain_calls: bool,
     /// Whether a mark, which is a `NoSmooth` node, was added to this graph, or to one that it was made from.
     pub has_marks: bool,
 }

@@ -43,6 +43,23 @@ fn forbid_options(options: TokenStream) -> Result<()> {
     forbid(first, "this attribute takes no options", "options go on `Pricer::builder`")
 }
 
+/// An item whose expansion has failed, with the marks on its methods made inert so that they raise no further errors.
+pub fn with_inert_marks(item: TokenStream) -> TokenStream {
+    let Ok(mut block) = syn::parse2::<ItemImpl>(item.clone()) else { return item };
+    for member in &mut block.items {
+        if let ImplItem::Fn(method) = member {
+            method.attrs.iter_mut().filter(|attribute| is_named(attribute, "payoff")).for_each(make_inert);
+        }
+    }
+    block.into_token_stream()
+}
+
+/// The attribute stays, so that its import is still used.
+fn make_inert(mark: &mut syn::Attribute) {
+    let (path, option) = (mark.path(), Ident::new(IS_EXPANDED, Span::call_site()));
+    *mark = parse_quote!(#[#path(#option)]);
+}
+
 /// The constant of each method in the block that is marked `#[payoff]`. Those marks then expand to nothing.
 pub fn expand_methods(block: &mut ItemImpl) -> Result<TokenStream> {
     let mut constants = Vec::new();
@@ -53,9 +70,7 @@ pub fn expand_methods(block: &mut ItemImpl) -> Result<TokenStream> {
             continue;
         };
         forbid_options(mark.meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default())?;
-        // The attribute stays, so that its import is still used.
-        let (path, option) = (mark.path(), Ident::new(IS_EXPANDED, Span::call_site()));
-        *mark = parse_quote!(#[#path(#option)]);
+        make_inert(mark);
         constants.push(method_constant(&header, method)?);
     }
     let (ty, generics) = (&block.self_ty, with_twin_bounds(&block.generics));

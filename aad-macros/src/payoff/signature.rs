@@ -15,6 +15,11 @@ use crate::twin::receiver_type;
 /// The most parameters that a market can be made of, which is the size of the largest tuple that has std's traits.
 const MOST_PARAMETERS: usize = 12;
 const FORMS: &str = "write `fn name(m: &Market, rng: &mut Rng) -> f64`, or leave `rng` out for a formula";
+/// The types that are never a whole market, so that a lone parameter of one gives its name to its Greeks.
+const CONTAINERS: Names = Names(
+    "Vec String str Array Array1 Array2 Array3 ArrayD DMatrix DVector SMatrix SVector Matrix2 Matrix3 Matrix4 Vector2 \
+     Vector3 Vector4",
+);
 
 /// A payoff's signature.
 pub struct Entry<'a> {
@@ -146,6 +151,12 @@ fn parameter(signature: &Signature, position: usize, input: &FnArg) -> Result<Pa
         other => matches!(other, Type::ImplTrait(_)),
     };
     let Type::Reference(reference) = &ty else {
+        let closure = names_in(&ty).into_iter().find(|name| Names("Fn FnMut FnOnce").has(name));
+        let help = "mark this function `#[differentiable]`, and call it with the closure from a `#[payoff]`";
+        forbid(closure.map(|name| name.span()), "a payoff cannot take a closure", help)?;
+        let view = names_in(&ty).into_iter().find(|name| name.to_string().starts_with("ArrayView"));
+        let help = "take the array by reference, as in `&Array1<f64>`";
+        forbid(view.map(|name| name.span()), "a market cannot hold a view of an array", help)?;
         let is_generator = is_open(&ty) && generator_bound(signature).is_some();
         let (held, passing) =
             optional_referent(&ty).map_or((ty.clone(), Passing::Cloned), |held| (held, Passing::Optional));
@@ -160,8 +171,8 @@ fn parameter(signature: &Signature, position: usize, input: &FnArg) -> Result<Pa
     let is_whole = match referent {
         Type::Path(path) => {
             let name = syntax::last_name(&path.path);
-            let is_std = Names("Vec String str").has(name) || syntax::is_scalar_name(name);
-            !is_std || known_items::hides_std(name)
+            let is_container = CONTAINERS.has(name) || syntax::is_scalar_name(name);
+            !is_container || known_items::hides_std(name)
         }
         other => !matches!(other, Type::Slice(_) | Type::Array(_) | Type::TraitObject(_)),
     };
@@ -171,7 +182,8 @@ fn parameter(signature: &Signature, position: usize, input: &FnArg) -> Result<Pa
         let is_annotated = matches!(referent, Type::Path(path) if is_own_type(syntax::last_name(&path.path)));
         let is_market = matches!(input, FnArg::Receiver(_)) || is_annotated || !(is_whole || is_object);
         forbid(is_market.then(|| input.span()), "a payoff cannot change its market", help)?;
-        return Ok(Parameter::Generator { is_named: !is_open(referent) && !is_object });
+        let is_named = !is_open(referent) && !is_object;
+        return Ok(Parameter::Generator { is_named });
     }
     let is_generator = matches!(referent, Type::Path(path) if syntax::last_name(&path.path) == "Rng");
     forbid(is_generator.then(|| input.span()), "a payoff takes its generator by `&mut`", FORMS)?;

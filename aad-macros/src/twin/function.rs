@@ -29,6 +29,17 @@ pub fn expand(function: &ItemFn) -> Result<TokenStream> {
     Ok(quote!(#plain #callee))
 }
 
+/// [`expand`] for a function whose attribute is on its module. As with a method, a payoff may never call it.
+pub fn expand_in_module(function: &ItemFn) -> Result<TokenStream> {
+    let plain = as_written(function);
+    if syntax::is_skipped(&function.attrs) {
+        return Ok(plain);
+    }
+    let twin = method_twin(&TypeMap::default(), &function.sig, &function.block)?;
+    let callee = callee_type(function, as_call(twin));
+    Ok(quote!(#plain #callee))
+}
+
 /// An import of another crate's function under this one's name, with this one's twin beside it.
 ///
 /// Plain code then calls the original, so a pricer's checks hold the twin to it.
@@ -67,9 +78,12 @@ fn replaying_original(original: &syn::Path, function: &ItemFn) -> ItemFn {
 }
 
 fn call(function: &ItemFn) -> Result<TokenStream> {
-    let TwinFn { mut sig, body } = twin(&TypeMap::default(), &function.sig, &function.block)?;
+    twin(&TypeMap::default(), &function.sig, &function.block).map(as_call)
+}
+
+fn as_call(TwinFn { mut sig, body }: TwinFn) -> TokenStream {
     sig.ident = syn::Ident::new("__call", sig.ident.span());
-    Ok(quote!(pub #sig #body))
+    quote!(pub #sig #body)
 }
 
 fn is_generic(function: &ItemFn) -> bool {

@@ -5,7 +5,8 @@ use syn::{Attribute, Item, parse_quote};
 use crate::names::AAD;
 
 /// The item with `#[differentiable]` on it, unless it cannot have a twin or needs no attribute.
-pub fn with_differentiable(mut item: Item) -> Item {
+pub fn with_differentiable(mut item: Item, is_in_module: bool) -> Item {
+    let option = (is_in_module && matches!(item, Item::Fn(_))).then(|| quote::quote!((__in_module)));
     let attributes = match &mut item {
         Item::Fn(item) => &mut item.attrs,
         Item::Struct(item) => &mut item.attrs,
@@ -16,7 +17,7 @@ pub fn with_differentiable(mut item: Item) -> Item {
         _ => return item,
     };
     if !attributes.iter().any(exempts_item) {
-        attributes.insert(0, parse_quote!(#[#AAD::differentiable]));
+        attributes.insert(0, parse_quote!(#[#AAD::differentiable #option]));
     }
     item
 }

@@ -111,3 +111,22 @@ fn a_choice_between_two_shapes_is_refused() {
     }
     assert!(refusal(case::PAYOFF).message().contains("arrays of shapes [2] and [3]"));
 }
+
+cases! {
+    fn a_loop_over_rows_may_end_early(m, rng) {
+        let mut grid = Array2::from_elem((3, 2), m.x);
+        for mut row in grid.rows_mut() {
+            if rng.normal() > 0.3 {
+                break;
+            }
+            row[1] = m.y;
+        }
+        if rng.normal() > 0.0 {
+            grid.swap([0, 1], [2, 0]);
+            grid.diag_mut().fill(m.v[0]);
+            grid.as_slice_mut().unwrap()[4] *= m.y;
+        }
+        let weights = array![1.0, 2.0, 3.0].insert_axis(Axis(1));
+        (&grid * &weights).sum()
+    }
+}

@@ -337,3 +337,41 @@ fn build_holds_a_twin_to_its_original_in_a_sampling_payoff() {
     }
     assert_eq!(refusal(case::PAYOFF).kind(), ErrorKind::Mismatch);
 }
+
+#[test]
+fn a_plain_helper_with_its_own_generator_is_refused_even_out_of_the_money() {
+    fn gaussian() -> f64 {
+        rand::rng().sample(StandardNormal)
+    }
+    #[payoff]
+    fn case(m: &Small) -> f64 {
+        (m.x * gaussian() - 100.0).max(0.0)
+    }
+    let error = refusal(case::PAYOFF);
+    assert!(error.advice().unwrap().contains("give it the payoff's generator"), "{error}");
+}
+
+#[differentiable]
+mod whole {
+    use rand::RngExt;
+    use rand_distr::{Distribution, StandardNormal};
+
+    pub fn path(size: f64, rng: &mut impl rand::Rng) -> f64 {
+        let shock: f64 = Distribution::sample(&StandardNormal, rng);
+        if rng.random() { size * shock } else { size }
+    }
+
+    pub fn driver() -> f64 {
+        path(0.0, &mut rand::rng())
+    }
+}
+
+#[test]
+fn a_modules_driver_may_make_a_generator() {
+    #[payoff]
+    fn case(m: &Small, rng: &mut impl Rng) -> f64 {
+        whole::path(m.x, rng)
+    }
+    check(case::PAYOFF, &small());
+    assert_eq!(whole::driver(), 0.0);
+}

@@ -95,3 +95,21 @@ fn matrices_are_fields_of_a_market() {
     // nalgebra reads only the lower triangle.
     assert!(greeks.correlation[(0, 1)].mean == 0.0 && greeks.correlation[(1, 0)].mean != 0.0);
 }
+
+cases! {
+    fn a_matrix_is_changed_in_place(m, rng) {
+        let shocks = DVector::from_fn(3, |_, _| rng.normal());
+        let squares = shocks.map(|z| z * z);
+        let mut state = dvector![m.x, m.y, m.v[0]];
+        if shocks[0] > 0.0 {
+            state.axpy(m.x, &squares, m.y);
+            state.swap_rows(0, 2);
+            state.scale_mut(m.y);
+        } else {
+            state.component_mul_assign(&shocks);
+            state.swap((0, 0), (1, 0));
+            state.add_scalar_mut(m.x);
+        }
+        state[0] + state.variance() + shocks.iter().sum::<f64>() + squares.transpose()[(0, squares.len() - 1)]
+    }
+}

@@ -121,6 +121,10 @@ cases! {
         Float::max(Float::exp(m.x * rng.normal()), 1.0)
     }
 
+    fn zero_has_complex_powers(m, rng) {
+        Complex::new((m.x * rng.normal()).max(0.0), 0.0).powc(Complex::new(2.0 + m.y, 0.5)).re
+    }
+
     fn a_real_on_the_left_keeps_the_side_of_a_branch_cut(m, _rng) {
         let (z, below) = (Complex::new(m.x.abs(), 0.0), Complex::new(-5.0, -0.0));
         (-2.0 * z).sqrt().im + (m.y + below).arg() + (m.y - 9.0 * z).ln().im + (-2.0 / z).arg()

@@ -99,4 +99,22 @@ unsafe fn trusts(x: f64) -> f64 {
 #[differentiable]
 const DAYS: f64 = 365.0;
 
+#[payoff]
+fn takes_a_closure(spot: f64, payoff: impl Fn(f64) -> f64, _rng: &mut Rng) -> f64 {
+    payoff(spot)
+}
+
+#[derive(Inputs)]
+struct Walk {
+    level: f64,
+}
+
+#[differentiable]
+impl Walk {
+    #[payoff]
+    fn changes_itself(&mut self) -> f64 {
+        self.level
+    }
+}
+
 fn main() {}

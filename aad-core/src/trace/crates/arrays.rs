@@ -238,6 +238,11 @@ impl<T: Clone, S: Data<Elem = T>, D: Dimension> Dense<ArrayBase<S, D, T>> {
         Dense::of(self.inner().to_owned())
     }
 
+    #[track_caller]
+    pub fn aad_insert_axis(self, axis: TracedAxis) -> Dense<ArrayBase<S, D::Larger, T>> {
+        Dense::of(self.into_container().insert_axis(axis.lower()))
+    }
+
     pub fn aad_map<U>(&self, change: impl FnMut(&T) -> U) -> Dense<Array<U, D>> {
         Dense::of(self.inner().map(change))
     }
@@ -386,6 +391,14 @@ impl<T: Merge, S: DataMut<Elem = T>, D: Dimension> Dense<ArrayBase<S, D, T>> {
         D::Pattern: Lift,
     {
         self.container().indexed_iter_mut().map(|(at, item)| (at.lift(), item))
+    }
+
+    pub fn aad_as_slice_mut(&mut self) -> Opt<&mut [T]> {
+        self.container().as_slice_mut().into()
+    }
+
+    pub fn aad_diag_mut(&mut self) -> Dense<ArrayViewMut<'_, T, Ix1>> {
+        Dense::of(self.container().diag_mut())
     }
 
     pub fn aad_view_mut(&mut self) -> Dense<ArrayViewMut<'_, T, D>> {

@@ -13,6 +13,7 @@ use num_traits::Float;
 
 use super::macros::forwarded;
 use super::numbers::{float, real};
+use crate::ir::Prim;
 use crate::trace::glue::Family;
 use crate::trace::record::{Mask, frames, here};
 use crate::trace::values::{Choice, Consumers, Int, Lift, Lower, Merge, Merger, Real, RealMethods, select};
@@ -174,7 +175,16 @@ impl<T: Float> TracedComplex<T> {
 
     #[track_caller]
     pub fn aad_powc(self, exponent: Self) -> Self {
-        (exponent * self.aad_ln()).aad_exp()
+        here();
+        let is_zero = |z: Parts| z.re.test(Prim::Eq, 0.0) & z.im.test(Prim::Eq, 0.0);
+        let (base, power) = (self.parts(), exponent.parts());
+        // The logarithm of 0 would make a NaN of these powers, which are 1 and 0.
+        let at_zero = Self::of(select(is_zero(power), Real::new(1.0), Real::new(0.0)).into());
+        select(
+            is_zero(base) & (is_zero(power) | power.re.gt(0.0)),
+            at_zero,
+            (exponent * self.aad_ln()).aad_exp(),
+        )
     }
 
     #[track_caller]

@@ -286,6 +286,35 @@ impl<C: GridMut, P: Positions> IndexMut<P> for Dense<C> {
     }
 }
 
+// The macros take the result of `map` or `from_fn` for one of std's collections, which has twins of these.
+impl<C: Grid> Dense<C> {
+    /// The twin of `iter`.
+    pub fn aad_iter<'a>(&'a self) -> <&'a C as IntoIterator>::IntoIter
+    where
+        &'a C: IntoIterator,
+    {
+        self.inner().into_iter()
+    }
+
+    /// The twin of `len`.
+    pub fn aad_len(&self) -> Int<usize> {
+        Int::new(self.0.count())
+    }
+}
+
+impl<C: GridMut<Item: Merge>> Dense<C> {
+    /// The twin of `swap`.
+    #[track_caller]
+    pub fn aad_swap(&mut self, first: impl Positions, second: impl Positions) {
+        let (first, second) = (self.borrowed(first), self.borrowed(second));
+        self.update(|grid| {
+            let item = grid.item(&first).clone();
+            let other = std::mem::replace(grid.item_mut(&second), item);
+            *grid.item_mut(&first) = other;
+        });
+    }
+}
+
 macro_rules! iteration {
     ($([$($lifetime:tt)*] $dense:ty, $container:ty, |$this:ident| $inner:expr;)+) => {$(
         impl<$($lifetime)* C: Grid> IntoIterator for $dense

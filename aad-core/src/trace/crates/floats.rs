@@ -17,6 +17,15 @@ macro_rules! methods {
             RealMethods::$twin(real(self))
         }
     )+};
+    (to $($twin:ident $integer:ty),+) => {$(
+        #[track_caller]
+        fn $twin(self) -> Opt<Int<$integer>> {
+            here();
+            let whole = RealMethods::aad_trunc(real(self));
+            let fits = whole.ge(<$integer>::MIN as f64) & whole.lt(<$integer>::MAX as f64 + 1.0);
+            fits.aad_then_some(cast(real(self)))
+        }
+    )+};
     ($args:tt: $($twin:ident)+) => {$(methods!(@one $twin $args);)+};
     (@one $twin:ident($($arg:ident)*)) => {
         #[track_caller]
@@ -58,11 +67,7 @@ pub trait FloatMethods: Float {
         Opt::some(real(self))
     }
 
-    #[track_caller]
-    fn aad_to_usize(self) -> Opt<Int<usize>> {
-        here();
-        (real(self).gt(-1.0) & real(self).lt(usize::MAX as f64)).aad_then_some(cast(real(self)))
-    }
+    methods!(to aad_to_usize usize, aad_to_u32 u32, aad_to_u64 u64, aad_to_i32 i32, aad_to_i64 i64, aad_to_isize isize);
 
     #[track_caller]
     fn aad_partial_cmp(&self, other: &Self) -> Opt<Order> {

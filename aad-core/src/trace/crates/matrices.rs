@@ -224,6 +224,13 @@ impl<R: Dim, C: Dim, S: Storage<Real, R, C>> Traced<R, C, S> {
     }
 
     #[track_caller]
+    pub fn aad_variance(&self) -> Real {
+        let mean = self.aad_mean();
+        let squares: Real = self.inner().iter().map(|&item| (item - mean) * (item - mean)).aad_sum();
+        squares / self.inner().len().max(1) as f64
+    }
+
+    #[track_caller]
     pub fn aad_max(&self) -> Real {
         here();
         self.inner().iter().copied().reduce(RealMethods::aad_max).unwrap_or_default()
@@ -361,6 +368,38 @@ impl<R: Dim, C: Dim, S: StorageMut<Real, R, C>> Traced<R, C, S> {
         ShapeConstraint: SameNumberOfColumns<C, C2>,
     {
         self.aad_row_mut(position).aad_copy_from(row);
+    }
+
+    #[track_caller]
+    pub fn aad_scale_mut(&mut self, factor: Real) {
+        self.update(|matrix| matrix.apply(|item| *item = *item * factor));
+    }
+
+    #[track_caller]
+    pub fn aad_add_scalar_mut(&mut self, term: Real) {
+        self.update(|matrix| matrix.apply(|item| *item = *item + term));
+    }
+
+    #[track_caller]
+    pub fn aad_component_mul_assign<S2: Storage<Real, R, C>>(&mut self, other: &Traced<R, C, S2>) {
+        self.update(|matrix| matrix.zip_apply(other.inner(), |item, factor| *item = *item * factor));
+    }
+
+    #[track_caller]
+    pub fn aad_axpy<S2: Storage<Real, R, C>>(&mut self, a: Real, x: &Traced<R, C, S2>, b: Real) {
+        // nalgebra does not read the old elements if their factor is 0.
+        let is_dropped = b.known() == Some(0.0);
+        self.update(|y| y.zip_apply(x.inner(), |y, x| *y = if is_dropped { a * x } else { a * x + b * *y }));
+    }
+
+    #[track_caller]
+    pub fn aad_swap_rows(&mut self, first: Length, second: Length) {
+        self.update(|matrix| matrix.swap_rows(size(first), size(second)));
+    }
+
+    #[track_caller]
+    pub fn aad_swap_columns(&mut self, first: Length, second: Length) {
+        self.update(|matrix| matrix.swap_columns(size(first), size(second)));
     }
 
     // These hand out references, and each write through one is masked where it is made.

@@ -26,7 +26,10 @@ pub(crate) struct PlainCall(Option<CalleeName>);
 impl PlainCall {
     pub fn start() -> Self {
         errors::check_call();
-        Self(recorder::with(|recorder| recorder.callee.take()))
+        Self(recorder::with(|recorder| {
+            recorder.builder.note_plain_call();
+            recorder.callee.take()
+        }))
     }
 
     pub fn name(path: &'static str, method: &'static str) {
@@ -64,6 +67,11 @@ impl CalleeName {
 
     fn advice(self) -> Option<String> {
         let name = self.short().to_lowercase();
+        if self.path().starts_with(env!("CARGO_CRATE_NAME")) {
+            return Some(
+                "read the elements one by one, as in `a[[i, j]]`, whose indices may vary".to_owned(),
+            );
+        }
         let is_cdf = ["cdf", "erf", "ppf", "pnorm", "qnorm"]
             .iter()
             .any(|part| name.split(['_', ':']).any(|word| word.starts_with(part) || word.ends_with(part)));

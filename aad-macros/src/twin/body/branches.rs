@@ -125,7 +125,13 @@ impl Rewriter {
     }
 
     pub fn condition(&mut self, condition: &Expr, span: Span) -> TokenStream {
+        // `Mask::from` takes several types, so it would not tell rand which to draw.
+        let is_drawn =
+            matches!(syntax::bare(condition), Expr::MethodCall(call) if self.is_untyped_draw(call));
         let condition = self.operand(condition);
+        if is_drawn {
+            return condition;
+        }
         code!(span, rt => #rt::Mask::from(#condition))
     }
 

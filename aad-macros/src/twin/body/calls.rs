@@ -93,10 +93,12 @@ impl Rewriter {
         if is_std_variant(&path.path) && name == "Err" && call.args.len() == 1 {
             return self.failure(&call.args[0], span, |body| body.value(&call.args[0]));
         }
+        // A method of another crate's trait has its twin in a trait of ours.
         if let Some(receiver) = call.args.first()
-            && syntax::parent_name(&path.path).is_some_and(|parent| parent == "Float")
-            && !known_items::is_type(&Ident::new("Float", span))
-            && syntax::is_numeric_method(name)
+            && let Some(parent) =
+                syntax::parent_name(&path.path).filter(|parent| !known_items::is_type(parent))
+            && ((parent == "Float" && syntax::is_numeric_method(name))
+                || (parent == "Distribution" && name == "sample"))
         {
             let rest = call.args.iter().skip(1);
             return self.value(&syn::parse_quote_spanned!(span=> (#receiver).#name(#(#rest),*)));

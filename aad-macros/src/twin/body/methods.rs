@@ -132,7 +132,9 @@ impl Rewriter {
         !has_known_twin
             && call.turbofish.is_none()
             && (name == "with_context" || !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_))))
-            && !self.as_variable(&call.receiver).is_some_and(|variable| variable.is_owned_collection)
+            && !self.as_variable(&call.receiver).is_some_and(|variable| {
+                variable.is_owned_collection && (variable.is_vector || is_std_method(name))
+            })
     }
 
     /// Declares a twin method that no receiver has. rustc then gives this message if it finds no other.

@@ -21,7 +21,7 @@ impl Rewriter {
             let is_last = position + 1 == block.stmts.len();
             let code = match statement {
                 Stmt::Item(item) => {
-                    with_differentiable(item.clone()).to_tokens(&mut statements);
+                    with_differentiable(item.clone(), false).to_tokens(&mut statements);
                     continue;
                 }
                 Stmt::Expr(expr, None) if is_last => self.value(expr),

@@ -23,6 +23,8 @@ pub(super) fn borrows_iterator<I>() -> bool {
         path_of::<Once<()>>(),
         path_of::<Repeat<()>>(),
         path_of::<Scan<(), ()>>(),
+        #[cfg(feature = "ndarray")]
+        path_of::<ndarray::ViewRepr<()>>(),
     ];
     // How many brackets are open, counted from those of the outermost holder.
     let mut depth = 0_usize;
