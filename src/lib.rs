@@ -130,7 +130,7 @@ pub use crate::audit::Audit;
 pub use crate::jumps::{Jump, JumpKind, Width, Widths};
 pub use crate::ops::{Batch, UnaryOp};
 pub use crate::pricer::{Pricer, PricerBuilder};
-pub use crate::risk::{Output, Risk, RiskBatch};
+pub use crate::risk::{Jacobian, Output, Risk, RiskBatch, Risks};
 pub use crate::run::{Part, Progress, Run, Stop};
 pub use crate::warning::{Warning, WarningKind};
 

@@ -22,3 +22,27 @@ pub(crate) fn listed(inputs: &[String]) -> String {
     names.dedup();
     names.join(", ")
 }
+
+/// The inputs with these names, or inside the fields with these names, each once. `method` is what was given them.
+pub(crate) fn select_inputs(
+    names: &[String],
+    wanted: &[impl AsRef<str>],
+    method: &str,
+) -> Result<Vec<usize>, Error> {
+    let mut places = Vec::new();
+    for field in wanted.iter().map(AsRef::as_ref) {
+        let is_inside = |input: &usize| {
+            names[*input]
+                .strip_prefix(field)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let inputs: Vec<usize> = (0..names.len()).filter(is_inside).collect();
+        if inputs.is_empty() {
+            let cause = format!("`{method}` names `{field}`, which is no input that has a Greek");
+            return Err(unknown_input(cause, names));
+        }
+        let new: Vec<usize> = inputs.into_iter().filter(|input| !places.contains(input)).collect();
+        places.extend(new);
+    }
+    Ok(places)
+}

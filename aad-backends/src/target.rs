@@ -141,7 +141,7 @@ impl Target {
         Self { precision, ..self }
     }
 
-    /// The target of the search for crossings, which runs on the CPU and needs double precision to close a bracket.
+    /// The target of the work that runs on the CPU in double precision, such as the search for crossings.
     pub(crate) fn for_search(self) -> Self {
         let on_cpu = Backend::on_cpu(self.isa).next_back().filter(|_| self.backend == Backend::Cuda);
         Self::on(on_cpu.unwrap_or(self.backend), self.isa)
@@ -213,7 +213,7 @@ impl Target {
     }
 
     /// Compiles a program that runs a few times on eight lanes, where generating code would not pay.
-    pub(crate) fn compile_for_one_group(self, program: Program) -> Compiled {
+    fn compile_for_one_group(self, program: Program) -> Compiled {
         let program = verified(program);
         match self.backend {
             Backend::Interpreter => Compiled::new(Interpreter { program, precision: Precision::F64 }),

@@ -80,7 +80,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_message(mut self, cause: &str) -> Self {
+    #[doc(hidden)]
+    pub fn with_message(mut self, cause: &str) -> Self {
         cause.clone_into(&mut self.0.cause);
         self
     }

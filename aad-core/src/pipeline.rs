@@ -6,16 +6,17 @@
 //! |---|---|---|
 //! | 1. Clean up | [`simplify_recording`], [`strip_marks`] | The payoff's graph, which checks and errors evaluate. |
 //! | 2. Forward mode | [`tangents`], [`hessian_tangent`] | Derivatives along a direction. |
-//! | 3. Plan | [`Plan::new`] | A draw-free prologue, a body with its reverse sweep, and an epilogue. |
+//! | 3. Plan | [`Plan::new`] | A draw-free prologue with its [`Serial`] program, and a body with its reverse sweep. |
 //! | 4. Lower | [`Plan::value_program`], [`Plan::risk_program`], [`Plan::whole_program`] | Loops for a back end. |
 //!
-//! A run evaluates the prologue once, runs the program on every block of paths, and sweeps the epilogue over each
+//! A run evaluates the prologue once, runs the program on every block of paths, and sweeps the prologue backwards from each
 //! batch's sums to turn them into the inputs' adjoints.
 //!
-//! Three ways branch off this one:
+//! Four ways branch off this one:
 //!
 //! - The search for crossings starts from [`expose`] or [`expose_kinks`]. Its two graphs go through
 //!   [`forward_program`] and [`Plan::with_draw_adjoints`].
+//! - A formula at many markets goes through [`Plan::across_markets`].
 //! - Exported Rust source has no prologue, so [`standalone_program`] takes the place of steps 3 and 4.
 //! - Some graphs never become programs. A custom op's rule goes through [`simplify_rule`] and is inlined by
 //!   differentiation, and the result of [`adjoint`] is evaluated one path at a time.
@@ -25,11 +26,12 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use crate::ir::{Graph, Op, Prim};
+use crate::ir::{Graph, Op, Prim, ValueId, Word};
 use crate::jumps;
 use crate::passes::{self, Hoisted};
 use crate::program::{Program, reroll, reroll_without_exits};
-use crate::{Error, Site, autodiff, math};
+use crate::serial::Serial;
+use crate::{Error, autodiff, math};
 
 /// Removes a recording's dead code. The marks, which say what is not to be smoothed, stay for [`expose`].
 pub fn simplify_recording(recorded: &Graph) -> Graph {
@@ -101,21 +103,11 @@ pub fn adjoint(graph: &Graph, active: &[bool]) -> Result<Graph, Error> {
 /// A payoff, split into its draw-free work and its work on each path, and differentiated.
 pub struct Plan {
     /// The draw-free work. It has the payoff's inputs, and each program's inputs are its first outputs.
-    pub prologue: Graph,
-    /// The reverse of the prologue.
-    pub epilogue: Epilogue,
+    pub prologue: Arc<Graph>,
+    /// The prologue as a program. Its seeds are the sums of [`Plan::risk_program`].
+    pub serial: Arc<Serial>,
     body: Graph,
     body_with_adjoint: Graph,
-}
-
-/// The reverse of a prologue, with a lane for each batch.
-pub struct Epilogue {
-    /// Computes the prologue's partial derivatives, which are the program's inputs, from the payoff's inputs.
-    pub partials: Graph,
-    /// Its seeds are the sums of [`Plan::risk_program`], and sum `i` is the adjoint of the payoff's input `i`.
-    pub program: Program,
-    /// For each further sum, the line at which an infinite slope was taken as 0 if that sum is not 0.
-    pub infinite_slopes: Vec<Site>,
 }
 
 impl Plan {
@@ -137,6 +129,17 @@ impl Plan {
         Ok((plan, program))
     }
 
+    /// [`Plan::with_draw_adjoints`] for a formula that takes a market on each path, in place of the draws.
+    ///
+    /// # Errors
+    /// A derivative must pass through a call that has no rule.
+    pub fn across_markets(formula: &Graph, differentiable: usize) -> Result<(Self, Program), Error> {
+        Self::with_draw_adjoints(
+            &verified("inputs_as_draws", passes::inputs_as_draws(formula, differentiable)),
+            0,
+        )
+    }
+
     fn with_sweep(
         graph: &Graph,
         differentiable: usize,
@@ -146,19 +149,21 @@ impl Plan {
         let (prologue, body) = verified_parts("hoist", passes::hoist(graph));
         let body_with_adjoint =
             verified("reverse", reverse(&body, &autodiff::active_outputs(&prologue, &active))?);
-
-        // The epilogue's partial derivatives are the same for every batch, so it is split as the payoff was.
-        let gradient = autodiff::gradient(&prologue, &active, &seeded_outputs(&body_with_adjoint))?;
-        let (partials, sweep) = verified_parts("hoist", passes::hoist(verified("gradient", &gradient.graph)));
-        let epilogue = Epilogue {
-            partials,
-            program: lower(&sweep, math::is_inline),
-            infinite_slopes: gradient.infinite_slopes,
-        };
-
+        let seeded = seeded_outputs(&body_with_adjoint);
         let (prologue, body_with_adjoint) =
             verified_parts("rehoist", passes::rehoist(prologue, &body_with_adjoint));
-        Ok(Self { prologue, epilogue, body, body_with_adjoint })
+        let serial = Serial::new(&prologue, &active, &seeded)?.into();
+        Ok(Self { prologue: prologue.into(), serial, body, body_with_adjoint })
+    }
+
+    /// If the payoff has no draws, the input of the body that each output is, or else its constant value.
+    pub fn formula_outputs(&self) -> Option<Vec<Result<u32, Word>>> {
+        let source = |&output: &ValueId| match self.body.op(self.body.args(output)[0]) {
+            Op::Input(input) => Some(Ok(input)),
+            Op::Const(bits) => Some(Err(bits)),
+            _ => None,
+        };
+        (self.body.signature().draws == 0).then(|| self.body.output_nodes().iter().map(source).collect())?
     }
 
     /// The program for the outputs alone, and the mask of the paths that trap.

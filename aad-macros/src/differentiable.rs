@@ -56,6 +56,9 @@ fn with_option(option: Meta, item: Item) -> Result<TokenStream> {
         (Meta::Path(word), Item::Fn(function)) if word.is_ident("__in_module") => {
             function::expand_in_module(&function)
         }
+        (Meta::Path(word), Item::Fn(function)) if word.is_ident("__library") => {
+            function::expand_library(&function)
+        }
         (Meta::NameValue(option), Item::Fn(function)) if option.path.is_ident("twin_of") => {
             function::expand_twin_of(&syn::parse2(option.value.into_token_stream())?, &function)
         }

@@ -16,7 +16,7 @@ use aad_core::trace::panic_text;
 
 pub(crate) use self::bumps::greeks;
 pub(crate) use self::distribution::own_samplers;
-pub(crate) use self::repeatable::repeatable;
+pub(crate) use self::repeatable::Constants;
 pub(crate) use self::rounding::Rounding;
 use self::rounding::epsilon;
 use crate::compiled::CompiledPayoff;

@@ -13,31 +13,37 @@ const MOST_NODES: usize = 1_000_000;
 /// Plain code may add up a `HashMap` in another order each time.
 const ROUNDING: f64 = 1e-9;
 
-/// Records the payoff again if it calls plain code, and compares the two sets of constants.
-pub(crate) fn repeatable(
-    recorded: &Graph,
-    record: impl FnOnce() -> Result<Graph, Error>,
-) -> Result<(), Error> {
-    if !recorded.signature().has_plain_calls || recorded.len() > MOST_NODES {
-        return Ok(());
+/// What a recording has frozen.
+pub(crate) struct Constants(Vec<(f64, Site)>);
+
+impl Constants {
+    /// There are none to check unless the recording has called plain code.
+    pub fn of(recorded: &Graph) -> Option<Self> {
+        (recorded.signature().has_plain_calls && recorded.len() <= MOST_NODES)
+            .then(|| Self(constants(recorded)))
     }
-    let (first, second) = (constants(recorded), constants(&record()?));
-    let lacks = |constants: &[(f64, Site)], value: f64| {
-        let slack = ROUNDING * value.abs();
-        let nearest = constants.get(constants.partition_point(|&(other, _)| other < value - slack));
-        nearest.is_none_or(|&(other, _)| other > value + slack)
-    };
-    let of_first = first.iter().filter(|&&(value, _)| lacks(&second, value));
-    let of_second = second.iter().filter(|&&(value, _)| lacks(&first, value));
-    let Some(&(_, site)) = of_first.chain(of_second).min_by_key(|(_, site)| site.line()) else {
-        return Ok(());
-    };
-    let cause = "this line gets another number from code that is not `#[differentiable]` each time it runs";
-    Err(Error::new(ErrorKind::Mismatch, cause).at(site).help(
+
+    /// Compares them with those of a second recording.
+    pub fn are_repeated_in(self, recorded: &Graph) -> Result<(), Error> {
+        let (first, second) = (self.0, constants(recorded));
+        let lacks = |constants: &[(f64, Site)], value: f64| {
+            let slack = ROUNDING * value.abs();
+            let nearest = constants.get(constants.partition_point(|&(other, _)| other < value - slack));
+            nearest.is_none_or(|&(other, _)| other > value + slack)
+        };
+        let of_first = first.iter().filter(|&&(value, _)| lacks(&second, value));
+        let of_second = second.iter().filter(|&&(value, _)| lacks(&first, value));
+        let Some(&(_, site)) = of_first.chain(of_second).min_by_key(|(_, site)| site.line()) else {
+            return Ok(());
+        };
+        let cause =
+            "this line gets another number from code that is not `#[differentiable]` each time it runs";
+        Err(Error::new(ErrorKind::Mismatch, cause).at(site).help(
         "a payoff must depend on its market and its draws alone. If a helper makes its own random numbers, give it \
          the payoff's generator as a parameter, and put `#[differentiable]` on it. If it reads a clock, a counter \
          or a global, move that into the market. `.unchecked()` makes `build` skip this check",
     ))
+    }
 }
 
 /// The finite real constants, ascending, each with the first line that uses it.

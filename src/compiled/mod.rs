@@ -53,8 +53,11 @@ pub(crate) struct Tangents {
 }
 
 impl BuildSpec {
-    pub fn build(self: Arc<Self>, recorded: &Graph, target: Target) -> Result<CompiledPayoff, Error> {
-        self.compile(Arc::new(pipeline::simplify_recording(recorded)), target)
+    /// The recording is dropped as soon as it has been copied, since it may be most of a build's memory.
+    pub fn build(self: Arc<Self>, recorded: Graph, target: Target) -> Result<CompiledPayoff, Error> {
+        let simplified = pipeline::simplify_recording(&recorded);
+        drop(recorded);
+        self.compile(Arc::new(simplified), target)
     }
 
     /// [`build`](Self::build) for a graph that is simplified already.
@@ -96,6 +99,11 @@ impl CompiledPayoff {
         self.graph.signature().outputs as usize
     }
 
+    /// The graph whose derivatives on each path are the first engine's.
+    pub fn pathwise(&self) -> &Graph {
+        self.analysis.pathwise_part(Order::First).unwrap_or(&self.graph)
+    }
+
     pub fn subject(&self) -> Subject<'_> {
         Subject { graph: &self.graph, names: &self.names }
     }
@@ -110,8 +118,7 @@ impl CompiledPayoff {
     /// The graph and the engine for forward mode, which are compiled on first use.
     pub fn forward_mode(&self) -> Result<&Tangents, Error> {
         let compile = || {
-            let pathwise = self.analysis.pathwise_part(Order::First).unwrap_or(&self.graph);
-            let graph = pipeline::tangents(pathwise, self.names.len())?;
+            let graph = pipeline::tangents(self.pathwise(), self.names.len())?;
             let engine = self.spec.limits.admit(Engine::new(&graph, 0, self.engine.target())?)?;
             Ok(Tangents { graph, engine })
         };

@@ -89,8 +89,7 @@ impl Search<'_> {
             // A bump may leave the payoff's domain, as that of a correlation near 1 does.
             let (Ok(up), Ok(down)) = (bumped(1.0), bumped(-1.0)) else { continue };
             for (answer, failing) in failing.iter_mut().enumerate() {
-                let row =
-                    |answers: &[Answer], row: usize| answers[answer].outcome.batches.row(row).into_iter();
+                let row = |answers: &[Answer], row: usize| answers[answer].outcome.batch_row(row).into_iter();
                 let bumps: Vec<f64> =
                     row(&up, 0).zip(row(&down, 0)).map(|(up, down)| 0.5 * (up - down)).collect();
                 let mut slopes = vec![0.0; bumps.len()];

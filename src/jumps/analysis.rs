@@ -9,7 +9,7 @@ use aad_core::jumps::{has_edges, with_unit_slopes};
 use aad_core::pipeline::strip_marks;
 
 use super::Order;
-use super::second::select_rows;
+use crate::names::select_inputs;
 
 /// The builder's choices.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +53,8 @@ impl Analysis {
         options: &Options,
         market: &[Word],
     ) -> Result<Self, Error> {
-        let (rows, smooths_jumps) = (select_rows(&names, &options.second_order)?, options.smooth_jumps);
+        let (rows, smooths_jumps) =
+            (select_inputs(&names, &options.second_order, "second_order")?, options.smooth_jumps);
         let (has_edges, pilot) = (has_edges(&marked), OnceLock::new());
         let mut analysis = Self {
             marked,

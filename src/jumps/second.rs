@@ -1,30 +1,7 @@
 //! Rows of the Hessian: which were asked for, and the inputs with which each is run.
 
 use aad_backends::pilot::uneven_step;
-use aad_core::Error;
 use aad_core::ir::{Scalar, Word};
-
-use crate::names::unknown_input;
-
-/// The inputs with these names, or inside the fields with these names, each once.
-pub(super) fn select_rows(names: &[String], wanted: &[String]) -> Result<Vec<usize>, Error> {
-    let mut rows = Vec::new();
-    for field in wanted {
-        let is_inside = |input: &usize| {
-            names[*input]
-                .strip_prefix(field)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        };
-        let inputs: Vec<usize> = (0..names.len()).filter(is_inside).collect();
-        if inputs.is_empty() {
-            let cause = format!("`second_order` names `{field}`, which is no input that has a Greek");
-            return Err(unknown_input(cause, names));
-        }
-        let new: Vec<usize> = inputs.into_iter().filter(|input| !rows.contains(input)).collect();
-        rows.extend(new);
-    }
-    Ok(rows)
-}
 
 /// The inputs of a graph with tangents, for the derivative in one input.
 pub(crate) fn along_row(market: &[Word], row: usize) -> Vec<Word> {

@@ -1,4 +1,4 @@
-//! Functions that payoffs need and `f64` lacks. Each is an ordinary function too, and has an `adjoint`.
+//! Functions that payoffs need and `f64` lacks. Each is an ordinary function too, and all but the solvers have an `adjoint`.
 //!
 //! `name::adjoint(arguments.., seed)` gives the value and a tuple with each input's adjoint, and `name::try_adjoint`
 //! gives an error where that would panic:
@@ -16,11 +16,13 @@
 //! | [`interpolate()`] | 4 ulp of the greater of the two values that it lies between, and none at a knot |
 
 mod interpolation;
+mod solvers;
 
 use aad_core::ir::special;
 
 pub use self::interpolation::Knots;
 use self::interpolation::{piece, piece_at};
+pub use self::solvers::{cholesky, root, solve_dense, solve_tridiagonal};
 use crate::custom_op;
 
 /// The error function.

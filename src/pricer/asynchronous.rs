@@ -65,7 +65,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
                 let graph =
                     self.payoff.record_inside(market, spec.limits.recording, |run| mode.enter(run))?;
                 let queue = queue.clone();
-                Box::new(move || Ok(AsyncPayoff { queue, compiled: spec.build(&graph, target)? }))
+                Box::new(move || Ok(AsyncPayoff { queue, compiled: spec.build(graph, target)? }))
             }
         };
         // A thread that waits for a service must not be one of the pool that the rest of the program uses.

@@ -149,10 +149,11 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
         let mode = if target.backend() == Backend::Cuda { Mode::Unbatched } else { Mode::Sync };
         let record = || payoff.record_inside(market, limits.recording, |record| mode.enter(record));
         let recorded = record()?;
-        let compiled = Arc::new(spec).build(&recorded, target)?;
+        let constants = check::Constants::of(&recorded);
+        let compiled = Arc::new(spec).build(recorded, target)?;
         if checked {
             check::recording(&compiled, &inputs, &plain_on(payoff, market), "")?;
-            check::repeatable(&recorded, record)?;
+            constants.map_or(Ok(()), |constants| constants.are_repeated_in(&record()?))?;
         }
         let shape = Arc::new(Shape::of(market));
         Ok(Pricer { payoff, shape, compiled: Arc::new(compiled), pinned: None, async_cache: Arc::default() })

@@ -3,8 +3,9 @@
 mod asynchronous;
 mod audit;
 mod builder;
+mod derivatives;
 mod forward;
-mod ladder;
+mod markets;
 mod parts;
 mod source;
 mod weighted;
@@ -14,6 +15,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use aad_backends::engine::{Formula, Source};
 use aad_core::inputs::{Shape, checked_words, words};
 use aad_core::ir::{Op, Word};
 
@@ -178,8 +180,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         M: Clone,
     {
         let samples = check::values(compiled, &self.words_of(market)?, &plain_on(self.payoff, market))?;
-        if self.payoff.has_own_samplers(market, &compiled.slots_of(aad_backends::engine::Source::Seed(0), 0))
-        {
+        if self.payoff.has_own_samplers(market, &compiled.slots_of(Source::Seed(0), 0)) {
             let as_written = |rng: &mut Rng| self.payoff.call_as_written(market, rng).values().to_vec();
             check::own_samplers(compiled, &self.words_of(market)?, &as_written)?;
         }
@@ -212,7 +213,25 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
 
     /// Runs all the paths of a query.
     fn results(&self, market: &M, run: &Run, derivatives: Derivatives<'_>) -> Result<Results, Error> {
+        if let (Derivatives::OfEachOutput, Some(formula)) = (derivatives, self.formula(market))
+            && let Some(results) = Results::of_formula(&self.compiled, formula, run)
+        {
+            return Ok(results);
+        }
         self.query(market, run, derivatives)?.run().map_err(|error| self.retold(error, market, run))
+    }
+
+    /// The payoff with this market's numbers, if it has no draws and the market is one that it takes.
+    #[inline]
+    fn formula(&self, market: &M) -> Option<Formula<'_>> {
+        let mut formula = self.compiled.engine.formula()?;
+        self.load(market, formula.inputs()).then_some(formula)
+    }
+
+    /// Writes out a market's numbers, and says whether it is one that the pricer takes.
+    #[inline]
+    fn load(&self, market: &M, words: &mut [Word]) -> bool {
+        self.shape.load(market, words, self.compiled.names.len())
     }
 
     /// Runs some of the paths of a query.

@@ -55,9 +55,9 @@ impl<M: Inputs> Risk<M> {
             gradient: vec![f64::NAN; self.names.len()],
             names: self.names.clone(),
         };
-        let mut batches: Vec<RiskBatch> = self.answer.outcome.batches.row(0).into_iter().map(batch).collect();
+        let mut batches: Vec<RiskBatch> = self.answer.outcome.batch_row(0).into_iter().map(batch).collect();
         for input in 0..self.answer.outcome.gradient.len() {
-            for (batch, greek) in batches.iter_mut().zip(self.answer.outcome.batches.row(1 + input)) {
+            for (batch, greek) in batches.iter_mut().zip(self.answer.outcome.batch_row(1 + input)) {
                 batch.gradient[input] = greek;
             }
         }

@@ -1,17 +1,22 @@
 //! The result of a run.
 
 mod batches;
+mod calibration;
 mod directional;
 mod export;
 mod output;
+mod rows;
 mod table;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 pub use self::batches::RiskBatch;
+pub(crate) use self::calibration::implied_by_fit;
 pub use self::directional::Directional;
 pub use self::output::Output;
+pub(crate) use self::rows::Rows;
+pub use self::rows::{Jacobian, Risks};
 use crate::compiled::CompiledPayoff;
 use crate::diagnose::{Diagnosis, add_jumps};
 use crate::run::{Answer, Results};
@@ -111,11 +116,7 @@ impl<M: Inputs> Risk<M> {
 
     /// The [`warnings`](Self::warnings) in parts, for a program to act on.
     pub fn typed_warnings(&self) -> Vec<Warning> {
-        let mut warnings = self.diagnosis.warnings(self.number, &self.answer);
-        if !self.answer.outcome.gradient.is_empty() || self.answer.derivative.is_some() {
-            add_jumps(&mut warnings, self.jumps());
-        }
-        warnings
+        warnings_of(&self.diagnosis, self.number, &self.answer, || self.jumps())
     }
 
     /// The lines of the table. The value is read from the public field, since a user may have changed it.
@@ -137,6 +138,20 @@ impl<M: Inputs> Risk<M> {
     fn greek_at(&self, index: usize) -> Estimate {
         self.answer.outcome.gradient.get(index).copied().unwrap_or_else(not_computed)
     }
+}
+
+/// An answer's warnings, with its jumps if it has derivatives.
+fn warnings_of<J: AsRef<[Jump]>>(
+    diagnosis: &Diagnosis,
+    number: usize,
+    answer: &Answer,
+    jumps: impl FnOnce() -> J,
+) -> Vec<Warning> {
+    let mut warnings = diagnosis.warnings(number, answer);
+    if !answer.outcome.gradient.is_empty() || answer.derivative.is_some() {
+        add_jumps(&mut warnings, jumps().as_ref());
+    }
+    warnings
 }
 
 fn not_computed() -> Estimate {

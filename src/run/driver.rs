@@ -63,13 +63,34 @@ impl<'a> Driver<'a> {
     /// Runs every path in this process: at once, or in waves if anything watches the run.
     pub fn run(&self) -> Result<Results, Error> {
         if self.query.run.watch.is_idle() {
-            let mut outcomes = self.query.explained(Simulation::run_each(&self.simulations))?;
-            let tallies =
-                self.add_terms(self.terms.iter().map(|(_, term)| term.sum(0..self.paths())), &mut outcomes)?;
-            return Ok(Results::new(self.query, outcomes, tallies, None));
+            return self
+                .with_terms(self.query.explained(Simulation::run_each(&self.simulations))?, self.paths());
         }
         let (sums, stop) = self.in_waves(0..self.paths(), &OneProcess)?;
         self.finish(sums, stop)
+    }
+
+    /// Runs the paths of several queries side by side, unless one is watched or fails.
+    pub fn run_together(queries: &'a [Query<'a>]) -> Option<Vec<Results>> {
+        let start = |query: &'a Query<'a>| query.run.watch.is_idle().then(|| Self::start(query).ok())?;
+        let mut drivers: Vec<Self> = queries.iter().map(start).collect::<Option<_>>()?;
+        let simulations = Vec::from_iter(drivers.iter_mut().flat_map(|driver| driver.simulations.drain(..)));
+        let mut outcomes = Simulation::run_each(&simulations).ok()?.into_iter();
+        let finish = |driver: &Self| {
+            driver
+                .with_terms(
+                    outcomes.by_ref().take(driver.query.engines.len()).collect(),
+                    simulations[0].paths(),
+                )
+                .ok()
+        };
+        drivers.iter().map(finish).collect()
+    }
+
+    /// The results of a whole run, given the outcomes of its simulations.
+    fn with_terms(&self, mut outcomes: Vec<Vec<Outcome>>, paths: u64) -> Result<Results, Error> {
+        let tallies = self.add_terms(self.terms.iter().map(|(_, term)| term.sum(0..paths)), &mut outcomes)?;
+        Ok(Results::new(self.query, outcomes, tallies, None))
     }
 
     /// Runs a range of paths. Unless it is empty, the range starts where a chunk does.

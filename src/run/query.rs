@@ -82,6 +82,13 @@ impl<'a> Query<'a> {
         Driver::start(self)?.run()
     }
 
+    /// [`run`](Self::run) for each of some queries whose settings are the same. They make their draws once, as far as
+    /// memory allows. An error comes with the position of its query.
+    pub fn run_each(all: &[Self]) -> Result<Vec<Results>, (usize, Error)> {
+        let alone = |(position, query): (usize, &Self)| query.run().map_err(|error| (position, error));
+        Driver::run_together(all).map_or_else(|| all.iter().enumerate().map(alone).collect(), Ok)
+    }
+
     pub(super) fn has_reverse_sweep(&self) -> bool {
         self.run.greeks && !matches!(self.derivatives, Derivatives::Along(_))
     }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use aad_backends::engine::Outcome;
+use aad_backends::Precision;
+use aad_backends::engine::{Formula, Outcome};
 use aad_core::Estimate;
 
 use super::{Derivatives, Query, Run, Stop};
+use crate::compiled::CompiledPayoff;
 use crate::jumps::{Point, Tallies};
 
 /// All that one run gives.
@@ -42,6 +44,30 @@ pub(crate) struct HessianRow {
 }
 
 impl Results {
+    /// What a run gives for a formula whose inputs are set. It skips the driver, whose work would be most of a small
+    /// formula's time, and so gives nothing where the run needs more than one evaluation or would fail.
+    pub fn of_formula(compiled: &CompiledPayoff, mut formula: Formula<'_>, run: &Run) -> Option<Self> {
+        if compiled.second.is_some()
+            || compiled.engine.target().precision() != Precision::F64
+            || !run.is_simple()
+        {
+            return None;
+        }
+        formula.evaluate()?;
+        let answer = |outcome| Answer { outcome, rows: Vec::new(), derivative: None, stop: None };
+        let mut answers = Vec::with_capacity(compiled.outputs());
+        formula.outcomes(run.greeks, |outcome| answers.push(answer(outcome)))?;
+        let (point, tallies) = (Point::pathwise(formula.inputs().to_vec()), Tallies::default());
+        Some(Self {
+            answers,
+            weighted_outputs: Vec::new(),
+            weights: None,
+            point,
+            tallies,
+            sample: run.sample(),
+        })
+    }
+
     /// Takes the outcomes of each of the query's engines, which are empty if no path was run.
     pub(super) fn new(
         query: &Query<'_>,

@@ -151,6 +151,11 @@ impl Run {
         }
     }
 
+    /// Whether a formula can be run with these settings, and they ask for nothing but its results.
+    pub(crate) fn is_simple(&self) -> bool {
+        !self.keep_paths && self.watch.is_idle() && self.sampler(0).is_ok()
+    }
+
     /// The moments of the draws, if they are supplied.
     pub(crate) fn moments(&self) -> Option<&Moments> {
         self.draws.as_ref().map(Draws::moments)

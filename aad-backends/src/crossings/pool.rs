@@ -20,7 +20,7 @@ use super::sight::Duty;
 use super::slopes::SlopeRunner;
 use crate::executor::{CHUNK, COLUMNS, Source, Totals};
 use crate::random::Sobol;
-use crate::{CallFailed, Digest, EpilogueRun, Group};
+use crate::{CallFailed, Digest, Group, PrologueRun};
 
 const LANES: u64 = Group::LANES as u64;
 /// The most rows that a pool stands for.
@@ -141,8 +141,8 @@ impl PoolRunner<'_> {
         )
     }
 
-    pub fn epilogue(&self) -> Result<EpilogueRun<'_>, Error> {
-        self.slope_runner.epilogue()
+    pub fn prologue(&self) -> Result<PrologueRun<'_>, Error> {
+        self.slope_runner.prologue()
     }
 
     /// The totals of a pool in this chunk that stands for so many rows. The run has `paths` paths.

@@ -5,25 +5,24 @@
 //! other, times the speed at which the row's input moves the boundary. At a kink that is all that is missing.
 
 use aad_core::Error;
-use aad_core::ir::{Graph, Scalar, Word};
+use aad_core::ir::{Scalar, Word};
 use aad_core::jumps::{Edge, positions, with_speeds};
 use aad_core::pipeline::{self, Plan};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::closing::{Crossing, Kind};
 use super::search::Workspace;
-use super::{BoundCrossings, Crossings, has_term, uniforms};
+use super::{BoundCrossings, Crossings, has_term};
 use crate::executor::Totals;
-use crate::{Block, CallFailed, Compiled, Epilogue, EpilogueRun, Group, Sweep, Tape, Uniforms};
+use crate::{Block, CallFailed, Compiled, Group, Prologue, PrologueRun, Sweep, Tape, Uniforms};
 
 /// The program for the slopes of every edge that can have a term.
 ///
 /// Its outputs are the payoff's, if it serves rows of the Hessian; the edges' positions; for rows again, their speeds;
 /// and the adjoint of each draw.
 pub(super) struct Slopes {
-    prologue: Graph,
     pub code: Compiled,
-    epilogue: Epilogue,
+    prologue: Prologue,
     /// For each edge that has a position among the outputs, which output that is.
     places: Vec<usize>,
     /// How many of the payoff's outputs come first, and how many positions follow.
@@ -61,8 +60,7 @@ impl Slopes {
             |next: &mut usize, edge| Some(std::mem::replace(next, *next + usize::from(has_term(edge))));
         Ok(Self {
             code: of.target.compile(program)?,
-            epilogue: Epilogue::new(&plan.epilogue, of.target),
-            prologue: plan.prologue,
+            prologue: Prologue::new(&plan, of.target),
             places: of.edges().iter().scan(kept, place).collect(),
             counts: [kept, edges.len()],
         })
@@ -83,7 +81,7 @@ impl<'a> SlopeRunner<'a> {
             inputs.extend_from_within(count / 2..);
             inputs.resize(2 * count, 0.0.to_word());
         }
-        let uniforms = uniforms(&slopes.prologue, &slopes.code, &inputs)?;
+        let uniforms = slopes.code.uniforms(&Vec::from_iter(slopes.prologue.at(&inputs)?.outputs()));
         Ok(Self { bound, slopes, inputs, uniforms })
     }
 
@@ -93,8 +91,8 @@ impl<'a> SlopeRunner<'a> {
     }
 
     /// What turns those sums into the inputs' adjoints.
-    pub fn epilogue(&self) -> Result<EpilogueRun<'a>, Error> {
-        self.slopes.epilogue.at(&self.inputs)
+    pub fn prologue(&self) -> Result<PrologueRun<'a>, Error> {
+        self.slopes.prologue.at(&self.inputs)
     }
 
     /// Adds the term of each crossing that was found, times the `scale` of its edge, to the lane of its arc. It does so for

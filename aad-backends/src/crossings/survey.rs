@@ -135,9 +135,9 @@ impl Crossings {
                 break;
             }
         }
-        let mut epilogue = slope_runner.epilogue().ok()?;
+        let mut prologue = slope_runner.prologue().ok()?;
         let of_output = |output| {
-            let sums = epilogue.sweep(totals.adjoints(output)).ok()?;
+            let sums = prologue.sweep(totals.adjoints(output)).ok()?;
             let estimate =
                 |lanes: [f64; 8]| Estimate::from_batches(lanes.map(|sum| sum * lanes.len() as f64 / radians));
             Some(sums[..inputs].iter().map(|sums| estimate(sums.0)).collect())

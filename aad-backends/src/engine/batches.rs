@@ -15,7 +15,7 @@ use crate::Group;
 use crate::executor::{CHUNK, COLUMNS, Source};
 
 /// The most batches that a run has.
-const MOST_BATCHES: usize = COLUMNS as usize * Group::LANES;
+pub(super) const MOST_BATCHES: usize = COLUMNS as usize * Group::LANES;
 
 /// Which paths depend on one another, and so must share a batch.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,18 +65,15 @@ pub(super) struct Batches {
 
 /// One outcome's sums in each batch.
 #[derive(Clone, Debug)]
-pub struct BatchSums {
+pub(super) struct BatchSums {
     pub(super) batches: Arc<Batches>,
     /// For the value and then each input, a group for each set.
     pub(super) sums: Vec<Group>,
 }
 
 impl BatchSums {
-    /// A number for each batch: row 0 is for the value, and row `1 + k` for the Greek in input `k`.
-    ///
-    /// They are linear in the sums, and [`Estimate::from_batches`] makes the row's estimate of them. Where the
-    /// batches are of one size, they are the batches' means.
-    pub fn row(&self, row: usize) -> Vec<f64> {
+    /// A row as [`Outcome::batch_row`](super::Outcome::batch_row) gives it.
+    pub(super) fn row(&self, row: usize) -> Vec<f64> {
         let sets = self.batches.sets();
         self.batches.with_equal_weights(&self.sums[row * sets..][..sets])
     }

@@ -1,15 +1,15 @@
 //! Turns the sums over paths into estimates.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
 
-use aad_core::{Estimate, Site};
+use aad_core::{Estimate, Site, lock};
 
 use super::Simulation;
-use super::batches::{BatchSums, Batches, Dependence};
+use super::batches::{BatchSums, Batches, Dependence, MOST_BATCHES};
 use crate::executor::{Fault, RangeSums, Totals};
 use crate::vector::isa::Isa;
-use crate::{EpilogueRun, Group};
+use crate::{Group, PrologueRun};
 
 /// The result for one of the payoff's outputs, or for a weighted sum of them.
 #[derive(Clone, Debug)]
@@ -26,19 +26,31 @@ pub struct Outcome {
     pub paths: u64,
     /// The value on each path, if the job kept them.
     pub path_values: Option<Vec<f64>>,
-    /// The value and the gradient in each batch.
-    pub batches: BatchSums,
+    /// The value and the gradient in each batch. A formula's are all equal, and may be left out.
+    pub(super) batches: Option<BatchSums>,
+}
+
+impl Outcome {
+    /// A number for each batch: row 0 is for the value, and row `1 + k` for the Greek in input `k`.
+    ///
+    /// They are linear in the sums, and [`Estimate::from_batches`] makes the row's estimate of them. Where the
+    /// batches are of one size, they are the batches' means.
+    pub fn batch_row(&self, row: usize) -> Vec<f64> {
+        let exact =
+            || vec![row.checked_sub(1).map_or(self.value, |input| self.gradient[input]).mean; MOST_BATCHES];
+        self.batches.as_ref().map_or_else(exact, |batches| batches.row(row))
+    }
 }
 
 /// The sums over some paths, arranged by batch.
-struct Estimator<'a> {
+struct Estimator<'a, 'b> {
     isa: Isa,
     paths: u64,
     dependence: Dependence,
     batches: Arc<Batches>,
     /// The totals of each set of eight batches, which has one batch in each lane.
     sets: Vec<Cow<'a, Totals>>,
-    epilogue: Option<EpilogueRun<'a>>,
+    prologue: Option<MutexGuard<'a, PrologueRun<'b>>>,
     inputs: usize,
 }
 
@@ -47,14 +59,13 @@ impl Simulation<'_> {
     pub(super) fn estimate(&self, sums: &RangeSums) -> Result<Vec<Outcome>, Fault> {
         let paths = sums.paths();
         let dependence = Dependence::of(self.job.source, self.executor.program().sizes.draws);
-        let epilogue = self.job.greeks.then(|| self.engine.epilogue.at(self.job.inputs));
         let mut estimator = Estimator {
             isa: self.engine.target.isa(),
             paths: paths.end - paths.start,
             dependence,
             batches: Arc::new(Batches::new(&paths, dependence)),
             sets: dependence.sets().filter_map(|columns| sums.total_of(columns)).collect(),
-            epilogue: epilogue.transpose()?,
+            prologue: self.job.greeks.then(|| lock(&self.prologue)),
             inputs: self.engine.differentiable,
         };
         let mut outcomes = Vec::with_capacity(self.outputs());
@@ -69,7 +80,7 @@ impl Simulation<'_> {
     }
 }
 
-impl Estimator<'_> {
+impl Estimator<'_, '_> {
     /// The outcome with this number, whose value is a weighted sum of outputs and whose gradient, if it has
     /// one, comes from this sweep.
     fn outcome(
@@ -79,7 +90,7 @@ impl Estimator<'_> {
         sweep: Option<usize>,
     ) -> Result<Outcome, Fault> {
         let terms = terms.filter(|&(_, weight)| weight != 0.0);
-        let mut reverse = self.epilogue.as_mut().zip(sweep);
+        let mut reverse = self.prologue.as_mut().zip(sweep);
         let (sets, inputs) = (self.sets.len(), if reverse.is_some() { self.inputs } else { 0 });
         let mut sums = vec![Group::default(); (1 + inputs) * sets];
         for (set, totals) in self.sets.iter().enumerate() {
@@ -87,8 +98,8 @@ impl Estimator<'_> {
                 std::array::from_fn(|k| sum[k] + weight * totals.values()[output].0[k])
             };
             sums[set] = self.dependence.gather(Group(terms.clone().fold([0.0; Group::LANES], add)));
-            if let Some((epilogue, sweep)) = &mut reverse {
-                let adjoints = epilogue.sweep(totals.adjoints(*sweep))?;
+            if let Some((prologue, sweep)) = &mut reverse {
+                let adjoints = prologue.sweep(totals.adjoints(*sweep))?;
                 for (input, &adjoint) in adjoints[..inputs].iter().enumerate() {
                     sums[(1 + input) * sets + set] = self.dependence.gather(adjoint);
                 }
@@ -107,10 +118,10 @@ impl Estimator<'_> {
             value: only_value.map_or(value, |value| Estimate::new(value + 0.0, 0.0)),
             gradient,
             never_varied: only_value.is_some(),
-            infinite_slopes: reverse.map_or_else(Vec::new, |(epilogue, _)| epilogue.take_infinite_slopes()),
+            infinite_slopes: reverse.map_or_else(Vec::new, |(prologue, _)| prologue.take_infinite_slopes()),
             paths: self.paths,
             path_values: None,
-            batches: BatchSums { batches: self.batches.clone(), sums },
+            batches: Some(BatchSums { batches: self.batches.clone(), sums }),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Runs a planned payoff over paths, and turns the sums into estimates.
 //!
 //! An [`Engine`] holds the compiled programs. A [`Simulation`] is one [`Job`] on an engine: it evaluates the prologue,
-//! has an executor sum the paths, and sweeps the epilogue over each batch's sums. A [`Term`] adds to those batches
+//! has an executor sum the paths, and sweeps the prologue back from each batch's sums. A [`Term`] adds to those batches
 //! what the paths leave out at jumps.
 //!
 //! The engine finds which path fails. Saying why takes the graph and the inputs' names, which the caller has.
@@ -9,7 +9,9 @@
 mod batches;
 mod common_draws;
 mod estimates;
+mod formula;
 mod locate;
+mod markets;
 mod simulation;
 mod term;
 
@@ -20,13 +22,15 @@ use aad_core::ir::{Graph, Word};
 use aad_core::pipeline::Plan;
 use aad_core::program::Program;
 
-pub use self::batches::BatchSums;
 pub use self::estimates::Outcome;
+pub use self::formula::Formula;
+use self::markets::Lanes;
+pub use self::markets::Markets;
 pub use self::simulation::Simulation;
 pub use self::term::{Addend, Term, TermJob};
 use crate::executor::Executor;
 pub use crate::executor::{CHUNK, COLUMNS, Failure, Fault, RangeSums, Source};
-use crate::{Digest, Epilogue, Group, Target};
+use crate::{Digest, Group, Prologue, Target};
 
 /// A payoff compiled for one target. It serves any number of threads at once.
 pub struct Engine {
@@ -37,7 +41,11 @@ pub struct Engine {
     with_greeks: Box<dyn Executor>,
     /// The program for the value alone, which is compiled when a job first asks for it.
     value_only: OnceLock<Result<Box<dyn Executor>, Error>>,
-    epilogue: Epilogue,
+    prologue: Prologue,
+    /// Where the results come from, if the payoff has no draws.
+    formula: Option<Vec<Result<u32, Word>>>,
+    /// A formula's code for many markets, which is compiled on first use, unless it is too large.
+    lanes: OnceLock<Option<Lanes>>,
     digest: OnceLock<Digest>,
 }
 
@@ -70,9 +78,10 @@ impl Engine {
         assert!(graph.signature().outputs > 0, "a payoff has outputs");
         let plan = Plan::new(graph, differentiable)?;
         let with_greeks = target.executor(&plan, true)?;
-        let epilogue = Epilogue::new(&plan.epilogue, target);
-        let (value_only, digest) = Default::default();
-        Ok(Self { plan, target, differentiable, with_greeks, value_only, epilogue, digest })
+        let (prologue, formula) = (Prologue::new(&plan, target), plan.formula_outputs());
+        formula.iter().for_each(|_| prologue.prepare());
+        let (value_only, lanes, digest) = Default::default();
+        Ok(Self { plan, target, differentiable, with_greeks, value_only, prologue, formula, lanes, digest })
     }
 
     /// The target that this engine was compiled for.

@@ -1,11 +1,12 @@
 //! One job in progress: its draw-free work is done, and its paths can be summed a range at a time.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use aad_core::ir::Word;
-use aad_core::ir::eval::{Path, evaluate};
 
 use super::{Engine, Job, Outcome};
+use crate::PrologueRun;
 use crate::executor::{CHUNK, Executor, Failure, PathValues, RangeSums, Request, Subtree, Threads, Totals};
 
 /// A job in progress.
@@ -13,6 +14,7 @@ pub struct Simulation<'a> {
     pub(super) engine: &'a Engine,
     pub(super) executor: &'a dyn Executor,
     pub(super) job: Job<'a>,
+    pub(super) prologue: Mutex<PrologueRun<'a>>,
     uniforms: Vec<Word>,
     pub(super) threads: Threads,
 }
@@ -28,15 +30,12 @@ impl<'a> Simulation<'a> {
         let sizes = executor.program().sizes;
         // Without draws every path is the same, and one of them gives the exact answer.
         let job = Job { paths: if sizes.draws == 0 { 1 } else { job.paths }, ..job };
-        let prologue = evaluate(&engine.plan.prologue, Path { inputs: job.inputs, ..Path::default() });
-        if let Some(error) = prologue.failure {
-            return Err(Failure::Paths(error.into(), Some(0)));
-        }
-        let mut uniforms = prologue.outputs;
-        uniforms.truncate(sizes.inputs);
+        let prologue =
+            engine.prologue.at(job.inputs).map_err(|error| Failure::Paths(error.into(), Some(0)))?;
+        let uniforms = prologue.outputs().take(sizes.inputs).collect();
         let threads =
             executor.as_cpu().map_or(Ok(Threads::Caller), |_| Threads::new(job.threads, job.paths))?;
-        Ok(Self { engine, executor, job, uniforms, threads })
+        Ok(Self { engine, executor, job, prologue: prologue.into(), uniforms, threads })
     }
 
     /// How many paths the job has, which is 1 if they take no draws.

@@ -140,18 +140,23 @@ impl<'a> Term<'a> {
             sets.push(totals);
         }
 
-        let (mut epilogue, inputs) = (runner.epilogue()?, self.pools.differentiable());
+        let (mut prologue, inputs) = (runner.prologue()?, self.pools.differentiable());
         let first = outcomes.len() - self.pools.sweeps();
         for (sweep, outcome) in outcomes[first..].iter_mut().enumerate() {
             for (set, totals) in sets.iter().enumerate() {
                 let stood_for = dependence.gather(totals.values()[0]);
-                let adjoints = epilogue.sweep(totals.adjoints(sweep))?[..inputs].iter().enumerate();
+                let adjoints = prologue.sweep(totals.adjoints(sweep))?[..inputs].iter().enumerate();
                 for (input, &adjoint) in adjoints.filter(|(_, adjoint)| **adjoint != Group::default()) {
                     let (row, factor) = match addend {
                         Addend::Gradient(factor) => (1 + input, factor),
                         Addend::Tangent(direction) => (0, direction[input]),
                     };
-                    outcome.batches.add(row, set, factor, [dependence.gather(adjoint), stood_for]);
+                    outcome.batches.as_mut().expect("a run with draws has batches").add(
+                        row,
+                        set,
+                        factor,
+                        [dependence.gather(adjoint), stood_for],
+                    );
                 }
             }
             outcome.estimate_again(addend).ok_or_else(|| {
@@ -173,10 +178,10 @@ impl Outcome {
     /// Takes the estimates that a term has changed from the batches again, unless one is not finite.
     fn estimate_again(&mut self, addend: Addend<'_>) -> Option<()> {
         match addend {
-            Addend::Tangent(_) => self.value = self.batches.estimate(0)?,
+            Addend::Tangent(_) => self.value = self.batches.as_ref()?.estimate(0)?,
             Addend::Gradient(_) => {
                 for (input, greek) in self.gradient.iter_mut().enumerate() {
-                    *greek = self.batches.estimate(1 + input)?;
+                    *greek = self.batches.as_ref()?.estimate(1 + input)?;
                 }
             }
         }

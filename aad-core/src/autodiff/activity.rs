@@ -29,6 +29,25 @@ pub fn active_outputs(graph: &Graph, active_inputs: &[bool]) -> Vec<bool> {
     graph.output_nodes().iter().map(|id| active[id.index()]).collect()
 }
 
+/// For each node, whether it is active and a seed of one of the `seeded` outputs can reach it.
+pub(crate) fn reached_nodes(graph: &Graph, active_inputs: &[bool], seeded: &[bool]) -> Vec<bool> {
+    let active = active_nodes(graph, active_inputs, false);
+    let mut reached = vec![false; graph.len()];
+    for id in graph.ids().rev() {
+        let sources = match graph.op(id) {
+            Op::Output(output) if seeded.get(output as usize) == Some(&true) => {
+                reached[id.index()] = active[id.index()];
+                graph.args(id)
+            }
+            _ if !reached[id.index()] => continue,
+            Op::Prim(Prim::Copysign | Prim::Gate) => &graph.args(id)[..1],
+            _ => graph.sources(id),
+        };
+        sources.iter().for_each(|source| reached[source.index()] = active[source.index()]);
+    }
+    reached
+}
+
 /// The error for a derivative that must pass through a result of a call.
 pub(super) fn no_rule(graph: &Graph, result: ValueId) -> Error {
     let call = if let Op::Extra(_) = graph.op(result) { graph.args(result)[0] } else { result };

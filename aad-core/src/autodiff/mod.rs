@@ -11,6 +11,8 @@ pub mod rules;
 mod tangent;
 
 pub use activity::active_outputs;
+pub(crate) use activity::reached_nodes;
 pub use custom::without_rules;
+pub(crate) use recompute::is_cheap;
 pub use reverse::{Gradient, gradient, reverse, reverse_to_draws};
 pub use tangent::tangent;

@@ -34,7 +34,7 @@ fn crosses_segments(graph: &Graph) -> Vec<bool> {
 }
 
 /// Whether a primitive takes a few vector instructions at most.
-fn is_cheap(prim: Prim) -> bool {
+pub(crate) fn is_cheap(prim: Prim) -> bool {
     use Prim::*;
     matches!(prim, Add | Sub | Mul | Neg | Abs | Copysign | Max | Min | AtLeast | AtMost | Chain | Gate)
         || matches!(prim, Floor | Ceil | Trunc | RoundEven | ToReal | ToBits)

@@ -177,6 +177,11 @@ pub fn has_slope(prim: Prim) -> bool {
     (0..operands).any(|k| !matches!(slope(&mut NoValues, prim, &[(); 3][..operands], (), k), Slope::Zero))
 }
 
+/// Whether [`where_slope_is_dropped`] has a mask for this primitive.
+pub fn is_steep(prim: Prim) -> bool {
+    where_slope_is_dropped(&mut NoValues, prim, &[(); 3], 0).is_some()
+}
+
 /// The mask of the points at which the slope in `args[operand]` is infinite or undefined, and taken as 0.
 pub fn where_slope_is_dropped<A: Algebra>(
     ir: &mut A,

@@ -2,9 +2,11 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::slice::IterMut;
 
 use super::visitor::walk;
 use super::{Aspect, Fixed, Visitor, Walk, names};
+use crate::ir::{Scalar, Type, Word};
 use crate::{Error, ErrorKind};
 
 /// Longer values are cut in the error, around their first difference.
@@ -36,6 +38,17 @@ impl Shape {
         let mut check = ShapeCheck { pieces: &self.pieces, agreed: 0, differs: false, in_data: false };
         market.walk(&mut check);
         if check.differs { Err(self.difference(market, check.agreed)) } else { Ok(()) }
+    }
+
+    /// Writes a market's inputs and then its data to `words`, and says whether a run would accept it. It makes one walk,
+    /// and allocates nothing unless the market's own walk does.
+    #[inline]
+    pub fn load<M: Walk + ?Sized>(&self, market: &M, words: &mut [Word], differentiable: usize) -> bool {
+        let (inputs, data) = words.split_at_mut(differentiable);
+        let check = ShapeCheck { pieces: &self.pieces, agreed: 0, differs: false, in_data: false };
+        let mut loader = Loader { check, inputs: inputs.iter_mut(), data: data.iter_mut(), is_valid: true };
+        market.walk(&mut loader);
+        loader.is_valid && !loader.check.differs
     }
 
     fn difference<M: Walk + ?Sized>(&self, market: &M, position: usize) -> Error {
@@ -105,6 +118,41 @@ impl Visitor for ShapeCheck<'_> {
         } else {
             self.differs = true;
         }
+    }
+}
+
+/// Checks a market's shape while it writes out its numbers.
+struct Loader<'a> {
+    check: ShapeCheck<'a>,
+    inputs: IterMut<'a, Word>,
+    data: IterMut<'a, Word>,
+    is_valid: bool,
+}
+
+impl Visitor for Loader<'_> {
+    #[inline]
+    fn in_data(&mut self) -> &mut bool {
+        &mut self.check.in_data
+    }
+
+    #[inline]
+    fn input(&mut self, value: f64) {
+        self.is_valid &= !value.is_nan();
+        self.inputs.next().into_iter().for_each(|word| *word = value.to_word());
+    }
+
+    #[inline]
+    fn datum(&mut self, ty: Type, value: Word) {
+        self.is_valid &= ty != Type::Real || !f64::from_word(value).is_nan();
+        self.data.next().into_iter().for_each(|word| *word = value);
+    }
+
+    fn oversized(&mut self) {
+        self.is_valid = false;
+    }
+
+    fn shape<T: Fixed>(&mut self, aspect: Aspect, value: &T) {
+        self.check.shape(aspect, value);
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Builder {
     message_ids: FxHashMap<Arc<str>, u32>,
     loops: Loops,
     varying_nodes: u32,
+    /// Whether the next draw-free operation starts an iteration.
+    is_at_iteration: bool,
 }
 
 impl Default for Builder {
@@ -55,13 +57,14 @@ impl Builder {
             message_ids,
             loops,
             varying_nodes: 0,
+            is_at_iteration: false,
         }
     }
 
-    /// Makes room for a copy of a graph, since growing by steps would move a large one several times.
-    pub(crate) fn reserve_for(&mut self, graph: &Graph) {
-        self.graph.nodes.reserve(graph.nodes.len());
-        self.graph.args.reserve(graph.args.len());
+    /// Makes room for this many nodes, since growing by steps would move a large graph several times.
+    pub(crate) fn reserve(&mut self, nodes: usize) {
+        self.graph.nodes.reserve(nodes);
+        self.graph.args.reserve(2 * nodes);
     }
 
     /// The graph as it stands so far.
@@ -102,6 +105,7 @@ impl Builder {
     /// Marks the start of one iteration of the loop, or one call of the closure, at `site`.
     pub fn open_iteration(&mut self, site: Site) {
         self.loops.open(site, self.position());
+        self.is_at_iteration = true;
         self.forget_segment();
     }
 
@@ -228,6 +232,37 @@ impl Builder {
         }
     }
 
+    /// [`Builder::copy`] from a graph with another signature. A trap keeps its message, and may be given its mask alone.
+    pub(crate) fn import(&mut self, from: &Graph, id: ValueId, args: &[ValueId]) -> Option<ValueId> {
+        let Signature { functions, rules, messages, .. } = from.signature();
+        self.at(from.site(id));
+        match from.op(id) {
+            Op::Call(function) => Some(self.call(&functions[function as usize], args[0], &args[1..])[0]),
+            Op::Custom(rule) => Some(self.custom(&rules[rule as usize], args[0], &args[1..])[0]),
+            Op::Trap(message) => {
+                self.trap(args[0], &messages[message as usize], &args[1..]);
+                None
+            }
+            _ => self.copy(from, id, args),
+        }
+    }
+
+    /// [`Builder::copy`] for a draw-free operation whose arguments are copies too. It was folded and shared when it was
+    /// first added, and most of a pass's time would go on trying again.
+    pub(crate) fn copy_unchanged(&mut self, from: &Graph, id: ValueId, args: &[ValueId]) -> ValueId {
+        self.at(from.site(id)).push(from.op(id), from.ty(id), args)
+    }
+
+    /// A new node with the value of a real, which no fold looks through and no earlier node shares.
+    pub(crate) fn opaque(&mut self, real: ValueId) -> ValueId {
+        self.push(Op::StopGradient, Type::Real, &[real])
+    }
+
+    /// Moves on to a node of another graph, whose line and mark go to what is added next.
+    pub(crate) fn follow(&mut self, from: &Graph, id: ValueId) {
+        self.at(from.site(id)).is_at_iteration |= from.starts_iteration(id);
+    }
+
     /// [`Builder::effect`] or [`Builder::node`], whichever suits the op.
     pub(crate) fn node_or_effect(&mut self, op: Op, args: &[ValueId]) -> Option<ValueId> {
         if op.is_effect() {
@@ -297,7 +332,17 @@ impl Builder {
         }
         self.graph.args.extend_from_slice(args);
         let args_end = u32::try_from(self.graph.args.len()).expect("a graph has fewer than 2^32 arguments");
-        self.graph.nodes.push(Node { op, ty, varies, is_adjoint, args_end, site: self.site });
+        let is_operation = !varies && !op.is_leaf() && !matches!(op, Op::Output(_));
+        let starts_iteration = is_operation && std::mem::take(&mut self.is_at_iteration);
+        self.graph.nodes.push(Node {
+            op,
+            ty,
+            varies,
+            is_adjoint,
+            starts_iteration,
+            args_end,
+            site: self.site,
+        });
         id
     }
 

@@ -133,6 +133,7 @@ pub(super) struct Node {
     pub ty: Type,
     pub varies: bool,
     pub is_adjoint: bool,
+    pub starts_iteration: bool,
     /// Its arguments run from the last node's `args_end` to here.
     pub args_end: u32,
     pub site: Site,
@@ -167,6 +168,11 @@ impl Graph {
     /// Every node, in order.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = ValueId> + Clone + use<> {
         (0..self.nodes.len() as u32).map(ValueId)
+    }
+
+    /// The nodes after this one, in order.
+    pub fn ids_after(&self, id: ValueId) -> impl Iterator<Item = ValueId> + use<> {
+        (id.0 + 1..self.nodes.len() as u32).map(ValueId)
     }
 
     /// The nodes in order, cut into loop iterations and the stretches between loops.
@@ -217,6 +223,12 @@ impl Graph {
     #[inline]
     pub fn is_adjoint(&self, id: ValueId) -> bool {
         self.nodes[id.index()].is_adjoint
+    }
+
+    /// Whether a node is the first draw-free operation of a loop iteration. Like a segment, that is only a hint.
+    #[inline]
+    pub fn starts_iteration(&self, id: ValueId) -> bool {
+        self.nodes[id.index()].starts_iteration
     }
 
     /// The `Output` nodes, in the order of the outputs that they set.

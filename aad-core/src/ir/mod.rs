@@ -16,6 +16,7 @@ mod loops;
 mod prim;
 mod print;
 mod range;
+pub mod root;
 pub mod special;
 mod verify;
 mod word;

@@ -39,8 +39,12 @@ pub fn hoist(graph: &Graph) -> Hoisted {
 
     let signature = Signature { draws: 0, seeds: 0, outputs: 0, sums: 0, ..graph.signature().clone() };
     let mut prologue = Rewrite::with_signature(graph, signature);
-    for id in graph.ids().filter(|&id| live[id.index()] && !in_body(id)) {
-        prologue.copy(id);
+    prologue.new.reserve(graph.ids().filter(|&id| !in_body(id)).count() + inputs.values.len());
+    for id in graph.ids() {
+        prologue.new.follow(graph, id);
+        if live[id.index()] && !in_body(id) {
+            prologue.keep(id);
+        }
     }
     for &id in &inputs.values {
         let value = prologue.value(id);

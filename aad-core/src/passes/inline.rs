@@ -18,16 +18,14 @@ pub(crate) fn inline(ir: &mut Builder, graph: &Graph, live: ValueId, args: &[Val
         }
         let value = match graph.op(id) {
             Op::Input(index) => Some(args[index as usize]),
-            Op::Call(k) => Some(ir.call(&signature.functions[k as usize], operands[0], &operands[1..])[0]),
-            Op::Custom(k) => Some(ir.custom(&signature.rules[k as usize], operands[0], &operands[1..])[0]),
             Op::Table => None,
             // The graph may be past the pass that lays out tables.
             Op::Gather => {
                 let entries = graph.args(graph.args(id)[0]).iter().map(|entry| moved[entry.index()]);
                 Some(ir.select_among(&entries.collect::<Vec<_>>(), operands[1]))
             }
-            Op::Trap(message) => {
-                ir.trap(operands[0], &signature.messages[message as usize], &operands[1..]);
+            Op::Trap(_) => {
+                ir.import(graph, id, &operands);
                 failed = ir.or(failed, operands[0]);
                 None
             }
@@ -35,7 +33,7 @@ pub(crate) fn inline(ir: &mut Builder, graph: &Graph, live: ValueId, args: &[Val
                 outputs[index as usize] = operands[0];
                 None
             }
-            _ => ir.copy(graph, id, &operands),
+            _ => ir.import(graph, id, &operands),
         };
         // Nothing reads the place of a node that has no value.
         moved.push(value.unwrap_or(live));

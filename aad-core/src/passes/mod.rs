@@ -2,6 +2,7 @@
 
 mod hoist;
 mod inline;
+mod lanes;
 mod outline;
 mod rewrite;
 mod simplify;
@@ -9,8 +10,9 @@ mod tables;
 
 pub use hoist::{Hoisted, hoist, rehoist};
 pub(crate) use inline::inline;
+pub use lanes::inputs_as_draws;
 pub use outline::outline;
 pub(crate) use rewrite::Rewrite;
-pub(crate) use simplify::bypass;
+pub(crate) use simplify::{bypass, live_nodes};
 pub use simplify::{simplify, varying_outputs, with_outputs};
 pub use tables::without_tables;

@@ -32,7 +32,7 @@ impl<'a> Rewrite<'a> {
         for segment in old.segments() {
             self.new.start_segment();
             for id in segment {
-                self.new.at(old.site(id));
+                self.new.follow(old, id);
                 visit(self, id);
             }
         }
@@ -41,6 +41,15 @@ impl<'a> Rewrite<'a> {
     /// Copies a node whose arguments are already in the new graph.
     pub fn copy(&mut self, id: ValueId) {
         self.copy_with(id, &self.args(id));
+    }
+
+    /// [`Rewrite::copy`], in a pass that changes no draw-free node.
+    pub fn keep(&mut self, id: ValueId) {
+        let op = self.old.op(id);
+        if self.old.varies(id) || op.is_leaf() || op.is_effect() {
+            return self.copy(id);
+        }
+        self.moved[id.index()] = Some(self.new.copy_unchanged(self.old, id, &self.args(id)));
     }
 
     pub fn copy_with(&mut self, id: ValueId, args: &[ValueId]) {

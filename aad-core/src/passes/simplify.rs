@@ -8,10 +8,10 @@ use crate::ir::{Algebra, Graph, Op, Signature, ValueId, Word};
 pub fn simplify(graph: &Graph) -> Graph {
     let live = live_nodes(graph, Op::is_effect);
     let mut rewrite = Rewrite::new(graph);
-    rewrite.new.reserve_for(graph);
+    rewrite.new.reserve(graph.len());
     rewrite.each(|rewrite, id| {
         if live[id.index()] {
-            rewrite.copy(id);
+            rewrite.keep(id);
         }
     });
     rewrite.new.finish()

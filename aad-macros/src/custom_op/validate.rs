@@ -19,9 +19,6 @@ pub fn signature(op: &Op) -> Result<()> {
     let from_first_attribute = parameters.iter().skip_while(|parameter| parameter.attribute.is_none());
     let late_input = from_first_attribute.filter(|it| it.attribute.is_none()).map(|it| it.name.span()).next();
     forbid(late_input, "an op's inputs come before its attributes", "move this parameter up")?;
-    if op.interface.inputs().next().is_none() {
-        return refuse(op.name().span(), "an op needs an input", "add a parameter without `#[attr]`");
-    }
     let extra = parameters.get(MOST_PARAMETERS).map(|extra| extra.name.span());
     let cause = format!("an op has at most {MOST_PARAMETERS} parameters");
     forbid(extra, cause, "pass some of them as an array or a tuple")?;

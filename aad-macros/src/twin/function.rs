@@ -40,6 +40,14 @@ pub fn expand_in_module(function: &ItemFn) -> Result<TokenStream> {
     Ok(quote!(#plain #callee))
 }
 
+/// [`expand`] for one of this library's own functions, whose errors name its caller's line.
+pub fn expand_library(function: &ItemFn) -> Result<TokenStream> {
+    let TwinFn { sig, body } = twin(&TypeMap::default(), &function.sig, &function.block)?;
+    let call = as_call(TwinFn { sig, body: quote!({ #RT::at_caller(|| #body) }) });
+    let (plain, callee) = (as_written(function), callee_type(function, quote!(#[track_caller] #call)));
+    Ok(quote!(#plain #callee))
+}
+
 /// An import of another crate's function under this one's name, with this one's twin beside it.
 ///
 /// Plain code then calls the original, so a pricer's checks hold the twin to it.

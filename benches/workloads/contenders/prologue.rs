@@ -1,17 +1,15 @@
 //! A payoff's draw-free work alone, forward and backward, which every run does once.
 
 use aad::{Inputs, Payoff};
-use aad_backends::{Epilogue, Group, Target};
+use aad_backends::{Group, Target};
 use aad_core::ir::Word;
-use aad_core::ir::eval::{Path, evaluate};
 use aad_core::passes::simplify;
 use aad_core::pipeline::Plan;
 
 use crate::harness::Result;
 
 pub struct Prologue {
-    plan: Plan,
-    epilogue: Epilogue,
+    compiled: aad_backends::Prologue,
     inputs: Vec<Word>,
     seeds: Vec<Group>,
 }
@@ -19,14 +17,13 @@ pub struct Prologue {
 impl Prologue {
     pub fn new<M: Inputs>(payoff: Payoff<M>, market: &M, target: Target) -> Result<Self> {
         let plan = Plan::new(&simplify(&payoff.record(market)?), market.names().len())?;
-        let seeds = vec![Group([1.0; Group::LANES]); plan.epilogue.program.sizes.seeds];
-        let epilogue = Epilogue::new(&plan.epilogue, target);
+        let seeds = vec![Group([1.0; Group::LANES]); plan.serial.outputs.len()];
         let inputs = aad_core::inputs::words(market).words;
-        Ok(Self { plan, epilogue, inputs, seeds })
+        Ok(Self { compiled: aad_backends::Prologue::new(&plan, target), inputs, seeds })
     }
 
     pub fn run(&self) -> Result<(Vec<Word>, Group)> {
-        let values = evaluate(&self.plan.prologue, Path { inputs: &self.inputs, ..Path::default() });
-        Ok((values.outputs, self.epilogue.at(&self.inputs)?.sweep(&self.seeds)?[0]))
+        let mut run = self.compiled.at(&self.inputs)?;
+        Ok((run.outputs().collect(), run.sweep(&self.seeds)?[0]))
     }
 }

@@ -144,6 +144,16 @@ impl OpFunction {
             Argument::PerPath(words) => Column::PerPath(live.iter().map(|&lane| words[lane]).collect()),
         };
         let others = args[..self.attributes.start].iter().chain(&args[self.attributes.end..]);
+        // Attributes cannot differ between paths, but they can between the markets of a block, which then run one by one.
+        if args[self.attributes.clone()]
+            .iter()
+            .any(|arg| live.iter().any(|&lane| arg.lane(lane) != arg.lane(first)))
+        {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "an attribute of a batch rule differs between lanes",
+            ));
+        }
         // A batch rule's other arguments are scalars, so all of the metadata belongs to the attributes.
         let scalars = args[self.attributes.clone()].iter().map(|arg| arg.lane(first)).collect();
         let paths = live.len();

@@ -329,7 +329,7 @@ fn start_of(area: Area) -> Register {
     }
 }
 
-fn instruction(code: Code, operands: &[Operand]) -> Instruction {
+pub(super) fn instruction(code: Code, operands: &[Operand]) -> Instruction {
     let mut instruction = Instruction::new();
     instruction.set_code(code);
     for (&operand, position) in operands.iter().zip(0..) {
@@ -345,7 +345,7 @@ fn instruction(code: Code, operands: &[Operand]) -> Instruction {
                 instruction.set_memory_index_scale(scale);
                 instruction.set_memory_displacement64(offset.cast_unsigned());
                 // The encoder widens a displacement that needs more than one byte.
-                instruction.set_memory_displ_size(1);
+                instruction.set_memory_displ_size(if base == Register::None { 8 } else { 1 });
             }
             Operand::Byte(byte) => {
                 instruction.set_op_kind(position, OpKind::Immediate8);

@@ -13,6 +13,7 @@ mod pins;
 mod prims;
 mod schedule;
 mod select;
+pub(crate) mod serial;
 
 use aad_core::program::{Carried, Program, Space, Template};
 use aad_core::{Error, ErrorKind};

@@ -15,6 +15,7 @@ pub(crate) mod indexing;
 mod named_patterns;
 mod probe;
 mod results;
+mod root;
 mod value;
 
 pub use associated::{Callee, Class, Made};
@@ -28,8 +29,10 @@ pub use convert::{
     ErrorOf, Family, FamilyOf, NoLift, Pick, Sampled, Skipped, TwinOf, lowered, lowered_for, must_lift,
     not_annotated, refuse_call,
 };
+pub use custom::at_caller;
 pub use probe::{Gate, Probe, Through};
 pub use results::{Results, Returned, outputs, own_generator, plain_values};
+pub use root::traced_root;
 pub use value::Value;
 
 /// The later choices of the probes, which every twin imports.

@@ -1,0 +1,135 @@
+//! The value and the derivatives of a payoff with no draws, straight from its prologue.
+//!
+//! Nothing here explains a failure. A caller that meets one makes a run, which does.
+
+use aad_core::Estimate;
+use aad_core::ir::{Scalar, Word};
+
+use super::{Engine, Outcome};
+use crate::PrologueRun;
+use crate::prologue::WIDE;
+
+/// A formula at one market.
+pub struct Formula<'a> {
+    run: PrologueRun<'a>,
+    /// For each output, the prologue's output that it is, or else its constant value.
+    outputs: &'a [Result<u32, Word>],
+    /// How many inputs have derivatives.
+    inputs: usize,
+}
+
+impl Engine {
+    /// The payoff as a formula whose inputs have yet to be set, if it has no draws.
+    #[inline]
+    pub fn formula(&self) -> Option<Formula<'_>> {
+        let outputs = self.formula.as_ref()?;
+        Some(Formula { run: self.prologue.start(), outputs, inputs: self.differentiable })
+    }
+}
+
+impl Formula<'_> {
+    /// The place for the inputs and the data.
+    #[inline]
+    pub fn inputs(&mut self) -> &mut [Word] {
+        self.run.inputs()
+    }
+
+    /// Computes the values, unless the payoff panics.
+    #[inline]
+    pub fn evaluate(&mut self) -> Option<()> {
+        self.run.evaluate().ok()
+    }
+
+    /// An output's value, if it is finite.
+    #[inline]
+    pub fn value(&self, output: usize) -> Option<f64> {
+        Some(self.any_value(output)).filter(|value| value.is_finite())
+    }
+
+    /// Every output's value, if all are finite.
+    pub fn values(&self) -> Option<Vec<f64>> {
+        let values = Vec::from_iter((0..self.outputs.len()).map(|output| self.any_value(output)));
+        are_finite(&values).then_some(values)
+    }
+
+    #[inline]
+    fn any_value(&self, output: usize) -> f64 {
+        f64::from_word(
+            self.outputs[output].map_or_else(|constant| constant, |place| self.run.output(place as usize)),
+        ) + 0.0
+    }
+
+    /// An output's gradient, if it is finite.
+    #[inline]
+    pub fn gradient(&mut self, output: usize) -> Option<&[f64]> {
+        let seed = self.outputs[output].ok().map(|place| (place as usize, 1.0));
+        Some(&self.run.gradient(seed).ok()?[..self.inputs]).filter(|slopes| are_finite(slopes))
+    }
+
+    /// Each output's gradient in turn, if all are finite.
+    pub fn jacobian(&mut self) -> Option<Vec<f64>> {
+        self.forward_jacobian().or_else(|| {
+            let mut rows = Vec::with_capacity(self.outputs.len() * self.inputs);
+            for output in 0..self.outputs.len() {
+                rows.extend_from_slice(self.gradient(output)?);
+            }
+            Some(rows)
+        })
+    }
+
+    /// The Jacobian by forward mode, if that takes under half the sweeps of reverse mode. Each of its own costs more.
+    fn forward_jacobian(&mut self) -> Option<Vec<f64>> {
+        let Self { run, outputs, inputs } = self;
+        if 2 * inputs.div_ceil(WIDE) >= outputs.len() {
+            return None;
+        }
+        let mut rows = vec![0.0; outputs.len() * *inputs];
+        for first in (0..*inputs).step_by(WIDE) {
+            let tangents_of = run.tangents(first)?;
+            for (row, output) in rows.chunks_exact_mut(*inputs).zip(*outputs) {
+                let tangents = output.map_or([0.0; WIDE], |place| tangents_of(place as usize));
+                (0..WIDE).for_each(|lane| {
+                    row.get_mut(first + lane).into_iter().for_each(|slope| *slope = tangents[lane] + 0.0)
+                });
+            }
+        }
+        are_finite(&rows).then_some(rows)
+    }
+
+    /// Hands over what a run gives for each output in turn, until one is not finite.
+    #[inline]
+    pub fn outcomes(&mut self, greeks: bool, mut take: impl FnMut(Outcome)) -> Option<()> {
+        let inputs = self.inputs;
+        // Only a reverse sweep can tell which outputs have met an infinite slope.
+        let rows = greeks.then(|| self.forward_jacobian()).flatten().filter(|_| !self.has_infinite_slope());
+        let exact = |slopes: &[f64]| slopes.iter().map(|&slope| Estimate::new(slope, 0.0)).collect();
+        for output in 0..self.outputs.len() {
+            take(Outcome {
+                value: Estimate::new(self.value(output)?, 0.0),
+                gradient: match &rows {
+                    Some(rows) => exact(&rows[output * inputs..][..inputs]),
+                    None if greeks => exact(self.gradient(output)?),
+                    None => Vec::new(),
+                },
+                never_varied: false,
+                infinite_slopes: self.run.take_infinite_slopes(),
+                paths: 1,
+                path_values: None,
+                batches: None,
+            });
+        }
+        Some(())
+    }
+
+    /// Whether any output meets an infinite slope, or a rule fails. Unrelated seeds keep the outputs from cancelling.
+    fn has_infinite_slope(&mut self) -> bool {
+        let seeds = self.outputs.iter().flatten().map(|&place| (place as usize, f64::from(2 + place).ln()));
+        self.run.gradient(seeds).is_err() | !self.run.take_infinite_slopes().is_empty()
+    }
+}
+
+/// It has no early exit, so that it compiles to vector code.
+#[inline]
+fn are_finite(numbers: &[f64]) -> bool {
+    numbers.iter().fold(true, |all, number| all & number.is_finite())
+}
