@@ -24,18 +24,11 @@ pub fn bootstrap(quotes: &[f64; 6]) -> Vec<f64> {
     let (mut discount, mut annuity) = (1.0, 0.0);
     for (&quote, &end) in quotes.iter().zip(&YEARS) {
         let years = end - forwards.len();
-        let mut forward = quote;
-        // The derivative of Newton's method converges with its value, so it needs no rule of its own.
-        for _ in 0..6 {
-            let (mut value, mut slope) = (quote * annuity - 1.0, 0.0);
-            for year in 1..=years {
-                let cash = if year == years { 1.0 + quote } else { quote };
-                let present = cash * discount * (-forward * year as f64).exp();
-                value += present;
-                slope -= year as f64 * present;
-            }
-            forward -= value / slope;
-        }
+        let swap = |forward: f64| {
+            let factor = |year: usize| discount * (-forward * year as f64).exp();
+            quote * (annuity + (1..=years).map(factor).sum::<f64>()) + factor(years) - 1.0
+        };
+        let forward = aad::math::root(swap, -0.5, 1.0);
         for _ in 0..years {
             discount *= (-forward).exp();
             annuity += discount;

@@ -14,3 +14,5 @@ mod jumps {}
 mod custom_ops {}
 #[doc = include_str!("../docs/long-runs.md")]
 mod long_runs {}
+#[doc = include_str!("../docs/formulas.md")]
+mod formulas {}

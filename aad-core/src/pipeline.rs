@@ -26,7 +26,7 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use crate::ir::{Graph, Op, Prim, ValueId, Word};
+use crate::ir::{Builder, Graph, Op, Prim};
 use crate::jumps;
 use crate::passes::{self, Hoisted};
 use crate::program::{Program, reroll, reroll_without_exits};
@@ -36,6 +36,18 @@ use crate::{Error, autodiff, math};
 /// Removes a recording's dead code. The marks, which say what is not to be smoothed, stay for [`expose`].
 pub fn simplify_recording(recorded: &Graph) -> Graph {
     verified("simplify", passes::simplify(verified("record", recorded)))
+}
+
+/// [`simplify_recording`] for a recording that is no longer needed, and that may be most of a build's memory.
+///
+/// A formula was folded and shared as a whole while it was recorded, so its dead code is dropped without a copy.
+pub fn into_simplified(mut recorded: Graph) -> Graph {
+    if recorded.signature().draws > 0 {
+        return simplify_recording(&recorded);
+    }
+    let live = passes::live_nodes(verified("record", &recorded), Op::is_effect);
+    recorded.retain(&live);
+    verified("retain", recorded)
 }
 
 /// A simplified graph without its marks. If it has none, it is not copied.
@@ -116,7 +128,26 @@ impl Plan {
     /// # Errors
     /// A derivative must pass through a call that has no rule.
     pub fn new(graph: &Graph, differentiable: usize) -> Result<Self, Error> {
-        Self::with_sweep(graph, differentiable, autodiff::reverse)
+        Self::with_sweep(passes::hoist(graph), differentiable, autodiff::reverse)
+    }
+
+    /// [`Plan::new`], in which a graph with no draws is its own prologue and is not copied.
+    ///
+    /// # Errors
+    /// A derivative must pass through a call that has no rule.
+    pub fn sharing(graph: &Arc<Graph>, differentiable: usize) -> Result<Self, Error> {
+        if graph.signature().draws > 0 {
+            return Self::new(graph, differentiable);
+        }
+        let mut body = Builder::default();
+        for output in graph.output_nodes() {
+            let input = body.at(graph.site(output)).new_input(graph.ty(output));
+            body.new_output(input);
+        }
+        let (body, seeded) = (body.finish(), vec![true; graph.signature().outputs as usize]);
+        let serial = Arc::new(Serial::new(graph, &leading_inputs(graph, differentiable), &seeded)?);
+        let active: Vec<bool> = serial.outputs.iter().map(|&(_, is_active)| is_active).collect();
+        Ok(Self { prologue: graph.clone(), serial, body_with_adjoint: adjoint(&body, &active)?, body })
     }
 
     /// A plan and its program, in which the reverse sweep also sets a further output to the adjoint of each draw.
@@ -124,7 +155,7 @@ impl Plan {
     /// # Errors
     /// A derivative must pass through a call that has no rule.
     pub fn with_draw_adjoints(graph: &Graph, differentiable: usize) -> Result<(Self, Program), Error> {
-        let plan = Self::with_sweep(graph, differentiable, autodiff::reverse_to_draws)?;
+        let plan = Self::with_sweep(passes::hoist(graph), differentiable, autodiff::reverse_to_draws)?;
         let program = reroll_without_exits(&outlined(&plan.body_with_adjoint, math::is_inline));
         Ok((plan, program))
     }
@@ -141,12 +172,12 @@ impl Plan {
     }
 
     fn with_sweep(
-        graph: &Graph,
+        hoisted: Hoisted,
         differentiable: usize,
         reverse: fn(&Graph, &[bool]) -> Result<Graph, Error>,
     ) -> Result<Self, Error> {
-        let active = leading_inputs(graph, differentiable);
-        let (prologue, body) = verified_parts("hoist", passes::hoist(graph));
+        let (prologue, body) = verified_parts("hoist", hoisted);
+        let active = leading_inputs(&prologue, differentiable);
         let body_with_adjoint =
             verified("reverse", reverse(&body, &autodiff::active_outputs(&prologue, &active))?);
         let seeded = seeded_outputs(&body_with_adjoint);
@@ -154,16 +185,6 @@ impl Plan {
             verified_parts("rehoist", passes::rehoist(prologue, &body_with_adjoint));
         let serial = Serial::new(&prologue, &active, &seeded)?.into();
         Ok(Self { prologue: prologue.into(), serial, body, body_with_adjoint })
-    }
-
-    /// If the payoff has no draws, the input of the body that each output is, or else its constant value.
-    pub fn formula_outputs(&self) -> Option<Vec<Result<u32, Word>>> {
-        let source = |&output: &ValueId| match self.body.op(self.body.args(output)[0]) {
-            Op::Input(input) => Some(Ok(input)),
-            Op::Const(bits) => Some(Err(bits)),
-            _ => None,
-        };
-        (self.body.signature().draws == 0).then(|| self.body.output_nodes().iter().map(source).collect())?
     }
 
     /// The program for the outputs alone, and the mask of the paths that trap.

@@ -48,16 +48,13 @@ pub(crate) struct BuildSpec {
 /// A payoff's derivative along a direction. Its inputs are the payoff's and then the direction. In forward mode, its
 /// outputs are the payoff's and then their derivatives; for the Hessian, they are the derivatives alone.
 pub(crate) struct Tangents {
-    pub graph: Graph,
+    pub graph: Arc<Graph>,
     pub engine: Engine,
 }
 
 impl BuildSpec {
-    /// The recording is dropped as soon as it has been copied, since it may be most of a build's memory.
     pub fn build(self: Arc<Self>, recorded: Graph, target: Target) -> Result<CompiledPayoff, Error> {
-        let simplified = pipeline::simplify_recording(&recorded);
-        drop(recorded);
-        self.compile(Arc::new(simplified), target)
+        self.compile(Arc::new(pipeline::into_simplified(recorded)), target)
     }
 
     /// [`build`](Self::build) for a graph that is simplified already.
@@ -66,9 +63,9 @@ impl BuildSpec {
         let graph = pipeline::strip_marks(&marked);
         let analysis = Arc::new(Analysis::new(marked, names.clone(), &self.options, &self.market)?);
         let pathwise = |order| analysis.pathwise_part(order).unwrap_or(&graph);
-        let compile = |graph: &Graph| self.limits.admit(Engine::new(graph, names.len(), target)?);
+        let compile = |graph: &Arc<Graph>| self.limits.admit(Engine::new(graph, names.len(), target)?);
         let second = |rows| {
-            let graph = pipeline::hessian_tangent(pathwise(Order::Second), rows)?;
+            let graph = Arc::new(pipeline::hessian_tangent(pathwise(Order::Second), rows)?);
             Ok::<_, Error>(Tangents { engine: compile(&graph)?, graph })
         };
         let (engine, rows) =
@@ -118,7 +115,7 @@ impl CompiledPayoff {
     /// The graph and the engine for forward mode, which are compiled on first use.
     pub fn forward_mode(&self) -> Result<&Tangents, Error> {
         let compile = || {
-            let graph = pipeline::tangents(self.pathwise(), self.names.len())?;
+            let graph = Arc::new(pipeline::tangents(self.pathwise(), self.names.len())?);
             let engine = self.spec.limits.admit(Engine::new(&graph, 0, self.engine.target())?)?;
             Ok(Tangents { graph, engine })
         };

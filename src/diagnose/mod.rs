@@ -52,7 +52,7 @@ pub(crate) struct Diagnosis {
     from_sample: OnceLock<Vec<Vec<Warning>>>,
     tallies: Tallies,
     /// What the pilots find. It is missing if there can be nothing, or the payoff cannot be compiled again.
-    survey: OnceLock<Option<Survey>>,
+    survey: OnceLock<Option<Box<Survey>>>,
 }
 
 /// One search for warnings. It fetches or rebuilds the compiled payoff on first use, and keeps it until it ends.
@@ -63,6 +63,7 @@ struct Search<'a> {
 
 impl Diagnosis {
     /// `first` is the run's first answer, which says how many paths it had and whether it had Greeks.
+    #[inline]
     pub fn new(
         compiled: &Arc<CompiledPayoff>,
         Results { point, sample, weights, tallies, .. }: Results,
@@ -123,13 +124,14 @@ impl Diagnosis {
     }
 
     fn survey(&self) -> Option<&Survey> {
-        let survey = |searches: &Searches| searches.survey(&self.point.market, self.sample.moments());
+        let survey =
+            |searches: &Searches| Box::new(searches.survey(&self.point.market, self.sample.moments()));
         let find = || match self.compiled.upgrade() {
             _ if self.analysis.is_trivial() => None,
             Some(compiled) => Some(survey(&compiled.searches)),
             None => Searches::new(self.analysis.clone(), self.target).ok().map(|searches| survey(&searches)),
         };
-        self.survey.get_or_init(find).as_ref()
+        self.survey.get_or_init(find).as_deref()
     }
 
     fn search(&self) -> Search<'_> {

@@ -88,7 +88,7 @@ impl Analysis {
     }
 
     /// The graph whose pathwise derivatives a search of this order adds to, if that is not the payoff's own.
-    pub fn pathwise_part(&self, order: Order) -> Option<&Graph> {
+    pub fn pathwise_part(&self, order: Order) -> Option<&Arc<Graph>> {
         let fine = self.fine_roundings.as_ref().filter(|_| order == Order::Second || self.smooths_jumps)?;
         Some(&fine.pathwise)
     }

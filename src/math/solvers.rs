@@ -18,6 +18,10 @@ use crate::{Real, differentiable};
 /// If the bracket is not finite or has no change of sign, or if `f` is NaN or jumps across 0. That fails a run.
 #[differentiable(__library)]
 #[track_caller]
+#[allow(
+    clippy::redundant_closure,
+    reason = "the macros look for a function's twin alone if it is given a closure"
+)]
 pub fn root(f: impl Fn(f64) -> f64, low: f64, high: f64) -> f64 {
     Search::between(|x| f(x), low, high)
 }
@@ -72,6 +76,7 @@ pub fn cholesky(matrix: &[Vec<f64>]) -> Vec<Vec<f64>> {
 /// # Panics
 /// If the sizes differ, or the matrix is singular to within rounding. That fails a run.
 #[differentiable(__library)]
+#[allow(clippy::needless_range_loop, reason = "each step reads one row and writes another")]
 pub fn solve_dense(matrix: &[Vec<f64>], right: &[f64]) -> Vec<f64> {
     let size = right.len();
     let is_square = matrix.len() == size && matrix.iter().all(|row| row.len() == size);

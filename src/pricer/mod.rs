@@ -212,6 +212,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     }
 
     /// Runs all the paths of a query.
+    #[inline]
     fn results(&self, market: &M, run: &Run, derivatives: Derivatives<'_>) -> Result<Results, Error> {
         if let (Derivatives::OfEachOutput, Some(formula)) = (derivatives, self.formula(market))
             && let Some(results) = Results::of_formula(&self.compiled, formula, run)
@@ -269,6 +270,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     }
 
     /// A risk for each answer of a run at this market.
+    #[inline]
     fn risks(&self, market: &M, results: Results) -> impl Iterator<Item = Risk<M>> {
         Risk::each(market, &self.compiled, results)
     }

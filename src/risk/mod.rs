@@ -41,6 +41,7 @@ pub struct Risk<M: Inputs> {
 
 impl<M: Inputs> Risk<M> {
     /// A risk for each answer of a run.
+    #[inline]
     pub(crate) fn each(
         market: &M,
         compiled: &Arc<CompiledPayoff>,

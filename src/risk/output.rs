@@ -17,6 +17,7 @@ pub trait Output: Results {
 impl Output for f64 {
     type Risks<M: Inputs> = Risk<M>;
 
+    #[inline]
     fn collect<M: Inputs>(mut risks: impl Iterator<Item = Risk<M>>) -> Risk<M> {
         risks.next().expect("the graph has an output")
     }

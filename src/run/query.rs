@@ -69,7 +69,7 @@ impl<'a> Query<'a> {
         derivatives.check(compiled)?;
         let (graph, engine, inputs) = if let Derivatives::Along(direction) = derivatives {
             let forward = compiled.forward_mode()?;
-            (&forward.graph, &forward.engine, along(&point.market, direction.iter().copied().enumerate()))
+            (&*forward.graph, &forward.engine, along(&point.market, direction.iter().copied().enumerate()))
         } else {
             (&*compiled.graph, &compiled.engine, point.market.clone())
         };

@@ -46,6 +46,7 @@ pub(crate) struct HessianRow {
 impl Results {
     /// What a run gives for a formula whose inputs are set. It skips the driver, whose work would be most of a small
     /// formula's time, and so gives nothing where the run needs more than one evaluation or would fail.
+    #[inline]
     pub fn of_formula(compiled: &CompiledPayoff, mut formula: Formula<'_>, run: &Run) -> Option<Self> {
         if compiled.second.is_some()
             || compiled.engine.target().precision() != Precision::F64

@@ -162,6 +162,7 @@ impl Run {
     }
 
     /// The settings with which a result runs some of its paths again. They hold few of any supplied draws.
+    #[inline]
     pub(super) fn sample(&self) -> Self {
         self.unwatched(|draws| {
             draws.sample((least_sample(draws.paths() as u64) as usize).max(KEPT_DRAWS / draws.per_path()))
@@ -169,6 +170,7 @@ impl Run {
     }
 
     /// The same run on the calling thread, with nothing watching it, and with `thin(draws)` for any supplied draws.
+    #[inline]
     pub(crate) fn unwatched(&self, thin: impl FnOnce(&Draws) -> Draws) -> Self {
         let draws = self.draws.as_ref().map(thin);
         let paths = draws.as_ref().map_or(self.paths, |draws| draws.paths() as u64);

@@ -2,7 +2,9 @@
 
 use aad::prelude::*;
 
-use crate::examples::{bermudan, book, calibration, convergence, exposure, par_quotes, vega_surface};
+use crate::examples::{
+    bermudan, book, calibration, convergence, exposure, historical_var, par_quotes, svi, vega_surface,
+};
 use crate::{assert_gradient, assert_near, bumped, drawn, reference};
 
 /// A bump of 1e-7 on common draws moves few paths across a kink, and each by less than the bump.
@@ -173,4 +175,32 @@ fn the_bermudan_has_the_value_and_delta_of_a_finite_difference_grid() {
     let (risk, put) = (bermudan::price(1 << 15, 1 << 19).unwrap(), reference("bermudan_put_73_equal_dates"));
     assert!((risk.value.mean / put["value"].as_f64().unwrap() - 1.0).abs() < 0.005, "{risk}");
     assert!((risk.greeks.spot.mean / put["gradient"]["spot"].as_f64().unwrap() - 1.0).abs() < 0.03, "{risk}");
+}
+
+#[test]
+fn the_smiles_vegas_match_bumping_a_quote_and_fitting_again() {
+    let pricer = Pricer::new(svi::misses::PAYOFF, &svi::smile()).unwrap();
+    let smile = svi::fitted(&pricer, svi::smile()).unwrap();
+    assert!(svi::misses(&smile).iter().all(|miss| miss.abs() < 1e-3));
+    let refitted = |(quotes,): &(Vec<f64>,)| {
+        svi::call(&svi::fitted(&pricer, svi::Smile { quotes: quotes.clone(), ..smile.clone() }).unwrap().svi)
+    };
+    assert_gradient(
+        &svi::vegas(&pricer, &smile).unwrap(),
+        &bumped(&(smile.quotes.clone(),), 1e-5, refitted),
+        1e-4,
+    );
+}
+
+#[test]
+fn the_value_at_risk_is_that_of_the_plain_function() {
+    use historical_var::{Levels, Position, TODAY, WORSE_DAYS};
+    let (book, mut scenarios) = (&historical_var::book()[..100], historical_var::scenarios());
+    let total = |&levels: &Levels| {
+        book.iter().map(|&terms| historical_var::value(&Position { levels, terms })).sum::<f64>()
+    };
+    let losses = historical_var::losses(book, &scenarios).unwrap();
+    scenarios.sort_by_cached_key(|levels| (1e6 * total(levels)) as i64);
+    assert!((losses[WORSE_DAYS][0] - (total(&TODAY) - total(&scenarios[WORSE_DAYS]))).abs() < 1e-8);
+    assert_gradient(&losses[0][1..], &bumped(&scenarios[0], 1e-6, total), 1e-7);
 }

@@ -11,7 +11,9 @@ mod examples {
     pub mod calibration;
     pub mod convergence;
     pub mod exposure;
+    pub mod historical_var;
     pub mod par_quotes;
+    pub mod svi;
     pub mod vega_surface;
 }
 

@@ -12,8 +12,7 @@ use crate::prologue::WIDE;
 /// A formula at one market.
 pub struct Formula<'a> {
     run: PrologueRun<'a>,
-    /// For each output, the prologue's output that it is, or else its constant value.
-    outputs: &'a [Result<u32, Word>],
+    outputs: usize,
     /// How many inputs have derivatives.
     inputs: usize,
 }
@@ -22,8 +21,7 @@ impl Engine {
     /// The payoff as a formula whose inputs have yet to be set, if it has no draws.
     #[inline]
     pub fn formula(&self) -> Option<Formula<'_>> {
-        let outputs = self.formula.as_ref()?;
-        Some(Formula { run: self.prologue.start(), outputs, inputs: self.differentiable })
+        Some(Formula { outputs: self.formula?, run: self.prologue.start(), inputs: self.differentiable })
     }
 }
 
@@ -43,34 +41,26 @@ impl Formula<'_> {
     /// An output's value, if it is finite.
     #[inline]
     pub fn value(&self, output: usize) -> Option<f64> {
-        Some(self.any_value(output)).filter(|value| value.is_finite())
+        Some(summed(f64::from_word(self.run.output(output)))).filter(|value| value.is_finite())
     }
 
     /// Every output's value, if all are finite.
     pub fn values(&self) -> Option<Vec<f64>> {
-        let values = Vec::from_iter((0..self.outputs.len()).map(|output| self.any_value(output)));
+        let values = Vec::from_iter(self.run.outputs().map(f64::from_word).map(summed));
         are_finite(&values).then_some(values)
-    }
-
-    #[inline]
-    fn any_value(&self, output: usize) -> f64 {
-        f64::from_word(
-            self.outputs[output].map_or_else(|constant| constant, |place| self.run.output(place as usize)),
-        ) + 0.0
     }
 
     /// An output's gradient, if it is finite.
     #[inline]
     pub fn gradient(&mut self, output: usize) -> Option<&[f64]> {
-        let seed = self.outputs[output].ok().map(|place| (place as usize, 1.0));
-        Some(&self.run.gradient(seed).ok()?[..self.inputs]).filter(|slopes| are_finite(slopes))
+        Some(&self.run.gradient([(output, 1.0)]).ok()?[..self.inputs]).filter(|slopes| are_finite(slopes))
     }
 
     /// Each output's gradient in turn, if all are finite.
     pub fn jacobian(&mut self) -> Option<Vec<f64>> {
         self.forward_jacobian().or_else(|| {
-            let mut rows = Vec::with_capacity(self.outputs.len() * self.inputs);
-            for output in 0..self.outputs.len() {
+            let mut rows = Vec::with_capacity(self.outputs * self.inputs);
+            for output in 0..self.outputs {
                 rows.extend_from_slice(self.gradient(output)?);
             }
             Some(rows)
@@ -78,19 +68,18 @@ impl Formula<'_> {
     }
 
     /// The Jacobian by forward mode, if that takes under half the sweeps of reverse mode. Each of its own costs more.
+    #[inline]
     fn forward_jacobian(&mut self) -> Option<Vec<f64>> {
-        let Self { run, outputs, inputs } = self;
-        if 2 * inputs.div_ceil(WIDE) >= outputs.len() {
+        if 2 * self.inputs.div_ceil(WIDE) >= self.outputs {
             return None;
         }
-        let mut rows = vec![0.0; outputs.len() * *inputs];
-        for first in (0..*inputs).step_by(WIDE) {
-            let tangents_of = run.tangents(first)?;
-            for (row, output) in rows.chunks_exact_mut(*inputs).zip(*outputs) {
-                let tangents = output.map_or([0.0; WIDE], |place| tangents_of(place as usize));
-                (0..WIDE).for_each(|lane| {
-                    row.get_mut(first + lane).into_iter().for_each(|slope| *slope = tangents[lane] + 0.0)
-                });
+        let mut rows = vec![0.0; self.outputs * self.inputs];
+        for first in (0..self.inputs).step_by(WIDE) {
+            let tangents_of = self.run.tangents(first)?;
+            for (output, row) in rows.chunks_exact_mut(self.inputs).enumerate() {
+                for (lane, tangent) in tangents_of(output).into_iter().enumerate() {
+                    row.get_mut(first + lane).into_iter().for_each(|slope| *slope = summed(tangent));
+                }
             }
         }
         are_finite(&rows).then_some(rows)
@@ -103,7 +92,7 @@ impl Formula<'_> {
         // Only a reverse sweep can tell which outputs have met an infinite slope.
         let rows = greeks.then(|| self.forward_jacobian()).flatten().filter(|_| !self.has_infinite_slope());
         let exact = |slopes: &[f64]| slopes.iter().map(|&slope| Estimate::new(slope, 0.0)).collect();
-        for output in 0..self.outputs.len() {
+        for output in 0..self.outputs {
             take(Outcome {
                 value: Estimate::new(self.value(output)?, 0.0),
                 gradient: match &rows {
@@ -123,9 +112,15 @@ impl Formula<'_> {
 
     /// Whether any output meets an infinite slope, or a rule fails. Unrelated seeds keep the outputs from cancelling.
     fn has_infinite_slope(&mut self) -> bool {
-        let seeds = self.outputs.iter().flatten().map(|&place| (place as usize, f64::from(2 + place).ln()));
+        let seeds = (0..self.outputs).map(|output| (output, (2.0 + output as f64).ln()));
         self.run.gradient(seeds).is_err() | !self.run.take_infinite_slopes().is_empty()
     }
+}
+
+/// A number as a run's sums give it, which start from 0 and so never come to `-0.0`.
+#[inline]
+pub(super) fn summed(number: f64) -> f64 {
+    number + 0.0
 }
 
 /// It has no early exit, so that it compiles to vector code.

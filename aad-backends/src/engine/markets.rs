@@ -6,6 +6,7 @@ use aad_core::pipeline::Plan;
 use rayon::prelude::*;
 
 use super::Engine;
+use super::formula::summed;
 use crate::executor::{CHUNK, Threads};
 use crate::{Block, Compiled, Group, Prologue, Sweep, Tape, Uniforms};
 
@@ -125,7 +126,7 @@ impl Lanes {
         let mut is_sound = row(sizes.payoff_outputs()).iter().all(|mask| mask.to_bits() == 0);
         let mut checked = |number: f64| {
             is_sound &= number.is_finite();
-            number + 0.0
+            summed(number)
         };
         markets.values.iter_mut().zip(row(0)).for_each(|(value, &lane)| *value = checked(lane));
         for input in 0..inputs {

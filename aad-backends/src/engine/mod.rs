@@ -15,7 +15,7 @@ mod markets;
 mod simulation;
 mod term;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use aad_core::Error;
 use aad_core::ir::{Graph, Word};
@@ -42,8 +42,8 @@ pub struct Engine {
     /// The program for the value alone, which is compiled when a job first asks for it.
     value_only: OnceLock<Result<Box<dyn Executor>, Error>>,
     prologue: Prologue,
-    /// Where the results come from, if the payoff has no draws.
-    formula: Option<Vec<Result<u32, Word>>>,
+    /// How many outputs the payoff has, if it has no draws. They are then the prologue's.
+    formula: Option<usize>,
     /// A formula's code for many markets, which is compiled on first use, unless it is too large.
     lanes: OnceLock<Option<Lanes>>,
     digest: OnceLock<Digest>,
@@ -74,11 +74,13 @@ impl Engine {
     ///
     /// # Errors
     /// The graph cannot be differentiated, or the target cannot hold it.
-    pub fn new(graph: &Graph, differentiable: usize, target: Target) -> Result<Self, Error> {
-        assert!(graph.signature().outputs > 0, "a payoff has outputs");
-        let plan = Plan::new(graph, differentiable)?;
+    pub fn new(graph: &Arc<Graph>, differentiable: usize, target: Target) -> Result<Self, Error> {
+        let signature = graph.signature();
+        assert!(signature.outputs > 0, "a payoff has outputs");
+        let plan = Plan::sharing(graph, differentiable)?;
         let with_greeks = target.executor(&plan, true)?;
-        let (prologue, formula) = (Prologue::new(&plan, target), plan.formula_outputs());
+        let (prologue, formula) =
+            (Prologue::new(&plan, target), (signature.draws == 0).then_some(signature.outputs as usize));
         formula.iter().for_each(|_| prologue.prepare());
         let (value_only, lanes, digest) = Default::default();
         Ok(Self { plan, target, differentiable, with_greeks, value_only, prologue, formula, lanes, digest })

@@ -105,6 +105,7 @@ impl Prologue {
 }
 
 impl PrologueRun<'_> {
+    #[inline]
     fn memory(&mut self) -> &mut Workspace {
         self.memory.as_mut().expect("a run has its memory")
     }
@@ -204,6 +205,7 @@ impl PrologueRun<'_> {
     }
 
     /// The lines at which the sweeps since the last call took an infinite slope as 0 and so lost a seed.
+    #[inline]
     pub fn take_infinite_slopes(&mut self) -> Vec<Site> {
         std::mem::take(&mut self.memory().infinite_slopes)
     }

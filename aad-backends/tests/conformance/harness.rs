@@ -65,7 +65,7 @@ pub fn run(
     let (source, paths) = (Source::Supplied(&draws), paths.len() as u64);
     let inputs = &words(inputs);
     let job = Job { inputs, source, paths, threads: Some(1), greeks: true, weights: None, keep_paths: false };
-    Simulation::new(&Engine::new(graph, inputs.len(), target)?, job)?.run()
+    Simulation::new(&Engine::new(&graph.clone().into(), inputs.len(), target)?, job)?.run()
 }
 
 /// The mean of an output, and then its mean derivative in each input.

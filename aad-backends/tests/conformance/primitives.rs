@@ -1,10 +1,11 @@
 //! Every primitive on awkward operands, each operand in turn varying by path, an input, and a constant.
 
-use aad_backends::{Backend, Target};
-use aad_core::ir::{Algebra, Builder, Graph, Op, Prim, Scalar, Type, ValueId, Word};
+use aad_backends::{Backend, Prologue, Target};
+use aad_core::ir::{Algebra, Builder, Graph, Numbers, Op, Prim, Scalar, Type, ValueId, Word};
+use aad_core::pipeline::Plan;
 
 use crate::accuracy::bound;
-use crate::harness::{outputs, reference, ulps};
+use crate::harness::{cpu_targets, outputs, reference, ulps};
 
 fn awkward(ty: Type) -> Vec<Word> {
     const UP_TO_ONE: [f64; 8] = [0.0, 5e-324, 1e-310, 1e-20, 0.3, 0.49999999999999994, 0.5, 1.0];
@@ -155,6 +156,32 @@ fn a_lookup_stays_in_its_table_whatever_the_index() {
             indices.iter().map(|&index| vec![inputs[index.min(len as Word - 1) as usize]]).collect();
         for target in Target::all() {
             assert_eq!(outputs(target, &graph, &inputs, &paths), wanted, "{target:?}, {len} entries");
+        }
+    }
+}
+
+#[test]
+fn draw_free_code_has_the_bits_of_std_on_awkward_operands() {
+    for &prim in Prim::ALL {
+        let types: Vec<Type> = prim.operands().iter().map(|ty| ty.unwrap_or(Type::Real)).collect();
+        let mut ir = Builder::default();
+        let operands: Vec<ValueId> = types.iter().map(|&ty| ir.new_input(ty)).collect();
+        let result = ir.apply(prim, &operands);
+        ir.new_output(result);
+        let (ty, plan) = (ir.graph().ty(result), Plan::sharing(&ir.finish().into(), 0).unwrap());
+        let cases = types.iter().fold(vec![Vec::new()], |cases, &ty| {
+            let longer = |case: &Vec<Word>| {
+                Vec::from_iter(awkward(ty).into_iter().map(|bits| [&case[..], &[bits]].concat()))
+            };
+            cases.iter().flat_map(longer).collect()
+        });
+        for prologue in cpu_targets().into_iter().map(|target| Prologue::new(&plan, target)) {
+            for case in &cases {
+                let (got, want) = (prologue.at(case).unwrap().output(0), Numbers.apply(prim, case));
+                let are_nan =
+                    ty == Type::Real && [got, want].iter().all(|&word| f64::from_word(word).is_nan());
+                assert!(got == want || are_nan, "{prim:?} of {case:x?} is {got:x}, not {want:x}");
+            }
         }
     }
 }

@@ -1,10 +1,13 @@
 //! Random graphs with loops, masks, gathers and more live values than there are registers.
 
 use aad_backends::Target;
+use aad_backends::{Group, Prologue};
+use aad_core::ir::eval::{Path, evaluate};
 use aad_core::ir::{Algebra, Builder, Graph, Op, Prim, Type, ValueId};
 use aad_core::passes::simplify;
+use aad_core::pipeline::{self, Plan};
 
-use crate::harness::{Dice, assert_matches_forward_mode, run};
+use crate::harness::{Dice, assert_matches_forward_mode, cpu_targets, run};
 
 pub const INPUTS: usize = 6;
 
@@ -101,6 +104,60 @@ fn random_graphs_match_forward_mode() {
         let (graph, mut dice) = (RandomGraph::graph(seed), Dice::new(!seed));
         let (inputs, count) = (dice.reals(INPUTS), [1, 9, 37][seed as usize % 3]);
         assert_matches_forward_mode(&graph, &inputs, &dice.paths(&graph, count), &format!("seed {seed}"));
+    }
+}
+
+/// A random graph whose draws are constants, and whose segments are iterations of a loop.
+fn random_formula(seed: u64, dice: &mut Dice) -> Graph {
+    let (graph, mut ir) = (RandomGraph::graph(seed), Builder::default());
+    (0..INPUTS).for_each(|_| _ = ir.new_input(Type::Real));
+    let mut copies: Vec<Option<ValueId>> = Vec::new();
+    for segment in graph.segments() {
+        ir.open_iteration(std::panic::Location::caller());
+        for id in segment {
+            let args = Vec::from_iter(graph.args(id).iter().filter_map(|arg| copies[arg.index()]));
+            let is_draw = matches!(graph.op(id), Op::Draw(_));
+            copies.push(if is_draw {
+                Some(ir.real(dice.between(-1.0, 1.0)))
+            } else {
+                ir.copy(&graph, id, &args)
+            });
+        }
+        ir.close_iteration();
+    }
+    simplify(&ir.finish())
+}
+
+#[test]
+fn every_sweep_of_a_random_formula_matches_its_graph() {
+    for seed in 0..80 {
+        let mut dice = Dice::new(!seed);
+        let graph = random_formula(seed, &mut dice);
+        let (inputs, seeds) =
+            (Vec::from_iter(dice.reals(INPUTS).into_iter().map(f64::to_bits)), dice.reals(2));
+        let adjoint = pipeline::adjoint(&graph, &[true; INPUTS]).unwrap();
+        let want = evaluate(&adjoint, Path { inputs: &inputs, draws: &[], seeds: &seeds });
+        let plan = Plan::sharing(&graph.into(), INPUTS).unwrap();
+        for target in cpu_targets() {
+            let prologue = Prologue::new(&plan, target);
+            let mut run = prologue.at(&inputs).unwrap();
+            assert_eq!(Vec::from_iter(run.outputs()), want.outputs, "seed {seed} on {target:?}");
+            let alone = run.gradient(seeds.iter().copied().enumerate()).unwrap().to_vec();
+            let in_lanes = Vec::from_iter(
+                seeds.iter().map(|&seed| Group(std::array::from_fn(|k| seed * f64::from(1 << k)))),
+            );
+            let wide = run.sweep(&in_lanes).unwrap().to_vec();
+            for (input, &slope) in want.sums.iter().enumerate() {
+                let tangents_of = run.tangents(input / 3 * 3).unwrap();
+                let forward: f64 = (0..2).map(|output| seeds[output] * tangents_of(output)[input % 3]).sum();
+                let is_close = |got: f64| (got - slope).abs() <= 1e-12 * (1.0 + slope.abs());
+                assert!(
+                    is_close(alone[input]) && is_close(forward),
+                    "seed {seed}, input {input} on {target:?}"
+                );
+                assert_eq!(wide[input].0, std::array::from_fn(|k| alone[input] * f64::from(1 << k)));
+            }
+        }
     }
 }
 

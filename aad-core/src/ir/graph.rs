@@ -242,6 +242,32 @@ impl Graph {
         nodes
     }
 
+    /// Drops, in place, each node that is not live. The graph has one segment, and no live node reads a dead one.
+    pub(crate) fn retain(&mut self, live: &[bool]) {
+        debug_assert!(self.cuts.is_empty());
+        let mut moved = Vec::with_capacity(self.nodes.len());
+        let (mut nodes, mut args, mut old_args, mut is_at_iteration) = (0, 0, 0, false);
+        for (position, &is_live) in live.iter().enumerate() {
+            let node = self.nodes[position];
+            let own_args = std::mem::replace(&mut old_args, node.args_end)..node.args_end;
+            moved.push(ValueId(nodes));
+            is_at_iteration |= node.starts_iteration;
+            if is_live {
+                for arg in own_args {
+                    self.args[args as usize] = moved[self.args[arg as usize].index()];
+                    args += 1;
+                }
+                let starts_iteration = !node.op.is_leaf() && std::mem::take(&mut is_at_iteration);
+                self.nodes[nodes as usize] = Node { args_end: args, starts_iteration, ..node };
+                nodes += 1;
+            }
+        }
+        self.nodes.truncate(nodes as usize);
+        self.args.truncate(args as usize);
+        self.nodes.shrink_to_fit();
+        self.args.shrink_to_fit();
+    }
+
     /// A node's bits, if it is a constant.
     #[inline]
     pub fn as_const(&self, id: ValueId) -> Option<Word> {

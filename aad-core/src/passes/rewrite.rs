@@ -72,7 +72,13 @@ impl<'a> Rewrite<'a> {
     }
 
     /// The new values of an old node's arguments.
+    #[inline]
     pub fn args(&self, id: ValueId) -> SmallVec<[ValueId; 4]> {
-        self.old.args(id).iter().map(|&arg| self.value(arg)).collect()
+        // `collect` is slow enough to show in a build's time, so the usual counts avoid it.
+        match *self.old.args(id) {
+            [a] => SmallVec::from_buf_and_len([self.value(a); 4], 1),
+            [a, b] => SmallVec::from_buf_and_len([self.value(a), self.value(b), id, id], 2),
+            ref args => args.iter().map(|&arg| self.value(arg)).collect(),
+        }
     }
 }

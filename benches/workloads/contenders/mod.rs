@@ -6,6 +6,7 @@ pub mod annotated;
 #[allow(dead_code, reason = "the tests use the rest")]
 pub mod contracts;
 pub mod external;
+pub mod formulas;
 pub mod plain;
 pub mod prologue;
 pub mod strip;

@@ -1,6 +1,7 @@
 //! The sections of the benchmark. Each fills the part of docs/performance.md that bears its name.
 
 mod adjoint;
+mod formulas;
 mod gpu;
 mod greeks;
 mod large;
@@ -31,6 +32,11 @@ pub const ALL: &[Section] = &[
     Section { name: "speed", about: "every back end against the plain loop", run: speed::run },
     Section { name: "precision", about: "f32 against f64", run: speed::precision },
     Section { name: "peers", about: "JAX, Dr.Jit, a tape and bumping; compile times", run: peers::run },
+    Section {
+        name: "formulas",
+        about: "work with no draws, against a tape, JAX and bumping",
+        run: formulas::run,
+    },
     Section { name: "limit", about: "generated draws, against hand-written AVX-512", run: limit::run },
     Section { name: "threads", about: "two threads against one", run: scaling::threads },
     Section { name: "steps", about: "ten times the steps", run: scaling::steps },

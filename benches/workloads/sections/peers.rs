@@ -19,10 +19,10 @@ const PATHS: usize = 4096;
 const PYTHON_VARIABLE: &str = "AAD_BENCH_PYTHON";
 /// Each peer's name, and its module.
 const PYTHON_PEERS: [(&str, &str); 2] = [(JAX, "jax"), ("Dr.Jit", "drjit")];
-const JAX: &str = "JAX";
-const TAPE: &str = "`aad` tape crate";
-const BUMPING: &str = "Bumping";
-const BUILD: &str = "Pricer::new";
+pub(super) const JAX: &str = "JAX";
+pub(super) const TAPE: &str = "`aad` tape crate";
+pub(super) const BUMPING: &str = "Bumping";
+pub(super) const BUILD: &str = "Pricer::new";
 /// A one-sided difference has an error of the order of the bump, times a curvature that Heston makes large.
 const BUMPING_TOLERANCE: f64 = 1e-2;
 
@@ -141,14 +141,14 @@ fn best_paths_per_tape(workload: &dyn Workload, normals: &[f64], options: &Optio
     Ok(CHOICES.into_iter().min_by(|a, b| time(a).total_cmp(&time(b))).expect("there are choices"))
 }
 
-fn python() -> Command {
+pub(super) fn python() -> Command {
     let mut command = Command::new(std::env::var_os(PYTHON_VARIABLE).unwrap_or_else(|| "python3".into()));
     // No `__pycache__` in the repository.
     command.arg("-B");
     command
 }
 
-fn has_module(module: &str) -> bool {
+pub(super) fn has_module(module: &str) -> bool {
     let status = python().args(["-c", &format!("import {module}")]).stderr(Stdio::null()).status();
     status.is_ok_and(|status| status.success())
 }

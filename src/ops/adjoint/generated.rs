@@ -341,6 +341,29 @@ macro_rules! tuple {
 
 for_each_tuple!(tuple);
 
+// An op may have no inputs.
+impl Differentiable for () {
+    type Adjoint = ();
+}
+
+impl Gradient for () {
+    const BLANK: Self = ();
+
+    fn to_adjoint(&self) {}
+
+    fn from_adjoint((): ()) {}
+}
+
+impl Adjoint for () {
+    const ZERO: Self = ();
+
+    fn zip(self, (): (), _: impl Fn(f64, f64) -> f64 + Copy) {}
+
+    fn any(self, _: impl Fn(f64) -> bool + Copy) -> bool {
+        false
+    }
+}
+
 #[inline(always)]
 pub fn add<A: Adjoint>(adjoint: &mut A, share: A) {
     *adjoint = adjoint.zip(share, |a, b| a + b);

@@ -2,16 +2,18 @@
 //!
 //! Where it can, the macro writes the adjoint as Rust, with the help of [`generated`] and [`fallbacks`]. For any other
 //! body, this file records a graph, differentiates it once for each shape of arguments, and interprets the result.
+//! A formula is compiled as a pricer's draw-free work is.
 
 pub(crate) mod fallbacks;
 pub(crate) mod generated;
 
 use std::sync::Arc;
 
+use aad_backends::{Backend, Prologue, Target};
 use aad_core::inputs::{self, Shape, checked_words};
 use aad_core::ir::eval::{Path, evaluate};
 use aad_core::ir::{Graph, Type, Word};
-use aad_core::pipeline;
+use aad_core::pipeline::{self, Plan};
 use aad_core::trace::Results;
 use aad_core::trace::custom::{self, Slot};
 
@@ -54,18 +56,22 @@ pub fn adjoint(
     Ok(Packed::joined(&[&results, &Packed { scalars, meta: inputs.meta }]))
 }
 
-fn input_adjoints(graph: &Graph, inputs: &[Word], seeds: &[f64]) -> Result<Vec<f64>, Error> {
-    let outputs = graph.signature().outputs as usize;
+fn check_seeds(outputs: usize, seeds: &[f64]) -> Result<(), Error> {
     if seeds.len() != outputs {
         let cause = format!("there are {outputs} results, but {} seeds were given", seeds.len());
         return Err(invalid(cause).help("give one seed for each"));
     }
+    Ok(())
+}
+
+fn input_adjoints(graph: &Graph, inputs: &[Word], seeds: &[f64]) -> Result<Vec<f64>, Error> {
+    check_seeds(graph.signature().outputs as usize, seeds)?;
     let evaluation = evaluate(graph, Path { inputs, seeds, draws: &[] });
     evaluation.failure.map_or(Ok(evaluation.sums), Err)
 }
 
-/// The adjoint's graphs for one formula, by the shape of its market.
-pub struct FormulaCache(GraphCache<Shape>);
+/// One formula's compiled code, by the shape of its market.
+pub struct FormulaCache(GraphCache<Shape, Prologue>);
 
 impl FormulaCache {
     #[allow(clippy::new_without_default)]
@@ -82,17 +88,20 @@ impl FormulaCache {
     ) -> Result<(O, Greeks<M>), Error> {
         let words = checked_words(&formula.named(market))?;
         let differentiable = market.to_vec().len();
-        let reverse = || {
+        let compile = || {
             let graph =
                 formula.record_inside(market, Default::default(), |run| Mode::Unbatched.enter(run))?;
-            let active: Vec<bool> = (0..words.len()).map(|k| k < differentiable).collect();
-            Ok((Shape::of(market), pipeline::adjoint(&pipeline::simplify_recording(&graph), &active)?))
+            let plan = Plan::sharing(
+                &pipeline::strip_marks(&pipeline::into_simplified(graph).into()),
+                differentiable,
+            )?;
+            Ok((Shape::of(market), Prologue::new(&plan, Target::new(Backend::Auto)?)))
         };
-        let graph = self.0.get_or_insert(|shape| shape.check(market).is_ok(), reverse)?;
-        let sums = input_adjoints(&graph, &words, seed.values())
-            .map_err(|error| formula.retold(error, market, &[]))?;
-        let adjoints: Vec<Estimate> =
-            sums[..differentiable].iter().map(|&sum| Estimate::new(sum, 0.0)).collect();
+        let compiled = self.0.get_or_insert(|shape| shape.check(market).is_ok(), compile)?;
+        let mut run = compiled.at(&words).map_err(|error| formula.retold(error, market, &[]))?;
+        check_seeds(run.outputs().len(), seed.values())?;
+        let sums = run.gradient(seed.values().iter().copied().enumerate())?;
+        let adjoints = Vec::from_iter(sums[..differentiable].iter().map(|&sum| Estimate::new(sum, 0.0)));
         Ok((formula.call(market, &mut Rng::from_draws(&[])), inputs::greeks(market, &adjoints)))
     }
 }

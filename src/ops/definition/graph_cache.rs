@@ -7,10 +7,10 @@ use aad_core::{Error, lock};
 
 const CAPACITY: usize = 16;
 
-/// Graphs, oldest first, each with a key that says what it assumes about the arguments.
-pub(crate) struct GraphCache<K>(Mutex<Vec<(K, Arc<Graph>)>>);
+/// Graphs or their compiled code, oldest first, each with a key that says what it assumes about the arguments.
+pub(crate) struct GraphCache<K, G = Graph>(Mutex<Vec<(K, Arc<G>)>>);
 
-impl<K> GraphCache<K> {
+impl<K, G> GraphCache<K, G> {
     pub const fn new() -> Self {
         Self(Mutex::new(Vec::new()))
     }
@@ -19,8 +19,8 @@ impl<K> GraphCache<K> {
     pub fn get_or_insert(
         &self,
         fits: impl Fn(&K) -> bool,
-        make: impl FnOnce() -> Result<(K, Graph), Error>,
-    ) -> Result<Arc<Graph>, Error> {
+        make: impl FnOnce() -> Result<(K, G), Error>,
+    ) -> Result<Arc<G>, Error> {
         if let Some((_, graph)) = lock(&self.0).iter().rfind(|(key, _)| fits(key)) {
             return Ok(graph.clone());
         }

@@ -291,3 +291,8 @@ macro_rules! tuple {
 }
 
 for_each_tuple!(tuple);
+
+// An op may have no inputs.
+impl<S: Copy> Unpack<S> for () {
+    fn unpack_from(_: &mut Reader<'_, S>) {}
+}

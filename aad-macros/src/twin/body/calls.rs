@@ -122,7 +122,8 @@ impl Rewriter {
             Some(Expr::Closure(closure)) if name == "from_fn" => closure.inputs.len(),
             _ => args.len(),
         };
-        let may_be_plain = name != "from" && !call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)));
+        let has_closure = call.args.iter().any(|arg| matches!(arg, Expr::Closure(_)));
+        let may_be_plain = name != "from" && !has_closure;
         let is_like_std = STD_FUNCTIONS.has(name);
         let called = |twin: &dyn ToTokens| quote_spanned!(span=> #twin(#(#args),*));
         let code = match self.callee(path, count) {
@@ -135,7 +136,7 @@ impl Rewriter {
                 let twin = quote_spanned!(span=> __Callee::__KIND.check(#path); __Callee::__call);
                 called(&with_callee(&path.path, code!(span, rt => #rt::callees::#name), twin))
             }
-            Callee::Free => free_call(&path.path, &args),
+            Callee::Free => free_call(&path.path, &args, has_closure),
             Callee::Associated if args.len() <= MOST_ARGUMENTS => {
                 associated_call(&path.path, &args, may_be_plain)
             }
@@ -286,10 +287,16 @@ fn plain_callee(count: usize, span: Span) -> TokenStream {
     code!(span, rt => #rt::callees::#name)
 }
 
-fn free_call(path: &Path, args: &[TokenStream]) -> TokenStream {
+fn free_call(path: &Path, args: &[TokenStream], has_closure: bool) -> TokenStream {
     let span = syntax::last_name(path).span();
-    let checked = with_own_twin(path, quote_spanned!(span=> __Callee::__call));
-    let twin = with_callee(path, plain_callee(args.len(), span), checked);
+    let found = |code| with_callee(path, plain_callee(args.len(), span), with_own_twin(path, code));
+    // As the value of a block, a bare function would lose the bounds that give a closure's parameters their types.
+    let twin = if has_closure {
+        let callee = found(code!(span, rt => #rt::Callee::of(__Callee::__call)));
+        quote_spanned!(span=> #callee.function())
+    } else {
+        found(quote_spanned!(span=> __Callee::__call))
+    };
     let call = quote_spanned!(span=> #twin(#(#args),*));
     if args.len() > MOST_ARGUMENTS {
         return call;
