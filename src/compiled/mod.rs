@@ -29,7 +29,16 @@ pub(crate) struct CompiledPayoff {
     pub spec: Arc<BuildSpec>,
     pub analysis: Arc<Analysis>,
     pub searches: Searches,
+    pub definition: Arc<Definition>,
     forward_mode: OnceLock<Result<Tangents, Error>>,
+}
+
+/// What a result keeps of its payoff. It is shared as a whole, since each count of references adds to a formula's run.
+pub(crate) struct Definition {
+    pub spec: Arc<BuildSpec>,
+    pub analysis: Arc<Analysis>,
+    pub graph: Arc<Graph>,
+    pub target: Target,
 }
 
 /// All that compiling a payoff takes, besides its recording and a target.
@@ -73,7 +82,10 @@ impl BuildSpec {
         let second = rows.map(second).transpose()?;
         let searches = Searches::new(analysis.clone(), target)?;
         self.limits.check_tape(searches.tape_bytes())?;
+        let definition =
+            Definition { spec: self.clone(), analysis: analysis.clone(), graph: graph.clone(), target };
         Ok(CompiledPayoff {
+            definition: Arc::new(definition),
             graph,
             engine,
             second,

@@ -41,7 +41,7 @@ struct Changes {
 impl Search<'_> {
     /// Each warning, with the number of its answer. `source` has the draws of this many of the run's paths.
     pub(super) fn boundaries(&self, source: Source<'_>, paths: u64) -> Vec<(usize, Warning)> {
-        let graph = &*self.of.graph;
+        let graph = &*self.of.payoff.graph;
         let mut by_line = BTreeMap::<Site, Vec<ValueId>>::new();
         let markets = [0.0, DISTANCES[1], -DISTANCES[1]].map(|step| self.moved(step));
         let looks = paths.min(TRIED_PATHS);
@@ -54,7 +54,7 @@ impl Search<'_> {
         let Some(Ok(base)) = (!by_line.is_empty()).then(|| self.rerun(self.moved(0.0), &run)) else {
             return Vec::new();
         };
-        let (changes, names) = (self.changes(&base, &run), &self.of.spec.names);
+        let (changes, names) = (self.changes(&base, &run), &self.of.payoff.spec.names);
 
         let mut warnings = Vec::new();
         for (site, nodes) in by_line {
@@ -78,7 +78,7 @@ impl Search<'_> {
     /// The run's inputs, with each that has a Greek moved by about this share of its size.
     fn moved(&self, step: f64) -> Vec<Word> {
         let mut inputs = self.of.point.market.clone();
-        let count = if step == 0.0 { 0 } else { self.of.spec.names.len() };
+        let count = if step == 0.0 { 0 } else { self.of.payoff.spec.names.len() };
         for (index, word) in inputs[..count].iter_mut().enumerate() {
             let value = f64::from_word(*word);
             *word = (value + step * uneven_step(index, value)).to_word();
@@ -125,7 +125,8 @@ impl Search<'_> {
         };
         let [base, near, far] = runs.map(scaled);
         let largest = base.iter().fold(0.0, |largest, entry| entry.mean.abs().max(largest));
-        let rounding = largest * if self.of.target.precision() == Precision::F32 { 1e-4 } else { 1e-13 };
+        let rounding =
+            largest * if self.of.payoff.target.precision() == Precision::F32 { 1e-4 } else { 1e-13 };
         let sampled = (paths as f64 / self.of.paths as f64).sqrt();
         (0..base.len()).map(move |k| {
             let [near, far] = [&near, &far].map(|moved| (moved[k].mean - base[k].mean).abs());

@@ -14,6 +14,7 @@ use aad_core::{Estimate, Site};
 
 use super::{Diagnosis, Search};
 use crate::check::Rounding;
+use crate::compiled::Definition;
 use crate::jumps::Point;
 use crate::run::{Derivatives, Query, Run};
 use crate::warning::{Warning, WarningKind};
@@ -35,7 +36,7 @@ enum Culprit {
 impl Search<'_> {
     /// For each output, the back end's value on each path, unless that is sure to be the plain function's.
     pub(super) fn compiled_values(&self, run: &Run) -> Option<Vec<Vec<f64>>> {
-        let Diagnosis { graph, target, point, .. } = self.of;
+        let (Definition { graph, target, .. }, point) = (&*self.of.payoff, &self.of.point);
         let may_differ = target.precision() == Precision::F32
             || (target.backend() != Backend::Interpreter && has_edges(graph));
         if !may_differ || graph.signature().draws == 0 {
@@ -86,7 +87,7 @@ impl Diagnosis {
 
         let [plain, compiled] =
             [&plain, &compiled].map(|values| Estimate::from_batches(values.iter().copied()).mean);
-        let exact = match self.target.precision() {
+        let exact = match self.payoff.target.precision() {
             Precision::F32 => "`Precision::F64`",
             _ => "`Backend::Interpreter`",
         };
@@ -131,13 +132,13 @@ impl Diagnosis {
         compiled: f64,
         is_shifted: bool,
     ) -> Option<Culprit> {
-        let graph = &*self.graph;
+        let graph = &*self.payoff.graph;
         let evaluation = evaluate(graph, Path { inputs: &self.point.market, draws, seeds: &[] });
         if let Some(failure) = &evaluation.failure {
             return failure.location().map(Culprit::Line);
         }
         let plain = total(terms, |output| f64::from_bits(evaluation.outputs[output]));
-        let in_back_end = Rounding::of(graph, &evaluation, self.target.precision());
+        let in_back_end = Rounding::of(graph, &evaluation, self.payoff.target.precision());
         let reach =
             terms.iter().map(|&(output, weight)| weight.abs() * in_back_end.outputs[output]).sum::<f64>();
         if (compiled - plain).abs() <= reach {

@@ -16,7 +16,7 @@ use crate::warning::{Warning, WarningKind};
 impl Diagnosis {
     /// A warning for each marked condition that draws and a row's input move, with the number of its answer.
     pub(super) fn marked_boundaries(&self) -> Vec<(usize, Warning)> {
-        let graph = &**self.analysis.marked();
+        let graph = &**self.payoff.analysis.marked();
         let mut by_line = BTreeMap::<Site, Vec<ValueId>>::new();
         for id in graph.ids().filter(|&id| !self.rows().is_empty() && graph.op(id) == Op::NoSmooth) {
             by_line.entry(graph.site(id)).or_default().push(id);

@@ -17,14 +17,13 @@ mod unsampled;
 use std::cell::OnceCell;
 use std::sync::{Arc, OnceLock, Weak};
 
-use aad_backends::Target;
 use aad_backends::engine::{CHUNK, Outcome};
 use aad_backends::pilot::replay;
 use aad_core::Error;
-use aad_core::ir::{Graph, Word};
+use aad_core::ir::Word;
 
-use crate::compiled::{BuildSpec, CompiledPayoff};
-use crate::jumps::{Analysis, Jump, JumpKind, Point, Searches, Survey, Tallies, Widths};
+use crate::compiled::{CompiledPayoff, Definition};
+use crate::jumps::{Jump, JumpKind, Point, Searches, Survey, Tallies, Widths};
 use crate::run::{Answer, Derivatives, Query, Results, Run, least_sample, terms};
 use crate::warning::{Warning, WarningKind};
 
@@ -36,10 +35,7 @@ const MOST_PATHS: u64 = 1 << 16;
 /// What the results of one run share.
 pub(crate) struct Diagnosis {
     compiled: Weak<CompiledPayoff>,
-    spec: Arc<BuildSpec>,
-    analysis: Arc<Analysis>,
-    graph: Arc<Graph>,
-    target: Target,
+    pub payoff: Arc<Definition>,
     point: Arc<Point>,
     /// The settings with which some of the run's paths can be run again.
     sample: Run,
@@ -71,10 +67,7 @@ impl Diagnosis {
     ) -> Self {
         Self {
             compiled: Arc::downgrade(compiled),
-            spec: compiled.spec.clone(),
-            analysis: compiled.analysis.clone(),
-            graph: compiled.graph.clone(),
-            target: compiled.engine.target(),
+            payoff: compiled.definition.clone(),
             point,
             sample,
             paths: first.outcome.paths,
@@ -110,7 +103,8 @@ impl Diagnosis {
     /// Whether a formula's errors of 0 would mislead. A staircase is often a simulation with a generator of its own.
     pub fn has_unknown_errors(&self, number: usize) -> bool {
         let warnings = || &self.from_sample.get_or_init(|| self.search().warnings())[number];
-        self.graph.signature().draws == 0 && warnings().iter().any(|each| each.kind == WarningKind::Staircase)
+        self.payoff.graph.signature().draws == 0
+            && warnings().iter().any(|each| each.kind == WarningKind::Staircase)
     }
 
     /// The jumps of the answer with this number.
@@ -127,9 +121,11 @@ impl Diagnosis {
         let survey =
             |searches: &Searches| Box::new(searches.survey(&self.point.market, self.sample.moments()));
         let find = || match self.compiled.upgrade() {
-            _ if self.analysis.is_trivial() => None,
+            _ if self.payoff.analysis.is_trivial() => None,
             Some(compiled) => Some(survey(&compiled.searches)),
-            None => Searches::new(self.analysis.clone(), self.target).ok().map(|searches| survey(&searches)),
+            None => Searches::new(self.payoff.analysis.clone(), self.payoff.target)
+                .ok()
+                .map(|searches| survey(&searches)),
         };
         self.survey.get_or_init(find).as_deref()
     }
@@ -139,7 +135,7 @@ impl Diagnosis {
     }
 
     fn answer_count(&self) -> usize {
-        if self.weights.is_some() { 1 } else { self.graph.signature().outputs as usize }
+        if self.weights.is_some() { 1 } else { self.payoff.graph.signature().outputs as usize }
     }
 
     /// The outputs that make up an answer, each with its weight.
@@ -155,17 +151,17 @@ impl Diagnosis {
 
     /// The names of those of these inputs that have Greeks.
     fn named(&self, inputs: Vec<usize>) -> Vec<String> {
-        inputs.into_iter().filter_map(|input| self.spec.names.get(input).cloned()).collect()
+        inputs.into_iter().filter_map(|input| self.payoff.spec.names.get(input).cloned()).collect()
     }
 
     /// The inputs whose rows of second derivatives the run has.
     fn rows(&self) -> &[usize] {
-        if self.has_reverse_sweep { self.analysis.rows() } else { &[] }
+        if self.has_reverse_sweep { self.payoff.analysis.rows() } else { &[] }
     }
 
     /// Some of the run's paths, as many as this budget of nodes times paths allows. Generated ones are its first.
     fn some_paths(&self, budget: usize, most: u64) -> Run {
-        let affordable = ((budget / self.graph.len()) as u64).min(most).next_multiple_of(CHUNK);
+        let affordable = ((budget / self.payoff.graph.len()) as u64).min(most).next_multiple_of(CHUNK);
         let paths = affordable.max(least_sample(self.paths)).min(self.paths);
         let mut run = self.sample.unwatched(|draws| draws.thinned(paths as usize));
         run.paths = run.paths.min(paths);
@@ -175,7 +171,7 @@ impl Diagnosis {
 
 impl Search<'_> {
     fn warnings(&self) -> Vec<Vec<Warning>> {
-        let Diagnosis { graph, point, target, .. } = self.of;
+        let (Definition { graph, target, .. }, point) = (&*self.of.payoff, &self.of.point);
         let mut warnings = vec![Vec::new(); self.of.answer_count()];
         let run = self.of.some_paths(REPLAY_BUDGET, MOST_PATHS);
         let sampler = run.sampler(graph.signature().draws as usize).expect("the run had these settings");
@@ -209,7 +205,7 @@ impl Search<'_> {
     }
 
     fn compiled(&self) -> Result<&CompiledPayoff, Error> {
-        let Diagnosis { compiled, spec, analysis, target, .. } = self.of;
+        let (Definition { spec, analysis, target, .. }, compiled) = (&*self.of.payoff, &self.of.compiled);
         let compile = || spec.clone().compile(analysis.marked().clone(), *target).map(Arc::new);
         let compiled = self.compiled.get_or_init(|| compiled.upgrade().map_or_else(compile, Ok));
         compiled.as_deref().map_err(Error::clone)

@@ -19,7 +19,7 @@ impl Diagnosis {
         replayed: &Replayed,
         source: Source<'_>,
     ) -> Vec<Warning> {
-        let (graph, terms) = (&*self.graph, self.terms(answer));
+        let (graph, terms) = (&*self.payoff.graph, self.terms(answer));
         let mut by_line = BTreeMap::<Site, BTreeMap<usize, DroppedNan>>::new();
         for &nan in
             replayed.dropped.iter().filter(|nan| terms.iter().any(|&(output, _)| output == nan.output))
@@ -30,7 +30,8 @@ impl Diagnosis {
             let first = by_path.values().next()?;
             let draws = &self.draws_of(source, first.path);
             let evaluation = evaluate(graph, Path { inputs: &self.point.market, draws, seeds: &[] });
-            let cause = Subject { graph, names: &self.spec.names }.computation(&evaluation, first.origin);
+            let cause =
+                Subject { graph, names: &self.payoff.spec.names }.computation(&evaluation, first.origin);
             let share = match (draws.is_empty(), by_path.len(), replayed.values[0].len()) {
                 (true, ..) => String::new(),
                 (false, some, all) => {
@@ -47,7 +48,7 @@ impl Diagnosis {
 
     /// The draw in each slot of one of the sample's paths.
     pub(super) fn draws_of(&self, source: Source<'_>, path: usize) -> Vec<f64> {
-        source.path(self.target.isa(), path as u64, self.graph.signature().draws as usize)
+        source.path(self.payoff.target.isa(), path as u64, self.payoff.graph.signature().draws as usize)
     }
 }
 

@@ -47,11 +47,11 @@ impl Search<'_> {
         paths: u64,
         known: &[Vec<Warning>],
     ) -> Vec<(usize, Warning)> {
-        let graph = &*self.of.graph;
+        let graph = &*self.of.payoff.graph;
         let tried = if self.of.paths < FEWEST_PATHS { 0 } else { TRIED_PATHS.min(paths as usize) };
         let poles = near_poles(graph, &self.of.point.market, tried, |path| self.of.draws_of(source, path));
         let mut inputs = inputs_behind(graph, poles.iter().copied());
-        inputs.retain(|&input| input < self.of.spec.names.len());
+        inputs.retain(|&input| input < self.of.payoff.spec.names.len());
         if inputs.is_empty() {
             return Vec::new();
         }
@@ -117,7 +117,7 @@ impl Search<'_> {
 
     /// Whether the Greeks of these inputs have that other reason to differ from bumps.
     fn leaves_out_a_jump(&self, answer: usize, inputs: &[usize], known: &[Warning]) -> bool {
-        let (marked, names) = (self.of.analysis.marked(), self.of.named(inputs.to_vec()));
+        let (marked, names) = (self.of.payoff.analysis.marked(), self.of.named(inputs.to_vec()));
         let has_any = |list: &[String]| list.iter().any(|name| names.contains(name));
         // A cliff may be the pole itself.
         let is_distinct = |jump: &Jump| jump.order == 1 && jump.kind != JumpKind::Cliff;

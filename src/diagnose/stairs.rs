@@ -13,11 +13,12 @@ use crate::warning::{Warning, WarningKind};
 impl Diagnosis {
     /// Each warning, with the number of its answer. A line gets one for each answer at most.
     pub(super) fn staircases(&self) -> Vec<(usize, Warning)> {
-        let (graph, market, count) = (self.analysis.marked(), &self.point.market, self.spec.names.len());
+        let (graph, market, count) =
+            (self.payoff.analysis.marked(), &self.point.market, self.payoff.spec.names.len());
         let is_step = |id| !graph.varies(id) && matches!(graph.op(id), Op::Prim(prim) if prim.has_steps());
         let mut warnings = Vec::new();
         if graph.ids().any(is_step) {
-            self.add_staircases(self.analysis.pilot(), market, &[], &mut warnings);
+            self.add_staircases(self.payoff.analysis.pilot(), market, &[], &mut warnings);
         }
         let rows = self.rows();
         if !rows.is_empty()

@@ -20,13 +20,14 @@ impl Diagnosis {
             Order::First => answer.outcome.gradient[input].std_error,
             Order::Second => {
                 let step = |row: usize| uneven_step(row, f64::from_word(self.point.market[row]));
-                let rows = self.analysis.rows().iter().zip(answer.gradients().skip(1));
+                let rows = self.payoff.analysis.rows().iter().zip(answer.gradients().skip(1));
                 rows.map(|(&row, (_, gradient))| step(row) * gradient[input].std_error).sum()
             }
         };
         let warning = |Unsampled { site, order, errors }| {
             let missed = errors.iter().enumerate().filter(|&(input, &error)| error > own_error(order, input));
-            let missed: Vec<String> = missed.map(|(input, _)| self.spec.names[input].clone()).collect();
+            let missed: Vec<String> =
+                missed.map(|(input, _)| self.payoff.spec.names[input].clone()).collect();
             let (what, derivatives) = match order {
                 Order::First => ("jump", "the Greeks of"),
                 Order::Second => ("jump or kink", "the second derivatives in"),

@@ -129,11 +129,13 @@ pub fn solve_tridiagonal(below: &[f64], diagonal: &[f64], above: &[f64], right: 
     let (mut ratios, mut solution) = (vec![0.0_f64; size], right.to_vec());
     for row in 0..size {
         let mut pivot = diagonal[row];
+        let mut scale = pivot.abs() + if row + 1 < size { above[row].abs() } else { 0.0 };
         if row > 0 {
+            scale += below[row - 1].abs();
             pivot -= below[row - 1] * ratios[row - 1];
             solution[row] -= below[row - 1] * solution[row - 1];
         }
-        let is_regular = pivot.abs() > 2.0 * f64::EPSILON * diagonal[row].abs();
+        let is_regular = pivot.abs() > 2.0 * f64::EPSILON * scale;
         assert!(
             is_regular,
             "the matrix given to `solve_tridiagonal` is singular, or needs the pivoting of `solve_dense`"

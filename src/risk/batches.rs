@@ -52,8 +52,8 @@ impl<M: Inputs> Risk<M> {
     pub fn batches(&self) -> Vec<RiskBatch> {
         let batch = |value| RiskBatch {
             value,
-            gradient: vec![f64::NAN; self.names.len()],
-            names: self.names.clone(),
+            gradient: vec![f64::NAN; self.names().len()],
+            names: self.names().clone(),
         };
         let mut batches: Vec<RiskBatch> = self.answer.outcome.batch_row(0).into_iter().map(batch).collect();
         for input in 0..self.answer.outcome.gradient.len() {

@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Estimate, Inputs, Jacobian, Risk};
 const STEP: f64 = 1e-6;
 const LEAST_SIZE: f64 = 1e-3;
 /// A column that is within this angle of the others leaves its parameter undetermined.
-const DEPENDENT: f64 = 1e-13;
+const DEPENDENT: f64 = 1e-8;
 
 impl<M: Inputs> Risk<M> {
     /// The Greek in each input of a Jacobian whose outputs are some of this result's inputs, with its name.
@@ -21,16 +21,27 @@ impl<M: Inputs> Risk<M> {
     /// Each of `inputs` is one of [`Inputs::names`], or a field that holds several. The Jacobian has a row for each in
     /// turn: it is that of a bootstrap, or a [`calibration`](crate::Pricer::calibration). The sums are taken in each
     /// batch of paths, so the standard errors count the Greeks' correlation. Any error of the Jacobian's own is left out.
+    /// If the payoff also reads one of the Jacobian's inputs directly, add this result's own Greek in it.
     ///
     /// # Errors
-    /// No input has a given name, or the Jacobian has another number of rows.
+    /// No input has a given name, or the Jacobian has other rows.
     pub fn through(&self, inputs: &[&str], jacobian: &Jacobian) -> Result<Vec<(String, Estimate)>, Error> {
-        let (inputs, rows) = (select_inputs(&self.names, inputs, "through")?, jacobian.values().len());
+        let (inputs, rows) = (select_inputs(self.names(), inputs, "through")?, jacobian.values().len());
         if inputs.len() != rows {
             let cause = format!("{} inputs are named, but the Jacobian has {rows} rows", inputs.len());
             return Err(
                 Error::new(ErrorKind::InvalidInput, cause).help("name the input that each of its outputs is")
             );
+        }
+        if let Origin::Fit(parameters, fit) = &jacobian.0.origin {
+            let [own, fitted] = [(&inputs, self.names()), (parameters, &fit.names)]
+                .map(|(inputs, names)| last_parts(inputs, names));
+            if own != fitted && own.iter().all(|name| fitted.contains(name)) {
+                let cause =
+                    format!("the inputs are named in the order {own:?}, but the rows are for {fitted:?}");
+                return Err(Error::new(ErrorKind::InvalidInput, cause)
+                    .help("name them in the order of the calibration"));
+            }
         }
         let batches = self.batches();
         let greek = |column: usize| {
@@ -41,6 +52,11 @@ impl<M: Inputs> Risk<M> {
         };
         Ok(jacobian.names().iter().enumerate().map(|(column, name)| (name.clone(), greek(column))).collect())
     }
+}
+
+/// The names of some inputs without the fields around them, which differ from one market's type to another's.
+fn last_parts<'a>(inputs: &[usize], names: &'a [String]) -> Vec<&'a str> {
+    inputs.iter().filter_map(|&input| names[input].rsplit('.').next()).collect()
 }
 
 /// The Jacobian of a fit's parameters, given that of its residuals. Each parameter is an input with its value, and
@@ -73,11 +89,16 @@ pub(crate) fn implied_by_fit(
         (0..residuals).map(|row| fit.row(row).to_vec()).collect()
     };
     let column = |input: usize| Vec::from_iter(conditions.iter().map(|condition| condition[input]));
-    let factors = Factors::of(parameters.iter().map(|&(input, _)| column(input))).map_err(|place| {
+    let undetermined = |place: usize| {
         let cause = format!("the residuals do not determine `{}`", fit.names[parameters[place].0]);
         Error::new(ErrorKind::InvalidInput, cause)
             .help("fit to more quotes, or hold that parameter fixed as data")
-    })?;
+    };
+    // The noise in the curvature would hide a dependence, so that is looked for in the residuals' own Jacobian.
+    let slopes = parameters.iter().map(|&(input, _)| (0..residuals).map(|row| fit.row(row)[input]).collect());
+    Factors::of(slopes, DEPENDENT).map_err(undetermined)?;
+    let factors =
+        Factors::of(parameters.iter().map(|&(input, _)| column(input)), 0.0).map_err(undetermined)?;
     let quotes =
         Vec::from_iter((0..width).filter(|&input| parameters.iter().all(|parameter| parameter.0 != input)));
     let solutions = Vec::from_iter(quotes.iter().map(|&quote| factors.solve(column(quote))));
@@ -87,7 +108,7 @@ pub(crate) fn implied_by_fit(
         slopes: (0..parameters.len())
             .flat_map(|row| solutions.iter().map(move |solution| -solution[row]))
             .collect(),
-        origin: Origin::Fit(Box::new(fit)),
+        origin: Origin::Fit(parameters.iter().map(|&(input, _)| input).collect(), Box::new(fit)),
     }))
 }
 
@@ -100,14 +121,16 @@ struct Factors {
 }
 
 impl Factors {
-    /// The error is the position of the first column that depends on those before it.
-    fn of(columns: impl Iterator<Item = Vec<f64>>) -> Result<Self, usize> {
+    /// The error is the position of the first column that is within this angle of those before it.
+    fn of(columns: impl Iterator<Item = Vec<f64>>, angle: f64) -> Result<Self, usize> {
         let norm = |column: &[f64]| column.iter().fold(0.0, |norm: f64, &item| norm.hypot(item));
         let mut factors = Self::default();
         for (position, mut column) in columns.enumerate() {
             let length = norm(&column);
             let mut shares = factors.take_out(&mut column);
-            let rest = Some(norm(&column)).filter(|&rest| rest > DEPENDENT * length).ok_or(position)?;
+            let rest = Some(norm(&column))
+                .filter(|&rest| rest > angle * length && position < column.len())
+                .ok_or(position)?;
             shares.push(rest);
             factors.directions.push(column.iter().map(|item| item / rest).collect());
             factors.triangle.push(shares);

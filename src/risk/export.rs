@@ -84,7 +84,7 @@ mod record {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
             let shown = self.shown();
             let error_of = |estimate| Some(shown(estimate).std_error).filter(|error| !error.is_nan());
-            let greeks = self.names.iter().zip(&self.answer.outcome.gradient);
+            let greeks = self.names().iter().zip(&self.answer.outcome.gradient);
             let record = Record {
                 aad_risk_format: FORMAT,
                 value: Numbers { mean: self.value.mean, std_error: error_of(self.value) },

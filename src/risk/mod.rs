@@ -31,7 +31,6 @@ pub struct Risk<M: Inputs> {
     /// The market's own fields, with the value's derivative per unit of each input. After
     /// [`Run::value_only`](crate::Run::value_only) they are NaN.
     pub greeks: Greeks<M>,
-    names: Arc<[String]>,
     answer: Answer,
     /// The place of that answer among those of its run.
     number: usize,
@@ -55,7 +54,6 @@ impl<M: Inputs> Risk<M> {
                 [] => aad_core::inputs::greeks(market, &vec![not_computed(); compiled.names.len()]),
                 gradient => aad_core::inputs::greeks(market, gradient),
             },
-            names: compiled.names.clone(),
             answer,
             number,
             diagnosis: diagnosis.clone(),
@@ -70,12 +68,12 @@ impl<M: Inputs> Risk<M> {
 
     /// Each Greek with its input's name, in the order of [`Inputs::names`].
     pub fn named_greeks(&self) -> impl ExactSizeIterator<Item = (String, Estimate)> + DoubleEndedIterator {
-        self.names.iter().enumerate().map(|(index, name)| (name.clone(), self.greek_at(index)))
+        self.names().iter().enumerate().map(|(index, name)| (name.clone(), self.greek_at(index)))
     }
 
     /// The mean of each Greek, in the order of [`Inputs::to_vec`].
     pub fn gradient(&self) -> Vec<f64> {
-        (0..self.names.len()).map(|index| self.greek_at(index).mean).collect()
+        (0..self.names().len()).map(|index| self.greek_at(index).mean).collect()
     }
 
     /// The value's second derivative in two inputs, per unit of each: `second("spot", "spot")` is gamma.
@@ -90,7 +88,9 @@ impl<M: Inputs> Risk<M> {
     /// Every second derivative that the run computed, once each and in the order of the table, with the names of its
     /// two inputs.
     pub fn seconds(&self) -> impl Iterator<Item = ([&str; 2], Estimate)> {
-        self.answer.seconds().map(|(inputs, second)| (inputs.map(|input| self.names[input].as_str()), second))
+        self.answer
+            .seconds()
+            .map(|(inputs, second)| (inputs.map(|input| self.names()[input].as_str()), second))
     }
 
     /// The comparisons and roundings whose effect this result's Greeks leave out. If there are none, the
@@ -123,7 +123,7 @@ impl<M: Inputs> Risk<M> {
     /// The lines of the table. The value is read from the public field, since a user may have changed it.
     fn lines(&self) -> impl Iterator<Item = (&'static str, String, Estimate)> {
         let shown = self.shown();
-        self.answer.lines(self.value, &self.names).map(move |(kind, name, line)| (kind, name, shown(line)))
+        self.answer.lines(self.value, self.names()).map(move |(kind, name, line)| (kind, name, shown(line)))
     }
 
     /// What an estimate is printed and exported as. The public fields are filled before any warning is known.
@@ -132,8 +132,12 @@ impl<M: Inputs> Risk<M> {
         move |estimate| if is_unknown { Estimate::new(estimate.mean, f64::NAN) } else { estimate }
     }
 
+    fn names(&self) -> &Arc<[String]> {
+        &self.diagnosis.payoff.spec.names
+    }
+
     fn index_of(&self, input: &str) -> Option<usize> {
-        self.names.iter().position(|name| name == input)
+        self.names().iter().position(|name| name == input)
     }
 
     fn greek_at(&self, index: usize) -> Estimate {
@@ -164,7 +168,6 @@ impl<M: Inputs> Clone for Risk<M> {
         Self {
             value: self.value,
             greeks: self.greeks.clone(),
-            names: self.names.clone(),
             answer: self.answer.clone(),
             diagnosis: self.diagnosis.clone(),
             jumps: self.jumps.clone(),

@@ -1,7 +1,7 @@
 //! Results that are a table of values with their gradients: those of many markets, and those of many outputs.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use aad_core::ir::Word;
 
@@ -102,13 +102,14 @@ pub(crate) struct Rows {
 #[derive(Clone)]
 pub(super) enum Origin {
     /// The rows are each output at each of these markets. Only a run finds warnings, so one is made when they are asked for.
-    Formula(Arc<CompiledPayoff>, Vec<Word>),
+    /// That of the first market is kept, since a Jacobian's rows share it.
+    Formula(Arc<CompiledPayoff>, Vec<Word>, OnceLock<Option<Diagnosed>>),
     /// The rows are each answer of each run.
     Runs(Vec<Diagnosed>),
     /// Each run is in forward mode, and gives one column.
     Directions(Vec<Diagnosed>),
-    /// The rows are the parameters of the fit that has these residuals, and every one depends on them all.
-    Fit(Box<Rows>),
+    /// The rows are these inputs of the fit that has these residuals, and every one depends on them all.
+    Fit(Vec<usize>, Box<Rows>),
 }
 
 /// The answers of a run, and what finds their warnings.
@@ -138,7 +139,7 @@ impl Rows {
             names: compiled.names.clone(),
             values,
             slopes,
-            origin: Origin::Formula(compiled.clone(), markets),
+            origin: Origin::Formula(compiled.clone(), markets, OnceLock::new()),
         }
     }
 
@@ -173,7 +174,7 @@ impl Rows {
         match &self.origin {
             Origin::Runs(runs) => answer_at(runs, row).outcome.value,
             Origin::Directions(runs) => runs[0].0[row].outcome.value,
-            Origin::Formula(..) | Origin::Fit(_) => Estimate::new(self.values[row], 0.0),
+            Origin::Formula(..) | Origin::Fit(..) => Estimate::new(self.values[row], 0.0),
         }
     }
 
@@ -184,7 +185,7 @@ impl Rows {
                 gradient => gradient.to_vec(),
             },
             Origin::Directions(runs) => runs.iter().filter_map(|run| run.0[row].derivative).collect(),
-            Origin::Formula(..) | Origin::Fit(_) => {
+            Origin::Formula(..) | Origin::Fit(..) => {
                 self.row(row).iter().map(|&slope| Estimate::new(slope, 0.0)).collect()
             }
         }
@@ -193,14 +194,16 @@ impl Rows {
     fn warnings(&self, row: usize) -> Vec<Warning> {
         self.row(row);
         let all = match &self.origin {
-            Origin::Formula(compiled, markets) => {
+            Origin::Formula(compiled, markets, first) => {
                 let (outputs, width) = (compiled.outputs(), compiled.spec.market.len());
-                rerun(compiled, &markets[row / outputs * width..][..width])
-                    .map_or_else(Vec::new, |run| run.warnings(row % outputs))
+                let (run, later) =
+                    (|| rerun(compiled, &markets[row / outputs * width..][..width]), OnceLock::new());
+                let kept = if row < outputs { first } else { &later };
+                kept.get_or_init(run).as_ref().map_or_else(Vec::new, |run| run.warnings(row % outputs))
             }
             Origin::Runs(runs) => runs[row / runs[0].0.len()].warnings(row % runs[0].0.len()),
             Origin::Directions(runs) => runs.iter().flat_map(|run| run.warnings(row)).collect(),
-            Origin::Fit(residuals) => {
+            Origin::Fit(_, residuals) => {
                 (0..residuals.values.len()).flat_map(|row| residuals.warnings(row)).collect()
             }
         };

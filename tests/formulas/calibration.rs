@@ -56,9 +56,9 @@ fn risk_by_quote_is_that_of_a_payoff_with_the_fit_inside_it() {
 fn a_fit_that_is_not_determined_and_rows_that_do_not_match_are_errors() {
     #[payoff]
     fn summed(a: f64, b: f64, quotes: &[f64]) -> Vec<f64> {
-        quotes.iter().map(|quote| a + b - quote).collect()
+        quotes.iter().zip(1..).map(|(quote, k)| a * b * f64::from(k) - quote).collect()
     }
-    let fit = (1.0, 1.0, vec![1.0, 2.0, 3.0]);
+    let fit = (0.7, 1.5, vec![1.1, 2.0, 3.2]);
     let pricer = Pricer::new(summed::PAYOFF, &fit).unwrap();
     assert_eq!(
         pricer.calibration(&fit, &["a", "b"]).unwrap_err().message(),
@@ -67,4 +67,18 @@ fn a_fit_that_is_not_determined_and_rows_that_do_not_match_are_errors() {
     let risk = Pricer::new(product::PAYOFF, &(0.1,)).unwrap().run(&(0.1,), Run::paths(10)).unwrap();
     let error = risk.through(&["rate"], &pricer.jacobian(&fit, Run::paths(1)).unwrap()).unwrap_err();
     assert_eq!(error.message(), "1 inputs are named, but the Jacobian has 3 rows");
+}
+
+#[test]
+fn parameters_in_another_order_than_the_calibrations_are_refused() {
+    #[payoff]
+    fn line(level: f64, slope: f64, quotes: [f64; 2]) -> [f64; 2] {
+        [level - quotes[0], level + slope - quotes[1]]
+    }
+    let fit = (1.0, 2.0, [1.0, 3.0]);
+    let pricer = Pricer::new(line::PAYOFF, &fit).unwrap();
+    let calibration = pricer.calibration(&fit, &["level", "slope"]).unwrap();
+    let [risk, _] = pricer.run(&fit, Run::paths(1)).unwrap();
+    assert_close(calibration.row(1), &[-1.0, 1.0], 1e-15);
+    assert!(risk.through(&["slope", "level"], &calibration).unwrap_err().message().contains("in the order"));
 }

@@ -121,3 +121,31 @@ fn an_op_may_have_no_inputs() {
     assert_eq!(risk.gradient(), [0.25 * golden()]);
     assert_eq!((day_fraction::adjoint(4.0, 1.0), golden::adjoint(1.0)), ((0.25, ()), (golden(), ())));
 }
+
+#[test]
+fn a_draw_free_rule_is_called_once_for_a_run_and_never_by_a_build() {
+    static CALLS: std::sync::Mutex<Vec<f64>> = std::sync::Mutex::new(Vec::new());
+    fn forward(x: f64, tangent: f64) -> (f64, f64) {
+        CALLS.lock().unwrap().push(x);
+        (x * x, 2.0 * x * tangent)
+    }
+    #[custom_op(native, pushforward = forward)]
+    fn squared(x: f64) -> f64 {
+        x * x
+    }
+    #[payoff]
+    fn formula(x: f64) -> f64 {
+        squared(x)
+    }
+    #[payoff]
+    fn simulation(x: f64, rng: &mut Rng) -> f64 {
+        squared(x) * rng.normal().exp()
+    }
+    for pricer in [formula::PAYOFF, simulation::PAYOFF].map(|payoff| Pricer::new(payoff, &(1.0,)).unwrap()) {
+        for x in [3.0, 4.0] {
+            let risk = pricer.run(&(x,), Run::paths(5_000)).unwrap();
+            assert_close(&risk.gradient(), &[2.0 * risk.value.mean / x], 1e-14);
+        }
+    }
+    assert_eq!(*CALLS.lock().unwrap(), [3.0, 4.0, 3.0, 4.0]);
+}

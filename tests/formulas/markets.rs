@@ -119,3 +119,17 @@ fn a_batch_rule_sees_what_varies_between_markets() {
     let risks = pricer.run_many(&[Terms(2.0, 3.0, 2.0), Terms(2.0, 3.0, 3.0)], Run::paths(1)).unwrap();
     assert_eq!([0, 1].map(|k| risks.value(k).mean), [12.0, 24.0]);
 }
+
+#[test]
+fn a_rounded_logarithm_is_that_of_the_plain_function() {
+    #[payoff]
+    fn digits(number: f64, base: f64) -> f64 {
+        (number.ln() / base.ln()).floor()
+    }
+    let markets =
+        Vec::from_iter((2..20).map(f64::from).flat_map(|base| (1..12).map(move |k| (base.powi(k), base))));
+    let risks = Pricer::new(digits::PAYOFF, &markets[0]).unwrap().run_many(&markets, Run::paths(1)).unwrap();
+    assert!(
+        markets.iter().enumerate().all(|(k, &(number, base))| risks.value(k).mean == digits(number, base))
+    );
+}

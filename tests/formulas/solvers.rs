@@ -81,12 +81,19 @@ fn a_search_that_has_no_root_is_an_error_at_the_callers_line() {
 
 #[test]
 fn the_search_closes_on_flat_and_steep_functions() {
-    let cases: [(fn(f64) -> f64, f64); 4] = [
+    type Case = (fn(f64) -> f64, f64);
+    let cases: [Case; 4] = [
         (|x| (x - 0.3).powi(9), 0.3),
         (|x| (x - 0.3).cbrt(), 0.3),
         (|x| (50.0 * x).exp() - 1.0, 0.0),
         (|x| x - 1e-9, 1e-9),
     ];
+    assert_eq!(root(|x| x - 1.0, 0.0, 1e300), 1.0);
+    let jumping =
+        [|x| if x < 1.0 { -1.0 } else { f64::exp(x) }, |x| if x < 1.0 { f64::ln(x) - 1.0 } else { x }];
+    assert!(
+        jumping.into_iter().all(|f: fn(f64) -> f64| std::panic::catch_unwind(|| root(f, 0.0, 20.0)).is_err())
+    );
     for (f, wanted) in cases {
         assert!((root(f, -1.0, 3.0) - wanted).abs() <= 1e-15 * wanted + 1e-17);
     }
@@ -150,4 +157,6 @@ fn a_matrix_that_has_no_solution_is_an_error_that_says_so() {
     assert_fails(factor::PAYOFF, matrices().map(|matrix| (matrix,)), "is not positive definite");
     let bands = [3.0, 1.0].map(|corner| (vec![1.0], vec![1.0, corner], vec![1.0], vec![1.0; 2]));
     assert_fails(banded::PAYOFF, bands, "is singular");
+    let bands = [3.0, 1e-20].map(|corner| (vec![1.0], vec![corner, 1.0], vec![1.0], vec![1.0; 2]));
+    assert_fails(banded::PAYOFF, bands, "needs the pivoting");
 }

@@ -1,7 +1,7 @@
 //! A formula's value and gradient at many markets, with a market in each vector lane.
 
 use aad_core::Error;
-use aad_core::ir::{Graph, Scalar, Word};
+use aad_core::ir::{Graph, Op, Prim, Scalar, Type, Word};
 use aad_core::pipeline::Plan;
 use rayon::prelude::*;
 
@@ -67,7 +67,9 @@ impl Engine {
     }
 
     fn compile_lanes(&self, graph: &Graph) -> Option<Lanes> {
-        if graph.ids().map(|id| 1 + graph.expansion_of(id)).sum::<usize>() > MOST_NODES {
+        if graph.ids().map(|id| 1 + graph.expansion_of(id)).sum::<usize>() > MOST_NODES
+            || rounds_a_function(graph)
+        {
             return None;
         }
         let target = self.target.for_search();
@@ -88,6 +90,21 @@ impl Engine {
             values[0] = solved.unwrap_or(f64::NAN);
         }
     }
+}
+
+/// Whether a function's result is rounded, as in `(n.ln() / 2.0.ln()).floor()`. That is often meant to be exactly a whole
+/// number, which a vector function may miss on the other side from std's.
+fn rounds_a_function(graph: &Graph) -> bool {
+    let mut is_inexact = vec![false; graph.len()];
+    graph.ids().any(|id| {
+        let reads_inexact = graph.args(id).iter().any(|arg| is_inexact[arg.index()]);
+        let prim = if let Op::Prim(prim) = graph.op(id) { Some(prim) } else { None };
+        is_inexact[id.index()] =
+            graph.ty(id) == Type::Real && (reads_inexact || prim.is_some_and(Prim::is_transcendental));
+        reads_inexact
+            && graph.ty(id) != Type::Mask
+            && prim.is_some_and(|prim| prim.has_steps() && prim != Prim::Copysign)
+    })
 }
 
 impl Markets<'_> {

@@ -14,6 +14,31 @@ pub(super) struct Piece<'a, const LANES: usize> {
     pub derivatives: &'a mut [[Word; LANES]],
 }
 
+/// The results of calls that depend on no derivative. Every sweep makes those in one order, so only the first need make them.
+pub(super) struct Kept<'a> {
+    pub words: Option<&'a mut Vec<Word>>,
+    pub used: usize,
+}
+
+impl Kept<'_> {
+    fn get_or_call(
+        &mut self,
+        results: &mut [Word],
+        call: impl FnOnce(&mut [Word]) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let Some(words) = &mut self.words else { return call(results) };
+        match words.get(self.used..self.used + results.len()) {
+            Some(kept) => results.copy_from_slice(kept),
+            None => {
+                call(results)?;
+                words.extend_from_slice(results);
+            }
+        }
+        self.used += results.len();
+        Ok(())
+    }
+}
+
 /// Why a piece stopped.
 pub(super) enum Stop {
     /// The trap at this position fired.
@@ -41,6 +66,7 @@ pub(super) fn run<const LANES: usize>(
     code: &Code,
     piece: Piece<'_, LANES>,
     rows: &mut [[Word; LANES]],
+    kept: &mut Kept<'_>,
 ) -> Result<(), Stop> {
     let Piece { columns, own, values, derivatives } = piece;
     let place = |slot| match slot {
@@ -58,7 +84,7 @@ pub(super) fn run<const LANES: usize>(
             Instr::Prim(prim, args) => {
                 rows[position] = prim.dispatch(EachLane(args.map(|arg| rows[arg as usize])))
             }
-            Instr::Call(index) => call(code, &code.calls[index as usize], position, rows)?,
+            Instr::Call(index) => call(code, &code.calls[index as usize], position, rows, kept)?,
             Instr::Result => {}
             Instr::Store(offset, value) => values[own + offset as usize] = rows[value as usize][0],
             Instr::SetDerivative(slot, value) => derivatives[place(slot)] = rows[value as usize],
@@ -79,6 +105,7 @@ fn call<const LANES: usize>(
     call: &CallSite,
     position: usize,
     rows: &mut [[Word; LANES]],
+    kept: &mut Kept<'_>,
 ) -> Result<(), Stop> {
     let (earlier, later) = rows.split_at_mut(position);
     let argument = |&arg: &u32| match &earlier[arg as usize] {
@@ -89,7 +116,8 @@ fn call<const LANES: usize>(
     let (count, lanes) = (call.function.results().len(), if code.is_wide[position] { LANES } else { 1 });
     let results = &mut later.as_flattened_mut()[..count * lanes];
     results.fill(0);
-    let called = call.function.call(args[0], &args[1..], results);
+    let make = |results: &mut [Word]| call.function.call(args[0], &args[1..], results);
+    let called = if code.is_wide[position] { make(results) } else { kept.get_or_call(results, make) };
     called.map_err(|cause| Stop::Call(Error::new(ErrorKind::Panic, cause).at(call.site)))?;
     if lanes < LANES {
         (0..count).rev().for_each(|result| later[result] = [later.as_flattened()[result]; LANES]);

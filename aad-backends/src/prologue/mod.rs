@@ -42,6 +42,8 @@ struct Workspace {
     wide_adjoints: Vec<Word>,
     tangents: Vec<Word>,
     scratch: Vec<Word>,
+    /// The results of the reverse sweep's calls that depend on no seed, which later sweeps at this market reuse.
+    partials: Vec<Word>,
     sums: Vec<Group>,
     infinite_slopes: Vec<Site>,
 }
@@ -74,7 +76,10 @@ impl Prologue {
 
     /// Compiles the reverse sweep for one derivative and makes its memory, so that a first run has neither to do.
     pub fn prepare(&self) {
-        _ = self.start().gradient([]);
+        let sweep = self.reverse.get_or_init(|| self.reverse());
+        let mut run = self.start();
+        let Workspace { adjoints, scratch, .. } = run.memory();
+        (*adjoints, *scratch) = (vec![0; self.serial.slots], vec![0; sweep.scratch.max(self.values.scratch)]);
     }
 
     /// A run whose inputs have yet to be set.
@@ -122,8 +127,10 @@ impl PrologueRun<'_> {
     /// # Errors
     /// The work panics.
     pub fn evaluate(&mut self) -> Result<(), Error> {
-        let (of, Workspace { values, scratch, .. }) = (self.of, self.memory());
-        let swept = of.values.run(&of.serial, Memory { values, derivatives: &mut [], scratch });
+        let (of, Workspace { values, scratch, partials, .. }) = (self.of, self.memory());
+        partials.clear();
+        let swept =
+            of.values.run(&of.serial, Memory { values, derivatives: &mut [], scratch, partials: None });
         // Only the graph has the values that a trap's message shows.
         let explained = || evaluate(&of.graph, Path { inputs: values, ..Path::default() }).failure;
         swept.map_err(|error| error.or_else(explained).expect("the graph fails where its program does"))
@@ -179,7 +186,8 @@ impl PrologueRun<'_> {
         seeds: impl Iterator<Item = (usize, [f64; LANES])>,
     ) -> Result<&[[f64; LANES]], Error> {
         let serial = &*self.of.serial;
-        let Workspace { values, adjoints, wide_adjoints, scratch, infinite_slopes, .. } = self.memory();
+        let Workspace { values, adjoints, wide_adjoints, scratch, partials, infinite_slopes, .. } =
+            self.memory();
         let words = if LANES == 1 { adjoints } else { wide_adjoints };
         if words.is_empty() {
             *words = vec![0; serial.slots * LANES];
@@ -191,7 +199,9 @@ impl PrologueRun<'_> {
                 lanes[slot as usize].iter_mut().zip(seed).for_each(|(adjoint, seed)| *adjoint += seed);
             }
         }
-        if let Err(error) = sweep.run(serial, Memory { values, derivatives: words, scratch }) {
+        if let Err(error) =
+            sweep.run(serial, Memory { values, derivatives: words, scratch, partials: Some(partials) })
+        {
             words.clear();
             return Err(error.expect("a rule's failure has a message"));
         }
@@ -221,7 +231,7 @@ impl PrologueRun<'_> {
         (first..serial.inputs)
             .zip(0..WIDE)
             .for_each(|(input, lane)| tangents[input * WIDE + lane] = 1.0.to_word());
-        sweep.run(serial, Memory { values, derivatives: tangents, scratch }).ok()?;
+        sweep.run(serial, Memory { values, derivatives: tangents, scratch, partials: None }).ok()?;
         let lanes = bytemuck::cast_slice::<Word, f64>(tangents).as_chunks::<WIDE>().0;
         Some(move |output: usize| match serial.outputs[output] {
             (slot, true) => lanes[slot as usize],

@@ -7,7 +7,7 @@ use aad_core::Error;
 use aad_core::ir::{Scalar, Word};
 use aad_core::serial::{Mode, Serial};
 
-use super::interpreter::{self, Piece};
+use super::interpreter::{self, Kept, Piece};
 #[cfg(target_arch = "x86_64")]
 use crate::cpu::x86::serial::SerialCode;
 
@@ -17,7 +17,7 @@ pub(super) struct Sweep<const LANES: usize> {
     #[cfg(target_arch = "x86_64")]
     generated: Option<SerialCode>,
     /// How many words of scratch it needs.
-    scratch: usize,
+    pub scratch: usize,
 }
 
 pub(super) struct Memory<'a> {
@@ -25,6 +25,8 @@ pub(super) struct Memory<'a> {
     /// It is empty in a sweep for the values.
     pub derivatives: &'a mut [Word],
     pub scratch: &'a mut Vec<Word>,
+    /// Where to keep the results of calls that depend on no derivative, if the sweep may be repeated.
+    pub partials: Option<&'a mut Vec<Word>>,
 }
 
 impl<const LANES: usize> Sweep<LANES> {
@@ -50,7 +52,8 @@ impl<const LANES: usize> Sweep<LANES> {
 
     /// Runs every piece. A trap in a sweep for the values gives no error of its own.
     pub fn run(&self, serial: &Serial, memory: Memory<'_>) -> Result<(), Option<Error>> {
-        let Memory { values, derivatives, scratch } = memory;
+        let Memory { values, derivatives, scratch, partials } = memory;
+        let mut kept = Kept { words: partials, used: 0 };
         if scratch.len() < self.scratch {
             scratch.resize(self.scratch, 0);
         }
@@ -74,8 +77,13 @@ impl<const LANES: usize> Sweep<LANES> {
                 continue;
             }
             let code = routine.code(self.mode).expect("the sweep was made");
-            interpreter::run(code, Piece { columns, own, values, derivatives }, scratch.as_chunks_mut().0)
-                .map_err(|error| error.into_error(code, self.mode))?;
+            interpreter::run(
+                code,
+                Piece { columns, own, values, derivatives },
+                scratch.as_chunks_mut().0,
+                &mut kept,
+            )
+            .map_err(|error| error.into_error(code, self.mode))?;
         }
     }
 }

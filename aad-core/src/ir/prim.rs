@@ -167,6 +167,11 @@ impl Prim {
         matches!(self, Self::Max | Self::Min | Self::AtLeast | Self::AtMost)
     }
 
+    /// Whether it is one of the functions from `exp` to `softplus`, whose last bits differ between libraries.
+    pub const fn is_transcendental(self) -> bool {
+        Self::Exp as u8 <= self as u8 && self as u8 <= Self::Softplus as u8
+    }
+
     /// Whether it gives an ordinary value for a NaN.
     pub const fn drops_nan(self) -> bool {
         matches!(self, Self::Max | Self::Min | Self::Lt | Self::Le | Self::Eq | Self::Ne | Self::ToInt)

@@ -2,14 +2,17 @@
 
 use std::any::Any;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use super::eval::{Path, evaluate};
 use super::{Argument, Function, Graph, Scalar, Type, Word};
 
-/// Bisection alone would close the bracket in half of this.
-const MOST_STEPS: usize = 220;
-/// A function that is still this share of its size at the ends, once the bracket has closed, jumps across 0.
+/// Bisection alone would close the widest bracket in half of this.
+const MOST_STEPS: usize = 4_200;
+/// A function jumps across 0 if, once the bracket has closed, it is still this share of its size at each end, and of
+/// its size [`NEARBY`] of the way to either one. The second test excuses an end that is itself nearly a root.
 const JUMP: f64 = 1e-4;
+const NEARBY: f64 = 1e-3;
 
 /// A root of `f` between two points, by Chandrupatla's method: inverse quadratic interpolation where the last three
 /// points show it to be safe, and bisection elsewhere. It goes on until the bracket is a few ulp wide.
@@ -31,16 +34,23 @@ pub fn find_root(mut f: impl FnMut(f64) -> Result<f64, String>, low: f64, high: 
             other.1, newest.1
         ));
     }
-    let (size, floor) = (other.1.abs().max(newest.1.abs()), (high - low).abs() * f64::EPSILON.powi(2));
+    let size = other.1.abs().min(newest.1.abs());
     let mut share: f64 = 0.5;
     for _ in 0..MOST_STEPS {
         let best = if newest.1.abs() < other.1.abs() { newest } else { other };
-        let least_share = (f64::EPSILON * best.0.abs() + floor) / (other.0 - newest.0).abs();
+        let least_share = (f64::EPSILON * best.0.abs() + f64::MIN_POSITIVE) / (other.0 - newest.0).abs();
         if best.1 == 0.0 || least_share >= 0.5 {
             let jumps = || {
                 format!("the function given to `root` jumps across 0 at {:?}, and has no root there", best.0)
             };
-            return if best.1.abs() <= JUMP * size { Ok(best.0) } else { Err(jumps()) };
+            let is_small = |size: f64| size.is_finite() && best.1.abs() <= JUMP * size.abs();
+            let mut towards =
+                |end: f64| point(best.0 + NEARBY * (end - best.0)).is_ok_and(|(_, size)| is_small(size));
+            return if best.1 == 0.0 || is_small(size) || towards(low) || towards(high) {
+                Ok(best.0)
+            } else {
+                Err(jumps())
+            };
         }
         let next = point(newest.0 + share.clamp(least_share, 1.0 - least_share) * (other.0 - newest.0))?;
         let dropped =
@@ -112,8 +122,11 @@ impl Function for RootSearch {
     }
 
     fn equals(&self, other: &dyn Function) -> bool {
-        let is_pure =
-            self.function.signature().functions.is_empty() && self.function.signature().rules.is_empty();
-        (other as &dyn Any).downcast_ref::<Self>().is_some_and(|other| is_pure && other.text == self.text)
+        let Some(other) = (other as &dyn Any).downcast_ref::<Self>() else { return false };
+        let (own, others) = (self.function.signature(), other.function.signature());
+        // Equal texts name as many functions and rules, but two of those may share a name.
+        self.text == other.text
+            && own.functions.iter().zip(&others.functions).all(|(a, b)| Arc::ptr_eq(a, b) || a.equals(&**b))
+            && own.rules.iter().zip(&others.rules).all(|(a, b)| Arc::ptr_eq(a, b) || a.equals(&**b))
     }
 }
