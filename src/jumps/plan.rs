@@ -80,6 +80,7 @@ impl Plan {
 
 impl Point {
     /// A market at which nothing is searched for.
+    #[inline]
     pub fn pathwise(market: Vec<Word>) -> Arc<Self> {
         Arc::new(Self { market, plan: None })
     }

@@ -71,7 +71,7 @@ pub fn cholesky(matrix: &[Vec<f64>]) -> Vec<Vec<f64>> {
     factor
 }
 
-/// The `x` for which `matrix x = right`, by elimination with partial pivoting. The matrix is a list of rows.
+/// The `x` for which `matrix x = right`, by elimination with scaled partial pivoting. The matrix is a list of rows.
 ///
 /// # Panics
 /// If the sizes differ, or the matrix is singular to within rounding. That fails a run.
@@ -90,7 +90,8 @@ pub fn solve_dense(matrix: &[Vec<f64>], right: &[f64]) -> Vec<f64> {
     }
     for pivot in 0..size {
         for row in pivot + 1..size {
-            if rows[row][pivot].abs() > rows[pivot][pivot].abs() {
+            if rows[row][pivot].abs() / rows[row][size + 1] > rows[pivot][pivot].abs() / rows[pivot][size + 1]
+            {
                 rows.swap(row, pivot);
             }
         }

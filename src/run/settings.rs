@@ -152,6 +152,7 @@ impl Run {
     }
 
     /// Whether a formula can be run with these settings, and they ask for nothing but its results.
+    #[inline]
     pub(crate) fn is_simple(&self) -> bool {
         !self.keep_paths && self.watch.is_idle() && self.sampler(0).is_ok()
     }

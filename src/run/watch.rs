@@ -1,6 +1,7 @@
 //! The settings that follow a long run, and end it early.
 
 use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -44,8 +45,29 @@ impl fmt::Display for Stop {
 
 type Callback = Arc<dyn Fn(Progress) + Send + Sync>;
 
+/// What watches a run. Most runs have nothing, so it is boxed: moving a large `Run` shows in a formula's time.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Watch(Option<Box<Watchers>>);
+
+impl Deref for Watch {
+    type Target = Watchers;
+
+    #[inline]
+    fn deref(&self) -> &Watchers {
+        static NONE: Watchers =
+            Watchers { callbacks: Vec::new(), cancelled: None, deadline: None, targets: Vec::new() };
+        self.0.as_deref().unwrap_or(&NONE)
+    }
+}
+
+impl DerefMut for Watch {
+    fn deref_mut(&mut self) -> &mut Watchers {
+        self.0.get_or_insert_default()
+    }
+}
+
 #[derive(Clone, Default)]
-pub(super) struct Watch {
+pub(super) struct Watchers {
     callbacks: Vec<Callback>,
     cancelled: Option<Arc<AtomicBool>>,
     deadline: Option<Instant>,
@@ -103,8 +125,9 @@ impl Run {
     }
 }
 
-impl Watch {
+impl Watchers {
     /// Whether the run has no reason to pause.
+    #[inline]
     pub fn is_idle(&self) -> bool {
         self.callbacks.is_empty()
             && self.cancelled.is_none()
@@ -134,7 +157,7 @@ impl Watch {
     }
 }
 
-impl fmt::Debug for Watch {
+impl fmt::Debug for Watchers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Watch");
         fields.field("deadline", &self.deadline).field("targets", &self.targets).finish_non_exhaustive()

@@ -80,6 +80,23 @@ fn a_search_that_has_no_root_is_an_error_at_the_callers_line() {
 }
 
 #[test]
+fn a_wide_bracket_hides_no_jump_and_a_flat_root_has_no_finite_slope() {
+    let stepped = |x: f64| x.sinh() + 0.1 * x.signum();
+    assert!(std::panic::catch_unwind(|| root(stepped, -15.0, 14.0)).is_err());
+    #[payoff]
+    fn flat(volume: f64) -> f64 {
+        root(|x| x * x * x - volume, -1.0, 2.3)
+    }
+    let error = Pricer::new(flat::PAYOFF, &(1.0,)).unwrap().run(&(0.0,), Run::paths(1)).unwrap_err();
+    assert_eq!(error.kind(), aad::ErrorKind::NotFinite);
+}
+
+#[test]
+fn rows_of_very_different_sizes_keep_their_accuracy() {
+    assert_close(&solve_dense(&[vec![3.0, 1e17], vec![1.0, 1.3]], &[1e17, 2.0]), &[0.7, 1.0], 1e-15);
+}
+
+#[test]
 fn the_search_closes_on_flat_and_steep_functions() {
     type Case = (fn(f64) -> f64, f64);
     let cases: [Case; 4] = [

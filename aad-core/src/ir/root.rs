@@ -9,10 +9,13 @@ use super::{Argument, Function, Graph, Scalar, Type, Word};
 
 /// Bisection alone would close the widest bracket in half of this.
 const MOST_STEPS: usize = 4_200;
-/// A function jumps across 0 if, once the bracket has closed, it is still this share of its size at each end, and of
-/// its size [`NEARBY`] of the way to either one. The second test excuses an end that is itself nearly a root.
-const JUMP: f64 = 1e-4;
-const NEARBY: f64 = 1e-3;
+/// Once the bracket has closed, what is left of a function is rounding if it is below this share of its size at each end.
+const ROUNDING: f64 = 1e-9;
+/// Otherwise the function jumps across 0, unless it is `1 / JUMP` times as large at `NEARBY` of the way to an end.
+const JUMP: f64 = 1e-2;
+const NEARBY: f64 = 1e-4;
+/// A root is multiple if the slope there is below this share of the slope at a relative step of the same size.
+const FLAT: f64 = 1e-6;
 
 /// A root of `f` between two points, by Chandrupatla's method: inverse quadratic interpolation where the last three
 /// points show it to be safe, and bisection elsewhere. It goes on until the bracket is a few ulp wide.
@@ -43,10 +46,11 @@ pub fn find_root(mut f: impl FnMut(f64) -> Result<f64, String>, low: f64, high: 
             let jumps = || {
                 format!("the function given to `root` jumps across 0 at {:?}, and has no root there", best.0)
             };
-            let is_small = |size: f64| size.is_finite() && best.1.abs() <= JUMP * size.abs();
-            let mut towards =
-                |end: f64| point(best.0 + NEARBY * (end - best.0)).is_ok_and(|(_, size)| is_small(size));
-            return if best.1 == 0.0 || is_small(size) || towards(low) || towards(high) {
+            let is_below = |size: f64| size.is_finite() && best.1.abs() <= size.abs();
+            let mut towards = |end: f64| {
+                point(best.0 + NEARBY * (end - best.0)).is_ok_and(|(_, size)| is_below(JUMP * size))
+            };
+            return if best.1 == 0.0 || is_below(ROUNDING * size) || towards(low) || towards(high) {
                 Ok(best.0)
             } else {
                 Err(jumps())
@@ -99,7 +103,13 @@ impl RootSearch {
             evaluation.failure.as_ref().map_or_else(|| Ok(output()), |error| Err(error.message().to_owned()))
         };
         let root = find_root(|x| last_output(&self.function, x), low, high)?;
-        Ok([root, last_output(&self.tangent, root)?])
+        let slope = last_output(&self.tangent, root)?;
+        // The search ends just beside a multiple root, where a tiny slope would pass an infinite derivative off as a finite one.
+        let step =
+            (FLAT * root.abs().max(FLAT * (high - low).abs().min(1.0))).copysign(low.midpoint(high) - root);
+        let is_flat =
+            last_output(&self.tangent, root + step).is_ok_and(|beside| slope.abs() < FLAT * beside.abs());
+        Ok([root, if is_flat { 0.0 } else { slope }])
     }
 }
 

@@ -3,6 +3,7 @@
 //! Every contender's answer is a list of rows, end to end. Each row is a value and then its gradient.
 
 use std::hint::black_box;
+use std::time::Instant;
 
 use aad::prelude::*;
 use aad::{Output, Payoff};
@@ -13,6 +14,7 @@ use crate::contenders::external::External;
 use crate::contenders::formulas::*;
 use crate::harness::Result;
 use crate::harness::answer::{ROUNDING, check_within};
+use crate::harness::memory;
 use crate::harness::options::Options;
 use crate::harness::race::{Race, Times};
 use crate::harness::report::{Goal, Report, Table};
@@ -50,6 +52,24 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
     if !has_module("jax") {
         report.paragraph("JAX was not timed: the Python in `AAD_BENCH_PYTHON` cannot import it.");
     }
+    large_builds(report)
+}
+
+/// Each build is made once for its time, and once more for its memory, which is slow to count.
+fn large_builds(report: &mut Report) -> Result<()> {
+    let measure = |size: usize| -> Result<[f64; 3]> {
+        let (market, start) = (grid(size), Instant::now());
+        let build = || Pricer::new(pde::PAYOFF, &market);
+        let (nodes, seconds) = (build()?.nodes() as f64, start.elapsed().as_secs_f64());
+        Ok([nodes, seconds, memory::peak_of(build)?])
+    };
+    let columns =
+        [("100 by 100", measure(100)?), ("316 by 316", measure(316)?), ("1,000 by 1,000", measure(1000)?)];
+    let mut table = Table::new("`Pricer::new` of the PDE", &columns);
+    table.row("Operations", |&[nodes, ..]| Some(nodes));
+    table.row("µs for each", |&[nodes, seconds, _]| Some(1e6 * seconds / nodes));
+    table.row("Peak heap, bytes for each", |&[nodes, _, bytes]| Some(bytes / nodes));
+    report.table(table);
     Ok(())
 }
 

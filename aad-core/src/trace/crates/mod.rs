@@ -29,6 +29,7 @@ mod macros;
 mod matrices;
 #[cfg(feature = "num-traits")]
 mod numbers;
+mod own_generator;
 #[cfg(feature = "sampling")]
 mod samplers;
 #[cfg(feature = "statrs")]
@@ -41,3 +42,4 @@ pub use complex::TracedComplex;
 #[cfg(feature = "dense")]
 pub use dense::Dense;
 pub use functions::unary_twin;
+pub use own_generator::own_generator;

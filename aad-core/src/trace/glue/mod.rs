@@ -31,7 +31,7 @@ pub use convert::{
 };
 pub use custom::at_caller;
 pub use probe::{Gate, Probe, Through};
-pub use results::{Results, Returned, outputs, own_generator, plain_values};
+pub use results::{Results, Returned, outputs, plain_values};
 pub use root::traced_root;
 pub use value::Value;
 

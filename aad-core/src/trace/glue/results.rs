@@ -1,10 +1,9 @@
 //! The types that a payoff may return, how a list of outputs is read from each, and what else an entry point calls.
 
-use std::any::Any;
 use std::convert::Infallible;
 
 use crate::trace::record::no_value;
-use crate::trace::values::{Real, Rng, TracedResult};
+use crate::trace::values::{Real, TracedResult};
 
 /// What a payoff may return.
 #[doc(hidden)]
@@ -150,13 +149,4 @@ pub fn outputs<O: Results, R: TracedReturn<Values = O::Traced>>(
 #[track_caller]
 pub fn plain_values<R: Returned>(returned: R) -> R::Values {
     returned.into_values().expect("the payoff returns an error")
-}
-
-/// The generator for a plain function that names its type. One of rand's is seeded from ours, and kept in `slot`.
-pub fn own_generator<'a, G: 'static>(rng: &'a mut Rng, slot: &'a mut Option<Box<dyn Any>>) -> &'a mut G {
-    #[cfg(feature = "sampling")]
-    {
-        *slot = crate::trace::crates::generators::seeded(std::any::TypeId::of::<G>(), rng);
-    }
-    slot.as_deref_mut().unwrap_or(rng).downcast_mut().unwrap_or_else(|| Rng::abandon_plain_call())
 }
