@@ -70,7 +70,7 @@ macro_rules! without_twins {
                 |$($arg),*| PendingOn(($($arg,)*), Probe::NEW)
             }
 
-            /// A call of this fails to compile, with the message of [`TakesClosures`].
+            /// A call of this fails to compile, with the message of `TakesClosures`.
             #[allow(clippy::type_complexity)]
             pub fn twin<R, $($arg),*>(self) -> fn($($arg),*) -> R
             where

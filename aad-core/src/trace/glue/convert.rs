@@ -299,7 +299,7 @@ pub trait Sampled<T = super::Unused> {
 }
 
 impl<D: ?Sized> Value<(&&D, &&mut TracedRng)> {
-    /// A call of this fails to compile, with the message of [`Sampled`].
+    /// A call of this fails to compile, with the message of `Sampled`.
     pub fn check_sampler(self)
     where
         D: Sampled,
@@ -309,7 +309,7 @@ impl<D: ?Sized> Value<(&&D, &&mut TracedRng)> {
 
 /// The choice for [`Value::lower`] on an `Rng`.
 pub trait LowerRng<'a>: Sized {
-    /// A call of this fails to compile, with the message of [`DrawsInPlainCode`].
+    /// A call of this fails to compile, with the message of `DrawsInPlainCode`.
     fn lower<T>(self) -> T
     where
         &'a (): DrawsInPlainCode,
@@ -330,7 +330,7 @@ pub trait WritesInPlainCode {}
 
 /// The choice for [`Value::lower`] on a `&mut` to a twin.
 pub trait LowerUnique<'a>: Sized {
-    /// A call of this fails to compile, with the message of [`WritesInPlainCode`].
+    /// A call of this fails to compile, with the message of `WritesInPlainCode`.
     fn lower<T>(self) -> T
     where
         &'a (): WritesInPlainCode,
@@ -372,7 +372,7 @@ pub trait SkippedIsRead {}
 macro_rules! skipped_is_read {
     ($($ty:ty),+) => {$(
         impl<T: ?Sized> Value<$ty> {
-            /// A call of this fails to compile, with the message of [`SkippedIsRead`].
+            /// A call of this fails to compile, with the message of `SkippedIsRead`.
             pub fn lift<Any>(self) -> Any
             where
                 Self: SkippedIsRead,
