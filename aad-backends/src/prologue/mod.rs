@@ -220,7 +220,7 @@ impl PrologueRun<'_> {
         std::mem::take(&mut self.memory().infinite_slopes)
     }
 
-    /// Forward mode in [`WIDE`] inputs from `first` on. It gives a function from an output to its derivatives in them,
+    /// Forward mode in `WIDE` inputs from `first` on. It gives a function from an output to its derivatives in them,
     /// unless an op's rule fails or has no forward mode.
     pub fn tangents(&mut self, first: usize) -> Option<impl Fn(usize) -> [f64; WIDE]> {
         let Prologue { serial, generates_code, tangents, .. } = self.of;
