@@ -23,7 +23,8 @@ pub(crate) fn listed(inputs: &[String]) -> String {
     names.join(", ")
 }
 
-/// The inputs with these names, or inside the fields with these names, each once. `method` is what was given them.
+/// The inputs with these names, or inside the fields with these names, each once.
+/// An error names `method` as the call that was given the names.
 pub(crate) fn select_inputs(
     names: &[String],
     wanted: &[impl AsRef<str>],

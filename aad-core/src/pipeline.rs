@@ -4,9 +4,9 @@
 //!
 //! | Step | Functions | What comes out |
 //! |---|---|---|
-//! | 1. Clean up | [`simplify_recording`], [`strip_marks`] | The payoff's graph, which checks and errors evaluate. |
+//! | 1. Clean up | [`into_simplified`], [`strip_marks`] | The payoff's graph, which checks and errors evaluate. |
 //! | 2. Forward mode | [`tangents`], [`hessian_tangent`] | Derivatives along a direction. |
-//! | 3. Plan | [`Plan::new`] | A draw-free prologue with its [`Serial`] program, and a body with its reverse sweep. |
+//! | 3. Plan | [`Plan::sharing`] | A draw-free prologue with its [`Serial`] program, and a body with its reverse sweep. |
 //! | 4. Lower | [`Plan::value_program`], [`Plan::risk_program`], [`Plan::whole_program`] | Loops for a back end. |
 //!
 //! A run evaluates the prologue once, runs the program on every block of paths, and sweeps the prologue backwards from each
@@ -128,7 +128,7 @@ impl Plan {
     /// # Errors
     /// A derivative must pass through a call that has no rule.
     pub fn new(graph: &Graph, differentiable: usize) -> Result<Self, Error> {
-        Self::with_sweep(passes::hoist(graph), differentiable, autodiff::reverse)
+        Self::with_sweep(graph, differentiable, autodiff::reverse)
     }
 
     /// [`Plan::new`], in which a graph with no draws is its own prologue and is not copied.
@@ -155,7 +155,7 @@ impl Plan {
     /// # Errors
     /// A derivative must pass through a call that has no rule.
     pub fn with_draw_adjoints(graph: &Graph, differentiable: usize) -> Result<(Self, Program), Error> {
-        let plan = Self::with_sweep(passes::hoist(graph), differentiable, autodiff::reverse_to_draws)?;
+        let plan = Self::with_sweep(graph, differentiable, autodiff::reverse_to_draws)?;
         let program = reroll_without_exits(&outlined(&plan.body_with_adjoint, math::is_inline));
         Ok((plan, program))
     }
@@ -172,11 +172,11 @@ impl Plan {
     }
 
     fn with_sweep(
-        hoisted: Hoisted,
+        graph: &Graph,
         differentiable: usize,
         reverse: fn(&Graph, &[bool]) -> Result<Graph, Error>,
     ) -> Result<Self, Error> {
-        let (prologue, body) = verified_parts("hoist", hoisted);
+        let (prologue, body) = verified_parts("hoist", passes::hoist(graph));
         let active = leading_inputs(&prologue, differentiable);
         let body_with_adjoint =
             verified("reverse", reverse(&body, &autodiff::active_outputs(&prologue, &active))?);

@@ -47,7 +47,7 @@ pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
 /// uses.
 ///
 /// Whatever receives or holds a value that depends on inputs or draws needs it. Code without it can still be
-/// called on fixed data, and then runs once, when the pricer is built. The item stays as written, and may be
+/// called on fixed data, and then runs only when the pricer is built. The item stays as written, and may be
 /// generic. `#[aad(skip)]` leaves a method out.
 ///
 /// | Option | On | Meaning |

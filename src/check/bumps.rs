@@ -115,8 +115,9 @@ impl Direction<'_> {
         let cause = format!("{what} is {claimed:?}, but bumping the plain function gives {bumped:?}");
         Error::new(ErrorKind::Mismatch, cause).on_path(trial.sample.path).help(
             "a derivative does not pass through a comparison or a rounding, as in a bisection, a \
-             grid search or an iteration that starts on its root; use `aad::math::root`, or make such a search always end with \
-             `x -= f(x) / slope(x)`. If the payoff has none, this is a bug in aad-compiler",
+             grid search or an iteration that starts on its root; use `aad::math::root`, or make such a \
+             search always end with `x -= f(x) / slope(x)`. If the payoff has none, \
+             this is a bug in aad-compiler",
         )
     }
 }

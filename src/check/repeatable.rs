@@ -17,7 +17,7 @@ const ROUNDING: f64 = 1e-9;
 pub(crate) struct Constants(Vec<(f64, Site)>);
 
 impl Constants {
-    /// There are none to check unless the recording has called plain code.
+    /// The constants of a recording, if it has called plain code and is small enough to be made twice.
     pub fn of(recorded: &Graph) -> Option<Self> {
         (recorded.signature().has_plain_calls && recorded.len() <= MOST_NODES)
             .then(|| Self(constants(recorded)))

@@ -33,7 +33,8 @@ pub(crate) struct CompiledPayoff {
     forward_mode: OnceLock<Result<Tangents, Error>>,
 }
 
-/// What a result keeps of its payoff. It is shared as a whole, since each count of references adds to a formula's run.
+/// What a result keeps of its payoff. The parts sit behind one `Arc`, because cloning each would take an atomic
+/// operation, and those are a visible share of a closed form's run.
 pub(crate) struct Definition {
     pub spec: Arc<BuildSpec>,
     pub analysis: Arc<Analysis>,

@@ -20,7 +20,7 @@ use crate::{Real, differentiable};
 #[track_caller]
 #[allow(
     clippy::redundant_closure,
-    reason = "the macros look for a function's twin alone if it is given a closure"
+    reason = "a closure among the arguments tells the macros to call the twin, and never the plain function"
 )]
 pub fn root(f: impl Fn(f64) -> f64, low: f64, high: f64) -> f64 {
     Search::between(|x| f(x), low, high)

@@ -36,12 +36,7 @@ impl<M: Inputs> Pricer<M> {
     /// The payoff has draws, `slopes` has the wrong length, or [`run`](Self::run) would fail.
     #[inline]
     pub fn gradient(&self, market: &M, slopes: &mut [f64]) -> Result<f64, Error> {
-        let direct = self.formula(market).and_then(|mut formula| {
-            formula.evaluate()?;
-            let gradient = formula.gradient(0).filter(|gradient| gradient.len() == slopes.len())?;
-            slopes.copy_from_slice(gradient);
-            formula.value(0)
-        });
+        let direct = self.formula(market).and_then(|mut formula| formula.value_and_gradient(slopes));
         direct.map_or_else(|| self.gradient_from_run(market, slopes), Ok)
     }
 

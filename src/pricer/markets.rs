@@ -73,10 +73,11 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
         let derivatives = Derivatives::OfEachOutput;
         let mut all = Vec::with_capacity(markets.len());
         for group in markets.chunks(MOST_PREPARED) {
-            let queries: Option<Vec<_>> =
-                group.iter().map(|market| self.query(market, run, derivatives).ok()).collect();
-            let first = all.len();
-            if let Some(queries) = queries.filter(|_| self.compiled.slots() > 0) {
+            let (query, first) = (|market| self.query(market, run, derivatives).ok(), all.len());
+            // A formula has no draws to share.
+            if self.compiled.slots() > 0
+                && let Some(queries) = group.iter().map(query).collect::<Option<Vec<_>>>()
+            {
                 let retold = |(place, error)| (first + place, self.retold(error, &group[place], run));
                 all.extend(Query::run_each(&queries).map_err(retold)?);
                 continue;

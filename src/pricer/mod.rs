@@ -179,10 +179,11 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     where
         M: Clone,
     {
-        let samples = check::values(compiled, &self.words_of(market)?, &plain_on(self.payoff, market))?;
+        let market_words = self.words_of(market)?;
+        let samples = check::values(compiled, &market_words, &plain_on(self.payoff, market))?;
         if self.payoff.has_own_samplers(market, &compiled.slots_of(Source::Seed(0), 0)) {
             let as_written = |rng: &mut Rng| self.payoff.call_as_written(market, rng).values().to_vec();
-            check::own_samplers(compiled, &self.words_of(market)?, &as_written)?;
+            check::own_samplers(compiled, &market_words, &as_written)?;
         }
         let (base, mut moved) = (market.to_vec(), market.clone());
         for factor in NEARBY {
@@ -214,7 +215,8 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     /// Runs all the paths of a query.
     #[inline]
     fn results(&self, market: &M, run: &Run, derivatives: Derivatives<'_>) -> Result<Results, Error> {
-        if let (Derivatives::OfEachOutput, Some(formula)) = (derivatives, self.formula(market))
+        if let Derivatives::OfEachOutput = derivatives
+            && let Some(formula) = self.formula(market)
             && let Some(results) = Results::of_formula(&self.compiled, formula, run)
         {
             return Ok(results);

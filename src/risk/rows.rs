@@ -166,8 +166,12 @@ impl Rows {
     }
 
     pub(super) fn row(&self, row: usize) -> &[f64] {
-        assert!(row < self.values.len(), "there are {} rows, and no row {row}", self.values.len());
+        self.assert_has(row);
         &self.slopes[row * self.names.len()..][..self.names.len()]
+    }
+
+    fn assert_has(&self, row: usize) {
+        assert!(row < self.values.len(), "there are {} rows, and no row {row}", self.values.len());
     }
 
     fn value(&self, row: usize) -> Estimate {
@@ -192,7 +196,7 @@ impl Rows {
     }
 
     fn warnings(&self, row: usize) -> Vec<Warning> {
-        self.row(row);
+        self.assert_has(row);
         let all = match &self.origin {
             Origin::Formula(compiled, markets, first) => {
                 let (outputs, width) = (compiled.outputs(), compiled.spec.market.len());

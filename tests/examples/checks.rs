@@ -5,7 +5,7 @@ use aad::prelude::*;
 use crate::examples::{
     bermudan, book, calibration, convergence, exposure, historical_var, par_quotes, svi, vega_surface,
 };
-use crate::{assert_gradient, assert_near, bumped, drawn, reference};
+use crate::{assert_close, assert_near, bumped, drawn, reference};
 
 /// A bump of 1e-7 on common draws moves few paths across a kink, and each by less than the bump.
 const BUMP: f64 = 1e-7;
@@ -26,7 +26,7 @@ fn the_book_has_right_greeks_and_errors_and_rolls_on_the_same_draws() {
 
     let gradient: Vec<f64> = today[1..].iter().map(|row| estimate(row).mean).collect();
     let value = |market: &_| estimate(&totals(market, &trades, &run.clone().value_only())[0]).mean;
-    assert_gradient(&gradient, &bumped(&market, BUMP, value), BUMP_TOLERANCE);
+    assert_close(&gradient, &bumped(&market, BUMP, value), BUMP_TOLERANCE);
 
     // A spread measured on 40 seeds is itself uncertain by 11%.
     let seeds: Vec<_> = (0..40).map(|seed| totals(&market, &trades, &run.clone().seed(seed))).collect();
@@ -74,7 +74,7 @@ fn risk_to_quotes_matches_bumping_and_solving_again() {
             / 200.0
     };
     // None of these paths is within a bump of a kink, which leaves rounding.
-    assert_gradient(&pricer.run(&market, run).unwrap().gradient(), &bumped(&market, BUMP, plain), 1e-7);
+    assert_close(&pricer.run(&market, run).unwrap().gradient(), &bumped(&market, BUMP, plain), 1e-7);
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn the_cva_has_the_gradient_that_bumps_give() {
         risks.iter().zip(&weights).map(|(risk, weight)| weight * risk.value.mean).sum()
     };
     let (_, risk) = pricer.run_weighted(&market, &weights, run.clone()).unwrap();
-    assert_gradient(&risk.gradient(), &bumped(&market, BUMP, cva), BUMP_TOLERANCE);
+    assert_close(&risk.gradient(), &bumped(&market, BUMP, cva), BUMP_TOLERANCE);
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn the_smiles_vegas_match_bumping_a_quote_and_fitting_again() {
     let refitted = |(quotes,): &(Vec<f64>,)| {
         svi::call(&svi::fitted(&pricer, svi::Smile { quotes: quotes.clone(), ..smile.clone() }).unwrap().svi)
     };
-    assert_gradient(
+    assert_close(
         &svi::vegas(&pricer, &smile).unwrap(),
         &bumped(&(smile.quotes.clone(),), 1e-5, refitted),
         1e-4,
@@ -202,5 +202,5 @@ fn the_value_at_risk_is_that_of_the_plain_function() {
     let losses = historical_var::losses(book, &scenarios).unwrap();
     scenarios.sort_by_cached_key(|levels| (1e6 * total(levels)) as i64);
     assert!((losses[WORSE_DAYS][0] - (total(&TODAY) - total(&scenarios[WORSE_DAYS]))).abs() < 1e-8);
-    assert_gradient(&losses[0][1..], &bumped(&scenarios[0], 1e-6, total), 1e-7);
+    assert_close(&losses[0][1..], &bumped(&scenarios[0], 1e-6, total), 1e-7);
 }

@@ -3,7 +3,7 @@
 use aad::math::root;
 use aad::prelude::*;
 
-use crate::{assert_close, bumped};
+use crate::{BUMP, assert_close, bumped};
 
 /// The misses of a decay `exp(-rate t)` at the times 1, 2, 3 and so on.
 #[payoff]
@@ -39,7 +39,7 @@ fn risk_by_quote_is_that_of_a_payoff_with_the_fit_inside_it() {
         let (fit, run) = ((fitted(&quotes), quotes.clone()), Run::paths(5_000));
         let calibration = Pricer::new(misses::PAYOFF, &fit).unwrap().calibration(&fit, &["rate"]).unwrap();
         let market = (quotes,);
-        assert_close(calibration.row(0), &bumped(&market, |m| fitted(&m.0)), 1e-8);
+        assert_close(calibration.row(0), &bumped(&market, BUMP, |m| fitted(&m.0)), 1e-8);
 
         let risk = Pricer::new(product::PAYOFF, &(fit.0,)).unwrap().run(&(fit.0,), run.clone()).unwrap();
         let wanted = Pricer::new(whole::PAYOFF, &market).unwrap().run(&market, run).unwrap();

@@ -3,7 +3,7 @@
 use aad::ErrorKind;
 use aad::prelude::*;
 
-use crate::{assert_close, bumped, pricers};
+use crate::{BUMP, assert_close, bumped, pricers};
 
 #[derive(Inputs, Clone)]
 struct Lattice {
@@ -55,7 +55,7 @@ fn a_tree_has_the_plain_value_and_the_slopes_of_its_bumps() {
                 (put(&market), put(&market))
             );
             assert_eq!(slopes, risk.gradient());
-            assert_close(&slopes, &bumped(&market, put), 1e-7);
+            assert_close(&slopes, &bumped(&market, BUMP, put), 1e-7);
             assert_eq!(put::adjoint(&market, 2.0).1.spot.mean, 2.0 * slopes[0]);
         }
     }
@@ -70,7 +70,11 @@ fn a_tree_may_feed_a_simulation() {
     let (market, run) = (lattice(true), Run::paths(300));
     for pricer in pricers(mixed::PAYOFF, &market) {
         let value = |market: &Lattice| pricer.run(market, run.clone().value_only()).unwrap().value.mean;
-        assert_close(&pricer.run(&market, run.clone()).unwrap().gradient(), &bumped(&market, value), 1e-7);
+        assert_close(
+            &pricer.run(&market, run.clone()).unwrap().gradient(),
+            &bumped(&market, BUMP, value),
+            1e-7,
+        );
     }
 }
 
@@ -89,7 +93,7 @@ fn a_gradient_fails_as_a_run_does_and_leaves_the_pricer_sound() {
         assert_eq!(fails(|m| m.strike = f64::INFINITY, 27).kind(), ErrorKind::NotFinite);
         assert_eq!(fails(|_| (), 26).message(), "there are 27 inputs, but room for 26 slopes");
         pricer.gradient(&market, &mut slopes).unwrap();
-        assert_close(&slopes, &bumped(&market, put), 1e-7);
+        assert_close(&slopes, &bumped(&market, BUMP, put), 1e-7);
     }
 }
 

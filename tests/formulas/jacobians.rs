@@ -3,7 +3,7 @@
 use aad::WarningKind;
 use aad::prelude::*;
 
-use crate::{assert_close, bumped, pricers};
+use crate::{BUMP, assert_close, bumped, pricers};
 
 #[payoff]
 fn polynomials(weights: &[f64], count: usize) -> Vec<f64> {
@@ -26,7 +26,7 @@ fn both_modes_match_bumps_and_a_run() {
             for (output, risk) in pricer.run(&market, Run::paths(1)).unwrap().iter().enumerate() {
                 assert_close(
                     jacobian.row(output),
-                    &bumped(&market, |m| polynomials(&m.0, m.1)[output]),
+                    &bumped(&market, BUMP, |m| polynomials(&m.0, m.1)[output]),
                     1e-8,
                 );
                 assert_eq!(jacobian.row(output), risk.gradient());

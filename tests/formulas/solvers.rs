@@ -3,7 +3,7 @@
 use aad::math::{cholesky, interpolate, root, solve_dense, solve_tridiagonal};
 use aad::prelude::*;
 
-use crate::{assert_close, bumped, pricers};
+use crate::{BUMP, assert_close, bumped, pricers};
 
 #[payoff]
 fn cube_root(volume: f64, high: f64) -> f64 {
@@ -45,8 +45,7 @@ fn roots_may_be_nested_and_found_on_each_path() {
     };
     let wanted = result(&Pricer::new(direct::PAYOFF, &(0.8,)).unwrap()).unwrap();
     pricers(searched::PAYOFF, &(0.8,))
-        .iter()
-        .for_each(|pricer| assert_close(&result(pricer).unwrap(), &wanted, 1e-13));
+        .for_each(|pricer| assert_close(&result(&pricer).unwrap(), &wanted, 1e-13));
 }
 
 #[test]
@@ -83,6 +82,11 @@ fn a_search_that_has_no_root_is_an_error_at_the_callers_line() {
 fn a_wide_bracket_hides_no_jump_and_a_flat_root_has_no_finite_slope() {
     let stepped = |x: f64| x.sinh() + 0.1 * x.signum();
     assert!(std::panic::catch_unwind(|| root(stepped, -15.0, 14.0)).is_err());
+    let jumping =
+        [|x| if x < 1.0 { -1.0 } else { f64::exp(x) }, |x| if x < 1.0 { f64::ln(x) - 1.0 } else { x }];
+    assert!(
+        jumping.into_iter().all(|f: fn(f64) -> f64| std::panic::catch_unwind(|| root(f, 0.0, 20.0)).is_err())
+    );
     #[payoff]
     fn flat(volume: f64) -> f64 {
         root(|x| x * x * x - volume, -1.0, 2.3)
@@ -106,11 +110,6 @@ fn the_search_closes_on_flat_and_steep_functions() {
         (|x| x - 1e-9, 1e-9),
     ];
     assert_eq!(root(|x| x - 1.0, 0.0, 1e300), 1.0);
-    let jumping =
-        [|x| if x < 1.0 { -1.0 } else { f64::exp(x) }, |x| if x < 1.0 { f64::ln(x) - 1.0 } else { x }];
-    assert!(
-        jumping.into_iter().all(|f: fn(f64) -> f64| std::panic::catch_unwind(|| root(f, 0.0, 20.0)).is_err())
-    );
     for (f, wanted) in cases {
         assert!((root(f, -1.0, 3.0) - wanted).abs() <= 1e-15 * wanted + 1e-17);
     }
@@ -137,18 +136,18 @@ fn systems_are_solved_with_their_slopes() {
         (vec![vec![0.0, 2.0, 1.0], vec![1.0, -1.0, 0.0], vec![4.0, 0.0, -2.0]], vec![7.0, -1.0, -2.0]);
     let jacobian = Pricer::new(dense::PAYOFF, &market).unwrap().jacobian(&market, Run::paths(1)).unwrap();
     assert_close(jacobian.values(), &[1.0, 2.0, 3.0], 1e-15);
-    assert_close(jacobian.row(1), &bumped(&market, |m| dense(&m.0, &m.1)[1]), 1e-7);
+    assert_close(jacobian.row(1), &bumped(&market, BUMP, |m| dense(&m.0, &m.1)[1]), 1e-7);
     assert!(jacobian.warnings(1).is_empty());
 
     let market = (vec![1.0, -1.0], vec![4.0, 5.0, 3.0], vec![2.0, 1.0], vec![8.0, 14.0, 7.0]);
     let jacobian = Pricer::new(banded::PAYOFF, &market).unwrap().jacobian(&market, Run::paths(1)).unwrap();
     assert_close(jacobian.values(), &[1.0, 2.0, 3.0], 1e-15);
-    assert_close(jacobian.row(0), &bumped(&market, |m| banded(&m.0, &m.1, &m.2, &m.3)[0]), 1e-7);
+    assert_close(jacobian.row(0), &bumped(&market, BUMP, |m| banded(&m.0, &m.1, &m.2, &m.3)[0]), 1e-7);
 
     let market = (vec![vec![4.0, 2.0], vec![2.0, 10.0]],);
     let jacobian = Pricer::new(factor::PAYOFF, &market).unwrap().jacobian(&market, Run::paths(1)).unwrap();
     assert_eq!(jacobian.values(), [2.0, 0.0, 1.0, 3.0]);
-    assert_close(jacobian.row(3), &bumped(&market, |m| factor(&m.0)[3]), 1e-7);
+    assert_close(jacobian.row(3), &bumped(&market, BUMP, |m| factor(&m.0)[3]), 1e-7);
 }
 
 #[test]

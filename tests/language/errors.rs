@@ -2,7 +2,7 @@
 
 use aad::prelude::*;
 
-use crate::harness::{Small, cases, refusal, small};
+use crate::harness::{Small, cases, failure, refusal};
 
 #[differentiable]
 #[derive(Debug, Clone, PartialEq)]
@@ -92,12 +92,6 @@ cases! {
         let all: Result<Vec<f64>, String> = m.v.iter().map(|v| with_text(0.2 * v + 0.2 * rng.normal())).collect();
         all.map_or(m.y, |squares| squares[1] + squares[4])
     }
-}
-
-/// The message with which a payoff fails on the second market, though it was built on the first.
-fn failure(payoff: aad::Payoff<Small>) -> String {
-    let [good, bad] = small();
-    Pricer::new(payoff, &good).unwrap().run(&bad, Run::paths(1)).unwrap_err().message().to_owned()
 }
 
 macro_rules! texts {

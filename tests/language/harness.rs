@@ -86,6 +86,14 @@ macro_rules! cases {
 
 pub(crate) use cases;
 
+/// The message with which a payoff fails on the second market, though it was built on the first.
+pub fn failure(payoff: Payoff<Small>) -> String {
+    let [good, bad] = small();
+    let pricer = Pricer::new(payoff, &good).unwrap();
+    pricer.verify(&good).unwrap();
+    pricer.run(&bad, Run::paths(1)).unwrap_err().message().to_owned()
+}
+
 /// The error that building a payoff gives.
 #[track_caller]
 pub fn refusal(payoff: Payoff<Small, f64>) -> Error {

@@ -1,47 +1,14 @@
 //! Generated adjoints agree with bumps and allocate nothing. Any other body goes through its graph.
-#![allow(unsafe_code, clippy::needless_range_loop)]
-
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+#![allow(clippy::needless_range_loop)]
 
 use aad::math::{erf, erfc, interpolate, inv_norm_cdf, norm_cdf, norm_pdf, relu, sigmoid, softplus};
 use aad::prelude::*;
 use aad::smooth::{between, gt, ramp, step};
 
 use crate::composed::softclamp;
+use crate::heap::{ALLOCATIONS, without_heap};
 use crate::rules::{quantise, scaled};
 use crate::{assert_close, assert_fails};
-
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: every request goes to the system's allocator as it is.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are those that `System` needs.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the pointer came from `System`, with this layout.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-#[track_caller]
-fn without_heap<R>(work: impl FnOnce() -> R) -> R {
-    let before = ALLOCATIONS.get();
-    let result = work();
-    assert_eq!(ALLOCATIONS.get(), before, "the adjoint allocated");
-    result
-}
 
 const POINTS: [[f64; 3]; 4] = [[0.3, 1.7, 0.9], [1.4, 0.6, 2.2], [2.5, 2.1, 0.4], [0.8, 0.2, 1.1]];
 

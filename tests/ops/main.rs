@@ -3,14 +3,20 @@
 mod adjoints;
 mod asynchronous;
 mod composed;
+#[path = "../support/heap.rs"]
+mod heap;
 mod interface;
 mod library;
 mod native;
 mod registry;
 mod rules;
+#[path = "../support/targets.rs"]
+mod targets;
 
 use aad::prelude::*;
 use aad::{Error, Payoff};
+
+use crate::targets::pricers;
 
 /// Two inputs. Payoffs multiply them by a draw of 1, so that the op runs on paths and not ahead of them.
 #[derive(Inputs, Clone)]
@@ -36,12 +42,6 @@ fn at(x: f64, y: f64) -> Point {
 
 fn ones() -> Run {
     Run::draws(&Draws::new(&[1.0; 3], 1).unwrap())
-}
-
-/// A pricer on each CPU back end, for each instruction set that changes its code.
-fn pricers<M: Inputs>(payoff: Payoff<M, f64>, market: &M) -> impl Iterator<Item = Pricer<M>> {
-    let on_cpu = aad_backends::Target::all().into_iter().filter(|target| target.backend() != Backend::Cuda);
-    on_cpu.map(move |target| Pricer::builder(payoff).target(target).build(market).unwrap())
 }
 
 /// Asserts the value and the gradient on every back end, by reverse mode and by forward mode.

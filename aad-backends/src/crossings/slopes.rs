@@ -90,7 +90,7 @@ impl<'a> SlopeRunner<'a> {
         self.slopes.code.program().sizes.sums
     }
 
-    /// What turns those sums into the inputs' adjoints.
+    /// The draw-free work at this market, whose reverse sweep turns the paths' sums into the inputs' adjoints.
     pub fn prologue(&self) -> Result<PrologueRun<'a>, Error> {
         self.slopes.prologue.at(&self.inputs)
     }

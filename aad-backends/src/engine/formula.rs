@@ -56,6 +56,15 @@ impl Formula<'_> {
         Some(&self.run.gradient([(output, 1.0)]).ok()?[..self.inputs]).filter(|slopes| are_finite(slopes))
     }
 
+    /// The first output's value, with its gradient written to `slopes`, if it fits there and all are finite.
+    #[inline]
+    pub fn value_and_gradient(&mut self, slopes: &mut [f64]) -> Option<f64> {
+        self.evaluate()?;
+        let gradient = self.gradient(0).filter(|gradient| gradient.len() == slopes.len())?;
+        slopes.copy_from_slice(gradient);
+        self.value(0)
+    }
+
     /// Each output's gradient in turn, if all are finite.
     pub fn jacobian(&mut self) -> Option<Vec<f64>> {
         self.forward_jacobian().or_else(|| {
@@ -123,7 +132,7 @@ pub(super) fn summed(number: f64) -> f64 {
     number + 0.0
 }
 
-/// It has no early exit, so that it compiles to vector code.
+/// Whether every number is finite. Unlike `all`, a fold has no early exit, so it compiles to vector code.
 #[inline]
 fn are_finite(numbers: &[f64]) -> bool {
     numbers.iter().fold(true, |all, number| all & number.is_finite())

@@ -83,11 +83,7 @@ impl Engine {
         let mut formula = self.formula().expect("the payoff has no draws");
         while let Some(Markets { words, values, slopes }) = markets.split_off(1, width, self.differentiable) {
             formula.inputs().copy_from_slice(words);
-            let solved = formula.evaluate().and_then(|()| {
-                slopes.copy_from_slice(formula.gradient(0)?);
-                formula.value(0)
-            });
-            values[0] = solved.unwrap_or(f64::NAN);
+            values[0] = formula.value_and_gradient(slopes).unwrap_or(f64::NAN);
         }
     }
 }

@@ -79,9 +79,11 @@ impl Engine {
         assert!(signature.outputs > 0, "a payoff has outputs");
         let plan = Plan::sharing(graph, differentiable)?;
         let with_greeks = target.executor(&plan, true)?;
-        let (prologue, formula) =
-            (Prologue::new(&plan, target), (signature.draws == 0).then_some(signature.outputs as usize));
-        formula.iter().for_each(|_| prologue.prepare());
+        let prologue = Prologue::new(&plan, target);
+        let formula = (signature.draws == 0).then_some(signature.outputs as usize);
+        if formula.is_some() {
+            prologue.prepare();
+        }
         let (value_only, lanes, digest) = Default::default();
         Ok(Self { plan, target, differentiable, with_greeks, value_only, prologue, formula, lanes, digest })
     }

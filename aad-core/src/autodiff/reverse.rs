@@ -23,8 +23,7 @@ use crate::{Error, Site};
 /// # Errors
 /// A derivative must pass through a call.
 pub fn reverse(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
-    let seeded = vec![true; graph.signature().outputs as usize];
-    Ok(Reverse::new(graph, active_inputs, Kind::Inputs).run(&seeded)?.graph)
+    Ok(Reverse::new(graph, active_inputs, Kind::Inputs).run()?.graph)
 }
 
 /// [`reverse`] with a further output for each draw, which the reverse sweep sets to that draw's adjoint.
@@ -32,8 +31,7 @@ pub fn reverse(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
 /// # Errors
 /// A derivative must pass through a call.
 pub fn reverse_to_draws(graph: &Graph, active_inputs: &[bool]) -> Result<Graph, Error> {
-    let seeded = vec![true; graph.signature().outputs as usize];
-    Ok(Reverse::new(graph, active_inputs, Kind::InputsAndDraws).run(&seeded)?.graph)
+    Ok(Reverse::new(graph, active_inputs, Kind::InputsAndDraws).run()?.graph)
 }
 
 /// A reverse sweep alone, which also reports where it took an infinite slope as 0.
@@ -44,13 +42,12 @@ pub struct Gradient {
     pub infinite_slopes: Vec<Site>,
 }
 
-/// Like [`reverse`], for a graph whose values are known already and whose traps have passed. Only the
-/// `seeded` outputs get a seed.
+/// Like [`reverse`], for a graph whose values are known already and whose traps have passed.
 ///
 /// # Errors
 /// A derivative must pass through a call.
-pub fn gradient(graph: &Graph, active_inputs: &[bool], seeded: &[bool]) -> Result<Gradient, Error> {
-    Reverse::new(graph, active_inputs, Kind::GradientOnly).run(seeded)
+pub fn gradient(graph: &Graph, active_inputs: &[bool]) -> Result<Gradient, Error> {
+    Reverse::new(graph, active_inputs, Kind::GradientOnly).run()
 }
 
 /// What a sweep gives.
@@ -106,7 +103,7 @@ impl<'a> Reverse<'a> {
         }
     }
 
-    fn run(mut self, seeded: &[bool]) -> Result<Gradient, Error> {
+    fn run(mut self) -> Result<Gradient, Error> {
         let graph = self.rewrite.old;
         self.rewrite.each(|rewrite, id| {
             if !(self.kind == Kind::GradientOnly && graph.op(id).is_effect()) {
@@ -118,7 +115,7 @@ impl<'a> Reverse<'a> {
             self.copies = FxHashMap::default();
             for id in segment.rev() {
                 self.rewrite.new.at(graph.site(id));
-                self.pull_back(id, seeded)?;
+                self.pull_back(id)?;
             }
             self.flush_inputs();
         }
@@ -128,11 +125,11 @@ impl<'a> Reverse<'a> {
         Ok(Gradient { graph: simplify(&self.rewrite.new.finish()), infinite_slopes: self.infinite_slopes })
     }
 
-    fn pull_back(&mut self, id: ValueId, seeded: &[bool]) -> Result<(), Error> {
+    fn pull_back(&mut self, id: ValueId) -> Result<(), Error> {
         let graph = self.rewrite.old;
         let args = graph.args(id);
         match (graph.op(id), self.adjoints[id.index()]) {
-            (Op::Output(index), _) if seeded[index as usize] && self.active[id.index()] => {
+            (Op::Output(index), _) if self.active[id.index()] => {
                 let seed = self.rewrite.new.node(Op::Seed(index), &[]);
                 self.add(args[0], seed);
             }

@@ -35,7 +35,7 @@ impl Shape {
     /// # Errors
     /// The shapes differ. The error names the first field that does, with both values.
     pub fn check<M: Walk + ?Sized>(&self, market: &M) -> Result<(), Error> {
-        let mut check = ShapeCheck { pieces: &self.pieces, agreed: 0, differs: false, in_data: false };
+        let mut check = self.start_check();
         market.walk(&mut check);
         if check.differs { Err(self.difference(market, check.agreed)) } else { Ok(()) }
     }
@@ -45,10 +45,15 @@ impl Shape {
     #[inline]
     pub fn load<M: Walk + ?Sized>(&self, market: &M, words: &mut [Word], differentiable: usize) -> bool {
         let (inputs, data) = words.split_at_mut(differentiable);
-        let check = ShapeCheck { pieces: &self.pieces, agreed: 0, differs: false, in_data: false };
+        let check = self.start_check();
         let mut loader = Loader { check, inputs: inputs.iter_mut(), data: data.iter_mut(), is_valid: true };
         market.walk(&mut loader);
         loader.is_valid && !loader.check.differs
+    }
+
+    #[inline]
+    fn start_check(&self) -> ShapeCheck<'_> {
+        ShapeCheck { pieces: &self.pieces, agreed: 0, differs: false, in_data: false }
     }
 
     fn difference<M: Walk + ?Sized>(&self, market: &M, position: usize) -> Error {

@@ -258,7 +258,7 @@ impl Builder {
         self.push(Op::StopGradient, Type::Real, &[real])
     }
 
-    /// Moves on to a node of another graph, whose line and mark go to what is added next.
+    /// Moves on to a node of another graph. What is added next takes its line, and starts an iteration if it does.
     pub(crate) fn follow(&mut self, from: &Graph, id: ValueId) {
         self.at(from.site(id)).is_at_iteration |= from.starts_iteration(id);
     }

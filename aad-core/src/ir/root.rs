@@ -11,8 +11,9 @@ use super::{Argument, Function, Graph, Scalar, Type, Word};
 const MOST_STEPS: usize = 4_200;
 /// Once the bracket has closed, what is left of a function is rounding if it is below this share of its size at each end.
 const ROUNDING: f64 = 1e-9;
-/// Otherwise the function jumps across 0, unless it is `1 / JUMP` times as large at `NEARBY` of the way to an end.
+/// A residual is also accepted if it is below this share of the function's size nearby. If not, the function jumps across 0.
 const JUMP: f64 = 1e-2;
+/// Where the size nearby is measured, as a share of the way from the root to an end of the bracket.
 const NEARBY: f64 = 1e-4;
 /// A root is multiple if the slope there is below this share of the slope at a relative step of the same size.
 const FLAT: f64 = 1e-6;
@@ -134,7 +135,7 @@ impl Function for RootSearch {
     fn equals(&self, other: &dyn Function) -> bool {
         let Some(other) = (other as &dyn Any).downcast_ref::<Self>() else { return false };
         let (own, others) = (self.function.signature(), other.function.signature());
-        // Equal texts name as many functions and rules, but two of those may share a name.
+        // The text shows functions and rules only by name, and two may share a name, so they are compared too.
         self.text == other.text
             && own.functions.iter().zip(&others.functions).all(|(a, b)| Arc::ptr_eq(a, b) || a.equals(&**b))
             && own.rules.iter().zip(&others.rules).all(|(a, b)| Arc::ptr_eq(a, b) || a.equals(&**b))

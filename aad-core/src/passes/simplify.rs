@@ -1,4 +1,4 @@
-//! Dead code elimination. Copying the live nodes also folds constants and merges common subexpressions again, which
+//! Dead code elimination. Copying the live nodes that depend on a draw or a seed also folds and merges them again, which
 //! finds more than the recorder did, because the segments are final by now.
 
 use super::rewrite::Rewrite;

@@ -28,7 +28,7 @@ use crate::ir::Word;
 /// A graph without draws, as a sequence of pieces.
 #[derive(Default)]
 pub struct Serial {
-    /// What the pieces run.
+    /// What the pieces run. The first two are placeholders for [`Serial::END`] and [`Serial::GATHER`].
     pub routines: Vec<Routine>,
     /// What each piece is, between two [`Serial::END`]s: a routine's index, or [`Serial::GATHER`].
     pub order: Vec<u32>,

@@ -51,11 +51,7 @@ impl Routine {
         let mut routine =
             Self { columns, owned, value: value_code(&graph), graph, active, seeded, ..Self::default() };
         if !routine.seeded.is_empty() {
-            let gradient = autodiff::gradient(
-                &routine.seeded_part(),
-                &routine.active,
-                &vec![true; routine.seeded.len()],
-            )?;
+            let gradient = autodiff::gradient(&routine.seeded_part(), &routine.active)?;
             routine.reverse = routine.derivative_code(&gradient.graph);
             let zero = routine.reverse.push(Instr::Const(0));
             for &own in &routine.seeded {

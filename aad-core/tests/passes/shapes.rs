@@ -18,10 +18,10 @@ fn every_pass_gives_a_verified_graph() {
     let graph = simplify(&asian(6));
     let hoisted = hoist(&graph);
     let adjoint = reverse(&hoisted.body, &[true; 3]).unwrap();
-    let epilogue = gradient(&hoisted.prologue, &[true; 3], &[true; 3]).unwrap().graph;
+    let sweep = gradient(&hoisted.prologue, &[true; 3]).unwrap().graph;
     let (second, outlined) =
         (tangent(&adjoint, &[true; 3]).unwrap(), outline(&without_rules(&adjoint), |prim| prim != Prim::Exp));
-    for graph in [asian(6), graph, hoisted.prologue, hoisted.body, adjoint, epilogue, second, outlined] {
+    for graph in [asian(6), graph, hoisted.prologue, hoisted.body, adjoint, sweep, second, outlined] {
         graph.verify().unwrap();
     }
     program(6).verify().unwrap();

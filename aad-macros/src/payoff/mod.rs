@@ -54,7 +54,7 @@ pub fn with_inert_marks(item: TokenStream) -> TokenStream {
     block.into_token_stream()
 }
 
-/// The attribute stays, so that its import is still used.
+/// Makes a `#[payoff]` attribute expand to nothing more. Removing it would leave the user's import of it unused.
 fn make_inert(mark: &mut syn::Attribute) {
     let (path, option) = (mark.path(), Ident::new(IS_EXPANDED, Span::call_site()));
     *mark = parse_quote!(#[#path(#option)]);

@@ -120,13 +120,12 @@ fn inherent_impl(item: &ItemImpl, types: &TypeMap) -> Result<TokenStream> {
         match member {
             // A payoff has no use for a method that writes text.
             ImplItem::Fn(method) if text_of(&method.sig.inputs).contains("Formatter") => {}
+            ImplItem::Fn(method)
+                if is_skipped(&method.attrs) && !known_items::is_trait_method(&method.sig.ident) => {}
+            // With no twin of its own, a trait's method of the same name would be called in a skipped method's place.
             ImplItem::Fn(method) if is_skipped(&method.attrs) => {
-                // With no twin of its own, a trait's method of the same name would be called in its place.
-                if !known_items::is_trait_method(&method.sig.ident) {
-                    continue;
-                }
-                let TwinFn { sig, .. } = function::method_twin(types, &method.sig, &parse_quote!({}))?;
-                members.push(member_like(method, &with_twin_name(sig), &stub(&method.sig)));
+                let TwinFn { sig, body } = required_twin(types, method)?;
+                members.push(member_like(method, &with_twin_name(sig), &body));
             }
             ImplItem::Fn(method) => {
                 let TwinFn { sig, body } = function::method_twin(types, &method.sig, &method.block)?;

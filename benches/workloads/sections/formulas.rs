@@ -38,7 +38,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
         ("many markets", many(options)?),
     ];
     let mut table = Table::new("Value and Greeks ÷ the plain function", &columns);
-    for name in [DIRECT, RUN, INTERPRETED, TAPE, JAX, BUMPING] {
+    for name in [DIRECT, INTERPRETED, RUN, TAPE, JAX, BUMPING] {
         table.row(name, |times| times.ratio(name, PLAIN));
     }
     table.row("The plain function, µs", |times| Some(times.of(PLAIN)? * 1e6));

@@ -1,7 +1,7 @@
 use aad::prelude::*;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::harness::{Small, cases, small};
+use crate::harness::{Small, cases, failure};
 
 #[differentiable]
 #[derive(Debug, thiserror::Error)]
@@ -63,14 +63,6 @@ cases! {
         };
         tried + Option_::new(-vol).map(|option| option.vol).unwrap_or_else(|_| m.x) + discount(vol).unwrap_or(0.5)
     }
-}
-
-/// The message with which a payoff fails on the second market, though it was built on the first.
-fn failure(payoff: aad::Payoff<Small>) -> String {
-    let [good, bad] = small();
-    let pricer = Pricer::new(payoff, &good).unwrap();
-    pricer.verify(&good).unwrap();
-    pricer.run(&bad, Run::paths(1)).unwrap_err().message().to_owned()
 }
 
 #[test]

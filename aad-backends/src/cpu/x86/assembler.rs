@@ -59,7 +59,7 @@ impl From<Register> for Operand {
     }
 }
 
-fn memory(base: Register, offset: usize) -> Operand {
+pub(super) fn memory(base: Register, offset: usize) -> Operand {
     Operand::Memory { base, index: Register::None, scale: 1, offset: offset as i64 }
 }
 

@@ -353,10 +353,6 @@ impl<S: Data<Elem = Real>, D: Dimension> Dense<ArrayBase<S, D, Real>> {
 }
 
 impl<T: Merge, S: DataMut<Elem = T>, D: Dimension> Dense<ArrayBase<S, D, T>> {
-    fn container(&mut self) -> &mut ArrayBase<S, D, T> {
-        self
-    }
-
     #[track_caller]
     pub fn aad_fill(&mut self, item: T) {
         self.update(|array| array.fill(item));
@@ -375,7 +371,7 @@ impl<T: Merge, S: DataMut<Elem = T>, D: Dimension> Dense<ArrayBase<S, D, T>> {
     // These hand out references, and each write through one is masked where it is made.
 
     pub fn aad_map_inplace(&mut self, change: impl FnMut(&mut T)) {
-        self.container().map_inplace(change);
+        self.inner_mut().map_inplace(change);
     }
 
     pub fn aad_zip_mut_with<U, R: Data<Elem = U>, E: Dimension>(
@@ -383,38 +379,38 @@ impl<T: Merge, S: DataMut<Elem = T>, D: Dimension> Dense<ArrayBase<S, D, T>> {
         other: &Dense<ArrayBase<R, E, U>>,
         change: impl FnMut(&mut T, &U),
     ) {
-        self.container().zip_mut_with(other.inner(), change);
+        self.inner_mut().zip_mut_with(other.inner(), change);
     }
 
     pub fn aad_indexed_iter_mut(&mut self) -> impl Iterator<Item = (Pattern<D>, &mut T)>
     where
         D::Pattern: Lift,
     {
-        self.container().indexed_iter_mut().map(|(at, item)| (at.lift(), item))
+        self.inner_mut().indexed_iter_mut().map(|(at, item)| (at.lift(), item))
     }
 
     pub fn aad_as_slice_mut(&mut self) -> Opt<&mut [T]> {
-        self.container().as_slice_mut().into()
+        self.inner_mut().as_slice_mut().into()
     }
 
     pub fn aad_diag_mut(&mut self) -> Dense<ArrayViewMut<'_, T, Ix1>> {
-        Dense::of(self.container().diag_mut())
+        Dense::of(self.inner_mut().diag_mut())
     }
 
     pub fn aad_view_mut(&mut self) -> Dense<ArrayViewMut<'_, T, D>> {
-        Dense::of(self.container().view_mut())
+        Dense::of(self.inner_mut().view_mut())
     }
 
     pub fn aad_slice_mut<I: SliceArg<D>>(&mut self, part: I) -> Dense<ArrayViewMut<'_, T, I::OutDim>> {
-        Dense::of(self.container().slice_mut(part))
+        Dense::of(self.inner_mut().slice_mut(part))
     }
 
     pub fn aad_rows_mut(&mut self) -> impl Iterator<Item = Dense<ArrayViewMut<'_, T, Ix1>>> {
-        self.container().rows_mut().into_iter().map(Dense::of)
+        self.inner_mut().rows_mut().into_iter().map(Dense::of)
     }
 
     pub fn aad_columns_mut(&mut self) -> impl Iterator<Item = Dense<ArrayViewMut<'_, T, Ix1>>> {
-        self.container().columns_mut().into_iter().map(Dense::of)
+        self.inner_mut().columns_mut().into_iter().map(Dense::of)
     }
 }
 
@@ -425,7 +421,7 @@ impl<T: Merge, S: DataMut<Elem = T>, D: RemoveAxis> Dense<ArrayBase<S, D, T>> {
         axis: TracedAxis,
         position: Length,
     ) -> Dense<ArrayViewMut<'_, T, D::Smaller>> {
-        Dense::of(self.container().index_axis_mut(axis.lower(), size(position)))
+        Dense::of(self.inner_mut().index_axis_mut(axis.lower(), size(position)))
     }
 
     #[track_caller]
@@ -442,7 +438,7 @@ impl<T: Merge, S: DataMut<Elem = T>, D: RemoveAxis> Dense<ArrayBase<S, D, T>> {
         &mut self,
         axis: TracedAxis,
     ) -> impl Iterator<Item = Dense<ArrayViewMut<'_, T, D::Smaller>>> {
-        self.container().axis_iter_mut(axis.lower()).map(Dense::of)
+        self.inner_mut().axis_iter_mut(axis.lower()).map(Dense::of)
     }
 
     pub fn aad_outer_iter_mut(&mut self) -> impl Iterator<Item = Dense<ArrayViewMut<'_, T, D::Smaller>>> {

@@ -57,6 +57,10 @@ impl<C> Dense<C> {
         &self.0.0
     }
 
+    pub(super) fn inner_mut(&mut self) -> &mut C {
+        &mut self.0.0
+    }
+
     pub(super) fn into_container(self) -> C {
         self.0.0
     }
@@ -286,7 +290,7 @@ impl<C: GridMut, P: Positions> IndexMut<P> for Dense<C> {
     }
 }
 
-// The macros take the result of `map` or `from_fn` for one of std's collections, which has twins of these.
+// The macros assume that `map` and `from_fn` give a std collection, so they call these twins on the result.
 impl<C: Grid> Dense<C> {
     /// The twin of `iter`.
     pub fn aad_iter<'a>(&'a self) -> <&'a C as IntoIterator>::IntoIter

@@ -159,10 +159,7 @@ where
     where
         DefaultAllocator: Allocator<R, C>,
     {
-        here();
-        let triangle = square(self);
-        has_no_zero_pivot(&triangle)
-            .aad_then_some(shaped(&substituted(&triangle, true, rows_of(right)), right))
+        self.solved_as_triangle(true, right)
     }
 
     #[track_caller]
@@ -173,10 +170,22 @@ where
     where
         DefaultAllocator: Allocator<R, C>,
     {
+        self.solved_as_triangle(false, right)
+    }
+
+    #[track_caller]
+    fn solved_as_triangle<R: Dim, C: Dim, S2: Storage<Real, R, C>>(
+        &self,
+        is_lower: bool,
+        right: &Traced<R, C, S2>,
+    ) -> Opt<Owned<R, C>>
+    where
+        DefaultAllocator: Allocator<R, C>,
+    {
         here();
         let triangle = square(self);
         has_no_zero_pivot(&triangle)
-            .aad_then_some(shaped(&substituted(&triangle, false, rows_of(right)), right))
+            .aad_then_some(shaped(&substituted(&triangle, is_lower, rows_of(right)), right))
     }
 }
 

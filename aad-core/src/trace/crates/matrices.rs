@@ -326,10 +326,6 @@ where
 }
 
 impl<R: Dim, C: Dim, S: StorageMut<Real, R, C>> Traced<R, C, S> {
-    fn container(&mut self) -> &mut Matrix<Real, R, C, S> {
-        self
-    }
-
     #[track_caller]
     pub fn aad_fill(&mut self, item: Real) {
         self.update(|matrix| matrix.fill(item));
@@ -405,17 +401,17 @@ impl<R: Dim, C: Dim, S: StorageMut<Real, R, C>> Traced<R, C, S> {
     // These hand out references, and each write through one is masked where it is made.
 
     pub fn aad_apply(&mut self, change: impl FnMut(&mut Real)) {
-        self.container().iter_mut().for_each(change);
+        self.inner_mut().iter_mut().for_each(change);
     }
 
     #[track_caller]
     pub fn aad_column_mut(&mut self, position: Length) -> ViewMut<'_, R, U1, S::RStride, S::CStride> {
-        Dense::of(self.container().column_mut(size(position)))
+        Dense::of(self.inner_mut().column_mut(size(position)))
     }
 
     #[track_caller]
     pub fn aad_row_mut(&mut self, position: Length) -> ViewMut<'_, U1, C, S::RStride, S::CStride> {
-        Dense::of(self.container().row_mut(size(position)))
+        Dense::of(self.inner_mut().row_mut(size(position)))
     }
 }
 

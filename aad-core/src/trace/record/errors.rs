@@ -98,7 +98,7 @@ pub(super) fn check_call() {
             format!(
                 "this call's argument passes a value that {VARIES} to code that is not `#[differentiable]`"
             ),
-            "put `#[differentiable]` on the function, the `impl` block or the type that receives it",
+            super::plain_calls::ANNOTATE_RECEIVER,
         );
     }
 }
@@ -106,6 +106,7 @@ pub(super) fn check_call() {
 /// Makes a text that is shown only if no replay can be made.
 pub(crate) fn rough_text(text: impl FnOnce() -> String) -> String {
     let text = Describing::start().done(text());
+    // Reading the exactness also resets it, so that a later call is not refused because of this text.
     Exactness::of_description();
     text
 }

@@ -2,6 +2,10 @@
 
 use super::{VARIES, errors, recorder, refuse};
 
+/// The advice when a value that varies is passed to plain code.
+pub(super) const ANNOTATE_RECEIVER: &str =
+    "put `#[differentiable]` on the function, the `impl` block or the type that receives it";
+
 /// The crates that have twins here, by the start of their types' paths, with the feature for each.
 const FEATURES: [(&str, &str); 7] = [
     ("nalgebra::", "`nalgebra`"),
@@ -99,11 +103,10 @@ pub(crate) fn not_known<T>(what: &str, stand_in: T) -> T {
     }
     let callee = recorder::with(|recorder| recorder.callee);
     let cause = format!("{what} that {VARIES} is passed to code that is not `#[differentiable]`");
-    let help = "put `#[differentiable]` on the function, the `impl` block or the type that receives it";
     refuse(
         callee.map_or(cause.clone(), |callee| format!("{cause}: `{}`", callee.short())),
-        callee
-            .and_then(CalleeName::advice)
-            .map_or(help.to_owned(), |advice| format!("{advice}. If it is your own, {help}")),
+        callee.and_then(CalleeName::advice).map_or(ANNOTATE_RECEIVER.to_owned(), |advice| {
+            format!("{advice}. If it is your own, {ANNOTATE_RECEIVER}")
+        }),
     )
 }

@@ -1,4 +1,4 @@
-//! Containers from other crates that hold twins: maps, sets and arrays of any rank.
+//! Containers from other crates that hold twins: maps, sets, and the array or matrix that a `Dense` wraps.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::{Deref, DerefMut};

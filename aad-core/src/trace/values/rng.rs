@@ -117,7 +117,8 @@ impl Rng {
 
     /// Random bits for another crate's sampler. The upper ones are those of the next uniform number.
     ///
-    /// A sampler may reject some, and ask for more than the path has draws. Those are made from the draws.
+    /// A sampler that rejects may ask for more words than the path has draws. The extra ones come from a generator that
+    /// is seeded by the draws.
     #[cfg(feature = "sampling")]
     pub(crate) fn word(&mut self) -> u64 {
         /// The bits that a uniform `f64` below 1 does not fill.

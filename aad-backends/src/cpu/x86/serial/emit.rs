@@ -8,7 +8,7 @@ use iced_x86::{Code as X, Encoder, Register};
 use rustc_hash::FxHashMap;
 
 use super::select::{ADD, Action, Encodings, Home, Step, Value, library};
-use crate::cpu::x86::assembler::{Operand, instruction};
+use crate::cpu::x86::assembler::{Operand, instruction, memory};
 
 /// The entry point loads these from its argument, in order. The cursor's fields are first, and are stored again on exit.
 /// Calls keep all but the last, which is reloaded from the stack.
@@ -23,23 +23,20 @@ const SCRATCH: Register = Register::RBP;
 /// The address of each routine's code, and then the constants.
 const LITERALS: Register = Register::RSI;
 
-/// The registers that hold values. The last one is left for the work of a single step.
+/// How many vector registers hold values.
 const REGISTERS: usize = 15;
+/// The remaining vector register, which is free for the work of a single step.
 const SPARE: usize = REGISTERS;
-/// The bytes of a spilled value. The first such place in scratch gathers the masks of the traps.
-const SPILL: usize = 32;
+/// The bytes at the start of scratch that gather the masks of the traps. Spilled values follow them.
+const TRAP_BYTES: usize = 32;
 
 const MOVE: Encodings = [X::VEX_Vmovapd_xmm_xmmm128, X::VEX_Vmovapd_ymm_ymmm256];
 const LOAD: Encodings = [X::VEX_Vmovsd_xmm_m64, X::VEX_Vmovupd_ymm_ymmm256];
 const LOAD_TO_ALL: Encodings = [X::VEX_Vmovsd_xmm_m64, X::VEX_Vbroadcastsd_ymm_m64];
 const STORE: Encodings = [X::VEX_Vmovsd_m64_xmm, X::VEX_Vmovupd_ymmm256_ymm];
 
-fn memory(base: Register, index: Register, scale: u32, offset: i64) -> Operand {
+fn indexed(base: Register, index: Register, scale: u32, offset: i64) -> Operand {
     Operand::Memory { base, index, scale, offset }
-}
-
-fn at(base: Register, offset: usize) -> Operand {
-    memory(base, Register::None, 1, offset as i64)
 }
 
 pub(super) struct Emitter {
@@ -77,12 +74,12 @@ impl Emitter {
     pub fn new(lanes: usize, routines: usize) -> Self {
         let (literals, constants) = (vec![0; routines], FxHashMap::default());
         let mut emitter =
-            Self { encoder: Encoder::new(64), position: 0, lanes, literals, constants, scratch: SPILL };
+            Self { encoder: Encoder::new(64), position: 0, lanes, literals, constants, scratch: TRAP_BYTES };
         ARGUMENTS[..ARGUMENTS.len() - 1].iter().for_each(|&saved| emitter.emit(X::Push_r64, &[saved.into()]));
         // With the return address, seven words leave the stack aligned for calls.
         emitter.emit(X::Push_r64, &[Register::RDI.into()]);
         for (field, register) in ARGUMENTS.into_iter().enumerate() {
-            emitter.emit(X::Mov_r64_rm64, &[register.into(), at(Register::RDI, 8 * field)]);
+            emitter.emit(X::Mov_r64_rm64, &[register.into(), memory(Register::RDI, 8 * field)]);
         }
         emitter.dispatch();
         emitter
@@ -96,7 +93,7 @@ impl Emitter {
     pub fn exit(&mut self) {
         self.emit(X::Pop_r64, &[Register::RDI.into()]);
         for (field, &register) in ARGUMENTS[..CURSOR_FIELDS].iter().enumerate() {
-            self.emit(X::Mov_rm64_r64, &[at(Register::RDI, 8 * field), register.into()]);
+            self.emit(X::Mov_rm64_r64, &[memory(Register::RDI, 8 * field), register.into()]);
         }
         ARGUMENTS[..ARGUMENTS.len() - 1]
             .iter()
@@ -117,7 +114,7 @@ impl Emitter {
             step.sources.iter().for_each(|&source| uses[source as usize].push(position as u32));
         }
         let mut places =
-            Allocation { held: [None; REGISTERS], homes: vec![None; steps.len()], uses, scratch: SPILL };
+            Allocation { held: [None; REGISTERS], homes: vec![None; steps.len()], uses, scratch: TRAP_BYTES };
         (0..).zip(steps).for_each(|(value, step)| self.step(&mut places, value, step));
         self.scratch = self.scratch.max(places.scratch);
         if !is_reverse {
@@ -160,7 +157,7 @@ impl Emitter {
                     X::VEX_Vmovq_rm64_xmm,
                     &[Register::RAX.into(), (Register::XMM0 + registers[0] as u32).into()],
                 );
-                self.emit(X::Or_rm64_r64, &[at(SCRATCH, 0), Register::RAX.into()]);
+                self.emit(X::Or_rm64_r64, &[memory(SCRATCH, 0), Register::RAX.into()]);
             }
             Action::Call(_) => unreachable!("it was handled above"),
         }
@@ -188,8 +185,8 @@ impl Emitter {
         }
         let function = self.address(Home::Constant(function as Word));
         self.emit(X::Call_rm64, &[function]);
-        self.emit(X::Mov_r64_rm64, &[LITERALS.into(), at(Register::RSP, 0)]);
-        self.emit(X::Mov_r64_rm64, &[LITERALS.into(), at(LITERALS, 8 * (ARGUMENTS.len() - 1))]);
+        self.emit(X::Mov_r64_rm64, &[LITERALS.into(), memory(Register::RSP, 0)]);
+        self.emit(X::Mov_r64_rm64, &[LITERALS.into(), memory(LITERALS, 8 * (ARGUMENTS.len() - 1))]);
         if self.lanes > 1 {
             self.emit(X::VEX_Vbroadcastsd_ymm_xmm, &[Register::YMM0.into(), Register::XMM0.into()]);
         }
@@ -222,7 +219,7 @@ impl Emitter {
     fn evict(&mut self, places: &mut Allocation, register: usize) {
         let Some(value) = places.held[register].take() else { return };
         if places.next_use(value).is_some() && places.homes[value as usize].is_none() {
-            self.sized(STORE, &[at(SCRATCH, places.scratch), self.vector(register)]);
+            self.sized(STORE, &[memory(SCRATCH, places.scratch), self.vector(register)]);
             places.homes[value as usize] = Some(Home::Spilled(places.scratch));
             places.scratch += 8 * self.lanes;
         }
@@ -237,11 +234,11 @@ impl Emitter {
     /// The operand for a place. It stays valid until the next one is asked for.
     fn address(&mut self, home: Home) -> Operand {
         let (base, slot, lanes) = match home {
-            Home::Spilled(offset) => return at(SCRATCH, offset),
+            Home::Spilled(offset) => return memory(SCRATCH, offset),
             Home::Constant(bits) => {
                 let place = *self.constants.entry(bits).or_insert(self.literals.len());
                 self.literals.extend((place == self.literals.len()).then_some(bits));
-                return at(LITERALS, 8 * place);
+                return memory(LITERALS, 8 * place);
             }
             Home::Value(slot) => (VALUES, slot, 1),
             Home::Derivative(slot) => (DERIVATIVES, slot, self.lanes),
@@ -249,24 +246,24 @@ impl Emitter {
         let (mut index, offset) = match slot {
             Slot::Own(own) => (SLOT, 8 * lanes * own as usize),
             Slot::Column(column) => {
-                self.emit(X::Mov_r32_rm32, &[Register::EAX.into(), at(COLUMN, 4 * column as usize)]);
+                self.emit(X::Mov_r32_rm32, &[Register::EAX.into(), memory(COLUMN, 4 * column as usize)]);
                 (Register::RAX, 0)
             }
         };
         if lanes > 1 {
-            self.emit(X::Lea_r64_m, &[Register::RAX.into(), memory(Register::None, index, lanes as u32, 0)]);
+            self.emit(X::Lea_r64_m, &[Register::RAX.into(), indexed(Register::None, index, lanes as u32, 0)]);
             index = Register::RAX;
         }
-        memory(base, index, 8, offset as i64)
+        indexed(base, index, 8, offset as i64)
     }
 
     fn advance(&mut self, register: Register, by: i64) {
-        self.emit(X::Lea_r64_m, &[register.into(), memory(register, Register::None, 1, by)]);
+        self.emit(X::Lea_r64_m, &[register.into(), indexed(register, Register::None, 1, by)]);
     }
 
     fn dispatch(&mut self) {
-        self.emit(X::Mov_r32_rm32, &[Register::EAX.into(), at(PIECE, 0)]);
-        self.emit(X::Jmp_rm64, &[memory(LITERALS, Register::RAX, 8, 0)]);
+        self.emit(X::Mov_r32_rm32, &[Register::EAX.into(), memory(PIECE, 0)]);
+        self.emit(X::Jmp_rm64, &[indexed(LITERALS, Register::RAX, 8, 0)]);
     }
 
     fn vector(&self, number: usize) -> Operand {
