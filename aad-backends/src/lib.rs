@@ -16,6 +16,7 @@ mod vector;
 
 pub use aad_core::precision::Precision;
 pub use block::compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
+pub use block::draws::Normals;
 pub use block::group::Group;
 pub use digest::Digest;
 pub use prologue::{Prologue, PrologueRun};

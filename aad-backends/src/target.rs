@@ -15,7 +15,7 @@ use crate::cpu::simd::Simd;
 #[cfg(target_arch = "x86_64")]
 use crate::cpu::x86::X86;
 use crate::executor::{CpuExecutor, Executor};
-use crate::vector::isa::{CAP_VARIABLE, Isa};
+use crate::vector::isa::{CAP_VARIABLE, Isa, VectorType};
 use crate::{Compiled, Precision};
 
 /// What runs a pricer's paths. All of them give the same results, to rounding.
@@ -176,6 +176,20 @@ impl Target {
         self.isa
     }
 
+    /// The most rows of tape and draws that a program may take, within this many bytes, before it keeps checkpoints.
+    pub(crate) fn most_rows(self, bytes: u64) -> usize {
+        /// Beyond this much tape, running each window twice is faster than going to main memory.
+        const FASTEST_BYTES: u64 = 64 << 20;
+        // These are the paths of a block that has a long tape. A device sizes its own memory.
+        let lanes = match (self.backend, self.isa) {
+            (Backend::Cuda, _) => return usize::MAX,
+            (Backend::Simd, Isa::Avx512) => 64,
+            _ => 32,
+        };
+        let lanes = if self.precision == Precision::F32 { 2 * lanes } else { lanes };
+        (bytes.min(FASTEST_BYTES) / (lanes * size_of::<f64>()) as u64) as usize
+    }
+
     /// Compiles a plan's program for the value, or for the gradient too, so that it can be run over paths.
     pub(crate) fn executor(self, plan: &Plan, greeks: bool) -> Result<Box<dyn Executor>, Error> {
         if self.backend == Backend::Cuda {
@@ -200,24 +214,26 @@ impl Target {
     }
 
     fn kernel(self, program: Program, precision: Precision) -> Result<Compiled, Error> {
-        let program = verified(program);
+        let (program, isa) = (verified(program), self.isa);
+        let vectors = VectorType { isa, precision };
         Ok(match self.backend {
-            Backend::Interpreter => Compiled::new(Interpreter { program, precision }),
+            Backend::Interpreter => Compiled::new(Interpreter { program, precision }, vectors),
             #[cfg(feature = "cranelift")]
-            Backend::Cranelift => Compiled::new(Cranelift::new(program, self.isa, precision)?),
+            Backend::Cranelift => Compiled::new(Cranelift::new(program, isa, precision)?, vectors),
             #[cfg(target_arch = "x86_64")]
-            Backend::X86 => Compiled::new(X86::new(program, self.isa, precision)?),
-            Backend::Simd => Compiled::new(Simd::new(program, self.isa, precision)),
+            Backend::X86 => Compiled::new(X86::new(program, isa, precision)?, vectors),
+            Backend::Simd => Compiled::new(Simd::new(program, isa, precision), vectors),
             other => unreachable!("the back end `{other}` has no kernel for a block of paths"),
         })
     }
 
     /// Compiles a program that runs a few times on eight lanes, where generating code would not pay.
     fn compile_for_one_group(self, program: Program) -> Compiled {
-        let program = verified(program);
+        let (program, precision) = (verified(program), Precision::F64);
+        let vectors = VectorType { isa: self.isa, precision };
         match self.backend {
-            Backend::Interpreter => Compiled::new(Interpreter { program, precision: Precision::F64 }),
-            _ => Compiled::new(Simd::for_one_group(program, self.isa)),
+            Backend::Interpreter => Compiled::new(Interpreter { program, precision }, vectors),
+            _ => Compiled::new(Simd::for_one_group(program, self.isa), vectors),
         }
     }
 }

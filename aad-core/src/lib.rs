@@ -15,6 +15,7 @@ mod payoff;
 pub mod pipeline;
 pub mod precision;
 pub mod program;
+mod scopes;
 pub mod serial;
 mod site;
 pub mod trace;

@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | 1. Clean up | [`into_simplified`], [`strip_marks`] | The payoff's graph, which checks and errors evaluate. |
 //! | 2. Forward mode | [`tangents`], [`hessian_tangent`] | Derivatives along a direction. |
-//! | 3. Plan | [`Plan::sharing`] | A draw-free prologue with its [`Serial`] program, and a body with its reverse sweep. |
+//! | 3. Plan | [`Plan::sharing`] | A draw-free prologue with its [`Serial`] program, and a body with its scopes and its reverse sweep. |
 //! | 4. Lower | [`Plan::value_program`], [`Plan::risk_program`], [`Plan::whole_program`] | Loops for a back end. |
 //!
 //! A run evaluates the prologue once, runs the program on every block of paths, and sweeps the prologue backwards from each
@@ -29,9 +29,9 @@ use std::sync::Arc;
 use crate::ir::{Builder, Graph, Op, Prim};
 use crate::jumps;
 use crate::passes::{self, Hoisted};
-use crate::program::{Program, reroll, reroll_without_exits};
+use crate::program::{Program, reroll, reroll_plainly};
 use crate::serial::Serial;
-use crate::{Error, autodiff, math};
+use crate::{Error, autodiff, math, scopes};
 
 /// Removes a recording's dead code. The marks, which say what is not to be smoothed, stay for [`expose`].
 pub fn simplify_recording(recorded: &Graph) -> Graph {
@@ -120,6 +120,8 @@ pub struct Plan {
     pub serial: Arc<Serial>,
     body: Graph,
     body_with_adjoint: Graph,
+    /// The most rows of tape and draws that a program takes before it keeps checkpoints.
+    most_rows: usize,
 }
 
 impl Plan {
@@ -128,16 +130,29 @@ impl Plan {
     /// # Errors
     /// A derivative must pass through a call that has no rule.
     pub fn new(graph: &Graph, differentiable: usize) -> Result<Self, Error> {
-        Self::with_sweep(graph, differentiable, autodiff::reverse)
+        Self::within(graph, differentiable, usize::MAX)
     }
 
-    /// [`Plan::new`], in which a graph with no draws is its own prologue and is not copied.
+    /// [`Plan::new`] for programs that keep checkpoints if their tape and draws would take more than `most_rows`.
     ///
     /// # Errors
     /// A derivative must pass through a call that has no rule.
-    pub fn sharing(graph: &Arc<Graph>, differentiable: usize) -> Result<Self, Error> {
+    pub fn within(graph: &Graph, differentiable: usize, most_rows: usize) -> Result<Self, Error> {
+        let mut parts = passes::hoist(graph);
+        parts.body = verified("hoist", parts.body);
+        if let Some(marked) = scopes::mark(&parts, most_rows) {
+            parts.body = verified("scopes", marked);
+        }
+        Ok(Self { most_rows, ..Self::with_sweep(parts, differentiable, autodiff::reverse)? })
+    }
+
+    /// [`Plan::within`], in which a graph with no draws is its own prologue and is not copied.
+    ///
+    /// # Errors
+    /// A derivative must pass through a call that has no rule.
+    pub fn sharing(graph: &Arc<Graph>, differentiable: usize, most_rows: usize) -> Result<Self, Error> {
         if graph.signature().draws > 0 {
-            return Self::new(graph, differentiable);
+            return Self::within(graph, differentiable, most_rows);
         }
         let mut body = Builder::default();
         for output in graph.output_nodes() {
@@ -147,7 +162,8 @@ impl Plan {
         let (body, seeded) = (body.finish(), vec![true; graph.signature().outputs as usize]);
         let serial = Arc::new(Serial::new(graph, &leading_inputs(graph, differentiable), &seeded)?);
         let active: Vec<bool> = serial.outputs.iter().map(|&(_, is_active)| is_active).collect();
-        Ok(Self { prologue: graph.clone(), serial, body_with_adjoint: adjoint(&body, &active)?, body })
+        let body_with_adjoint = adjoint(&body, &active)?;
+        Ok(Self { prologue: graph.clone(), serial, body, body_with_adjoint, most_rows })
     }
 
     /// A plan and its program, in which the reverse sweep also sets a further output to the adjoint of each draw.
@@ -155,8 +171,8 @@ impl Plan {
     /// # Errors
     /// A derivative must pass through a call that has no rule.
     pub fn with_draw_adjoints(graph: &Graph, differentiable: usize) -> Result<(Self, Program), Error> {
-        let plan = Self::with_sweep(graph, differentiable, autodiff::reverse_to_draws)?;
-        let program = reroll_without_exits(&outlined(&plan.body_with_adjoint, math::is_inline));
+        let plan = Self::with_sweep(passes::hoist(graph), differentiable, autodiff::reverse_to_draws)?;
+        let program = reroll_plainly(&outlined(&plan.body_with_adjoint, math::is_inline));
         Ok((plan, program))
     }
 
@@ -172,11 +188,11 @@ impl Plan {
     }
 
     fn with_sweep(
-        graph: &Graph,
+        parts: Hoisted,
         differentiable: usize,
         reverse: fn(&Graph, &[bool]) -> Result<Graph, Error>,
     ) -> Result<Self, Error> {
-        let (prologue, body) = verified_parts("hoist", passes::hoist(graph));
+        let (prologue, body) = verified_parts("hoist", parts);
         let active = leading_inputs(&prologue, differentiable);
         let body_with_adjoint =
             verified("reverse", reverse(&body, &autodiff::active_outputs(&prologue, &active))?);
@@ -184,22 +200,32 @@ impl Plan {
         let (prologue, body_with_adjoint) =
             verified_parts("rehoist", passes::rehoist(prologue, &body_with_adjoint));
         let serial = Serial::new(&prologue, &active, &seeded)?.into();
-        Ok(Self { prologue: prologue.into(), serial, body, body_with_adjoint })
+        Ok(Self { prologue: prologue.into(), serial, body, body_with_adjoint, most_rows: usize::MAX })
     }
 
     /// The program for the outputs alone, and the mask of the paths that trap.
     pub fn value_program(&self) -> Program {
-        lower(&self.body, math::is_inline)
+        self.lower(&self.body)
     }
 
     /// [`Plan::value_program`] with a reverse sweep, which adds the adjoint of its input `i` to sum `i`.
     pub fn risk_program(&self) -> Program {
-        lower(&self.body_with_adjoint, math::is_inline)
+        self.lower(&self.body_with_adjoint)
     }
 
-    /// Either program with every primitive left inline, for a target that has its own math library.
+    /// Either program with every primitive left inline and nothing skipped, for a target that has its own math library.
     pub fn whole_program(&self, greeks: bool) -> Program {
-        lower(if greeks { &self.body_with_adjoint } else { &self.body }, |_| true)
+        reroll_plainly(&outlined(if greeks { &self.body_with_adjoint } else { &self.body }, |_| true))
+    }
+
+    /// The last passes for the CPU. Back ends verify the program in every build.
+    fn lower(&self, body: &Graph) -> Program {
+        // Both programs take the same slots as uniform numbers, so that they give the same values.
+        let is_uniform = passes::uniform_slots(&self.body);
+        let direct = is_uniform
+            .contains(&true)
+            .then(|| verified("uniforms", passes::with_uniform_draws(body, &is_uniform)));
+        reroll(&outlined(direct.as_ref().unwrap_or(body), math::is_inline), &is_uniform, self.most_rows)
     }
 }
 
@@ -211,18 +237,13 @@ impl Plan {
 pub fn standalone_program(graph: &Graph, differentiable: usize) -> Result<Program, Error> {
     let graph = verified("without_tables", passes::without_tables(graph));
     let graph = verified("simplify", passes::simplify(&graph));
-    Ok(lower(&adjoint(&graph, &leading_inputs(&graph, differentiable))?, |_| true))
+    Ok(reroll_plainly(&outlined(&adjoint(&graph, &leading_inputs(&graph, differentiable))?, |_| true)))
 }
 
 /// The prologue and the program of a graph that is never differentiated, and that sets outputs all along a path.
 pub fn forward_program(graph: &Graph) -> (Graph, Program) {
     let (prologue, body) = verified_parts("hoist", passes::hoist(graph));
-    (prologue, reroll_without_exits(&outlined(&body, math::is_inline)))
-}
-
-/// The last passes, for a graph that will not be differentiated again. Back ends verify the program in every build.
-fn lower(body: &Graph, is_inline: fn(Prim) -> bool) -> Program {
-    reroll(&outlined(body, is_inline))
+    (prologue, reroll_plainly(&outlined(&body, math::is_inline)))
 }
 
 fn outlined(body: &Graph, is_inline: fn(Prim) -> bool) -> Graph {

@@ -1,6 +1,10 @@
 //! The limits that turn a payoff too large for the machine into an error.
 
+use std::sync::Arc;
+
+use aad_backends::Target;
 use aad_backends::engine::Engine;
+use aad_core::ir::Graph;
 use aad_core::{Error, ErrorKind, trace};
 
 const MIB: u64 = 1 << 20;
@@ -19,8 +23,9 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// Gives back the engine if its tape, which it has not made yet, would fit.
-    pub fn admit(self, engine: Engine) -> Result<Engine, Error> {
+    /// Compiles an engine whose tape, which it has not made yet, will fit.
+    pub fn engine(self, graph: &Arc<Graph>, differentiable: usize, target: Target) -> Result<Engine, Error> {
+        let engine = Engine::new(graph, differentiable, target, self.tape_bytes)?;
         self.check_tape(engine.tape_bytes()).map(|()| engine)
     }
 

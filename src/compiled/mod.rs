@@ -73,7 +73,7 @@ impl BuildSpec {
         let graph = pipeline::strip_marks(&marked);
         let analysis = Arc::new(Analysis::new(marked, names.clone(), &self.options, &self.market)?);
         let pathwise = |order| analysis.pathwise_part(order).unwrap_or(&graph);
-        let compile = |graph: &Arc<Graph>| self.limits.admit(Engine::new(graph, names.len(), target)?);
+        let compile = |graph: &Arc<Graph>| self.limits.engine(graph, names.len(), target);
         let second = |rows| {
             let graph = Arc::new(pipeline::hessian_tangent(pathwise(Order::Second), rows)?);
             Ok::<_, Error>(Tangents { engine: compile(&graph)?, graph })
@@ -129,7 +129,7 @@ impl CompiledPayoff {
     pub fn forward_mode(&self) -> Result<&Tangents, Error> {
         let compile = || {
             let graph = Arc::new(pipeline::tangents(self.pathwise(), self.names.len())?);
-            let engine = self.spec.limits.admit(Engine::new(&graph, 0, self.engine.target())?)?;
+            let engine = self.spec.limits.engine(&graph, 0, self.engine.target())?;
             Ok(Tangents { graph, engine })
         };
         self.forward_mode.get_or_init(compile).as_ref().map_err(Error::clone)

@@ -2,6 +2,7 @@
 
 #[path = "../support/caps.rs"]
 mod caps;
+mod checkpoints;
 mod combining;
 mod export;
 mod limits;
@@ -14,4 +15,7 @@ mod sampling;
 #[cfg(feature = "serde")]
 mod saved;
 mod sharing;
+mod skipping;
 mod stopping;
+#[path = "../support/targets.rs"]
+mod targets;

@@ -1,25 +1,30 @@
-//! The safe interface to a kernel. It allocates a block's memory, and checks it before each sweep.
+//! The safe interface to a kernel. It allocates a block's memory, which is checked before each sweep.
 
-use aad_core::ir::Word;
-use aad_core::program::{Program, Space, Unguarded};
+use aad_core::ir::{Scalar, Word};
+use aad_core::program::{Condition, Program, Unguarded};
 
+use super::draws::{DrawBuffer, Normals};
 use super::group::Group;
-use super::kernel::{Guards, Kernel, MAX_LANES, Memory, UNIFORM_PADDING};
+use super::kernel::{Guards, Kernel, MAX_LANES, UNIFORM_PADDING};
 use super::mixed::{F32Tape, MixedPrecision};
+use super::sweep::Sweeper;
+use crate::vector::isa::VectorType;
 
 /// A program compiled for one back end.
 pub struct Compiled(Code);
 
 enum Code {
     /// A kernel that works on the caller's memory as it is.
-    Direct(Box<dyn Kernel>),
+    Direct(Box<dyn Kernel>, VectorType),
     /// A kernel in `f32` whose values are converted on the way in and out, and its fallback in `f64`.
     F32(Box<MixedPrecision>),
 }
 
 /// The values that are the same on every path of a run.
 pub struct Uniforms {
-    words: Vec<Word>,
+    pub(super) words: Vec<Word>,
+    /// Whether each of the program's conditions holds.
+    pub(super) holds: Vec<bool>,
     /// The same values for a program in `f32`, unless an integer among them is too large.
     pub(super) in_f32: Option<Box<Self>>,
 }
@@ -28,10 +33,10 @@ pub struct Uniforms {
 #[derive(Default)]
 pub struct Tape {
     pub(super) rows: Vec<Group>,
-    scratch: Vec<Group>,
-    call_words: Vec<Word>,
-    /// The early exit that the last forward sweep took.
-    early_exit: Option<usize>,
+    pub(super) scratch: Vec<Group>,
+    pub(super) draws: DrawBuffer,
+    /// Room for the arguments and results of a call to Rust.
+    pub(super) call_words: Vec<Word>,
     pub(super) in_f32: Option<Box<F32Tape>>,
 }
 
@@ -39,10 +44,8 @@ pub struct Tape {
 pub struct Block<'a> {
     /// The result of [`Compiled::uniforms`].
     pub uniforms: &'a Uniforms,
-    /// Slot `s` of the block's group `g` is `draws[g * draw_stride + s]`.
-    pub draws: &'a [Group],
-    /// The distance between the groups of one slot, which is at least the program's number of draws.
-    pub draw_stride: usize,
+    /// The paths' draws. A reverse sweep takes the same as the forward one before it.
+    pub normals: Normals<'a>,
     /// The result of [`Compiled::tape`].
     pub tape: &'a mut Tape,
     /// The sums over paths. Path `k` adds to lane `k % 8`.
@@ -69,8 +72,8 @@ pub enum Sweep {
 pub struct CallFailed(pub String);
 
 impl Compiled {
-    pub(crate) fn new(kernel: impl Kernel + 'static) -> Self {
-        Self::checked(Code::Direct(Box::new(kernel)))
+    pub(crate) fn new(kernel: impl Kernel + 'static, vectors: VectorType) -> Self {
+        Self::checked(Code::Direct(Box::new(kernel), vectors))
     }
 
     pub(crate) fn mixed(code: MixedPrecision) -> Self {
@@ -85,15 +88,20 @@ impl Compiled {
 
     pub(crate) fn groups(&self) -> usize {
         match &self.0 {
-            Code::Direct(kernel) => kernel.groups(),
+            Code::Direct(kernel, _) => kernel.groups(),
             Code::F32(code) => code.groups(),
         }
+    }
+
+    /// Whether blocks run in `f32` where they can.
+    pub(crate) fn is_f32(&self) -> bool {
+        matches!(self.0, Code::F32(_))
     }
 
     /// The program as it was given, in `f64`.
     pub fn program(&self) -> &Program {
         match &self.0 {
-            Code::Direct(kernel) => kernel.program(),
+            Code::Direct(kernel, _) => kernel.program(),
             Code::F32(code) => code.fallback.program(),
         }
     }
@@ -108,10 +116,17 @@ impl Compiled {
         let inputs = &inputs[..self.program().sizes.inputs];
         let words = [inputs, &self.program().constants, &[0; UNIFORM_PADDING]].concat();
         let rounded = match &self.0 {
-            Code::Direct(_) => None,
+            Code::Direct(..) => None,
             Code::F32(code) => code.types.uniforms_in_f32(&words),
         };
-        Uniforms { words, in_f32: rounded.map(|words| Box::new(Uniforms { words, in_f32: None })) }
+        let mut holds: Vec<bool> = Vec::new();
+        for &Condition { uniform, when, or } in &self.program().conditions {
+            holds.push(
+                words[uniform as usize] == when.to_word() || or.is_some_and(|outer| holds[outer as usize]),
+            );
+        }
+        let in_f32 = rounded.map(|words| Box::new(Uniforms { words, holds: holds.clone(), in_f32: None }));
+        Uniforms { words, holds, in_f32 }
     }
 
     /// Fresh working memory, with zero seeds.
@@ -119,7 +134,7 @@ impl Compiled {
         let sizes = self.program().sizes;
         let zeros = |count| vec![Group::default(); count];
         match &self.0 {
-            Code::Direct(kernel) => Tape {
+            Code::Direct(kernel, _) => Tape {
                 rows: zeros(sizes.rows * self.groups()),
                 scratch: zeros(kernel.scratch()),
                 ..Tape::default()
@@ -158,51 +173,18 @@ impl Compiled {
     /// # Errors
     /// A called function failed; the sweep stops there.
     pub fn run(&self, sweep: Sweep, block: &mut Block<'_>) -> Result<(), CallFailed> {
-        self.run_with_f32_draws(sweep, block, || None)
-    }
-
-    /// [`Compiled::run`] for draws that may already exist in `f32` too, with sixteen paths to a group and
-    /// the same stride. Only a program in `f32` calls `rounded`.
-    pub(crate) fn run_with_f32_draws<'a>(
-        &self,
-        sweep: Sweep,
-        block: &mut Block<'_>,
-        rounded: impl FnOnce() -> Option<&'a [Group]>,
-    ) -> Result<(), CallFailed> {
-        let kernel = match &self.0 {
-            Code::Direct(kernel) => &**kernel,
-            Code::F32(code) => return code.run(sweep, block, rounded()),
+        let mut sweeper = match &self.0 {
+            Code::Direct(kernel, vectors) => Sweeper::new(&**kernel, *vectors, block),
+            Code::F32(code) => return code.run(sweep, block),
         };
-        check_lengths(kernel, block);
-        let Tape { rows, scratch, call_words, early_exit, .. } = block.tape;
-        let Block { uniforms: Uniforms { words: uniforms, .. }, draws, draw_stride, .. } = *block;
-        let memory =
-            &mut Memory { uniforms, draws, draw_stride, tape: rows, sums: block.sums, scratch, call_words };
         let guards = match (sweep, self.program().unguarded) {
             (Sweep::UnguardedForward, Unguarded::Both)
             | (Sweep::UnguardedReverse, Unguarded::Reverse | Unguarded::Both) => Guards::Optional,
             _ => Guards::On,
         };
         match sweep {
-            Sweep::Forward | Sweep::UnguardedForward => {
-                kernel.forward(guards, memory).map(|exit| *early_exit = exit)
-            }
-            Sweep::Reverse | Sweep::UnguardedReverse => kernel.reverse(*early_exit, guards, memory),
+            Sweep::Forward | Sweep::UnguardedForward => sweeper.forward(guards),
+            Sweep::Reverse | Sweep::UnguardedReverse => sweeper.reverse(guards),
         }
     }
-}
-
-/// Kernels rely on these lengths for memory safety.
-fn check_lengths(kernel: &dyn Kernel, block: &Block<'_>) {
-    let (program, groups) = (kernel.program(), kernel.groups());
-    let draws = block.draw_stride.checked_mul(groups - 1).and_then(|n| n.checked_add(program.sizes.draws));
-    assert!(
-        block.uniforms.words.len() == program.len_of(Space::Uniform) + UNIFORM_PADDING,
-        "the uniforms fit the program"
-    );
-    assert!(block.draw_stride >= program.sizes.draws, "the groups of draws do not overlap");
-    assert!(draws.is_some_and(|len| len <= block.draws.len()), "the draws cover the block");
-    assert!(block.tape.rows.len() >= program.sizes.rows * groups, "the tape fits the program");
-    assert!(block.tape.scratch.len() >= kernel.scratch(), "the tape fits the kernel");
-    assert!(block.sums.len() >= program.sizes.sums, "the sums fit the program");
 }

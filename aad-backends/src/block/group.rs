@@ -10,20 +10,14 @@ impl Group {
     /// How many paths a group holds in `f64`.
     pub const LANES: usize = 8;
 
-    /// Rounds the first `slots` draws of each pair of groups to `f32`, which packs the pair's sixteen paths into
-    /// one group. Consecutive groups of `draws` lie `stride` apart.
+    /// Rounds two groups to `f32`, which packs their sixteen paths into one.
     #[inline(always)]
-    pub(crate) fn draws_to_f32(draws: &[Self], stride: usize, slots: usize, rounded: &mut [Self]) {
-        for (pair, rounded) in rounded.chunks_exact_mut(slots.max(1)).enumerate() {
-            let [low, high] = [2 * pair, 2 * pair + 1].map(|group| &draws[group * stride..][..slots]);
-            for ((to, low), high) in rounded.iter_mut().zip(low).zip(high) {
-                let mut lanes = [0.0_f32; 2 * Self::LANES];
-                for lane in 0..Self::LANES {
-                    (lanes[lane], lanes[Self::LANES + lane]) = (low.0[lane] as f32, high.0[lane] as f32);
-                }
-                *to = bytemuck::cast(lanes);
-            }
+    pub(crate) fn in_f32(low: &Self, high: &Self) -> Self {
+        let mut lanes = [0.0_f32; 2 * Self::LANES];
+        for lane in 0..Self::LANES {
+            (lanes[lane], lanes[Self::LANES + lane]) = (low.0[lane] as f32, high.0[lane] as f32);
         }
+        bytemuck::cast(lanes)
     }
 }
 

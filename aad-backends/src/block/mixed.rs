@@ -9,6 +9,7 @@ use aad_core::program::BoundaryTypes;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
+use super::draws::Normals;
 use super::group::Group;
 use crate::vector::isa::Isa;
 
@@ -22,15 +23,10 @@ pub(crate) struct MixedPrecision {
     pub isa: Isa,
 }
 
-/// A block's draws in `f32`, and their stride.
-type F32Draws<'a> = (&'a [Group], usize);
-
 /// The memory that a thread needs beside the `f64` rows of seeds and outputs.
 #[derive(Default)]
 pub(super) struct F32Tape {
     tape: Tape,
-    /// Room for draws that the caller has not rounded.
-    draws: Vec<Group>,
     /// One block's sums, followed by the count of integer overflows.
     sums: Vec<Group>,
     /// A tape for each group of the fallback, made when first needed.
@@ -51,43 +47,22 @@ impl MixedPrecision {
         F32Tape { tape: self.in_f32.tape(), sums, ..F32Tape::default() }
     }
 
-    pub(super) fn run(
-        &self,
-        sweep: Sweep,
-        block: &mut Block<'_>,
-        rounded: Option<&[Group]>,
-    ) -> Result<(), CallFailed> {
+    pub(super) fn run(&self, sweep: Sweep, block: &mut Block<'_>) -> Result<(), CallFailed> {
         let mut own = block.tape.in_f32.take().expect("the tape was made for this program");
-        let mut buffer = std::mem::take(&mut own.draws);
-        let slots = self.in_f32.program().sizes.draws;
-        let is_forward = matches!(sweep, Sweep::Forward | Sweep::UnguardedForward);
-        if rounded.is_none() && is_forward {
-            buffer.resize(slots * self.in_f32.groups(), Group::default());
-            self.isa.vectorised(
-                #[inline(always)]
-                || Group::draws_to_f32(block.draws, block.draw_stride, slots, &mut buffer),
-            );
-        }
-        let draws = rounded.map_or((&buffer[..], slots), |rounded| (rounded, block.draw_stride));
-        let result = match is_forward {
-            true => self.forward(block, draws, &mut own),
-            false => self.reverse(sweep, block, draws, &mut own),
+        let result = match sweep {
+            Sweep::Forward | Sweep::UnguardedForward => self.forward(block, &mut own),
+            Sweep::Reverse | Sweep::UnguardedReverse => self.reverse(sweep, block, &mut own),
         };
-        own.draws = buffer;
         block.tape.in_f32 = Some(own);
         result
     }
 
     /// Always keeps the guards, because a NaN from skipping them would send a sound block to the fallback.
-    fn forward(
-        &self,
-        block: &mut Block<'_>,
-        draws: F32Draws<'_>,
-        own: &mut F32Tape,
-    ) -> Result<(), CallFailed> {
+    fn forward(&self, block: &mut Block<'_>, own: &mut F32Tape) -> Result<(), CallFailed> {
         own.has_f64_forward = false;
         own.has_f32_forward = block.uniforms.in_f32.as_deref().is_some_and(|uniforms| {
-            self.sweep_f32(Sweep::Forward, uniforms, draws, own) && self.outputs_to_f64(&own.tape, block.tape)
+            self.sweep_f32(Sweep::Forward, uniforms, block.normals, own)
+                && self.outputs_to_f64(&own.tape, block.tape)
         });
         if !own.has_f32_forward {
             self.sweep_f64(Sweep::Forward, block, own)?;
@@ -100,16 +75,10 @@ impl MixedPrecision {
         Ok(())
     }
 
-    fn reverse(
-        &self,
-        sweep: Sweep,
-        block: &mut Block<'_>,
-        draws: F32Draws<'_>,
-        own: &mut F32Tape,
-    ) -> Result<(), CallFailed> {
+    fn reverse(&self, sweep: Sweep, block: &mut Block<'_>, own: &mut F32Tape) -> Result<(), CallFailed> {
         if let Some(uniforms) = block.uniforms.in_f32.as_deref().filter(|_| own.has_f32_forward) {
             self.seeds_to_f32(block.tape, &mut own.tape);
-            if self.sweep_f32(sweep, uniforms, draws, own) {
+            if self.sweep_f32(sweep, uniforms, block.normals, own) {
                 let sums: &[f32] = cast_slice(&own.sums[..own.sums.len() - 1]);
                 let are_finite = self.isa.vectorised(
                     #[inline(always)]
@@ -137,21 +106,20 @@ impl MixedPrecision {
     }
 
     /// Runs a sweep in `f32`, and returns whether every call succeeded and every integer fitted its lane.
-    fn sweep_f32(&self, sweep: Sweep, uniforms: &Uniforms, draws: F32Draws<'_>, own: &mut F32Tape) -> bool {
+    fn sweep_f32(&self, sweep: Sweep, uniforms: &Uniforms, normals: Normals<'_>, own: &mut F32Tape) -> bool {
         let F32Tape { tape, sums, .. } = own;
-        let (draws, draw_stride) = draws;
         let overflows = sums.len() - 1;
         sums[if sweep == Sweep::Forward { overflows } else { 0 }..].fill(Group::default());
-        let swept = self.in_f32.run(sweep, &mut Block { uniforms, draws, draw_stride, tape, sums });
+        let swept = self.in_f32.run(sweep, &mut Block { uniforms, normals, tape, sums });
         swept.is_ok() && cast_slice::<_, Word>(&sums[overflows].0).iter().all(|&count| count == 0)
     }
 
     fn sweep_f64(&self, sweep: Sweep, block: &mut Block<'_>, own: &mut F32Tape) -> Result<(), CallFailed> {
         own.f64_tapes.resize_with(self.groups(), || self.fallback.tape());
-        let Block { uniforms, draw_stride, .. } = *block;
+        let uniforms = block.uniforms;
         for (group, tape) in own.f64_tapes.iter_mut().enumerate() {
-            let draws = &block.draws[group * draw_stride..];
-            self.fallback.run(sweep, &mut Block { uniforms, draws, draw_stride, tape, sums: block.sums })?;
+            let normals = block.normals.starting_at(group);
+            self.fallback.run(sweep, &mut Block { uniforms, normals, tape, sums: block.sums })?;
         }
         own.has_f64_forward = true;
         Ok(())

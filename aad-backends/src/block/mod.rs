@@ -4,6 +4,8 @@
 //! the reverse half of a program on one block. [`Compiled`](compiled::Compiled) is the safe way to run one.
 
 pub(crate) mod compiled;
+pub(crate) mod draws;
 pub(crate) mod group;
 pub(crate) mod kernel;
 pub(crate) mod mixed;
+mod sweep;

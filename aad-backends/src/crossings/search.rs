@@ -13,7 +13,7 @@ use super::{BoundCrossings, Crossings};
 use crate::random::Generator;
 use crate::vector::F64Vector;
 use crate::vector::isa::VectorWork;
-use crate::{Block, CallFailed, Compiled, Group, Sweep, Tape};
+use crate::{Block, CallFailed, Compiled, Group, Normals, Sweep, Tape};
 
 /// The most bytes that the tapes of one round take, unless one block needs more.
 const ROUND_BYTES: usize = 1 << 23;
@@ -156,7 +156,7 @@ impl Search<'_> {
             }
             of.probe.run(
                 Sweep::Forward,
-                &mut Block { uniforms, draws, draw_stride: slots, tape, sums: &mut [] },
+                &mut Block { uniforms, normals: Normals::ready(draws, slots), tape, sums: &mut [] },
             )?;
             let rows = &cast_slice(of.probe.outputs(tape))[of.watched() * lanes - 1..];
             let has_scans =

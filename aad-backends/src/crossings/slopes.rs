@@ -14,7 +14,7 @@ use super::closing::{Crossing, Kind};
 use super::search::Workspace;
 use super::{BoundCrossings, Crossings, has_term};
 use crate::executor::Totals;
-use crate::{Block, CallFailed, Compiled, Group, Prologue, PrologueRun, Sweep, Tape, Uniforms};
+use crate::{Block, CallFailed, Compiled, Group, Normals, Prologue, PrologueRun, Sweep, Tape, Uniforms};
 
 /// The program for the slopes of every edge that can have a term.
 ///
@@ -195,7 +195,10 @@ impl<'a> SlopeRunner<'a> {
                         .for_each(|(row, draw)| row.0[lane % Group::LANES] = draw);
                 }
                 let (uniforms, sums) = (&self.uniforms, &mut unused_sums[..]);
-                code.run(Sweep::Forward, &mut Block { uniforms, draws, draw_stride: slots, tape, sums })?;
+                code.run(
+                    Sweep::Forward,
+                    &mut Block { uniforms, normals: Normals::ready(draws, slots), tape, sums },
+                )?;
             }
 
             let place_of = |number: usize| self.slopes.places[found.crossings[number].edge];
@@ -232,8 +235,8 @@ impl<'a> SlopeRunner<'a> {
             });
         };
         set(tape, true);
-        let (uniforms, draw_stride) = (&self.uniforms, self.bound.of.slots());
-        let swept = code.run(Sweep::Reverse, &mut Block { uniforms, draws, draw_stride, tape, sums });
+        let (uniforms, normals) = (&self.uniforms, Normals::ready(draws, self.bound.of.slots()));
+        let swept = code.run(Sweep::Reverse, &mut Block { uniforms, normals, tape, sums });
         set(tape, false);
         swept
     }

@@ -47,9 +47,14 @@ impl Simulation<'_> {
         Ok(all_sums)
     }
 
-    /// The executor, if it generates its draws on the CPU and so can share them.
+    /// The executor, if it generates its draws on the CPU and can share them.
     fn generating_executor(&self) -> Option<&CpuExecutor> {
-        self.executor.as_cpu().filter(|_| !matches!(self.job.source, Source::Supplied(_)))
+        self.executor.as_cpu().filter(|_| match self.job.source {
+            Source::Supplied(_) => false,
+            Source::Sobol(_) => true,
+            // A uniform number that is made from a shared normal rounds differently from the generator's own.
+            Source::Seed(_) | Source::Antithetic(_) => self.executor.program().reads_draws_in_place,
+        })
     }
 }
 

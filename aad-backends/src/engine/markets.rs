@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Engine;
 use super::formula::summed;
 use crate::executor::{CHUNK, Threads};
-use crate::{Block, Compiled, Group, Prologue, Sweep, Tape, Uniforms};
+use crate::{Block, Compiled, Group, Normals, Prologue, Sweep, Tape, Uniforms};
 
 /// A larger formula takes longer to compile for lanes than it is likely to save, and its tape outgrows the caches.
 const MOST_NODES: usize = 50_000;
@@ -133,7 +133,8 @@ impl Lanes {
                 group.0[lane % Group::LANES] = f64::from_word(word);
             }
         }
-        let block = &mut Block { uniforms: &self.uniforms, draws, draw_stride: sizes.draws, tape, sums };
+        let block =
+            &mut Block { uniforms: &self.uniforms, normals: Normals::ready(draws, sizes.draws), tape, sums };
         code.run(Sweep::Forward, block).and_then(|()| code.run(Sweep::Reverse, block)).ok()?;
         let row = |output| &bytemuck::cast_slice::<Group, f64>(code.output(tape, output))[..count];
         let mut is_sound = row(sizes.payoff_outputs()).iter().all(|mask| mask.to_bits() == 0);

@@ -70,14 +70,19 @@ pub struct Job<'a> {
 
 impl Engine {
     /// Compiles a simplified graph, with derivatives in its first `differentiable` inputs. On a device, the
-    /// draw-free work stays on the CPU.
+    /// draw-free work stays on the CPU. It keeps checkpoints if its tape would pass `tape_bytes`, and may still pass it.
     ///
     /// # Errors
     /// The graph cannot be differentiated, or the target cannot hold it.
-    pub fn new(graph: &Arc<Graph>, differentiable: usize, target: Target) -> Result<Self, Error> {
+    pub fn new(
+        graph: &Arc<Graph>,
+        differentiable: usize,
+        target: Target,
+        tape_bytes: u64,
+    ) -> Result<Self, Error> {
         let signature = graph.signature();
         assert!(signature.outputs > 0, "a payoff has outputs");
-        let plan = Plan::sharing(graph, differentiable)?;
+        let plan = Plan::sharing(graph, differentiable, target.most_rows(tape_bytes))?;
         let with_greeks = target.executor(&plan, true)?;
         let prologue = Prologue::new(&plan, target);
         let formula = (signature.draws == 0).then_some(signature.outputs as usize);
@@ -115,7 +120,7 @@ impl Engine {
     /// How many bytes each thread's tape and draws take in a run with Greeks. A device sizes its own.
     pub fn tape_bytes(&self) -> u64 {
         let sizes = self.program().sizes;
-        self.with_greeks.as_cpu().map_or(0, |cpu| cpu.bytes_of(sizes.rows + sizes.draws) as u64)
+        self.with_greeks.as_cpu().map_or(0, |cpu| cpu.bytes_of(sizes.rows + sizes.draw_places) as u64)
     }
 
     /// How many bytes the columns' sums, and the batches made of them, take in a run of this many reverse sweeps.

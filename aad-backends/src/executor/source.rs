@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::Group;
-use crate::random::{Draws, Generator, Sobol};
+use crate::random::{Draws, Generator, Sobol, Stream};
 use crate::vector::isa::Isa;
+use crate::{Group, Normals};
 
 /// Where a run's draws come from.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +20,19 @@ pub enum Source<'a> {
 }
 
 impl<'a> Source<'a> {
+    fn stream(self, seed: u64, first_path: u64) -> Stream {
+        Stream { seed, is_antithetic: matches!(self, Self::Antithetic(_)), first_path }
+    }
+
+    /// The normals of a block with these real paths, if a program can have each one made when it needs it.
+    pub(super) fn on_demand(self, paths: &Range<u64>) -> Option<Normals<'a>> {
+        let (Self::Seed(seed) | Self::Antithetic(seed)) = self else { return None };
+        Some(Normals::Generated {
+            stream: self.stream(seed, paths.start),
+            paths: (paths.end - paths.start) as usize,
+        })
+    }
+
     /// The supplied draws, if a block of `lanes` with these real paths can read them where they lie.
     pub(super) fn in_place(self, paths: &Range<u64>, lanes: usize) -> Option<&'a Draws> {
         let Self::Supplied(draws) = self else { return None };
@@ -37,8 +50,9 @@ impl<'a> Source<'a> {
     /// Writes whole groups of paths from `first` on, each with a row for every slot.
     pub(crate) fn fill(self, generator: &mut Generator, first: u64, slots: usize, out: &mut [Group]) {
         match self {
-            Self::Seed(seed) => generator.fill(seed, first, slots, out),
-            Self::Antithetic(seed) => generator.fill_antithetic(seed, first, slots, out),
+            Self::Seed(seed) | Self::Antithetic(seed) => {
+                generator.fill_stream(self.stream(seed, first), slots, out)
+            }
             Self::Sobol(sobol) => {
                 assert_eq!(sobol.slots(), slots, "the points were made for this payoff");
                 generator.fill_sobol(sobol, first, out);
@@ -53,9 +67,10 @@ impl<'a> Source<'a> {
     }
 }
 
-/// One thread's supply of draws, a block at a time.
+/// One thread's supply of draws that are all made ahead of a block, as those that programs share are.
 pub(super) struct Feed {
-    generator: Generator,
+    isa: Isa,
+    generator: Option<Generator>,
     slots: usize,
     /// The memory for one block. It is empty until it is needed, which on supplied draws may be never.
     block: Vec<Group>,
@@ -63,7 +78,7 @@ pub(super) struct Feed {
 
 impl Feed {
     pub fn new(isa: Isa, slots: usize) -> Self {
-        Self { generator: Generator::new(isa), slots, block: Vec::new() }
+        Self { isa, generator: None, slots, block: Vec::new() }
     }
 
     /// The draws of a block of `lanes` with these real paths, and their stride. Any other lanes repeat the last path.
@@ -80,9 +95,14 @@ impl Feed {
         let count = (paths.end - paths.start) as usize;
         self.block.resize(lanes / Group::LANES * slots, Group::default());
         let filled = &mut self.block[..count.div_ceil(Group::LANES) * slots];
-        source.fill(&mut self.generator, paths.start, slots, filled);
+        source.fill(
+            self.generator.get_or_insert_with(|| Generator::new(self.isa)),
+            paths.start,
+            slots,
+            filled,
+        );
         if count < lanes {
-            crate::random::repeat_last_path(&mut self.block, slots, count);
+            crate::random::repeat_last_path(&mut self.block, slots, 0..slots, count);
         }
         (&self.block, slots)
     }

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::cpu::Workspace;
 use super::seeds::Seeded;
 use super::{CHUNK, CpuExecutor, Executor, Fault, Request, Totals};
-use crate::{Block, CallFailed, Group, Sweep, Tape, Uniforms};
+use crate::{Block, CallFailed, Group, Normals, Sweep, Tape, Uniforms};
 
 /// One item for each of the programs that run together.
 pub(super) type PerProgram<T> = SmallVec<[T; 2]>;
@@ -81,12 +81,26 @@ impl<'a> Worker<'a> {
         // Several programs take turns a chunk at a time, so that each finds its tape in the cache for most blocks.
         let lanes = if let [only] = self.programs { only.lanes() } else { CHUNK as usize };
         for shared in blocks(paths, lanes) {
-            let (draws, stride) = feed.block(self.programs[0].request.source, &shared, lanes);
+            let source = self.programs[0].request.source;
+            let on_demand = source.on_demand(&shared).filter(|_| self.programs.len() == 1);
+            let (draws, stride) =
+                if on_demand.is_some() { (&[][..], 0) } else { feed.block(source, &shared, lanes) };
             for (number, (program, (tape, seeded))) in self.programs.iter().zip(&mut tapes).enumerate() {
                 for paths in blocks(shared.clone(), program.lanes()) {
-                    let draws =
-                        (&draws[(paths.start - shared.start) as usize / Group::LANES * stride..], stride);
-                    program.block(paths, draws, tape, seeded, self.skips_guards[number], &mut all[number])?;
+                    let groups = &draws[(paths.start - shared.start) as usize / Group::LANES * stride..];
+                    let normals = on_demand.unwrap_or_else(|| Normals::Ready {
+                        groups,
+                        stride,
+                        rounded: program.rounded(&paths),
+                    });
+                    program.block(
+                        paths,
+                        normals,
+                        tape,
+                        seeded,
+                        self.skips_guards[number],
+                        &mut all[number],
+                    )?;
                 }
             }
         }
@@ -121,6 +135,19 @@ impl<'a> BoundProgram<'a> {
         self.executor.compiled.lanes()
     }
 
+    /// A block's supplied draws in `f32`, if the program can use them as they lie.
+    fn rounded(&self, paths: &Range<u64>) -> Option<&[Group]> {
+        let compiled = &self.executor.compiled;
+        let is_wanted = compiled.is_f32() && compiled.program().reads_draws_in_place;
+        Some(
+            self.request
+                .source
+                .in_place(paths, self.lanes())
+                .filter(|_| is_wanted)?
+                .f32_groups_from(paths.start),
+        )
+    }
+
     fn check_finite(&self, totals: &Totals) -> Result<(), Fault> {
         let output = self.executor.isa.vectorised(
             #[inline(always)]
@@ -133,7 +160,7 @@ impl<'a> BoundProgram<'a> {
     fn block(
         &self,
         paths: Range<u64>,
-        (draws, draw_stride): (&[Group], usize),
+        normals: Normals<'_>,
         tape: &mut Tape,
         seeded: &mut Seeded,
         skips_guards: bool,
@@ -147,10 +174,7 @@ impl<'a> BoundProgram<'a> {
             false => (Sweep::Forward, Sweep::Reverse),
         };
         let run = |sweep, tape: &mut Tape, sums: &mut [_]| {
-            let f32_draws =
-                || Some(request.source.in_place(&paths, compiled.lanes())?.f32_groups_from(paths.start));
-            let block = &mut Block { uniforms, draws, draw_stride, tape, sums };
-            let swept = compiled.run_with_f32_draws(sweep, block, f32_draws);
+            let swept = compiled.run(sweep, &mut Block { uniforms, normals, tape, sums });
             swept.map_err(|CallFailed(cause)| Fault::Panic(Some(cause)))
         };
 

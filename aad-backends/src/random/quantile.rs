@@ -4,7 +4,7 @@
 //! The tails are those of Wichura's AS 241. The centre is a rational function of higher degree than his. It
 //! reaches far enough to leave them 2% of the draws instead of 15%.
 //!
-//! A uniform `u` is carried as its offset `u - 1/2`, which is exact and makes the two tails mirror images.
+//! The formulas take a uniform number `u` as its offset `u - 1/2`, which is exact and makes the two tails mirror images.
 
 use std::f64::consts::{LN_2, SQRT_2};
 
@@ -63,15 +63,16 @@ const MINUS_TWO_ATANH: [f64; 10] = {
     terms
 };
 
-/// The offset of the uniform `(k + 1/2) / 2^52`, for the low 52 bits `k`. It is never 0 or a half in size.
+/// The uniform number `(k + 1/2) / 2^52`, for the low 52 bits `k`. It is never 0, a half or 1.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn offset<V: F64Vector>(bits: V) -> V {
-    one_to_two(bits).sub(V::real(1.5)).add(V::real(f64::EPSILON / 2.0))
+pub(super) fn uniform<V: F64Vector>(bits: V) -> V {
+    one_to_two(bits).sub(V::real(1.0 - f64::EPSILON / 2.0))
 }
 
-/// The normals of the offsets, and for each vector the lanes that need [`tail`] instead.
+/// The normals of uniform numbers, and for each vector the lanes that need [`tail`] instead.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn centre<V: F64Vector, const N: usize>(offsets: [V; N]) -> ([V; N], [u8; N]) {
+pub(super) fn centre<V: F64Vector, const N: usize>(uniforms: [V; N]) -> ([V; N], [u8; N]) {
+    let offsets = each!(n < N, uniforms[n].sub(V::real(0.5)));
     let x = each!(n < N, offsets[n].mul_add(offsets[n], V::real(-EDGE_SQUARED)));
     let quotients = rational(&CENTRE_ABOVE, &CENTRE_BELOW, x);
     (
@@ -80,9 +81,10 @@ pub(super) fn centre<V: F64Vector, const N: usize>(offsets: [V; N]) -> ([V; N], 
     )
 }
 
-/// The normals of offsets that are at least 0.425 in size.
+/// The normals of uniform numbers that are at least 0.425 from a half.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn tail<V: F64Vector, const N: usize>(offsets: [V; N]) -> [V; N] {
+pub(super) fn tail<V: F64Vector, const N: usize>(uniforms: [V; N]) -> [V; N] {
+    let offsets = each!(n < N, uniforms[n].sub(V::real(0.5)));
     let squares = minus_ln(each!(n < N, V::real(0.5).sub(offsets[n].and(V::splat(u64::MAX >> 1)))));
     let depths = each!(n < N, V::apply(Sqrt, [squares[n]; 3]));
     let x = each!(n < N, depths[n].sub(V::real(TAIL_ORIGIN)));

@@ -12,14 +12,15 @@ use std::fmt;
 use aad_core::{Error, ErrorKind};
 use bytemuck::{cast_slice, cast_slice_mut};
 
+use super::batch::Batch;
 use super::bridge::BrownianBridge;
-use super::generator::{Task, write_centres};
+use super::generator::Task;
 use super::joe_kuo::{self, BITS, DIMENSIONS};
 use super::philox::RoundKeys;
-use super::tails::TailQueue;
+use super::quantile;
 use crate::Group;
 use crate::block::kernel::MAX_LANES;
-use crate::vector::{F64Vector, Portable, each};
+use crate::vector::{F64Vector, Portable};
 
 const SCRAMBLINGS: usize = 16;
 /// How many binary digits a scrambled point has.
@@ -180,35 +181,23 @@ pub(super) struct QuasiRandom<'a> {
 
 impl Task for QuasiRandom<'_> {
     #[cfg_attr(optimised, inline(always))]
-    fn run<V: F64Vector, const N: usize>(self, tails: &mut TailQueue, out: &mut [Group]) {
+    fn run<V: F64Vector, const N: usize>(self, batch: &mut Batch, out: &mut [Group]) {
         self.sobol.write_points(self.first_path, cast_slice_mut(out));
-        let numbers: &mut [f64] = cast_slice_mut(out);
-        let in_step = numbers.len() - numbers.len() % (N * V::WIDTH);
-        let queued = to_normals::<V, N>(0..in_step, tails, 0, numbers);
-        let queued = to_normals::<V, 1>(in_step..numbers.len(), tails, queued, numbers);
-        tails.flush::<V>(queued, numbers);
+        let mut count = 0;
+        for place in 0..out.len() {
+            if count == Batch::CAPACITY {
+                batch.write_centres::<V>(std::mem::take(&mut count), out);
+            }
+            let to = batch.push(&mut count, place);
+            for lane in (0..Group::LANES).step_by(V::WIDTH) {
+                quantile::uniform(V::load(&out[place].0[lane..])).store(&mut to.0[lane..]);
+            }
+        }
+        batch.finish::<V>(count, out);
         for group in out.chunks_exact_mut(self.sobol.slots) {
             self.sobol.bridge.apply::<V>(group);
         }
     }
-}
-
-/// Replaces digits by their normals, and returns the new count of vectors that wait in `tails`.
-#[cfg_attr(optimised, inline(always))]
-fn to_normals<V: F64Vector, const N: usize>(
-    places: std::ops::Range<usize>,
-    tails: &mut TailQueue,
-    mut queued: usize,
-    numbers: &mut [f64],
-) -> usize {
-    for first in places.step_by(N * V::WIDTH) {
-        let places = each!(n < N, first + n * V::WIDTH);
-        write_centres(each!(n < N, V::load(&numbers[places[n]..])), places, tails, &mut queued, numbers);
-        if queued + N > TailQueue::CAPACITY {
-            tails.flush::<V>(std::mem::take(&mut queued), numbers);
-        }
-    }
-    queued
 }
 
 #[cfg(test)]

@@ -94,9 +94,11 @@ impl Draws {
     /// The groups rounded to `f32`, starting at this path, which is a multiple of 16.
     pub(crate) fn f32_groups_from(&self, path: u64) -> &[Group] {
         let rounded = self.rounded.get_or_init(|| {
-            let mut rounded = vec![Group::default(); self.groups.len() / 2];
-            Group::draws_to_f32(&self.groups, self.per_path, self.per_path, &mut rounded);
-            rounded
+            let pairs = self.groups.chunks_exact(2 * self.per_path).map(|pair| pair.split_at(self.per_path));
+            pairs
+                .flat_map(|(low, high)| low.iter().zip(high))
+                .map(|(low, high)| Group::in_f32(low, high))
+                .collect()
         });
         &rounded[path as usize / (2 * Group::LANES) * self.per_path..]
     }
@@ -138,17 +140,21 @@ fn check(normals: &[f64], per_path: usize) -> Result<(), Error> {
     }
 }
 
-/// Overwrites every path from number `paths` on with the one before it. Such padding can fail only in a way
-/// that a real path does too.
-pub(crate) fn repeat_last_path(groups: &mut [Group], slots: usize, paths: usize) {
+/// In these places of groups that lie `stride` apart, overwrites every path from number `paths` on with the one before it.
+/// Such padding can fail only in a way that a real path does too.
+pub(crate) fn repeat_last_path(
+    groups: &mut [Group],
+    stride: usize,
+    places: impl Iterator<Item = usize>,
+    paths: usize,
+) {
     let (last_group, last_lane) = ((paths - 1) / Group::LANES, (paths - 1) % Group::LANES);
-    let (real, padding) = groups[last_group * slots..].split_at_mut(slots);
-    for group in &mut *real {
-        let last = group.0[last_lane];
-        group.0[last_lane..].fill(last);
-    }
-    for (group, source) in padding.iter_mut().zip(real.iter().cycle()) {
-        group.0.fill(source.0[last_lane]);
+    for place in places {
+        let mut column = groups[last_group * stride + place..].iter_mut().step_by(stride);
+        let real = column.next().expect("the last path has a group");
+        let last = real.0[last_lane];
+        real.0[last_lane..].fill(last);
+        column.for_each(|padding| padding.0.fill(last));
     }
 }
 

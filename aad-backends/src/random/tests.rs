@@ -85,7 +85,7 @@ fn instruction_sets_with_fma_give_the_same_bits() {
 
 #[test]
 fn the_extreme_bits_give_finite_mirror_images() {
-    let normal = |bits| first_lane(quantile::tail([quantile::offset(Portable::splat(bits))])[0]);
+    let normal = |bits| first_lane(quantile::tail([quantile::uniform(Portable::splat(bits))])[0]);
     // The quantile of 2^-53, from mpmath.
     assert!((normal(0) / -8.209_536_151_601_387 - 1.0).abs() < 1e-15);
     assert_eq!(normal(u64::MAX), -normal(0));
@@ -95,10 +95,10 @@ fn the_extreme_bits_give_finite_mirror_images() {
 fn the_tail_inverts_the_distribution_function() {
     for step in 0..4_000 {
         let bits = (0.075 * 2_f64.powf(52.0 - 0.012 * f64::from(step))) as u64;
-        let offset = quantile::offset(Portable::splat(bits));
-        let z = first_lane(quantile::tail([offset])[0]);
+        let uniform = quantile::uniform(Portable::splat(bits));
+        let z = first_lane(quantile::tail([uniform])[0]);
         // One Newton step says how far z is from the true quantile.
-        let error = (norm_cdf(z) - (first_lane(offset) + 0.5)) / norm_pdf(z);
+        let error = (norm_cdf(z) - first_lane(uniform)) / norm_pdf(z);
         assert!((error / z).abs() < 1e-15, "{z} is off by {error}");
     }
 }
@@ -107,7 +107,7 @@ fn the_tail_inverts_the_distribution_function() {
 fn the_centre_inverts_the_distribution_function() {
     for isa in Isa::available() {
         for (path, z) in (0..).zip(filled(isa, 9, 0, 1 << 14, 1).iter().flat_map(|group| group.0)) {
-            let offset = first_lane(quantile::offset(Portable::splat(philox([path, 0, 0, 0], 9)[0])));
+            let offset = first_lane(quantile::uniform(Portable::splat(philox([path, 0, 0, 0], 9)[0]))) - 0.5;
             // `erf` keeps its relative accuracy near 0, and `norm_cdf` in the lower tail.
             let excess = match offset.abs() {
                 ..0.25 => 0.5 * erf(z.abs() * FRAC_1_SQRT_2) - offset.abs(),

@@ -1,7 +1,6 @@
 //! A program in the form that is printed: routines, and the order in which the two sweeps run them.
 //!
-//! Calls become routines with columns of their own, so that a call in a loop is printed once. Shortcuts are
-//! left out, since they pay only where a whole block of paths stops together.
+//! Calls become routines with columns of their own, so that a call in a loop is printed once.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -119,6 +118,9 @@ impl<'a> Lister<'a> {
                 Stage::Call(call) => {
                     let (routine, args) = (self.call(call), call.args.iter().map(|&(_, place)| place));
                     self.add(&mut steps, routine, 1, args.chain(call.results.iter().map(|&(_, row)| row)));
+                }
+                Stage::Draws(_) | Stage::Skip(_) | Stage::Replay(_) => {
+                    unreachable!("a program for source has no scopes")
                 }
             }
         }

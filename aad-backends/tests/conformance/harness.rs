@@ -2,7 +2,7 @@
 
 use aad_backends::engine::{Engine, Failure, Job, Outcome, Simulation, Source};
 use aad_backends::random::Draws;
-use aad_backends::{Backend, Block, Group, Sweep, Target};
+use aad_backends::{Backend, Block, Group, Normals, Sweep, Target};
 use aad_core::autodiff::tangent;
 use aad_core::ir::eval::{Evaluation, Path, evaluate};
 use aad_core::ir::{Builder, Graph, Op, ValueId, Word};
@@ -42,8 +42,12 @@ pub fn outputs(target: Target, graph: &Graph, inputs: &[Word], paths: &[Vec<f64>
                 draws[lane / Group::LANES * slots + slot].0[lane % Group::LANES] = path[slot];
             }
         }
-        let mut memory =
-            Block { uniforms: &uniforms, draws: &draws, draw_stride: slots, tape: &mut tape, sums: &mut [] };
+        let mut memory = Block {
+            uniforms: &uniforms,
+            normals: Normals::ready(&draws, slots),
+            tape: &mut tape,
+            sums: &mut [],
+        };
         compiled.run(Sweep::Forward, &mut memory).unwrap();
         results.extend((0..block.len()).map(|lane| {
             let bits = |k| compiled.output(&tape, k)[lane / Group::LANES].0[lane % Group::LANES].to_bits();
@@ -61,11 +65,16 @@ pub fn run(
     paths: &[Vec<f64>],
 ) -> Result<Vec<Outcome>, Failure> {
     graph.verify().unwrap();
+    run_engine(&Engine::new(&graph.clone().into(), inputs.len(), target, u64::MAX)?, inputs, paths)
+}
+
+/// [`run`] for a graph that is compiled already.
+pub fn run_engine(engine: &Engine, inputs: &[f64], paths: &[Vec<f64>]) -> Result<Vec<Outcome>, Failure> {
     let draws = Draws::new(&paths.concat(), paths[0].len()).unwrap();
     let (source, paths) = (Source::Supplied(&draws), paths.len() as u64);
     let inputs = &words(inputs);
     let job = Job { inputs, source, paths, threads: Some(1), greeks: true, weights: None, keep_paths: false };
-    Simulation::new(&Engine::new(&graph.clone().into(), inputs.len(), target)?, job)?.run()
+    Simulation::new(engine, job)?.run()
 }
 
 /// The mean of an output, and then its mean derivative in each input.
@@ -76,8 +85,19 @@ pub fn means(outcome: &Outcome) -> Vec<f64> {
 /// Checks every target against forward mode on the graph as it was built, which shares neither the hoisting,
 /// the reverse pass nor the re-rolling with what it checks.
 pub fn assert_matches_forward_mode(graph: &Graph, inputs: &[f64], paths: &[Vec<f64>], case: &str) {
+    assert_targets_match_forward_mode(Target::all(), graph, inputs, paths, case);
+}
+
+/// [`assert_matches_forward_mode`] for some of the targets.
+pub fn assert_targets_match_forward_mode(
+    targets: Vec<Target>,
+    graph: &Graph,
+    inputs: &[f64],
+    paths: &[Vec<f64>],
+    case: &str,
+) {
     let wanted = by_forward_mode(graph, inputs, paths);
-    for target in Target::all() {
+    for target in targets {
         for (outcome, want) in run(target, graph, inputs, paths).unwrap().iter().zip(&wanted) {
             let got = means(outcome);
             // Only rounding differs: a few hundred operations on numbers near 1.

@@ -3,10 +3,11 @@
 
 mod accuracy;
 mod calls;
+mod exits;
 mod harness;
 mod primitives;
 mod programs;
-mod shortcuts;
+mod scopes;
 mod single;
 
 use aad_backends::isa::Isa;

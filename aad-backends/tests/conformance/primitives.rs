@@ -168,7 +168,7 @@ fn draw_free_code_has_the_bits_of_std_on_awkward_operands() {
         let operands: Vec<ValueId> = types.iter().map(|&ty| ir.new_input(ty)).collect();
         let result = ir.apply(prim, &operands);
         ir.new_output(result);
-        let (ty, plan) = (ir.graph().ty(result), Plan::sharing(&ir.finish().into(), 0).unwrap());
+        let (ty, plan) = (ir.graph().ty(result), Plan::sharing(&ir.finish().into(), 0, usize::MAX).unwrap());
         let cases = types.iter().fold(vec![Vec::new()], |cases, &ty| {
             let longer = |case: &Vec<Word>| {
                 Vec::from_iter(awkward(ty).into_iter().map(|bits| [&case[..], &[bits]].concat()))

@@ -137,7 +137,7 @@ fn every_sweep_of_a_random_formula_matches_its_graph() {
             (Vec::from_iter(dice.reals(INPUTS).into_iter().map(f64::to_bits)), dice.reals(2));
         let adjoint = pipeline::adjoint(&graph, &[true; INPUTS]).unwrap();
         let want = evaluate(&adjoint, Path { inputs: &inputs, draws: &[], seeds: &seeds });
-        let plan = Plan::sharing(&graph.into(), INPUTS).unwrap();
+        let plan = Plan::sharing(&graph.into(), INPUTS, usize::MAX).unwrap();
         for target in cpu_targets() {
             let prologue = Prologue::new(&plan, target);
             let mut run = prologue.at(&inputs).unwrap();

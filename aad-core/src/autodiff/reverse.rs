@@ -4,7 +4,8 @@
 //! then hands `chain(s, b)` to `a` and `chain(s, a)` to `b`. The segment ends with `sum[0] += s + chain(s, b)`
 //! and `sum[1] += chain(s, a)`. The sweep reads `a` and `b` from the tape, or recomputes them if that is cheap.
 //!
-//! Invariant: the sweep starts at the first `Seed` node, and has a segment for each segment of the graph.
+//! Invariant: the sweep starts at the first `Seed` node, or its first scope, and has a segment for each segment of the
+//! graph.
 //! Invariant: a missing adjoint is zero. Formulas are in `rules`; this module only orders and sums them.
 
 use rustc_hash::FxHashMap;
@@ -136,6 +137,11 @@ impl<'a> Reverse<'a> {
             (Op::Draw(slot), Some(seed)) => {
                 self.rewrite.new.effect(Op::Output(graph.signature().outputs + slot), &[seed]);
             }
+            (Op::Leave(scope), _) => self.mirror(id, Op::Enter(scope)),
+            (Op::Enter(scope), _) => {
+                self.flush_inputs();
+                self.mirror(id, Op::Leave(scope));
+            }
             (Op::Prim(prim), Some(seed)) => self.pull_through_prim(id, prim, seed),
             (Op::Gather, Some(seed)) => self.pull_through_gather(args[0], args[1], seed),
             (Op::Lookup(span), Some(seed)) => {
@@ -150,6 +156,12 @@ impl<'a> Reverse<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Adds the other end of a scope, with the forward sweep's own masks, so that both sweeps skip it or neither does.
+    fn mirror(&mut self, id: ValueId, end: Op) {
+        let masks = self.rewrite.args(id);
+        self.rewrite.new.effect(end, &masks);
     }
 
     fn pull_through_prim(&mut self, id: ValueId, prim: Prim, seed: ValueId) {

@@ -87,7 +87,7 @@ impl Forward<'_> {
             Op::Accumulate(index) => (Op::Accumulate(old.sums + index), 0..1),
             Op::Scatter(span) => (Op::Scatter(shifted(span, old.sums)), 1..2),
             Op::Const(_) | Op::Draw(_) | Op::Seed(_) | Op::Trap(_) | Op::SkipDraw(_) => return None,
-            Op::NoSmooth | Op::StopGradient => return None,
+            Op::NoSmooth | Op::StopGradient | Op::Enter(_) | Op::Leave(_) => return None,
             Op::Call(_) | Op::Custom(_) | Op::Extra(_) => unreachable!("their tangents come from rules"),
         };
         let mut args = self.rewrite.args(id);

@@ -214,12 +214,12 @@ impl Builder {
     /// Adds a node that defines no value, unless it is known to do nothing.
     pub fn effect(&mut self, op: Op, args: &[ValueId]) {
         let is_zero = |id| self.graph.as_const(id) == Some(0);
-        let last = args[args.len() - 1];
+        let ty = args.last().map_or(Type::Mask, |&last| self.graph.ty(last));
         match op {
             Op::Trap(_) | Op::SkipDraw(_) if is_zero(args[0]) => {}
-            Op::Accumulate(_) | Op::Scatter(_) if is_zero(last) => {}
-            Op::Trap(_) => _ = self.find_or_push(op, self.graph.ty(last), args),
-            _ => _ = self.push(op, self.graph.ty(last), args),
+            Op::Accumulate(_) | Op::Scatter(_) if is_zero(args[args.len() - 1]) => {}
+            Op::Trap(_) => _ = self.find_or_push(op, ty, args),
+            _ => _ = self.push(op, ty, args),
         }
     }
 

@@ -156,7 +156,7 @@ impl<'a, const LANES: usize> Evaluator<'a, LANES> {
             Op::SkipDraw(slot) if LANES == 1 && bool::from_word(row(args[0])[0]) => {
                 self.skipped_draws.push(slot)
             }
-            Op::Table | Op::SkipDraw(_) => {}
+            Op::Table | Op::SkipDraw(_) | Op::Enter(_) | Op::Leave(_) => {}
         }
         [0; LANES]
     }

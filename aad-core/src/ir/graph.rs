@@ -41,6 +41,19 @@ impl Span {
     }
 }
 
+/// A stretch of a body that is run as a unit, between an [`Op::Enter`] and an [`Op::Leave`]. Scopes nest, a reverse sweep
+/// has each one again, and they change no result.
+///
+/// A scope with masks may be skipped by a block on all of whose paths the first mask has its settled value. The other masks
+/// then have theirs too. A scope with no masks is a *window*, which may be run again in place of keeping its tape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Scope {
+    /// Scopes are numbered in the order in which the forward sweep enters them.
+    pub number: u32,
+    /// Bit `k` is the settled value of mask `k`.
+    pub settled: u32,
+}
+
 /// What a node does. Each variant's arguments are listed in parentheses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -81,15 +94,17 @@ pub enum Op {
     Trap(u32),
     /// Notes that the plain function does not take the draw in this slot (mask).
     SkipDraw(u32),
+    /// Starts a scope (its masks..).
+    Enter(Scope),
+    /// Ends a scope (its masks..).
+    Leave(Scope),
 }
 
 impl Op {
     /// Whether the node is there for what it does, and defines no value.
     pub fn is_effect(self) -> bool {
-        matches!(
-            self,
-            Self::Output(_) | Self::Accumulate(_) | Self::Scatter(_) | Self::Trap(_) | Self::SkipDraw(_)
-        )
+        matches!(self, Self::Output(_) | Self::Accumulate(_) | Self::Scatter(_) | Self::Trap(_))
+            || matches!(self, Self::SkipDraw(_) | Self::Enter(_) | Self::Leave(_))
     }
 
     /// Whether the node only names a value that comes from outside.

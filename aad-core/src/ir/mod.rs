@@ -5,6 +5,7 @@
 
 mod algebra;
 mod builder;
+mod cost;
 mod cse;
 mod custom;
 pub mod eval;
@@ -23,9 +24,10 @@ mod word;
 
 pub use algebra::{Algebra, Numbers};
 pub use builder::Builder;
+pub use cost::DRAW_COST;
 pub use custom::{CustomNode, Rule};
 pub use function::{Argument, DeviceCode, Function};
-pub use graph::{Graph, Op, Signature, Span, ValueId};
+pub use graph::{Graph, Op, Scope, Signature, Span, ValueId};
 pub use prim::{Prim, PrimVisitor};
 pub use range::IntRange;
 pub use verify::GraphError;

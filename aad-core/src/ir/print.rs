@@ -50,6 +50,8 @@ impl Graph {
             Op::Scatter(span) => format!("scatter sum[{:?}]", span.places()),
             Op::Trap(message) => format!("trap {:?} if", self.signature().messages[message as usize]),
             Op::SkipDraw(slot) => format!("skip draw[{slot}] if"),
+            Op::Enter(scope) => format!("enter scope {}", scope.number),
+            Op::Leave(scope) => format!("leave scope {}", scope.number),
         }
     }
 }

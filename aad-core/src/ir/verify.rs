@@ -64,6 +64,7 @@ impl Graph {
         let inside = |span: Span, len: usize| span.len > 0 && span.places().end <= len;
         match self.op(id) {
             Op::Const(_) | Op::Prim(_) | Op::Table | Op::Gather | Op::Extra(_) | Op::StopGradient => true,
+            Op::Enter(_) | Op::Leave(_) => self.args(id).len() <= u32::BITS as usize,
             Op::NoSmooth => signature.has_marks,
             Op::Input(index) => (index as usize) < signature.inputs.len(),
             Op::Draw(slot) | Op::SkipDraw(slot) => slot < signature.draws,
@@ -98,6 +99,7 @@ impl Graph {
             Op::Accumulate(_) | Op::StopGradient => are(&[Type::Real]),
             Op::Scatter(_) => are(&[Type::Int, Type::Real]),
             Op::SkipDraw(_) | Op::NoSmooth => are(&[Type::Mask]),
+            Op::Enter(_) | Op::Leave(_) => types().all(|ty| ty == Type::Mask),
         }
     }
 }

@@ -7,6 +7,7 @@ mod outline;
 mod rewrite;
 mod simplify;
 mod tables;
+mod uniforms;
 
 pub use hoist::{Hoisted, hoist, rehoist};
 pub(crate) use inline::inline;
@@ -16,3 +17,4 @@ pub(crate) use rewrite::Rewrite;
 pub(crate) use simplify::{bypass, live_nodes};
 pub use simplify::{simplify, varying_outputs, with_outputs};
 pub use tables::without_tables;
+pub use uniforms::{uniform_slots, with_uniform_draws};

@@ -1,8 +1,11 @@
-//! Finds the values that one instance of a template hands to the next, which a back end can keep in registers.
+//! Finds what a back end can keep in registers through a loop: the values that one instance hands to the next, and sums.
 
 use rustc_hash::FxHashMap;
 
 use super::{Address, Instr, Place, Program, Space, Stage};
+
+/// No back end has registers for more sums than this.
+const MOST_SUMS: usize = 16;
 
 /// A loop-carried value: in every run of a template, each instance loads from one column what the
 /// one before stored to another.
@@ -22,15 +25,24 @@ impl Program {
         let mut carried: Vec<Option<Vec<Carried>>> = vec![None; self.templates.len()];
         let mut readers = Readers::new(self);
         // Backwards, so that the reads of a row are counted by the time that its store is met.
-        for stage in self.stages.iter().rev() {
-            let runs = match stage {
+        let sweeps = (0..self.reverse().end).flat_map(|stage| match &self.stages[stage] {
+            Stage::Replay(stages) => stages.clone(),
+            _ => stage..stage + 1,
+        });
+        for stage in sweeps.rev() {
+            let runs = match &self.stages[stage] {
                 Stage::Runs(runs) => runs,
                 Stage::Call(call) => {
                     call.results.iter().for_each(|&(_, row)| readers.counts[row as usize] = 0);
-                    let rows = call.args.iter().filter(|(space, _)| *space == Space::Tape);
-                    rows.for_each(|&(_, row)| readers.counts[row as usize] += 1);
+                    call.args.iter().for_each(|&arg| readers.count(arg));
                     continue;
                 }
+                // A remainder reads only rows that the stages which it stands for read too.
+                Stage::Skip(skip) => {
+                    readers.count(skip.mask);
+                    continue;
+                }
+                Stage::Draws(_) | Stage::Replay(_) => continue,
             };
             for &run in runs.iter().rev() {
                 let template = run.template as usize;
@@ -51,6 +63,38 @@ impl Program {
             }
         }
         carried.into_iter().map(Option::unwrap_or_default).collect()
+    }
+
+    /// For each template, the sums that it names as fixed places and that no instance reaches in another way.
+    pub fn unshared_sums(&self) -> Vec<Vec<u32>> {
+        let mut fixed = vec![Vec::new(); self.templates.len()];
+        let mut others = vec![Vec::new(); self.templates.len()];
+        for (number, template) in self.templates.iter().enumerate() {
+            for &instr in &template.instrs {
+                match (instr, instr.address()) {
+                    (Instr::Accumulate(Address { place: Place::Fixed(sum), .. }, _), _)
+                        if fixed[number].contains(&sum) => {}
+                    (Instr::Accumulate(Address { place: Place::Fixed(sum), .. }, _), _) => {
+                        fixed[number].push(sum);
+                        fixed[number].truncate(MOST_SUMS);
+                    }
+                    (_, Some((Address { space: Space::Sum, place }, len))) => {
+                        others[number].push((place, len))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        for &run in (0..self.stages.len()).flat_map(|stage| self.runs(stage)) {
+            let (sums, others) = (&mut fixed[run.template as usize], &others[run.template as usize]);
+            for columns in self.instances(run) {
+                for &(place, len) in others {
+                    let first = place.resolve(columns) as u32;
+                    sums.retain(|sum| !(first..first + len).contains(sum));
+                }
+            }
+        }
+        fixed
     }
 }
 
@@ -74,11 +118,16 @@ impl Readers {
             }
             accesses
         });
-        // A shortcut reads only rows that are live between two stages, and a run's last instance stores those.
         let mut counts = vec![0; program.sizes.rows];
         // The caller reads the outputs.
         counts[program.sizes.seeds..][..program.sizes.outputs].fill(1);
         Self { counts, accesses: accesses.collect() }
+    }
+
+    fn count(&mut self, (space, place): (Space, u32)) {
+        if space == Space::Tape {
+            self.counts[place as usize] += 1;
+        }
     }
 
     /// Steps backwards over one instance.

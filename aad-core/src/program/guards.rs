@@ -4,7 +4,7 @@
 //! or NaN. A plain product is faster, and changes a result only by making a NaN. So it is safe to try first if
 //! every such NaN either shows in an output or a sum, where it causes a second try, or is dropped as a 0 would be.
 
-use super::rows::{Layout, Piece};
+use super::pieces::{Piece, Pieces};
 use crate::ir::{Graph, Op, Prim, ValueId};
 
 /// The sweeps that may skip their guards.
@@ -20,13 +20,12 @@ pub enum Unguarded {
 }
 
 impl Unguarded {
-    pub(super) fn of(graph: &Graph, layout: &Layout) -> Self {
-        let (forward, reverse) = layout.pieces.split_at(layout.forward_pieces);
+    pub(super) fn of(graph: &Graph, pieces: &Pieces) -> Self {
+        let (forward, reverse) = pieces.all.split_at(pieces.forward);
         // A second try would ask a service twice.
         if graph.signature().functions.iter().any(|function| function.is_remote()) {
             Self::Neither
-        } else if forward.iter().flatten().any(|&id| has_guard(graph, id)) && keep_nans(graph, &layout.pieces)
-        {
+        } else if forward.iter().flatten().any(|&id| has_guard(graph, id)) && keep_nans(graph, &pieces.all) {
             Self::Both
         } else if keep_nans(graph, reverse) {
             Self::Reverse

@@ -6,17 +6,20 @@
 //!
 //! Invariant: an instance never stores to a tape row that it also loads, nor twice to one row. A back end may
 //! therefore move its loads and stores freely.
-//! Invariant: the reverse stages never overwrite what they read from the forward ones, so they can run again
-//! with other seeds.
+//! Invariant: the reverse stages never overwrite what they read from the forward ones, but for the rows that a
+//! [`Stage::Replay`] fills again. So they can run again with other seeds.
 
 mod carried;
+mod drafts;
+mod draws;
 mod fuse;
 mod guards;
+mod nesting;
+mod pieces;
 mod print;
+mod remainders;
 mod reroll;
 mod rows;
-mod shortcut;
-mod splice;
 mod template;
 mod to_f32;
 mod verify;
@@ -25,8 +28,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use carried::Carried;
+pub use draws::{Condition, Draw};
 pub use guards::Unguarded;
-pub use reroll::{reroll, reroll_without_exits};
+pub use reroll::{reroll, reroll_plainly};
 pub use template::{Address, Instr, Local, Place, Space, Template, Term};
 pub use to_f32::{BoundaryTypes, F32Program};
 pub use verify::{ProgramError, ProgramPart};
@@ -40,14 +44,18 @@ pub struct Program {
     pub templates: Vec<Template>,
     /// For each instance of each run in turn, a place for each column of its template.
     pub table: Vec<u32>,
-    /// The forward stages, the reverse ones, and then those of the shortcuts.
+    /// The draws to make before the first stage.
+    pub first_draws: Vec<Draw>,
+    /// The conditions on which some draws are not needed.
+    pub conditions: Vec<Condition>,
+    /// Whether each draw is wanted as a normal in the place of its slot, so that draws which exist already need no copying.
+    pub reads_draws_in_place: bool,
+    /// The forward stages, the reverse ones, and then the remainders of the skips.
     pub stages: Vec<Stage>,
     /// How many of the stages are forward.
     pub forward_stages: usize,
     /// How many of the stages are reverse.
     pub reverse_stages: usize,
-    /// The early exits, in the order of their tests. Ignoring them changes no result beyond rounding.
-    pub shortcuts: Vec<Shortcut>,
     /// The uniforms that follow the inputs.
     pub constants: Vec<Word>,
     /// How much of each space the program uses.
@@ -63,12 +71,16 @@ pub struct Sizes {
     pub inputs: usize,
     /// How many draws a path has.
     pub draws: usize,
+    /// How many places hold them, which is fewer with checkpointing.
+    pub draw_places: usize,
     /// How many tape rows hold the seeds. They come first.
     pub seeds: usize,
     /// How many tape rows after the seeds receive the payoff's outputs and then the mask of the paths that trap.
     pub outputs: usize,
     /// How many tape rows there are in all.
     pub rows: usize,
+    /// How many there would be without checkpointing. A back end sizes its block by this, since the block orders the sums.
+    pub rows_without_checkpoints: usize,
     /// How many sums the paths add to.
     pub sums: usize,
 }
@@ -92,6 +104,12 @@ pub enum Stage {
     Runs(Vec<TemplateRun>),
     /// A call of a Rust function. Keeping calls out of templates means that generated code never calls or unwinds.
     Call(Call),
+    /// Makes these draws, which are in the order of their slots.
+    Draws(Vec<Draw>),
+    /// Jumps ahead if no path of the block needs the stages that follow.
+    Skip(Skip),
+    /// Runs these forward stages again, for the rows and the draws that their reverse reads.
+    Replay(Range<usize>),
 }
 
 /// A loop: consecutive instances of one template.
@@ -118,32 +136,17 @@ pub struct Call {
     pub results: Vec<(u32, u32)>,
 }
 
-/// An early exit past the rest of the forward sweep and its reverse, for a block whose paths have all finished.
-#[derive(Clone, Debug)]
-pub struct Shortcut {
-    /// The forward stage before which it is tested.
-    pub before: usize,
-    /// The tape row of the mask that is tested.
-    pub row: u32,
-    /// The shortcut is taken if the mask has this value on every lane.
+/// A jump past an arm of a branch, or past the rest of a loop. Taking it changes no result.
+#[derive(Clone, Copy, Debug)]
+pub struct Skip {
+    /// Where the mask that is tested is: in a uniform or a tape row.
+    pub mask: (Space, u32),
+    /// The jump is taken if the mask has this value on every lane.
     pub when: bool,
-    /// What runs in place of the other forward stages.
-    pub forward: Remainder,
-    /// What runs in place of the reverse stages before `resume`.
-    pub reverse: Remainder,
-    /// The first reverse stage that runs.
-    pub resume: usize,
-}
-
-/// The little work that remains of the stages which a shortcut skips. It has tape rows of its own.
-#[derive(Clone, Debug)]
-pub struct Remainder {
-    /// The rows to copy first, from and to.
-    pub before: Vec<(u32, u32)>,
-    /// The stages, which always run with guards.
-    pub stages: Range<usize>,
-    /// The rows to copy afterwards.
-    pub after: Vec<(u32, u32)>,
+    /// The stage to jump to.
+    pub to: usize,
+    /// The stage of loops that runs first, in place of those that are skipped. It always runs with guards.
+    pub remainder: usize,
 }
 
 impl Program {
@@ -173,11 +176,20 @@ impl Program {
         is_run
     }
 
-    /// The runs of a stage; a call has none.
+    /// Every draw that the program makes.
+    pub fn draws(&self) -> impl Iterator<Item = &Draw> {
+        let later = self
+            .stages
+            .iter()
+            .flat_map(|stage| if let Stage::Draws(draws) = stage { &draws[..] } else { &[] });
+        self.first_draws.iter().chain(later)
+    }
+
+    /// The runs of a stage, if it is one of loops.
     pub fn runs(&self, stage: usize) -> &[TemplateRun] {
         match &self.stages[stage] {
             Stage::Runs(runs) => runs,
-            Stage::Call(_) => &[],
+            _ => &[],
         }
     }
 
@@ -191,7 +203,7 @@ impl Program {
     pub fn len_of(&self, space: Space) -> usize {
         match space {
             Space::Uniform => self.sizes.inputs + self.constants.len(),
-            Space::Draw => self.sizes.draws,
+            Space::Draw => self.sizes.draw_places,
             Space::Tape => self.sizes.rows,
             Space::Sum => self.sizes.sums,
         }

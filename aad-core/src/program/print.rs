@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Address, Instr, Local, Place, Program, Shortcut, Sizes, Space, Stage, Template, Term};
+use super::{Address, Draw, Instr, Local, Place, Program, Sizes, Skip, Space, Stage, Template, Term};
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -12,14 +12,23 @@ impl fmt::Display for Program {
         for (number, template) in self.templates.iter().enumerate() {
             write!(f, "template {number}:\n{template}")?;
         }
-        for (name, stages) in [("forward", self.forward()), ("reverse", self.reverse())] {
-            writeln!(f, "{name}:")?;
-            self.stages[stages].iter().try_for_each(|stage| self.write_stage(f, stage))?;
+        if !self.reads_draws_in_place {
+            writeln!(f, "first make {}", draws_text(&self.first_draws))?;
         }
-        for Shortcut { before, row, when, forward, reverse, resume } in &self.shortcuts {
-            writeln!(f, "shortcut from stage {before} to stage {resume}, if all of tape[{row}] is {when}:")?;
-            let stages = forward.stages.clone().chain(reverse.stages.clone());
-            stages.map(|stage| &self.stages[stage]).try_for_each(|stage| self.write_stage(f, stage))?;
+        let remainders = self.reverse().end..self.stages.len();
+        let has_jumps = self.stages.iter().any(|stage| matches!(stage, Stage::Skip(_) | Stage::Replay(_)));
+        for (name, stages) in
+            [("forward", self.forward()), ("reverse", self.reverse()), ("remainders", remainders)]
+        {
+            if !stages.is_empty() || name != "remainders" {
+                writeln!(f, "{name}:")?;
+            }
+            for stage in stages {
+                if has_jumps {
+                    writeln!(f, " stage {stage}:")?;
+                }
+                self.write_stage(f, &self.stages[stage])?;
+            }
         }
         Ok(())
     }
@@ -37,6 +46,14 @@ impl Program {
                 let args = call.args.iter().map(|(space, place)| format!("{space}[{place}]"));
                 writeln!(f, "  {} = call {} {}", list(results), call.function.name(), list(args))
             }
+            Stage::Draws(draws) => writeln!(f, "  make {}", draws_text(draws)),
+            Stage::Skip(Skip { mask: (space, place), when, to, remainder }) => {
+                writeln!(
+                    f,
+                    "  if all of {space}[{place}] is {when}, run stage {remainder} and go to stage {to}"
+                )
+            }
+            Stage::Replay(stages) => writeln!(f, "  run stages {stages:?} again"),
         }
     }
 }
@@ -101,6 +118,11 @@ impl fmt::Display for Space {
             Self::Sum => "sum",
         })
     }
+}
+
+fn draws_text(draws: &[Draw]) -> String {
+    let kind = |draw: &Draw| if draw.is_uniform { "uniform" } else { "normal" };
+    list(draws.iter().map(|draw| format!("draw[{}] = {} {}", draw.place, kind(draw), draw.slot)))
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {

@@ -12,7 +12,7 @@ pub type Local = u32;
 pub enum Space {
     /// A word for each input and constant, the same on every path.
     Uniform,
-    /// A normal for each slot and path.
+    /// A draw for each place and path.
     Draw,
     /// A word for each row and path.
     Tape,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytemuck::{cast_slice, cast_slice_mut};
 use rustc_hash::FxHashSet;
 
-use super::{Address, Instr, Local, Place, Program, Space, Stage, Template};
+use super::{Address, Instr, Local, Place, Program, Skip, Space, Stage, Template};
 use crate::ir::{Algebra, Argument, Function, Prim, Type, Word};
 use crate::precision::{self, INT_BITS, Precision, Word32};
 
@@ -34,11 +34,8 @@ impl Program {
         let mut program = self.clone();
         let overflows = Address { space: Space::Sum, place: Place::Fixed(self.sizes.sums as u32) };
         program.sizes.sums += 1;
-        let is_remainder = self.templates_in(self.reverse().end..self.stages.len());
-        for (template, is_remainder) in program.templates.iter_mut().zip(is_remainder) {
-            // A remainder takes masks and integers as the bits of its seeds, which holds in any width. Whatever
-            // else it does, the main stages do too.
-            if !is_remainder && needs_64_bits(template) {
+        for template in &mut program.templates {
+            if needs_64_bits(template) {
                 return None;
             }
             *template = with_checks(template, overflows)?;
@@ -72,6 +69,9 @@ impl BoundaryTypes {
             }
         }
         for stage in &program.stages {
+            if let &Stage::Skip(Skip { mask: (Space::Uniform, place), .. }) = stage {
+                spans.insert((Type::Mask, place, 1));
+            }
             let Stage::Call(call) = stage else { continue };
             for &(which, row) in &call.results {
                 rows[row as usize] = call.function.results()[which as usize];

@@ -1,14 +1,13 @@
 //! Proves what generated code takes on trust.
 //!
 //! It checks that templates are well typed SSA, that every address of every instance is in bounds, that a
-//! tape row is written before it is read, and the two invariants of [`Program`]'s module. Along a shortcut it
-//! proves only the bounds, which is all that memory safety needs, since rows start as zeros.
+//! tape row is written before it is read, and the two invariants of [`Program`]'s module. Where a block skips or
+//! replays stages it proves only the bounds, which is all that memory safety needs, since rows start as zeros.
 
 use std::fmt;
 
 use super::{
-    Address, Call, Instr, Local, Place, Program, Remainder, Shortcut, Space, Stage, Template, TemplateRun,
-    Term,
+    Address, Call, Draw, Instr, Local, Place, Program, Skip, Space, Stage, Template, TemplateRun, Term,
 };
 use crate::ir::{Type, require};
 
@@ -50,7 +49,9 @@ impl Program {
         let ensure = |holds, fault| require(holds, fault).map_err(within(ProgramPart::Whole));
         ensure(self.sizes.seeds + self.sizes.outputs <= self.sizes.rows, "the tape lacks rows")?;
         ensure(self.reverse().end <= self.stages.len(), "the sweeps have too many stages")?;
-        ensure(self.shortcuts.iter().all(|shortcut| self.holds(shortcut)), "a shortcut is out of bounds")?;
+        ensure(self.draws().all(|&draw| self.has_room_for(draw)), "a draw is out of bounds")?;
+        let has_slots = !self.reads_draws_in_place || self.sizes.draw_places <= self.sizes.draws;
+        ensure(has_slots, "a draw that is read in place is out of bounds")?;
         for (number, template) in self.templates.iter().enumerate() {
             template.verify().map_err(within(ProgramPart::Template(number)))?;
         }
@@ -60,11 +61,16 @@ impl Program {
                 checker.start_reverse();
             }
             if number == self.reverse().end {
-                checker.start_remainders();
+                checker.last_forward = None;
             }
             let checked = match stage {
                 Stage::Runs(runs) => runs.iter().try_for_each(|&run| checker.run(run)),
                 Stage::Call(call) => checker.call(call),
+                Stage::Draws(_) => Ok(()),
+                Stage::Skip(skip) => checker.skip(number, *skip),
+                Stage::Replay(stages) => {
+                    require(stages.end <= self.forward_stages.min(number), "a replay is of no forward stages")
+                }
             };
             checked.map_err(within(ProgramPart::Stage(number)))?;
         }
@@ -72,15 +78,8 @@ impl Program {
         ensure(outputs.iter().all(|row| row.written > 0), "an output is never set")
     }
 
-    fn holds(&self, Shortcut { before, row, forward, reverse, resume, .. }: &Shortcut) -> bool {
-        let is_row = |row: u32| (row as usize) < self.sizes.rows;
-        let fits = |remainder: &Remainder| {
-            remainder.before.iter().chain(&remainder.after).all(|&(from, to)| is_row(from) && is_row(to))
-                && self.reverse().end <= remainder.stages.start
-                && remainder.stages.end <= self.stages.len()
-        };
-        let resumes = (self.forward_stages..=self.reverse().end).contains(resume);
-        *before <= self.forward_stages && resumes && is_row(*row) && fits(forward) && fits(reverse)
+    fn has_room_for(&self, Draw { slot, place, .. }: Draw) -> bool {
+        (slot as usize) < self.sizes.draws && (place as usize) < self.sizes.draw_places
     }
 }
 
@@ -162,13 +161,17 @@ impl<'a> Checker<'a> {
         self.rows[..self.program.sizes.seeds].iter_mut().for_each(|row| row.written = 1);
     }
 
-    fn start_remainders(&mut self) {
-        self.last_forward = None;
-        let remainders =
-            self.program.shortcuts.iter().flat_map(|shortcut| [&shortcut.forward, &shortcut.reverse]);
-        for &(_, to) in remainders.flat_map(|remainder| &remainder.before) {
-            self.rows[to as usize].written = 1;
-        }
+    fn skip(&mut self, stage: usize, skip: Skip) -> Result<(), &'static str> {
+        let Skip { mask: (space, place), to, remainder, .. } = skip;
+        let program = self.program;
+        let end = if stage < program.forward_stages { program.forward_stages } else { program.reverse().end };
+        require(stage < to && to <= end, "a skip leaves its sweep")?;
+        let is_remainder = remainder >= program.reverse().end
+            && matches!(program.stages.get(remainder), Some(Stage::Runs(_)));
+        require(is_remainder, "a skip has no remainder")?;
+        require(matches!(space, Space::Uniform | Space::Tape), "a skip tests no mask")?;
+        self.instance += 1;
+        self.touch(space, place as usize, 1, false)
     }
 
     fn run(&mut self, run: TemplateRun) -> Result<(), &'static str> {
@@ -212,7 +215,11 @@ impl<'a> Checker<'a> {
         if writes {
             row.written = self.instance;
             require(row.read != self.instance, "an instance writes a row that it has read")?;
-            return require(!row.kept, "the reverse sweep overwrites what it read from the forward one");
+            let is_reverse = self.last_forward.is_some();
+            return require(
+                !(row.kept && is_reverse),
+                "the reverse sweep overwrites what it read from the forward one",
+            );
         }
         row.read = self.instance;
         row.kept |= self.last_forward.is_some_and(|last| row.written <= last);

@@ -9,6 +9,8 @@ pub mod external;
 pub mod formulas;
 pub mod plain;
 pub mod prologue;
+pub mod sampled;
+pub mod simulations;
 pub mod strip;
 pub mod tape;
 pub mod workload;

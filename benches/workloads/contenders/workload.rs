@@ -6,7 +6,7 @@ use aad::{Estimate, Inputs, Payoff, Pricer, Run};
 use aad_backends::Target;
 
 use super::prologue::Prologue;
-use super::{annotated, plain, tape};
+use super::{annotated, plain, sampled, tape};
 use crate::harness::Result;
 use crate::harness::answer::Answer;
 
@@ -21,6 +21,8 @@ pub trait Workload {
     fn with_steps_times(&self, factor: usize) -> Option<Box<dyn Workload>>;
     /// The plain loop's mean value.
     fn plain(&self, draws: &[f64]) -> f64;
+    /// The plain loop's mean value over paths of `rand_distr`'s normals.
+    fn sampled(&self, paths: usize) -> f64;
     /// The plain loop, run once more for each input.
     fn bumped(&self, draws: &[f64]) -> Answer;
     /// The `aad` tape crate.
@@ -48,6 +50,9 @@ macro_rules! workload {
             is_linear: $linear,
             plain_market: |$steps| plain::$market { $steps, ..Default::default() },
             plain_price: |m, draws, per_path| plain::price(plain::$name, m, draws, per_path),
+            sampled_price: |$steps, paths| {
+                sampled::price(sampled::$name, black_box(&sampled::$market { $steps, ..Default::default() }), paths)
+            },
             plain_inputs: |m| {
                 let (before, after): (Vec<&mut f64>, Vec<&mut f64>) =
                     (vec![$(&mut m.$before),*], vec![$(&mut m.$after),*]);
@@ -84,6 +89,7 @@ struct Forms<P, M> {
     is_linear: bool,
     plain_market: fn(usize) -> P,
     plain_price: fn(&P, &[f64], usize) -> f64,
+    sampled_price: fn(usize, usize) -> f64,
     plain_inputs: fn(&mut P) -> Vec<&mut f64>,
     taped: tape::Payoff<P>,
     market: fn(usize) -> M,
@@ -118,6 +124,10 @@ impl<P: 'static, M: Inputs + 'static> Workload for Forms<P, M> {
     fn plain(&self, draws: &[f64]) -> f64 {
         let market = (self.plain_market)(self.steps);
         (self.plain_price)(black_box(&market), black_box(draws), self.draws_per_path())
+    }
+
+    fn sampled(&self, paths: usize) -> f64 {
+        (self.sampled_price)(self.steps, paths)
     }
 
     fn bumped(&self, draws: &[f64]) -> Answer {

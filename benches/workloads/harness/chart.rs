@@ -33,7 +33,7 @@ pub fn speeds(panels: &[(&str, &Times)], bars: &[(&str, bool)], baseline: &str) 
         page.fill(&WHITE)?;
         let title = "Speed of computing the value and every Greek, on one core";
         let note = "Longer is faster. The line at 1× is a plain Rust loop that computes the value alone. \
-                    This library's back ends are in blue.";
+                    This library is in blue.";
         page.draw_text(title, &text(22, HPos::Left), (12, 20))?;
         page.draw_text(note, &text(16, HPos::Left), (12, 44))?;
         let areas = page.margin(HEADING, 0, 0, 0).split_evenly((rows, 3));

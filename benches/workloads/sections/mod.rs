@@ -6,6 +6,7 @@ mod gpu;
 mod greeks;
 mod large;
 mod limit;
+mod own_draws;
 mod peers;
 mod sampling;
 mod scaling;
@@ -29,6 +30,8 @@ pub struct Section {
 }
 
 pub const ALL: &[Section] = &[
+    Section { name: "headline", about: "our own draws against rand_distr's", run: own_draws::headline },
+    Section { name: "others", about: "simulations unlike the workloads", run: own_draws::simulations },
     Section { name: "speed", about: "every back end against the plain loop", run: speed::run },
     Section { name: "precision", about: "f32 against f64", run: speed::precision },
     Section { name: "peers", about: "JAX, Dr.Jit, a tape and bumping; compile times", run: peers::run },
@@ -40,6 +43,7 @@ pub const ALL: &[Section] = &[
     Section { name: "limit", about: "generated draws, against hand-written AVX-512", run: limit::run },
     Section { name: "threads", about: "two threads against one", run: scaling::threads },
     Section { name: "steps", about: "ten times the steps", run: scaling::steps },
+    Section { name: "long", about: "a million steps, with checkpoints", run: own_draws::checkpoints },
     Section { name: "large", about: "builds of a long barrier and a large table", run: large::run },
     Section { name: "memory", about: "memory against the number of paths", run: scaling::memory },
     Section { name: "small", about: "a warm run of 32 paths", run: scaling::small_runs },

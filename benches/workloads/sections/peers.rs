@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 
 use aad::Backend;
 use aad_backends::Target;
+use aad_backends::isa::Isa;
 
 use super::{PLAIN, auto, checked, columns, label, supplied};
 use crate::contenders::external::External;
@@ -45,7 +46,9 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
     for name in ours.iter().map(String::as_str).chain(peers.iter().copied()) {
         table.row(name, |column| column.times.ratio(name, PLAIN));
     }
-    for target in targets.iter().filter(|target| target.backend() == Backend::X86) {
+    // The peers take the widest vectors that the processor has, so only our code of that width is compared with them.
+    let is_widest = |target: &&Target| target.backend() == Backend::X86 && target.isa() == Isa::best();
+    for target in targets.iter().filter(is_widest) {
         let lead = |Column { times, .. }: &Column| {
             peers.iter().filter_map(|peer| times.ratio(peer, &label(*target))).min_by(f64::total_cmp)
         };
@@ -61,9 +64,8 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
         report
             .paragraph(&format!("{name} was not timed: the Python in `{PYTHON_VARIABLE}` cannot import it."));
     }
-    let shown = ours.iter().filter(|name| name.starts_with("X86") || *name == &ours[0]);
     let bars: Vec<_> =
-        shown.map(|name| (name.as_str(), true)).chain(peers.iter().map(|&name| (name, false))).collect();
+        [(ours[0].as_str(), true)].into_iter().chain(peers.iter().map(|&name| (name, false))).collect();
     let panels: Vec<_> = columns.iter().map(|(name, column)| (*name, &column.times)).collect();
     report.charts.push(("performance.svg", chart::speeds(&panels, &bars, PLAIN)?));
     Ok(())

@@ -94,6 +94,7 @@ impl FormulaCache {
             let plan = Plan::sharing(
                 &pipeline::strip_marks(&pipeline::into_simplified(graph).into()),
                 differentiable,
+                usize::MAX,
             )?;
             Ok((Shape::of(market), Prologue::new(&plan, Target::new(Backend::Auto)?)))
         };

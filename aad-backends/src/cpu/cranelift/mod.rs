@@ -38,7 +38,7 @@ impl Cranelift {
     }
 
     pub fn new(program: Program, isa: Isa, precision: Precision) -> Result<Self, Error> {
-        let fitting = TAPE_BUDGET / (program.sizes.rows.max(1) * size_of::<Group>());
+        let fitting = TAPE_BUDGET / (program.sizes.rows_without_checkpoints.max(1) * size_of::<Group>());
         let groups = 1 << fitting.clamp(1, MAX_GROUPS).ilog2();
         let mut jit = Jit::new(isa, precision)?;
         let features = jit.features;

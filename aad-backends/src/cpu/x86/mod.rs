@@ -15,7 +15,7 @@ mod schedule;
 mod select;
 pub(crate) mod serial;
 
-use aad_core::program::{Carried, Program, Space, Template};
+use aad_core::program::{Program, Space, Template};
 use aad_core::{Error, ErrorKind};
 use memmap2::{Mmap, MmapMut};
 
@@ -67,7 +67,12 @@ impl X86 {
             CodeGenerator { assembler: Assembler::new(layout), constants: Constants::default(), scratch: 0 };
         let (entry, exit) = (generator.assembler.entry(), generator.assembler.exit());
         let starts = generator.templates(&program);
-        let code = executable(&generator.assembler.finish()).map_err(|denied| {
+        let bytes = generator.assembler.finish();
+        if std::env::var("DUMP").is_ok() {
+            std::fs::write("/tmp/w/code.bin", &bytes).unwrap();
+            eprintln!("{starts:?}");
+        } //TEMP
+        let code = executable(&bytes).map_err(|denied| {
             Error::new(ErrorKind::Backend, format!("executable memory is denied ({denied})"))
                 .help("use `Backend::Simd`, which needs none")
         })?;
@@ -135,22 +140,20 @@ struct CodeGenerator {
 impl CodeGenerator {
     /// Generates every template. Returns the position of each one's loop with guards and without.
     fn templates(&mut self, program: &Program) -> Vec<[usize; 2]> {
-        let templates = program.templates.iter().zip(program.unguarded_templates()).zip(program.carried());
-        let versions = templates.map(|((template, is_unguarded), carried)| {
-            let guarded = self.template(template, &carried, Guards::On);
-            [
-                guarded,
-                if is_unguarded { self.template(template, &carried, Guards::Optional) } else { guarded },
-            ]
+        let templates = program.templates.iter().zip(program.unguarded_templates());
+        let loops = program.carried().into_iter().zip(program.unshared_sums());
+        let versions = templates.zip(loops).map(|((template, is_unguarded), (carried, sums))| {
+            let pins = Pins::choose(template, &carried, &sums, &self.assembler);
+            let guarded = self.template(template, &pins, Guards::On);
+            [guarded, if is_unguarded { self.template(template, &pins, Guards::Optional) } else { guarded }]
         });
         versions.collect()
     }
 
-    fn template(&mut self, template: &Template, carried: &[Carried], guards: Guards) -> usize {
+    fn template(&mut self, template: &Template, pins: &Pins, guards: Guards) -> usize {
         let assembler = &mut self.assembler;
         let mut body = select::select(template, assembler.layout, guards, &mut self.constants);
         schedule::schedule(&mut body, assembler.vectors());
-        let pins = Pins::choose(template, carried, assembler);
         let mut registers = [Class::Vector, Class::Mask].map(|class| assembler.registers(class));
         registers[0].retain(|&register| !pins.holds(register));
 
@@ -161,7 +164,7 @@ impl CodeGenerator {
         assembler.advance(-columns);
         let top = assembler.label();
         assembler.advance(columns);
-        self.scratch = self.scratch.max(allocate::assemble(&body, registers, &pins, assembler));
+        self.scratch = self.scratch.max(allocate::assemble(&body, registers, pins, assembler));
         assembler.repeat(top);
         pins.leave(assembler);
         assembler.advance(columns);
@@ -180,7 +183,9 @@ fn executable(code: &[u8]) -> std::io::Result<Mmap> {
 fn choose_layout(program: &Program, vectors: VectorType) -> Layout {
     let layout = |groups| Layout { vectors, groups };
     let tape_bytes = |groups| program.sizes.rows * layout(groups).place_bytes(Area::Tape);
-    if layout(8).vectors_per_block() <= MAX_VECTORS && tape_bytes(8) <= SMALL_TAPE_BYTES {
+    let is_small =
+        program.sizes.rows_without_checkpoints * layout(8).place_bytes(Area::Tape) <= SMALL_TAPE_BYTES;
+    if layout(8).vectors_per_block() <= MAX_VECTORS && is_small {
         return layout(8);
     }
     layout([4, 2].into_iter().find(|&groups| tape_bytes(groups) <= MAX_DISPLACEMENT).unwrap_or(1))

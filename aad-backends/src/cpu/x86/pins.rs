@@ -1,8 +1,9 @@
 //! Keeps a loop's carried values, its sums and its invariant rows in registers for as long as the loop runs.
 //!
 //! A trip through memory adds ten cycles to every link of a chain, which is as long as a short instance takes.
+//!
+//! Invariant: a pin changes no result, so the bits do not depend on where a program's loops are cut.
 
-use aad_core::ir::Prim;
 use aad_core::program::{Address, Carried, Instr, Place, Space, Template};
 use iced_x86::Register;
 use rustc_hash::FxHashMap;
@@ -24,13 +25,12 @@ pub(super) struct Pins {
     pins: FxHashMap<Location, Pin>,
     loads: Vec<(Register, Location)>,
     stores: Vec<(Register, Location)>,
-    sums: Vec<(Register, Location)>,
 }
 
 impl Pins {
     /// Pins what fits in half of the registers, which are taken from the top. A long template gets nothing: it
-    /// hides the wait, and needs its registers. The choice sets the order of additions, so it ignores guards.
-    pub fn choose(template: &Template, carried: &[Carried], assembler: &Assembler) -> Self {
+    /// hides the wait, and needs its registers.
+    pub fn choose(template: &Template, carried: &[Carried], sums: &[u32], assembler: &Assembler) -> Self {
         let layout = assembler.layout;
         let mut registers = assembler.registers(Class::Vector);
         let mut chosen = Self::default();
@@ -49,15 +49,13 @@ impl Pins {
                 chosen.stores.extend(pair.private.then_some((register, store)));
             }
         }
-        for instr in &template.instrs {
-            let Instr::Accumulate(sum @ Address { place: Place::Fixed(_), .. }, _) = *instr else { continue };
+        for &sum in sums {
+            let sum = Address { space: Space::Sum, place: Place::Fixed(sum) };
             for location in (0..layout.vectors_per_group()).map(|part| layout.locate(sum, part)) {
-                if !chosen.pins.contains_key(&location)
-                    && let Some(register) = free.pop()
-                {
-                    chosen.pins.insert(location, Pin { register, writes_through: false });
-                    chosen.sums.push((register, location));
-                }
+                let Some(register) = free.pop() else { break };
+                chosen.pins.insert(location, Pin { register, writes_through: false });
+                chosen.loads.push((register, location));
+                chosen.stores.push((register, location));
             }
         }
         // No instance stores a row that it loads, so one that all of them load never changes.
@@ -75,30 +73,23 @@ impl Pins {
     }
 
     pub fn holds(&self, register: Register) -> bool {
-        self.loads.iter().chain(&self.sums).any(|&(pinned, _)| pinned == register)
+        self.loads.iter().any(|&(pinned, _)| pinned == register)
     }
 
     pub fn get(&self, location: Location) -> Option<Pin> {
         self.pins.get(&location).copied()
     }
 
-    /// Fills the registers before the loop. A sum starts at zero, since a column may alias it in memory.
+    /// Fills the registers before the loop.
     pub fn enter(&self, assembler: &mut Assembler) {
         for &(register, location) in &self.loads {
             assembler.load(Opcode::Move, register, location);
-        }
-        for &(register, _) in &self.sums {
-            assembler.op(Opcode::Xor, &[register.into(); 3]);
         }
     }
 
     /// Writes the registers back after the loop, while the table still points at the last instance.
     pub fn leave(&self, assembler: &mut Assembler) {
-        for &(register, location) in &self.sums {
-            let address = assembler.address(location);
-            assembler.op(Opcode::Add, &[register.into(), register.into(), address]);
-        }
-        for &(register, location) in self.sums.iter().chain(&self.stores) {
+        for &(register, location) in &self.stores {
             assembler.store(Opcode::Store, location, register);
         }
     }
@@ -106,11 +97,9 @@ impl Pins {
 
 /// Roughly how many machine instructions a template takes for each vector.
 fn length(template: &Template) -> usize {
-    const FUNCTION: usize = 14;
     let length = |instr: &Instr| match instr {
         Instr::Const(_) | Instr::Load(_) => 0,
-        Instr::Prim(Prim::Exp | Prim::Ln | Prim::Div | Prim::Sqrt, _) => FUNCTION,
-        Instr::Prim(Prim::Powf | Prim::Erfc | Prim::NormCdf | Prim::NormPdf, _) => 4 * FUNCTION,
+        Instr::Prim(prim, _) => prim.cost(),
         _ => 1,
     };
     template.instrs.iter().map(length).sum()
