@@ -104,8 +104,9 @@ impl<M: Inputs, O: Output> PricerBuilder<M, O> {
 
     /// Sets the most memory that one thread's tape may take. The default is 4 GiB.
     ///
-    /// The tape holds what the reverse sweep needs of a block of paths. A run's sums over paths, which grow
-    /// with the outputs times the inputs, are held to the same limit.
+    /// The tape holds what the reverse sweep needs of a block of paths. One that would be larger keeps checkpoints and
+    /// recomputes between them, which changes no result. A run's sums over paths, which grow with the outputs times the
+    /// inputs, are held to the same limit.
     pub fn max_tape_bytes(mut self, bytes: u64) -> Self {
         self.limits.tape_bytes = bytes;
         self

@@ -4,10 +4,10 @@ use aad_core::ir::{Scalar, Word};
 use aad_core::program::{Condition, Program, Unguarded};
 
 use super::draws::{DrawBuffer, Normals};
-use super::group::Group;
-use super::kernel::{Guards, Kernel, MAX_LANES, UNIFORM_PADDING};
+use super::kernel::{Guards, Kernel, UNIFORM_PADDING};
 use super::mixed::{F32Tape, MixedPrecision};
 use super::sweep::Sweeper;
+use crate::group::{Group, MAX_LANES};
 use crate::vector::isa::VectorType;
 
 /// A program compiled for one back end.

@@ -5,7 +5,7 @@ use aad_core::math::OneLane;
 use aad_core::precision::Precision;
 use aad_core::program::{Draw, Program};
 
-use super::group::Group;
+use crate::Group;
 use crate::random::{Generator, Stream, repeat_last_path};
 use crate::vector::BASELINE_HAS_FMA;
 use crate::vector::isa::{Isa, VectorType};

@@ -3,10 +3,7 @@
 use aad_core::ir::Word;
 use aad_core::program::Program;
 
-use super::group::Group;
-
-/// The most paths in a block. Every block size divides it.
-pub(crate) const MAX_LANES: usize = 256;
+use crate::Group;
 
 /// How many words follow the uniforms, so that a small table can be loaded as whole vectors.
 pub(crate) const UNIFORM_PADDING: usize = 32;

@@ -10,7 +10,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::compiled::{Block, CallFailed, Compiled, Sweep, Tape, Uniforms};
 use super::draws::Normals;
-use super::group::Group;
+use crate::Group;
 use crate::vector::isa::Isa;
 
 /// A program compiled in both precisions.

@@ -5,7 +5,6 @@
 
 pub(crate) mod compiled;
 pub(crate) mod draws;
-pub(crate) mod group;
 pub(crate) mod kernel;
 pub(crate) mod mixed;
 mod sweep;

@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::compiled::{Block, CallFailed, Tape, Uniforms};
 use super::draws::Normals;
-use super::group::Group;
 use super::kernel::{Guards, Kernel, Memory, UNIFORM_PADDING};
+use crate::Group;
 use crate::vector::isa::VectorType;
 
 /// A kernel with the memory of one block.

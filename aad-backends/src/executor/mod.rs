@@ -28,7 +28,7 @@ pub(crate) use self::schedule::sum_on_common_draws;
 pub use self::source::Source;
 pub(crate) use self::threads::Threads;
 pub use self::totals::Totals;
-use crate::block::kernel::MAX_LANES;
+use crate::group::MAX_LANES;
 
 /// How many paths a chunk has.
 pub const CHUNK: u64 = MAX_LANES as u64;

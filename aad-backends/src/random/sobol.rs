@@ -19,7 +19,7 @@ use super::joe_kuo::{self, BITS, DIMENSIONS};
 use super::philox::RoundKeys;
 use super::quantile;
 use crate::Group;
-use crate::block::kernel::MAX_LANES;
+use crate::group::MAX_LANES;
 use crate::vector::{F64Vector, Portable};
 
 const SCRAMBLINGS: usize = 16;

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use aad_core::{Error, ErrorKind};
 
 use crate::Group;
-use crate::block::kernel::MAX_LANES;
 use crate::digest::Digest;
+use crate::group::MAX_LANES;
 
 /// Standard normals of your own, to run on in place of generated ones. A clone shares the numbers.
 #[derive(Clone)]

@@ -1,6 +1,9 @@
 //! The unit of memory that draws, tapes and sums are made of.
 #![allow(unsafe_code)]
 
+/// The most paths in a block. Every block size divides it.
+pub(crate) const MAX_LANES: usize = 256;
+
 /// One value on each of eight consecutive paths: a cache line, and an AVX-512 vector.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C, align(64))]
