@@ -33,7 +33,7 @@ pub(crate) struct Memory<'a> {
 pub(crate) trait Kernel: Send + Sync {
     fn program(&self) -> &Program;
 
-    /// How many groups of eight paths a block has: a power of two, for at most [`MAX_LANES`] paths.
+    /// How many groups of eight paths a block has: a power of two, for at most [`MAX_LANES`](crate::group::MAX_LANES) paths.
     fn groups(&self) -> usize;
 
     /// How many groups of working memory the kernel needs.

@@ -71,8 +71,8 @@ pub fn basket50(m: &Model, rng: &mut Rng) -> f64 {
     let mut x = vec![0.0; m.n];
     for _ in 0..m.steps {
         let z: Vec<f64> = (0..m.n).map(|_| rng.normal()).collect();
-        for i in 0..m.n {
-            x[i] += 0.02 * (0..=i).map(|j| m.p[i * (i + 1) / 2 + j] * z[j]).sum::<f64>();
+        for (i, x) in x.iter_mut().enumerate() {
+            *x += 0.02 * (0..=i).map(|j| m.p[i * (i + 1) / 2 + j] * z[j]).sum::<f64>();
         }
     }
     (x.iter().map(|x| x.exp()).sum::<f64>() / m.n as f64 - 1.0).max(0.0)
