@@ -3,6 +3,8 @@
 #[cfg(feature = "cranelift")]
 pub(crate) mod cranelift;
 pub(crate) mod interpreter;
+#[cfg(any(feature = "cranelift", target_arch = "x86_64"))]
+mod patch;
 pub(crate) mod simd;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod x86;

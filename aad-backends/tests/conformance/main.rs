@@ -4,6 +4,7 @@
 mod accuracy;
 mod calls;
 mod harness;
+mod precise;
 mod primitives;
 mod programs;
 mod shortcuts;

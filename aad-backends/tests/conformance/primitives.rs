@@ -93,7 +93,7 @@ fn every_primitive_agrees_with_std_on_awkward_operands() {
     for (prim, any) in signatures {
         let types: Vec<Type> = prim.operands().iter().map(|ty| ty.unwrap_or(any)).collect();
         let ((graph, inputs), paths) = (graph_and_inputs(prim, &types), paths_of(&types));
-        // Rare functions run std's own code on every back end, so a sample of their many pairs will do.
+        // Divisions of integers run std's own code on every back end, so a sample of their many pairs will do.
         let paths =
             if aad_core::math::is_inline(prim) { paths } else { paths.into_iter().take(80).collect() };
         let wanted: Vec<Vec<Word>> =

@@ -4,7 +4,7 @@ use aad_backends::engine::Failure;
 use aad_backends::{Backend, Precision, Target};
 use aad_core::ir::{Algebra, Prim, Scalar, Type, ValueId, Word};
 
-use crate::accuracy::{any_scale, bound};
+use crate::accuracy::{SWEPT, any_scale, bound, whole_range};
 use crate::harness::{Dice, graph_of, means, outputs, reference, run};
 use crate::programs::{INPUTS, RandomGraph};
 
@@ -16,6 +16,8 @@ fn targets() -> impl Iterator<Item = Target> {
 /// again in double precision and prove nothing.
 fn check(prim: Prim, paths: &[Vec<f64>]) {
     const FOR_NAN: f64 = 12345.0;
+    // The sign of a zero `chain` is not defined.
+    let keeps_signs = prim != Prim::Chain;
     let graph = graph_of(prim.operands().len(), |ir, draws| {
         let result = ir.apply(prim, draws);
         if prim.result() == Some(Type::Mask) {
@@ -30,15 +32,20 @@ fn check(prim: Prim, paths: &[Vec<f64>]) {
     let rounded = |path: &Vec<f64>| path.iter().map(|&x| f64::from(x as f32)).collect();
     let paths: Vec<Vec<f64>> = paths.iter().map(rounded).collect();
     let rank = |x: f32| i64::from(x.abs().to_bits()) * if x < 0.0 { -1 } else { 1 };
+    let wanted: Vec<f64> =
+        paths.iter().map(|path| f64::from_word(reference(&graph, &[], path).outputs[0])).collect();
     for target in targets() {
-        for (got, path) in outputs(target, &graph, &[], &paths).iter().zip(&paths) {
-            let (got, want) =
-                (f64::from_word(got[0]), f64::from_word(reference(&graph, &[], path).outputs[0]));
+        for ((got, &want), path) in outputs(target, &graph, &[], &paths).iter().zip(&wanted).zip(&paths) {
+            let got = f64::from_word(got[0]);
             assert_eq!(got, f64::from(got as f32), "{target:?}: {prim:?} ran in double precision");
             let distance = rank(got as f32).abs_diff(rank(want as f32));
             // The reference rounds a fused sum twice.
             let allowed = bound(target.backend(), prim) + u64::from(prim == Prim::Fma);
-            assert!(distance <= allowed, "{target:?}: {prim:?} on {path:?} gives {got} for {want}");
+            let has_sign = !keeps_signs || got.is_sign_negative() == want.is_sign_negative();
+            assert!(
+                distance <= allowed && has_sign,
+                "{target:?}: {prim:?} on {path:?} gives {got} for {want}"
+            );
         }
     }
 }
@@ -72,6 +79,13 @@ fn the_expanded_functions_hold_the_same_bounds_in_ulp() {
         vec![base, any_scale(dice, 105.0) / base.ln()]
     };
     check(Prim::Powf, &sample(&power));
+}
+
+#[test]
+fn the_other_functions_hold_the_same_bounds_over_their_whole_ranges() {
+    for prim in SWEPT {
+        check(prim, &whole_range(prim, Precision::F32, 20_000));
+    }
 }
 
 #[test]

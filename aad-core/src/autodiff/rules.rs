@@ -270,10 +270,12 @@ fn hyperbolic_partial<A: Algebra>(ir: &mut A, prim: Prim, a: A::Value) -> A::Val
     let divisor = match prim {
         Prim::Sinh => return ir.apply(Prim::Cosh, &[a]),
         Prim::Cosh => return ir.apply(Prim::Sinh, &[a]),
-        // 1 - y * y would cancel as y nears 1.
+        // 1 - y * y would cancel as y nears 1, and 1 / cosh(a)^2 would double the error of the cosh.
         Prim::Tanh => {
-            let cosh = ir.apply(Prim::Cosh, &[a]);
-            ir.mul(cosh, cosh)
+            let twice = ir.with_real(Prim::Mul, a, 2.0);
+            let cosh = ir.apply(Prim::Cosh, &[twice]);
+            let divisor = ir.with_real(Prim::Add, cosh, 1.0);
+            return ir.real_with(Prim::Div, 2.0, divisor);
         }
         Prim::Asinh => ir.with_real(Prim::Hypot, a, 1.0),
         // Two roots, because a * a - 1 can overflow and cancels near 1.

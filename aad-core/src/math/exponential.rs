@@ -1,7 +1,8 @@
-//! `exp`, as `2^k * exp(r)` with `r` small.
+//! `exp`, `exp2` and `exp_m1`, as `2^k * exp(r)` with `r` small.
 
 use std::f64::consts::LOG2_E;
 
+use super::coefficients::{COSH, EXP2, SINH};
 use super::{Machine, polynomial};
 use crate::ir::Prim;
 
@@ -59,9 +60,26 @@ pub trait Shuffles: Machine {
 pub fn exp_by_polynomial<M: Machine>(m: &mut M, x: M::Value, rest: Option<M::Value>) -> M::Value {
     let format = m.format();
     let x = m.with_real(Prim::AtMost, x, format.exp_reach[1]);
-    // The low bits of `rounded` hold `k` plus the biases of two exponents.
-    let Reduced { rounded, r, .. } = reduce(m, x, rest, 1.5 * format.units() + 2.0 * format.bias as f64);
-    let (slope, one) = (polynomial(m, r, format.exp_whole), m.real(1.0));
+    let Reduced { rounded, r, .. } = reduce(m, x, rest, format.rounder() + 2.0 * format.bias as f64);
+    scaled_series(m, rounded, r, format.exp_whole)
+}
+
+#[inline(always)]
+pub(super) fn exp2<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let format = m.format();
+    let x = m.with_real(Prim::AtMost, x, (format.bias + 2) as f64);
+    let x = m.with_real(Prim::AtLeast, x, -(format.bias + format.fraction_bits + 2) as f64);
+    let rounder = m.real(format.rounder() + 2.0 * format.bias as f64);
+    let rounded = m.add(x, rounder);
+    let k = m.sub(rounded, rounder);
+    let r = m.sub(x, k);
+    scaled_series(m, rounded, r, EXP2.on(m))
+}
+
+/// `2^k (1 + r P(r))`. The low bits of `rounded` hold `k` plus the biases of two exponents.
+#[inline(always)]
+fn scaled_series<M: Machine>(m: &mut M, rounded: M::Value, r: M::Value, coefficients: &[f64]) -> M::Value {
+    let (slope, one) = (polynomial(m, r, coefficients), m.real(1.0));
     let near_one = m.mul_add(slope, r, one);
 
     // Two factors, because `2^k` alone can overflow or be subnormal where the result is not.
@@ -78,7 +96,7 @@ pub fn exp_by_polynomial<M: Machine>(m: &mut M, x: M::Value, rest: Option<M::Val
 #[inline(always)]
 pub fn exp_by_table<M: Permutes>(m: &mut M, x: M::Value, rest: Option<M::Value>) -> M::Value {
     let format = m.format();
-    let Reduced { rounded, k, r } = reduce(m, x, rest, 1.5 * format.units() / 16.0);
+    let Reduced { rounded, k, r } = reduce(m, x, rest, format.rounder() / 16.0);
     let power = m.permute(&SIXTEENTHS, rounded);
     let slope = polynomial(m, r, format.exp_sixteenths);
     let step = m.mul(power, r);
@@ -95,7 +113,7 @@ pub fn exp_by_eighths<M: Shuffles>(m: &mut M, x: M::Value, rest: Option<M::Value
 
     let format = m.format();
     let x = m.with_real(Prim::AtMost, x, format.exp_reach[1]);
-    let Reduced { rounded, r, .. } = reduce(m, x, rest, 1.5 * format.units() / 8.0);
+    let Reduced { rounded, r, .. } = reduce(m, x, rest, format.rounder() / 8.0);
     let (small, large) = (m.real(1.0 / SPARE), m.real(SPARE));
     let factor = m.by_sign(x, small, large);
 
@@ -112,6 +130,62 @@ pub fn exp_by_eighths<M: Shuffles>(m: &mut M, x: M::Value, rest: Option<M::Value
     let step = m.mul(power, r);
     let scaled = m.mul_add(step, slope, power);
     m.mul(scaled, factor)
+}
+
+/// `2^(k - 1) ((2 - 2^(1 - k)) + 2 (exp(r) - 1))`. The factor 2 keeps the power finite wherever the result is.
+#[inline(always)]
+pub(super) fn exp_m1<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let format = m.format();
+    // Below this the result rounds to -1.
+    let clamped = m.with_real(Prim::AtLeast, x, -(format.fraction_bits as f64));
+    let clamped = m.with_real(Prim::AtMost, clamped, format.exp_reach[1]);
+    let Halves { k_bits, r, even, odd } = Halves::of(m, clamped);
+    let k_field = m.with_int(Prim::Shl, k_bits, format.fraction_bits);
+    let (power, inverse) =
+        (power_of_two(m, -1, Prim::IntAdd, k_field), power_of_two(m, 1, Prim::IntSub, k_field));
+
+    // The two terms that can cancel are exact, and are added first.
+    let two = m.real(2.0);
+    let (start, small) = (m.sub(two, inverse), m.add(even, odd));
+    let large = m.mul_add(r, two, start);
+    let sum = m.mul_add(small, two, large);
+    let result = m.mul(sum, power);
+    m.apply(Prim::Copysign, &[result, x])
+}
+
+/// The even and odd halves of the exponential: `exp(x) = 2^k ((1 + even) + (r + odd))`, where `r` is exact.
+pub(super) struct Halves<V> {
+    /// An integer whose low bits hold `k`.
+    pub k_bits: V,
+    pub r: V,
+    pub even: V,
+    pub odd: V,
+}
+
+impl<V: Copy> Halves<V> {
+    /// The caller has clamped `x`, so that `k` is small.
+    #[inline(always)]
+    pub fn of<M: Machine<Value = V>>(m: &mut M, x: V) -> Self {
+        let format = m.format();
+        let (log2_e, rounder) = (m.real(LOG2_E), m.real(format.rounder()));
+        let rounded = m.mul_add(x, log2_e, rounder);
+        let (k, high) = (m.sub(rounded, rounder), m.real(format.ln_2[0]));
+        let (r, rest) = (m.sub_product(x, k, high), m.with_real(Prim::Mul, k, -format.ln_2[1]));
+        let whole = m.add(r, rest);
+        let square = m.mul(whole, whole);
+        let cube = m.mul(square, whole);
+        let (even, odd) = (polynomial(m, square, COSH.on(m)), polynomial(m, square, SINH.on(m)));
+        let (even, odd) = (m.mul(square, even), m.mul_add(cube, odd, rest));
+        Self { k_bits: m.apply(Prim::ToBits, &[rounded]), r, even, odd }
+    }
+}
+
+/// `2^(exponent + n)` or `2^(exponent - n)`, as `combine` says, where `field` has `n` in the place of an exponent.
+#[inline(always)]
+pub(super) fn power_of_two<M: Machine>(m: &mut M, exponent: i64, combine: Prim, field: M::Value) -> M::Value {
+    let start = m.int(m.format().power_bits(exponent));
+    let bits = m.apply(combine, &[start, field]);
+    m.apply(Prim::FromBits, &[bits])
 }
 
 struct Reduced<V> {

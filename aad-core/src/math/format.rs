@@ -1,9 +1,31 @@
-//! The constants and fitted coefficients that the expansions use in each precision.
+//! The two floating-point formats, with the constants of `exp`, `ln` and the normal tails in each.
+//!
+//! The coefficients here are Chebyshev fits (mpmath's `chebyfit`), constant term first.
 
+use super::Machine;
 use crate::precision::Precision;
+
+/// A constant that has a version for each precision.
+pub(super) struct ByPrecision<T> {
+    pub double: T,
+    pub single: T,
+}
+
+impl<T: Copy> ByPrecision<T> {
+    /// The version for a machine's lanes.
+    #[inline(always)]
+    pub fn on(&self, m: &impl Machine) -> T {
+        match m.precision() {
+            Precision::F64 => self.double,
+            Precision::F32 => self.single,
+        }
+    }
+}
 
 /// A floating-point format, with coefficients that suit it. Each is exact in that format, or is rounded to it.
 pub struct Format {
+    /// The bits of a lane.
+    pub(super) bits: i64,
     /// The bits of the mantissa after its point.
     pub fraction_bits: i64,
     /// What the exponent field holds for 1.
@@ -59,6 +81,12 @@ impl Format {
         (1_u64 << self.fraction_bits) as f64
     }
 
+    /// Adding this rounds a number to a whole one, and leaves that in the low bits of the sum.
+    #[inline(always)]
+    pub(super) fn rounder(&self) -> f64 {
+        1.5 * self.units()
+    }
+
     /// The bits of `2^exponent`.
     #[inline(always)]
     pub(super) fn power_bits(&self, exponent: i64) -> i64 {
@@ -66,7 +94,14 @@ impl Format {
     }
 }
 
+/// `2^exponent`, for an exponent that is normal in `f64`.
+#[inline(always)]
+pub(super) fn two_to(exponent: i64) -> f64 {
+    f64::from_bits(F64.power_bits(exponent).cast_unsigned())
+}
+
 const F64: Format = Format {
+    bits: 64,
     fraction_bits: 52,
     bias: 1023,
     ln_2: [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10],
@@ -179,6 +214,7 @@ const F64: Format = Format {
 };
 
 const F32: Format = Format {
+    bits: 32,
     fraction_bits: 23,
     bias: 127,
     ln_2: [0.693_145_751_953_125, 1.428_606_820_309_417_3e-6],

@@ -1,22 +1,126 @@
-//! `ln` and `powf`, through `ln m = 2 atanh(s)` with `s = (m - 1) / (m + 1)`.
+//! The logarithms and `powf`, through `ln m = 2 atanh(s)` with `s = (m - 1) / (m + 1)`.
 
-use super::{Format, Machine, polynomial, residual};
+use std::f64::consts;
+
+use super::coefficients::{LOG2_E, LOG10_2, LOG10_E};
+use super::exact::{ordered_sum, residual, split_after};
+use super::format::two_to;
+use super::{Format, Machine, polynomial};
 use crate::ir::Prim;
 
 #[inline(always)]
 pub(super) fn ln<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
-    let (mantissa, exponent) = m.split(x);
-    let (f, divisor) = (m.with_real(Prim::Sub, mantissa, 1.0), m.with_real(Prim::Add, mantissa, 1.0));
-    let s = m.div(f, divisor);
-    let square = m.mul(s, s);
-    // As 2 s = f - s f, the exact f leads, and the rounding of s reaches only the correction.
-    let series = polynomial(m, square, m.format().atanh_from_cube);
-    let correction = m.sub_product(f, square, series);
-    let (high, low) = (m.real(m.format().ln_2[0]), m.real(m.format().ln_2[1]));
-    let small = m.mul(exponent, low);
-    let small = m.sub_product(small, s, correction);
-    let rest = m.add(f, small);
-    m.mul_add(exponent, high, rest)
+    let series = Series::of(m, x);
+    let small = m.with_real(Prim::Mul, series.exponent, m.format().ln_2[1]);
+    series.ln(m, small)
+}
+
+#[inline(always)]
+pub(super) fn ln_1p<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let log = ln_1p_of_sum(m, x, None, None);
+    m.apply(Prim::Copysign, &[log, x])
+}
+
+/// `ln(1 + x + rest) + doublings * ln 2`, for a `rest` below the last place of `x`. A zero may lose its sign.
+#[inline(always)]
+pub(super) fn ln_1p_of_sum<M: Machine>(
+    m: &mut M,
+    x: M::Value,
+    rest: Option<M::Value>,
+    doublings: Option<M::Value>,
+) -> M::Value {
+    let one = m.real(1.0);
+    // Taking 1 from the sum is exact even where `x` is the greater term, until `x` is too large for that to matter.
+    let (sum, mut lost) = ordered_sum(m, one, x);
+    if let Some(rest) = rest {
+        lost = m.add(lost, rest);
+    }
+    let correction = m.div(lost, sum);
+    let correction = without_nan(m, correction);
+    let mut series = Series::of(m, sum);
+    if let Some(doublings) = doublings {
+        series.exponent = m.add(series.exponent, doublings);
+    }
+    let low = m.real(m.format().ln_2[1]);
+    let small = m.mul_add(series.exponent, low, correction);
+    series.ln(m, small)
+}
+
+#[inline(always)]
+pub(super) fn log2<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let series = Series::of(m, x);
+    let (high, low) = series.ln_of_mantissa_times(m, consts::LOG2_E, LOG2_E.on(m));
+    add_small_last(m, series.exponent, high, low)
+}
+
+#[inline(always)]
+pub(super) fn log10<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let series = Series::of(m, x);
+    let (high, low) = series.ln_of_mantissa_times(m, consts::LOG10_E, LOG10_E.on(m));
+    let [per_doubling, per_doubling_rest] = LOG10_2.on(m);
+    let whole = m.with_real(Prim::Mul, series.exponent, per_doubling);
+    let per_doubling_rest = m.real(per_doubling_rest);
+    let low = m.mul_add(series.exponent, per_doubling_rest, low);
+    add_small_last(m, whole, high, low)
+}
+
+/// `whole + high + low` with nearly one rounding, so that the logarithm of a power of the base is a whole number.
+#[inline(always)]
+fn add_small_last<M: Machine>(m: &mut M, whole: M::Value, high: M::Value, low: M::Value) -> M::Value {
+    let (sum, lost) = ordered_sum(m, whole, high);
+    let small = m.add(lost, low);
+    let small = without_nan(m, small);
+    m.add(sum, small)
+}
+
+/// Makes a small correction finite where it is NaN, as it is beside an infinite logarithm, which it must not spoil.
+#[inline(always)]
+fn without_nan<M: Machine>(m: &mut M, correction: M::Value) -> M::Value {
+    m.with_real(Prim::Max, correction, -1.0)
+}
+
+/// The terms of `ln x = exponent * ln 2 + f - s * correction`, where `1 + f` is the mantissa.
+struct Series<V> {
+    exponent: V,
+    f: V,
+    s: V,
+    correction: V,
+}
+
+impl<V: Copy> Series<V> {
+    #[inline(always)]
+    fn of<M: Machine<Value = V>>(m: &mut M, x: V) -> Self {
+        let (mantissa, exponent) = m.split(x);
+        let (f, divisor) = (m.with_real(Prim::Sub, mantissa, 1.0), m.with_real(Prim::Add, mantissa, 1.0));
+        let s = m.div(f, divisor);
+        let square = m.mul(s, s);
+        // As 2 s = f - s f, the exact f leads, and the rounding of s reaches only the correction.
+        let series = polynomial(m, square, m.format().atanh_from_cube);
+        Self { exponent, f, s, correction: m.sub_product(f, square, series) }
+    }
+
+    /// Adds up the terms. `small` holds the exponent's product with the low part of `ln 2`.
+    #[inline(always)]
+    fn ln<M: Machine<Value = V>>(&self, m: &mut M, small: V) -> V {
+        let small = m.sub_product(small, self.s, self.correction);
+        let (rest, high) = (m.add(self.f, small), m.real(m.format().ln_2[0]));
+        m.mul_add(self.exponent, high, rest)
+    }
+
+    /// The logarithm of the mantissa times a factor, as an exact product and a smaller rest. The factor is also given
+    /// in two parts, of which the first has half the bits.
+    #[inline(always)]
+    fn ln_of_mantissa_times<M: Machine<Value = V>>(
+        &self,
+        m: &mut M,
+        factor: f64,
+        [high, low]: [f64; 2],
+    ) -> (V, V) {
+        let (f_high, f_low) = split_after(m, self.f, (m.format().fraction_bits + 1) / 2);
+        let small = m.sub_product(f_low, self.s, self.correction);
+        let (rest, factor) = (m.with_real(Prim::Mul, f_high, low), m.real(factor));
+        (m.with_real(Prim::Mul, f_high, high), m.mul_add(small, factor, rest))
+    }
 }
 
 /// `exp(b ln |a|)`, with the logarithm to about ten more bits than the result, since `exp` multiplies its
@@ -105,20 +209,12 @@ fn precise_ln<M: Machine>(m: &mut M, mantissa: M::Value) -> (M::Value, M::Value)
     (sum, m.mul_add(cube, series, small))
 }
 
-/// `big + small` and what its rounding lost, where `big` is 0 or no smaller than `small`.
-#[inline(always)]
-fn ordered_sum<M: Machine>(m: &mut M, big: M::Value, small: M::Value) -> (M::Value, M::Value) {
-    let sum = m.add(big, small);
-    let added = m.sub(sum, big);
-    (sum, m.sub(small, added))
-}
-
 /// [`Machine::split`] by integer arithmetic on the bits.
 #[inline(always)]
 pub fn split_by_bits<M: Machine>(m: &mut M, x: M::Value) -> (M::Value, M::Value) {
     let format @ &Format { fraction_bits, bias, .. } = m.format();
     let (units, least_mantissa) = (format.units(), format.power_bits(-1) | 1 << (fraction_bits - 1));
-    let least_normal = f64::from_bits(((1024 - bias) << 52).cast_unsigned());
+    let least_normal = two_to(1 - bias);
 
     let subnormal = m.with_real(Prim::Lt, x, least_normal);
     let raised = m.with_real(Prim::Mul, x, units);

@@ -2,13 +2,20 @@
 //!
 //! Each expansion is written once, against [`Machine`]. A code generator runs it to emit instructions, once per
 //! template; the vector interpreter runs it on numbers. They have no branches and take every operand, NaN and
-//! infinities included. Coefficients are Chebyshev fits (mpmath's `chebyfit`), constant term first.
+//! infinities included. The one exception is a few huge operands, which [`needs_scalar`] marks.
 
+mod circular;
+mod coefficients;
+mod exact;
 mod exponential;
 mod format;
+mod hyperbolic;
 mod integers;
+mod inverse_circular;
 mod logarithm;
 mod normal;
+mod remainder;
+mod roots;
 mod scalar;
 
 pub use exponential::{Permutes, Shuffles, exp_by_eighths, exp_by_polynomial, exp_by_table};
@@ -20,25 +27,46 @@ pub use scalar::{Lane, OneLane};
 use crate::ir::{Algebra, Prim};
 use crate::precision::Precision;
 
-/// Whether vector code computes a primitive itself. The rest are rare, and become calls to std.
+/// Whether vector code computes a primitive itself. No vector unit divides integers, so that becomes a call.
 pub const fn is_inline(prim: Prim) -> bool {
-    use Prim::*;
-    !matches!(prim, Rem | Exp2 | ExpM1 | Ln1p | Log2 | Log10 | Cbrt | Hypot | Erf | InvNormCdf)
-        && !matches!(prim, Sin | Cos | Tan | Asin | Acos | Atan | Atan2)
-        && !matches!(prim, Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | IntDiv | IntRem)
+    !matches!(prim, Prim::IntDiv | Prim::IntRem)
 }
 
-/// `prim(args)` in simpler primitives, or `None` if it is simple already.
+/// `prim(args)` in simpler primitives, or `None` if it is simple already. The result is wrong on the lanes that
+/// [`needs_scalar`] marks.
 #[inline(always)]
 pub fn expand<M: Machine>(m: &mut M, prim: Prim, args: &[M::Value]) -> Option<M::Value> {
     let x = args[0];
     Some(match prim {
         Prim::Exp => m.exp_of_sum(x, None),
+        Prim::Exp2 => exponential::exp2(m, x),
+        Prim::ExpM1 => exponential::exp_m1(m, x),
         Prim::Ln => logarithm::ln(m, x),
+        Prim::Ln1p => logarithm::ln_1p(m, x),
+        Prim::Log2 => logarithm::log2(m, x),
+        Prim::Log10 => logarithm::log10(m, x),
         Prim::Powf => logarithm::powf(m, x, args[1]),
+        Prim::Cbrt => roots::cbrt(m, x),
+        Prim::Hypot => roots::hypot(m, x, args[1]),
+        Prim::Sin => circular::sin(m, x),
+        Prim::Cos => circular::cos(m, x),
+        Prim::Tan => circular::tan(m, x),
+        Prim::Asin => inverse_circular::asin(m, x),
+        Prim::Acos => inverse_circular::acos(m, x),
+        Prim::Atan => inverse_circular::atan(m, x),
+        Prim::Atan2 => inverse_circular::atan2(m, x, args[1]),
+        Prim::Sinh => hyperbolic::sinh(m, x),
+        Prim::Cosh => hyperbolic::cosh(m, x),
+        Prim::Tanh => hyperbolic::tanh(m, x),
+        Prim::Asinh => hyperbolic::asinh(m, x),
+        Prim::Acosh => hyperbolic::acosh(m, x),
+        Prim::Atanh => hyperbolic::atanh(m, x),
+        Prim::Erf => normal::erf(m, x),
         Prim::Erfc => normal::erfc(m, x),
         Prim::NormCdf => normal::norm_cdf(m, x),
         Prim::NormPdf => normal::norm_pdf(m, x),
+        Prim::InvNormCdf => normal::inv_norm_cdf(m, x),
+        Prim::Rem => remainder::rem(m, x, args[1]),
         Prim::Gate => {
             let (is_open, zero) = (m.with_real(Prim::Ne, args[1], 0.0), m.real(0.0));
             m.select(is_open, x, zero)
@@ -51,6 +79,19 @@ pub fn expand<M: Machine>(m: &mut M, prim: Prim, args: &[M::Value]) -> Option<M:
         }
         _ => return None,
     })
+}
+
+/// The mask of the lanes that [`expand`] cannot serve, or `None` if it serves every operand of this primitive.
+///
+/// A back end branches if any lane is marked, and has [`OneLane::patch`] compute those. That is slow, so the mask
+/// never holds for an infinity, a NaN or a zero, which an arm that is not taken often has.
+#[inline(always)]
+pub fn needs_scalar<M: Machine>(m: &mut M, prim: Prim, args: &[M::Value]) -> Option<M::Value> {
+    match prim {
+        Prim::Sin | Prim::Cos | Prim::Tan => Some(circular::is_beyond_reach(m, args[0])),
+        Prim::Rem => Some(remainder::is_beyond_reach(m, args[0], args[1])),
+        _ => None,
+    }
 }
 
 /// A vector unit. It overrides the provided methods where it has a better way.
@@ -107,28 +148,4 @@ fn polynomial<M: Machine>(m: &mut M, x: M::Value, coefficients: &[f64]) -> M::Va
         sum = m.mul_add(sum, x, coefficient);
     }
     sum
-}
-
-/// `c - a * b` with the product exact, for a `c` close to it.
-#[inline(always)]
-fn residual<M: Machine>(m: &mut M, c: M::Value, a: M::Value, b: M::Value) -> M::Value {
-    if m.fuses() {
-        return m.sub_product(c, a, b);
-    }
-    // Dekker's product: the parts have half the bits, so their four products are exact.
-    let (a_high, a_low) = veltkamp_split(m, a);
-    let (b_high, b_low) = veltkamp_split(m, b);
-    let rest = m.sub_product(c, a_high, b_high);
-    let rest = m.sub_product(rest, a_high, b_low);
-    let rest = m.sub_product(rest, a_low, b_high);
-    m.sub_product(rest, a_low, b_low)
-}
-
-/// Veltkamp's split of a real into a high and a low part, each with half the bits.
-#[inline(always)]
-fn veltkamp_split<M: Machine>(m: &mut M, x: M::Value) -> (M::Value, M::Value) {
-    let spread = m.with_real(Prim::Mul, x, ((1 << (m.format().fraction_bits / 2 + 1)) + 1) as f64);
-    let excess = m.sub(spread, x);
-    let high = m.sub(spread, excess);
-    (high, m.sub(x, high))
 }

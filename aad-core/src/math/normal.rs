@@ -1,13 +1,29 @@
-//! `erfc`, `norm_cdf` and `norm_pdf`.
+//! The error functions, and the normal density, distribution function and quantile.
 //!
 //! A tail is a bell curve times `(1 + P(q)) / (1 + c x)`, with `q = (x - K) / (x + K)`. That form, after
 //! Shepherd and Laframboise (1981), serves every `x >= 0` with one polynomial, whose errors matter little
 //! because it is small.
 
+use std::f64::consts::TAU;
+
+use super::coefficients::{ERF, QUANTILE_ABOVE, QUANTILE_BELOW};
+use super::exact::residual;
 use super::format::Tail;
-use super::{Machine, polynomial, residual};
+use super::logarithm::ln;
+use super::{Machine, polynomial};
 use crate::ir::Prim;
 use crate::ir::special::FRAC_1_SQRT_2PI;
+
+#[inline(always)]
+pub(super) fn erf<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
+    let square = m.mul(x, x);
+    let excess = polynomial(m, square, ERF.on(m));
+    let near = m.mul_add(x, excess, x);
+    let tail = m.format().erfc.at(m, x);
+    let far = m.real_with(Prim::Sub, 1.0, tail);
+    let (is_near, far) = (m.with_real(Prim::Lt, square, 1.0), m.apply(Prim::Copysign, &[far, x]));
+    m.select(is_near, near, far)
+}
 
 #[inline(always)]
 pub(super) fn erfc<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
@@ -29,6 +45,31 @@ pub(super) fn norm_pdf<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
     let x = m.format().normal.distance(m, x);
     let bell = m.format().normal.bell(m, x);
     m.with_real(Prim::Mul, bell, FRAC_1_SQRT_2PI)
+}
+
+/// `(p - 1/2) sqrt(2 pi + 8 w - w R(w))`, with `w = -ln(4 p (1 - p))` and a rational function `R`.
+///
+/// The radicand is `2 pi` at the centre and tends to `8 w` in the tails, so one `R` serves every `p`. It gives less
+/// than half of the radicand, and the root halves its error again.
+#[inline(always)]
+pub(super) fn inv_norm_cdf<M: Machine>(m: &mut M, p: M::Value) -> M::Value {
+    let complement = m.real_with(Prim::Sub, 1.0, p);
+    let tail = m.apply(Prim::AtMost, &[p, complement]);
+    let fourfold = m.with_real(Prim::Mul, tail, 4.0);
+    let product = m.sub_product(fourfold, fourfold, tail);
+    let log = ln(m, product);
+    let w = m.neg(log);
+
+    // At 0 and 1, only the term 8 w may be infinite.
+    let finite = m.with_real(Prim::AtMost, w, -m.format().exp_reach[0]);
+    let (above, below) =
+        (polynomial(m, finite, QUANTILE_ABOVE.on(m)), polynomial(m, finite, QUANTILE_BELOW.on(m)));
+    let ratio = m.div(above, below);
+    let (at_centre, eight) = (m.real(TAU), m.real(8.0));
+    let radicand = m.sub_product(at_centre, finite, ratio);
+    let radicand = m.mul_add(w, eight, radicand);
+    let (root, offset) = (m.apply(Prim::Sqrt, &[radicand]), m.with_real(Prim::Sub, p, 0.5));
+    m.mul(offset, root)
 }
 
 impl Tail {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::{BitAnd, BitOr, Not};
 
-use super::{Machine, expand};
+use super::{Machine, expand, needs_scalar};
 use crate::ir::{Algebra, Prim, Type, Word};
 use crate::precision::{self, Precision, Word32};
 
@@ -76,12 +76,31 @@ impl<L: Lane> OneLane<L> {
         Self { fuses, lane: PhantomData }
     }
 
-    /// A primitive, by its expansion if it has one. Spare operands are ignored.
+    /// A primitive, by its expansion if it has one. Spare operands are ignored. [`Self::patch`] must follow where
+    /// [`Self::needs_scalar`] holds.
     #[inline(always)]
     pub fn eval(mut self, prim: Prim, operands: [L; 3]) -> L {
         match expand(&mut self, prim, &operands) {
             Some(result) => result,
             None => L::eval(prim, operands),
+        }
+    }
+
+    /// Whether these operands are beyond the reach of the primitive's expansion.
+    #[inline(always)]
+    pub fn needs_scalar(mut self, prim: Prim, operands: [L; 2]) -> bool {
+        needs_scalar(&mut self, prim, &operands).is_some_and(|mask| mask.into() != 0)
+    }
+
+    /// Gives std's result to each lane that is beyond the reach of the expansion. The other lanes keep theirs, so that
+    /// no lane's bits depend on its neighbours.
+    #[cold]
+    #[inline(never)]
+    pub fn patch(self, prim: Prim, results: &mut [L], [a, b]: [&[L]; 2]) {
+        for ((result, &a), &b) in results.iter_mut().zip(a).zip(b) {
+            if self.needs_scalar(prim, [a, b]) {
+                *result = L::eval(prim, [a, b, b]);
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The last pass on a graph, which leaves only what a program can hold.
 //!
-//! - A rare function becomes a call that computes it lane by lane with std.
+//! - A primitive that the back end lacks, such as a division of integers, becomes a call that computes it lane by lane.
 //! - A primitive that others can make, such as `sigmoid`, is expanded into them.
 //! - A stop-gradient becomes a cast to bits and back. That costs nothing in machine code, and it keeps the folds and
 //!   the fusion of multiply-adds from reaching through, which would change how derivatives round.

@@ -1,9 +1,10 @@
 //! The portable code generator: Cranelift compiles each template to a loop over 128-bit vectors.
 //!
-//! `routine` builds the loops, `select` and `prims` fill them, and `host` compiles them and owns the code.
+//! `routine` builds the loops, `select`, `prims` and `patch` fill them, and `host` compiles them and owns the code.
 #![allow(unsafe_code)]
 
 mod host;
+mod patch;
 mod prims;
 mod routine;
 mod select;

@@ -82,12 +82,19 @@ impl Algebra for Selector<'_, '_> {
             ToInt => math::to_int(self, a, math::to_int_by_halves),
             ToBits | FromBits => a,
 
-            _ => math::expand(self, prim, args).expect("a rare function is a call by now"),
+            _ => self.expanded(prim, args),
         }
     }
 }
 
 impl Selector<'_, '_> {
+    /// A function's expansion, followed by a patch if some operands are beyond its reach.
+    fn expanded(&mut self, prim: Prim, args: &[GroupValue]) -> GroupValue {
+        let result = math::expand(self, prim, args).expect("outlining has removed what has no expansion");
+        let Some(mask) = math::needs_scalar(self, prim, args) else { return result };
+        self.patch(prim, [result, args[0], args[args.len() - 1]], mask)
+    }
+
     /// Cranelift's own `fmax` and `fmin` keep a NaN. The clamp gives `b` if either is one, which needs mending.
     fn dropping_nan(&mut self, clamp: Prim, a: GroupValue, b: GroupValue) -> GroupValue {
         let chosen = self.apply(clamp, &[b, a]);

@@ -16,12 +16,12 @@ use super::host::Features;
 use crate::Group;
 use crate::block::kernel::Guards;
 
-const VECTOR_BYTES: usize = 16;
+pub(super) const VECTOR_BYTES: usize = 16;
 /// How many vectors a group has.
-const VECTORS: usize = size_of::<Group>() / VECTOR_BYTES;
+pub(super) const VECTORS: usize = size_of::<Group>() / VECTOR_BYTES;
 
 /// Every access is in bounds and aligned.
-const TRUSTED: MemFlagsData = MemFlagsData::trusted();
+pub(super) const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
 /// Where the instance's columns are, and where place 0 of each space is for the current group.
 #[derive(Clone, Copy)]
@@ -130,6 +130,12 @@ impl<'f> Selector<'_, 'f> {
             let vector = self.vector(self.features.reals, source, k);
             self.at.ins().store(TRUSTED, vector, pointer, (k * VECTOR_BYTES) as i32);
         }
+    }
+
+    /// The vectors of a value, read as reals.
+    pub fn vectors(&mut self, value: GroupValue) -> [Value; VECTORS] {
+        let source = self.source(self.features.reals, value);
+        std::array::from_fn(|k| self.vector(self.features.reals, source, k))
     }
 
     fn lookup(&mut self, first: Address, len: u32, index: GroupValue) -> GroupValue {

@@ -58,8 +58,8 @@ fn compiled_on<B: LoopBody, L: Lane>(isa: Isa) -> RowLoop {
     }
 }
 
-/// Whether a program can hold this primitive and no opcode computes it. Outlining has replaced the rare
-/// functions with calls, and those listed here with simpler primitives.
+/// Whether a program can hold this primitive and no opcode computes it. Outlining has replaced divisions of
+/// integers with calls, and those listed here with simpler primitives.
 const fn needs_loop(prim: Prim) -> bool {
     use Prim::*;
     let is_outlined = matches!(prim, Sigmoid | Softplus);
@@ -210,9 +210,19 @@ impl LoopBody for Scatter {
 #[inline(always)]
 fn each_lane<L: Lane, const INDEX: usize>(machine: OneLane<L>, [a, b, c]: [GroupBits; 3]) -> GroupBits {
     let mut results = [0; Group::LANES];
-    let [a, b, c]: [&[L]; 3] = [cast_slice(&a), cast_slice(&b), cast_slice(&c)];
+    let mut needs_patch = false;
+    let lanes: [&[L]; 3] = [cast_slice(&a), cast_slice(&b), cast_slice(&c)];
     for (lane, result) in cast_slice_mut::<_, L>(&mut results).iter_mut().enumerate() {
-        *result = machine.eval(const { Prim::ALL[INDEX] }, [a[lane], b[lane], c[lane]]);
+        let [a, b, c] = [lanes[0][lane], lanes[1][lane], lanes[2][lane]];
+        *result = machine.eval(const { Prim::ALL[INDEX] }, [a, b, c]);
+        needs_patch |= machine.needs_scalar(const { Prim::ALL[INDEX] }, [a, b]);
+    }
+    if needs_patch {
+        // Only these copies are lent to the call, so that the usual path keeps its groups in registers.
+        let (mut patched, operands) = (results, [a, b]);
+        let operands = [cast_slice(&operands[0]), cast_slice(&operands[1])];
+        machine.patch(const { Prim::ALL[INDEX] }, cast_slice_mut(&mut patched), operands);
+        return patched;
     }
     results
 }

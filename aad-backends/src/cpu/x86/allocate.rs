@@ -98,6 +98,11 @@ impl Allocator<'_> {
                 let register = self.take_over(op.sources[0], defined());
                 self.assembler.gather(register, table, indices, all);
             }
+            Action::Patch(prim) => {
+                let [a, b, mask] = [1, 2, 3].map(|k| self.load(op.sources[k]));
+                let register = self.take_over(op.sources[0], defined());
+                self.assembler.patch(prim, [register, a, b], mask);
+            }
             Action::AddTo { sum, negated } => self.add_to(sum, negated, op.sources[0], defined()),
         }
         self.finish_reading(op);

@@ -1,5 +1,6 @@
 //! Machine instructions on values that have no registers yet: what selection makes and allocation consumes.
 
+use aad_core::ir::Prim;
 use aad_core::program::Place;
 use smallvec::SmallVec;
 
@@ -64,6 +65,9 @@ pub(super) enum Action {
     /// Reads the table at this location at the indices. The sources are `[zeros, indices, all lanes]`; it
     /// destroys the first and the last.
     Gather(Location),
+    /// Gives the primitive's scalar result on the lanes of a mask that is nearly always empty. The sources are
+    /// `[result so far, first operand, second operand, mask]`; it destroys the first.
+    Patch(Prim),
     /// Adds its source to a sum in memory, or subtracts it. The result is only a register to work in.
     AddTo {
         sum: Location,

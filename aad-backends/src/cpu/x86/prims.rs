@@ -89,12 +89,19 @@ impl Algebra for Selector<'_> {
             ToBits | FromBits => a,
             IntMul | IntMax | IntMin | ToReal | ToInt => self.int64_op(prim, a, b),
 
-            _ => math::expand(self, prim, args).expect("a rare function is a call by now"),
+            _ => self.expanded(prim, args),
         }
     }
 }
 
 impl Selector<'_> {
+    /// A function's expansion, followed by a patch if some operands are beyond its reach.
+    fn expanded(&mut self, prim: Prim, args: &[BlockValue]) -> BlockValue {
+        let result = math::expand(self, prim, args).expect("outlining has removed what has no expansion");
+        let Some(mask) = math::needs_scalar(self, prim, args) else { return result };
+        self.emit(Action::Patch(prim), Class::Vector, &[result, args[0], args[args.len() - 1], mask], None)
+    }
+
     fn with_mode(&mut self, opcode: Opcode, mode: u8, a: BlockValue) -> BlockValue {
         self.emit(Action::Plain(opcode, Some(mode)), Class::Vector, &[a], None)
     }

@@ -34,6 +34,7 @@ fn timing(action: Action, vectors: VectorType) -> (u32, u32) {
         Action::Plain(Opcode::Sqrt, _) => (8 + 12 * halves, 12 * halves),
         Action::Plain(Opcode::Round | Opcode::IntMul, _) => (8, 0),
         Action::Plain(opcode, _) if opcode.takes_one_cycle() => (1, 0),
+        Action::Patch(_) => (1, 0),
         Action::Gather(_) => (25, 0),
         Action::Plain(..) | Action::Overwrite(_) | Action::MulAdd { .. } => (4, 0),
         Action::Fresh(_) | Action::Store(_) | Action::AddTo { .. } => (0, 0),

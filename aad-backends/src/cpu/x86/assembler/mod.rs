@@ -3,6 +3,8 @@
 //! Generated code is threaded. A route lists pairs of an address and a count; each template's loop runs
 //! that many instances and then jumps to the next pair's address. The last pair's address is the exit.
 
+mod patch;
+
 use aad_core::program::Place;
 use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
 
@@ -84,6 +86,8 @@ pub(super) struct Assembler {
     pub layout: Layout,
     encoder: Encoder,
     position: usize,
+    /// The position of the routine that every patch calls, once one has needed it.
+    patch_routine: Option<usize>,
     /// Each pointer register and what it holds, the least recently used first.
     pointers: [(Register, Pointer); POINTERS.len()],
 }
@@ -91,7 +95,7 @@ pub(super) struct Assembler {
 impl Assembler {
     pub fn new(layout: Layout) -> Self {
         let pointers = POINTERS.map(|register| (register, Pointer::default()));
-        Self { layout, encoder: Encoder::new(64), position: 0, pointers }
+        Self { layout, encoder: Encoder::new(64), position: 0, patch_routine: None, pointers }
     }
 
     pub fn finish(mut self) -> Vec<u8> {
@@ -152,7 +156,7 @@ impl Assembler {
     /// Jumps back to `start` if the run has another instance.
     pub fn repeat(&mut self, start: usize) {
         self.general(Code::Dec_rm64, &[COUNT.into()]);
-        self.encode(&Instruction::with_branch(Code::Jne_rel32_64, start as u64).expect("this is a branch"));
+        self.branch(Code::Jne_rel32_64, start);
     }
 
     /// Jumps to the next run of the route.
@@ -300,6 +304,10 @@ impl Assembler {
 
     fn general(&mut self, code: Code, operands: &[Operand]) {
         self.encode(&instruction(code, operands));
+    }
+
+    fn branch(&mut self, code: Code, target: usize) {
+        self.encode(&Instruction::with_branch(code, target as u64).expect("this is a branch"));
     }
 
     fn encode(&mut self, instruction: &Instruction) {
