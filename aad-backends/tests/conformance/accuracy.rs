@@ -97,7 +97,7 @@ pub fn whole_range(prim: Prim, precision: Precision, count: usize) -> Vec<Vec<f6
 /// The special values, and the points at which a function overflows, underflows or changes its method, each with its
 /// two neighbours and in both signs.
 fn edges(precision: Precision) -> Vec<f64> {
-    let shared = [0.0, 0.5, 0.625, 1.0, 2.0, f64::INFINITY, f64::NAN];
+    let shared = [0.0, 0.5, 0.625, 1.0, 2.0, 4.0, 6.0, f64::INFINITY, f64::NAN];
     let sizes: Vec<f64> = if precision == Precision::F32 {
         let own =
             [f32::MIN_POSITIVE, 88.722_84, 89.415_985, 128.0, 149.0, 4096.0, 33_554_432.0, f32::MAX / 2.0];

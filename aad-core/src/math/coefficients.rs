@@ -187,6 +187,42 @@ pub(super) const ERF: ByPrecision<&[f64]> = ByPrecision {
     ],
 };
 
+/// `ln(erfc(x))` in `x - 1`, from 1 to where `erf` rounds to 1. It is only as close as `erf` needs.
+pub(super) const ERF_TAIL: ByPrecision<&[f64]> = ByPrecision {
+    double: &[
+        -1.8496055099332482,
+        -2.638967514234776,
+        -0.8431072563593911,
+        -0.041561098025370065,
+        0.010033825180556993,
+        -0.0019779012149807296,
+        0.00023731639400736244,
+        2.6296535357650403e-5,
+        -2.7199550428414377e-5,
+        9.672409190047026e-6,
+        -2.133204893779321e-6,
+        2.0590466474070897e-7,
+        5.73408797246745e-8,
+        -3.310073860494558e-8,
+        8.432098529104139e-9,
+        -1.3021810167460972e-9,
+        1.173826477847917e-10,
+        -4.765653407796497e-12,
+    ],
+    single: &[
+        -1.84960556,
+        -2.63896632,
+        -0.84312588,
+        -0.0414648727,
+        0.0098204352,
+        -0.00176708563,
+        0.000168235463,
+    ],
+};
+
+/// The greatest argument of [`ERF_TAIL`].
+pub(super) const ERF_TAIL_REACH: ByPrecision<f64> = ByPrecision { double: 5.0, single: 3.0 };
+
 /// The numerator of `(2 pi + 8 w - (y / (p - 1/2))^2) / w` in `w = -ln(4 p (1 - p))`, where `y` is the quantile of
 /// `p`.
 pub(super) const QUANTILE_ABOVE: ByPrecision<&[f64]> = ByPrecision {

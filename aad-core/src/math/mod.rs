@@ -2,7 +2,7 @@
 //!
 //! Each expansion is written once, against [`Machine`]. A code generator runs it to emit instructions, once per
 //! template; the vector interpreter runs it on numbers. They have no branches and take every operand, NaN and
-//! infinities included. The one exception is a few huge operands, which [`needs_scalar`] marks.
+//! infinities included. The only exceptions are a few huge operands, which [`needs_scalar`] marks.
 
 mod circular;
 mod coefficients;

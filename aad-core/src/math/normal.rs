@@ -6,7 +6,7 @@
 
 use std::f64::consts::TAU;
 
-use super::coefficients::{ERF, QUANTILE_ABOVE, QUANTILE_BELOW};
+use super::coefficients::{ERF, ERF_TAIL, ERF_TAIL_REACH, QUANTILE_ABOVE, QUANTILE_BELOW};
 use super::exact::residual;
 use super::format::Tail;
 use super::logarithm::ln;
@@ -19,7 +19,13 @@ pub(super) fn erf<M: Machine>(m: &mut M, x: M::Value) -> M::Value {
     let square = m.mul(x, x);
     let excess = polynomial(m, square, ERF.on(m));
     let near = m.mul_add(x, excess, x);
-    let tail = m.format().erfc.at(m, x);
+
+    // The tail is taken from 1, so it needs far less than the accuracy of `erfc`.
+    let size = m.apply(Prim::Abs, &[x]);
+    let beyond = m.with_real(Prim::Sub, size, 1.0);
+    let beyond = m.with_real(Prim::AtMost, beyond, ERF_TAIL_REACH.on(m));
+    let log = polynomial(m, beyond, ERF_TAIL.on(m));
+    let tail = m.exp_of_sum(log, None);
     let far = m.real_with(Prim::Sub, 1.0, tail);
     let (is_near, far) = (m.with_real(Prim::Lt, square, 1.0), m.apply(Prim::Copysign, &[far, x]));
     m.select(is_near, near, far)
