@@ -5,6 +5,7 @@ mod accuracy;
 mod calls;
 mod exits;
 mod harness;
+mod precise;
 mod primitives;
 mod programs;
 mod scopes;
