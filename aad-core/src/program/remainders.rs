@@ -89,20 +89,25 @@ impl Folder<'_> {
     }
 
     fn are_worthwhile(&self, remainders: &[Remainder; 2], skipped: usize) -> bool {
-        let ops = remainders.iter().flat_map(|remainder| &remainder.nodes).map(|&(id, _)| self.graph.op(id));
-        let computed = ops.filter(|op| !matches!(op, Op::Output(_)));
+        let nodes = remainders.iter().flat_map(|remainder| &remainder.nodes).map(|&(id, _)| id);
+        let computed = nodes.filter(|&id| !matches!(self.graph.op(id), Op::Output(_)));
         let copies: usize = remainders.iter().map(|remainder| remainder.results.len()).sum();
         computed.clone().count() <= MOST_NODES
-            && !computed.clone().any(|op| matches!(op, Op::Call(_) | Op::Extra(_)))
-            && LEAST_GAIN * computed.map(Op::cost).sum::<usize>() + copies <= skipped
+            && !computed.clone().any(|id| matches!(self.graph.op(id), Op::Call(_) | Op::Extra(_)))
+            && LEAST_GAIN * computed.map(|id| self.cost(id)).sum::<usize>() + copies <= skipped
     }
 
-    /// Folds the nodes of some pieces, and returns what they cost unfolded. A draw counts each time that it is read.
+    /// A node's cost, in which a draw counts each time that it is read.
+    fn cost(&self, id: ValueId) -> usize {
+        let draws = self.graph.args(id).iter().filter(|&&arg| matches!(self.graph.op(arg), Op::Draw(_)));
+        self.graph.op(id).cost() + DRAW_COST * draws.count()
+    }
+
+    /// Folds the nodes of some pieces, and returns what they cost unfolded.
     fn fold_all(&mut self, pieces: &Range<usize>) -> usize {
         let mut cost = 0;
         for id in self.pieces.nodes(pieces) {
-            let draws = self.graph.args(id).iter().filter(|&&arg| matches!(self.graph.op(arg), Op::Draw(_)));
-            cost += self.graph.op(id).cost() + DRAW_COST * draws.count();
+            cost += self.cost(id);
             self.folded[id.index()] = self.fold(id);
         }
         cost

@@ -159,6 +159,16 @@ impl Template {
         counts
     }
 
+    /// Roughly how many machine instructions an instance takes for each vector.
+    pub fn cost(&self) -> usize {
+        let cost = |instr: &Instr| match instr {
+            Instr::Const(_) | Instr::Load(_) => 0,
+            Instr::Prim(prim, _) => prim.cost(),
+            _ => 1,
+        };
+        self.instrs.iter().map(cost).sum()
+    }
+
     /// Bounds on each integer, and on what each real converts to, as far as this template shows.
     pub fn ranges(&self) -> Vec<IntRange> {
         let mut ranges: Vec<IntRange> = Vec::with_capacity(self.instrs.len());

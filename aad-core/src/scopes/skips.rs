@@ -28,6 +28,8 @@ const LARGEST_MARGIN: usize = 6;
 /// All assumptions together may touch each node this many times. After that, each may touch only [`SMALL_EFFORT`] nodes.
 const EFFORT_PER_NODE: usize = 48;
 const SMALL_EFFORT: usize = 256;
+/// A scope has a bit for each of its masks.
+const MOST_MASKS: usize = u32::BITS as usize;
 /// Past this depth, a stretch must be a good deal smaller than the one around it.
 const FREE_DEPTH: usize = 16;
 
@@ -48,6 +50,18 @@ pub(super) fn find(graph: &Graph, opposite_inputs: &[[ValueId; 2]]) -> Vec<Stret
 struct Candidate {
     stretch: Stretch,
     saving: usize,
+    /// The first few masks that are computed inside it and are settled. They come from outside if it loses its start.
+    early_masks: Vec<Literal>,
+}
+
+impl Candidate {
+    fn start_at(&mut self, start: usize) {
+        let Stretch { nodes, unneeded, settled } = &mut self.stretch;
+        nodes.start = start;
+        unneeded.retain(|id| id.index() >= start);
+        let room = MOST_MASKS - settled.len();
+        settled.extend(self.early_masks.extract_if(.., |early| early.mask.index() < start).take(room));
+    }
 }
 
 /// What the earlier links of a loop's chain have found.
@@ -142,7 +156,9 @@ impl<'a> Finder<'a> {
             let members = rest.split_off(..count).expect("the stretch is among the idle nodes");
             if saving >= if is_data { LEAST_SAVING_ON_DATA } else { LEAST_SAVING } {
                 let stretch = self.stretch(literal, members, start);
-                self.found.push(Candidate { stretch, saving });
+                let settled = |&mask: &ValueId| Some(Literal { mask, value: self.assumption.settled(mask)? });
+                let early_masks = members.iter().filter_map(settled).take(MOST_MASKS / 4).collect();
+                self.found.push(Candidate { stretch, saving, early_masks });
             }
         }
     }
@@ -173,7 +189,7 @@ impl<'a> Finder<'a> {
                 graph.args(id).iter().filter(|&&arg| arg.index() < nodes.start || is_input(graph, arg))
             {
                 let known = assumption.settled(mask).map(|value| Literal { mask, value });
-                if stretch.settled.len() < u32::BITS as usize {
+                if stretch.settled.len() < MOST_MASKS {
                     stretch.settled.extend(known.filter(|known| !stretch.settled.contains(known)));
                 }
             }
@@ -223,10 +239,8 @@ fn nested(graph: &Graph, mut candidates: Vec<Candidate>) -> Vec<Stretch> {
             // The selects between the two arms of a branch are idle whichever is skipped, and stay with the first.
             if end > outer.stretch.nodes.end {
                 let start = outer.stretch.nodes.end;
-                let Stretch { nodes, unneeded, .. } = &mut candidates[number].stretch;
-                nodes.start = start;
-                unneeded.retain(|id| id.index() >= start);
-                waiting.push(outer_first(number, nodes));
+                candidates[number].start_at(start);
+                waiting.push(outer_first(number, &(start..end)));
                 continue;
             }
             let is_too_deep = open.len() >= FREE_DEPTH && 3 * inner.saving > 2 * outer.saving;

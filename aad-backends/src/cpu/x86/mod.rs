@@ -1,6 +1,6 @@
 //! Generates AVX-512 or AVX2 code: a loop for each template. A stage is a list of those loops' addresses.
 //!
-//! `select` and `prims` choose instructions, `schedule` orders them, `pins` and `allocate` give them registers,
+//! `select` and `prims` choose instructions, `order` and `schedule` order them, `pins` and `allocate` give them registers,
 //! and `assembler` encodes them.
 #![allow(unsafe_code)]
 
@@ -9,6 +9,7 @@ mod assembler;
 mod code;
 mod layout;
 mod opcode;
+mod order;
 mod pins;
 mod prims;
 mod schedule;
@@ -29,6 +30,10 @@ use crate::{Group, Precision};
 
 /// A block has four groups, or eight if their tape fits in this small share of a typical L2 cache.
 const SMALL_TAPE_BYTES: usize = 192 << 10;
+
+/// Instances that cost this much keep the core busy on four AVX2 vectors. Eight would double their code, which would then
+/// outgrow the cache of decoded instructions.
+const LONG_INSTANCE: usize = 52;
 
 /// An instruction's displacement has 31 bits. A block has fewer groups if its tape would pass that.
 const MAX_DISPLACEMENT: usize = (1 << 31) - 4096;
@@ -188,7 +193,16 @@ fn choose_layout(program: &Program, vectors: VectorType) -> Layout {
     if layout(8).vectors_per_block() <= MAX_VECTORS && is_small {
         return layout(8);
     }
-    layout([4, 2].into_iter().find(|&groups| tape_bytes(groups) <= MAX_DISPLACEMENT).unwrap_or(1))
+    let most = if !vectors.has_avx512() && mean_cost(program) >= LONG_INSTANCE { 2 } else { 4 };
+    layout([most, 2].into_iter().find(|&groups| tape_bytes(groups) <= MAX_DISPLACEMENT).unwrap_or(1))
+}
+
+/// The mean cost of the instances of the two sweeps.
+fn mean_cost(program: &Program) -> usize {
+    let costs: Vec<usize> = program.templates.iter().map(Template::cost).collect();
+    let runs = (0..program.reverse().end).flat_map(|stage| program.runs(stage));
+    let total: usize = runs.clone().map(|run| run.count as usize * costs[run.template as usize]).sum();
+    total / runs.map(|run| run.count as usize).sum::<usize>().max(1)
 }
 
 fn check_displacements(program: &Program, layout: Layout) -> Result<(), Error> {

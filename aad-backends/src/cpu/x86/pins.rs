@@ -34,7 +34,7 @@ impl Pins {
         let layout = assembler.layout;
         let mut registers = assembler.registers(Class::Vector);
         let mut chosen = Self::default();
-        if carried.is_empty() || length(template) > registers.len() * 3 / 4 {
+        if carried.is_empty() || template.cost() > registers.len() * 3 / 4 {
             return chosen;
         }
         let mut free = registers.split_off(registers.len() / 2);
@@ -93,14 +93,4 @@ impl Pins {
             assembler.store(Opcode::Store, location, register);
         }
     }
-}
-
-/// Roughly how many machine instructions a template takes for each vector.
-fn length(template: &Template) -> usize {
-    let length = |instr: &Instr| match instr {
-        Instr::Const(_) | Instr::Load(_) => 0,
-        Instr::Prim(prim, _) => prim.cost(),
-        _ => 1,
-    };
-    template.instrs.iter().map(length).sum()
 }

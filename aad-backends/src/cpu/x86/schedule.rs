@@ -1,10 +1,11 @@
 //! Orders a body's operations for a core that has two vector ports and one divider.
 //!
 //! The core reorders only within a short window, so a burst of divisions or a long chain leaves ports idle.
-//! This simulates it cycle by cycle. The first vector of the block goes as far as it can, and later ones fill
-//! its stalls. That staggers the vectors, and keeps no more of them in registers than the ports need.
+//! This simulates it cycle by cycle. With AVX-512, the first vector of the block goes as far as it can, and later ones fill
+//! its stalls. That staggers the vectors, and keeps no more of them in registers than the ports need. A body that is one
+//! long chain runs its vectors in step instead, and spills what it must.
 //!
-//! A body that is one long chain runs its vectors in step instead, and spills what it must.
+//! Cores that have only AVX2 look less far ahead, so there the first few vectors go in step, and the others fill their stalls.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -21,6 +22,9 @@ const PORTS: u32 = 2;
 const LIVE_VALUES: [isize; 2] = [16, 7];
 /// How many ready operations are looked at for one that needs no further register.
 const LOOK_AHEAD: usize = 24;
+
+/// How many vectors in step hide the latency of a multiply-add.
+const IN_STEP: usize = 4;
 
 /// With more operations than this for each vector, the core's window does not reach from one vector to the next.
 const WINDOW: usize = 128;
@@ -43,12 +47,11 @@ fn timing(action: Action, vectors: VectorType) -> (u32, u32) {
 
 pub(super) fn schedule(body: &mut Body, vectors: VectorType) {
     // A stable sort keeps each definition ahead of its uses: a step reads its own vector or an earlier one.
-    if is_long_chain(body, vectors) {
-        // AVX2 has half the registers.
-        let in_step = if vectors.has_avx512() { 4 } else { 2 };
-        return body.steps.sort_by_key(|step| step.vector / in_step);
+    if vectors.has_avx512() && is_long_chain(body, vectors) {
+        return body.steps.sort_by_key(|step| step.vector / IN_STEP);
     }
-    body.steps.sort_by_key(|step| step.vector);
+    let in_step = if vectors.has_avx512() { 1 } else { IN_STEP };
+    body.steps.sort_by_key(|step| step.vector / in_step);
     let mut scheduler = ListScheduler::new(body, vectors);
     let order: Vec<usize> = std::iter::from_fn(|| scheduler.next()).collect();
     body.steps = order.into_iter().map(|position| body.steps[position].clone()).collect();

@@ -37,9 +37,15 @@ pub(super) fn select(template: &Template, layout: Layout, guards: Guards, consta
     let (homed, computed, stash) = Default::default();
     let body = Body { scratch: GATHER_SCRATCH, ..Body::default() };
     let mut selector = Selector { layout, guards, body, constants, homed, computed, stash };
-    let mut locals: Vec<Option<BlockValue>> = Vec::with_capacity(template.instrs.len());
+    let mut locals: Vec<Option<BlockValue>> = vec![None; template.instrs.len()];
     let ranges = template.ranges();
-    for (&instr, &ty) in template.instrs.iter().zip(&template.types) {
+    // AVX-512 has enough registers for the order in which the payoff was written.
+    let order = match layout.vectors.has_avx512() {
+        true => (0..template.instrs.len() as Local).collect(),
+        false => super::order::frugal(template),
+    };
+    for position in order {
+        let (instr, ty) = (template.instrs[position as usize], template.types[position as usize]);
         let local = |local: Local| locals[local as usize].expect("an operand is a value");
         let value = match instr {
             Instr::Prim(prim @ (Prim::ToInt | Prim::ToReal), [a, ..])
@@ -49,7 +55,7 @@ pub(super) fn select(template: &Template, layout: Layout, guards: Guards, consta
             }
             _ => selector.instr(instr, ty, local),
         };
-        locals.push(value);
+        locals[position as usize] = value;
     }
     selector.body.fold_masks();
     selector.body.scatters.sort_by_key(|scatter| scatter.vector);
