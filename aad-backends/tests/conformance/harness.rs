@@ -16,9 +16,16 @@ pub fn cpu_targets() -> Vec<Target> {
 /// A graph with a draw for each argument, and the outputs that `build` gives.
 pub fn graph_of(draws: usize, build: impl FnOnce(&mut Builder, &[ValueId]) -> Vec<ValueId>) -> Graph {
     let mut ir = Builder::default();
-    let draws: Vec<ValueId> = (0..draws as u32).map(|slot| ir.node(Op::Draw(slot), &[])).collect();
+    let draws: Vec<ValueId> = (0..draws as u32).map(|slot| opaque_draw(&mut ir, slot)).collect();
     build(&mut ir, &draws).into_iter().for_each(|output| ir.new_output(output));
     ir.finish()
+}
+
+/// A draw that every primitive reads as it would any other value. The distribution function of a bare draw would be made with
+/// the draws, and never reach the back end.
+pub fn opaque_draw(ir: &mut Builder, slot: u32) -> ValueId {
+    let draw = ir.node(Op::Draw(slot), &[]);
+    ir.node(Op::StopGradient, &[draw])
 }
 
 /// The bits of every output on each path. The draws may hold any bits.

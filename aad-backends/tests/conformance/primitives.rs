@@ -1,11 +1,11 @@
 //! Every primitive on awkward operands, each operand in turn varying by path, an input, and a constant.
 
 use aad_backends::{Backend, Prologue, Target};
-use aad_core::ir::{Algebra, Builder, Graph, Numbers, Op, Prim, Scalar, Type, ValueId, Word};
+use aad_core::ir::{Algebra, Builder, Graph, Numbers, Prim, Scalar, Type, ValueId, Word};
 use aad_core::pipeline::Plan;
 
 use crate::accuracy::bound;
-use crate::harness::{cpu_targets, outputs, reference, ulps};
+use crate::harness::{cpu_targets, opaque_draw, outputs, reference, ulps};
 
 fn awkward(ty: Type) -> Vec<Word> {
     const UP_TO_ONE: [f64; 8] = [0.0, 5e-324, 1e-310, 1e-20, 0.3, 0.49999999999999994, 0.5, 1.0];
@@ -21,7 +21,7 @@ fn awkward(ty: Type) -> Vec<Word> {
 
 /// A value of any type that varies by path: the bits of a draw.
 fn varying(ir: &mut Builder, ty: Type, slot: usize) -> ValueId {
-    let draw = ir.node(Op::Draw(slot as u32), &[]);
+    let draw = opaque_draw(ir, slot as u32);
     let bits = ir.apply(Prim::ToBits, &[draw]);
     match ty {
         Type::Real => draw,

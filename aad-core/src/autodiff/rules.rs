@@ -6,7 +6,7 @@
 //! Invariant: no slope of a sum reads a value, and no slope of a product or a quotient reads the result. The adjoints
 //! that the macros generate do not keep those values.
 
-use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E, TAU};
 
 use crate::ir::{Algebra, Prim, Type, Word};
 
@@ -121,10 +121,11 @@ pub fn slope<A: Algebra>(
         Log10 => ir.real_with(Div, LOG10_E, a),
         Sin | Cos | Tan | Asin | Acos | Atan => circular_partial(ir, prim, a, y),
         Sinh | Cosh | Tanh | Asinh | Acosh | Atanh => hyperbolic_partial(ir, prim, a),
+        // This is exp(-a * a) as a square of densities, which make up for the rounding of a * a.
         Erf | Erfc => {
-            let exponent = negated_product(ir, a, a);
-            let bell = ir.apply(Exp, &[exponent]);
-            ir.with_real(Mul, bell, if prim == Erf { FRAC_2_SQRT_PI } else { -FRAC_2_SQRT_PI })
+            let (density, scale) = (ir.apply(NormPdf, &[a]), FRAC_2_SQRT_PI * TAU);
+            let scaled = ir.with_real(Mul, density, if prim == Erf { scale } else { -scale });
+            ir.mul(scaled, density)
         }
         // As a `chain`, a density of 0 has slope 0 even at an infinite a.
         NormPdf => {

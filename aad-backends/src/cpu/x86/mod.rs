@@ -72,12 +72,7 @@ impl X86 {
             CodeGenerator { assembler: Assembler::new(layout), constants: Constants::default(), scratch: 0 };
         let (entry, exit) = (generator.assembler.entry(), generator.assembler.exit());
         let starts = generator.templates(&program);
-        let bytes = generator.assembler.finish();
-        if std::env::var("DUMP").is_ok() {
-            std::fs::write("/tmp/w/code.bin", &bytes).unwrap();
-            eprintln!("{starts:?}");
-        } //TEMP
-        let code = executable(&bytes).map_err(|denied| {
+        let code = executable(&generator.assembler.finish()).map_err(|denied| {
             Error::new(ErrorKind::Backend, format!("executable memory is denied ({denied})"))
                 .help("use `Backend::Simd`, which needs none")
         })?;
