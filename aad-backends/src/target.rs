@@ -183,7 +183,7 @@ impl Target {
         // These are the paths of a block that has a long tape. A device sizes its own memory.
         let lanes = match (self.backend, self.isa) {
             (Backend::Cuda, _) => return usize::MAX,
-            (Backend::Simd, Isa::Avx512) => 64,
+            (_, Isa::Avx512) => 64,
             _ => 32,
         };
         let lanes = if self.precision == Precision::F32 { 2 * lanes } else { lanes };

@@ -123,6 +123,35 @@ fn each_arm_of_a_branch_on_data_is_skipped_with_its_draws() {
 }
 
 #[test]
+fn flags_that_make_each_other_needless_both_hold() {
+    #[differentiable]
+    fn costly(m: &Model, rng: &mut Rng) -> f64 {
+        (m.vol * rng.normal()).exp().powf(1.5 + rng.uniform()) + m.size
+    }
+    #[payoff]
+    fn either(m: &Model, rng: &mut Rng) -> f64 {
+        let is_high = rng.normal() > 1.0;
+        let first = costly(m, rng) > 1.0;
+        let third = costly(m, rng) > 1.0;
+        let second = is_high || third;
+        let level = costly(m, rng);
+        if first || second { level } else { 2.0 * level }
+    }
+    #[payoff]
+    fn two_barriers(m: &Model, rng: &mut Rng) -> f64 {
+        let (mut is_up, mut is_down) = (false, false);
+        for _ in 0..m.steps {
+            let (upper, lower) = (costly(m, rng), costly(m, rng));
+            is_up = is_up || upper > 1.8;
+            is_down = is_down || lower < 0.6;
+        }
+        if is_up || is_down { m.spot } else { m.size }
+    }
+    assert_follows_the_plain_function(either::PAYOFF, &[MODEL]);
+    assert_follows_the_plain_function(two_barriers::PAYOFF, &[MODEL]);
+}
+
+#[test]
 fn a_path_has_the_same_bits_whatever_its_block_skips() {
     let pricer = Pricer::new(merton::PAYOFF, &MODEL).unwrap();
     let values =

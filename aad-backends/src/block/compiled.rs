@@ -120,9 +120,9 @@ impl Compiled {
             Code::F32(code) => code.types.uniforms_in_f32(&words),
         };
         let mut holds: Vec<bool> = Vec::new();
-        for &Condition { uniform, when, or } in &self.program().conditions {
+        for &Condition { mask, when, or } in &self.program().conditions {
             holds.push(
-                words[uniform as usize] == when.to_word() || or.is_some_and(|outer| holds[outer as usize]),
+                words[mask as usize] == when.to_word() || or.is_some_and(|outer| holds[outer as usize]),
             );
         }
         let in_f32 = rounded.map(|words| Box::new(Uniforms { words, holds: holds.clone(), in_f32: None }));

@@ -16,7 +16,7 @@ pub(crate) enum Guards {
     Optional,
 }
 
-/// The spaces of a program, for one block of paths. `Compiled` has checked every length.
+/// The spaces of a program, for one block of paths. `Sweeper` has checked every length.
 pub(crate) struct Memory<'a> {
     pub uniforms: &'a [Word],
     /// Place `p` of group `g` is `draws[g * draw_stride + p]`.

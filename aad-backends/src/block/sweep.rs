@@ -114,6 +114,8 @@ impl<'a> Sweeper<'a> {
         let (draws, draw_stride) = self.in_place.unwrap_or((&draws.groups, self.program.sizes.draw_places));
         call_words.resize((call.args.len() + call.function.results().len()) * lanes, 0);
         let (copies, results) = call_words.split_at_mut(call.args.len() * lanes);
+        // A call leaves the lanes of paths that are not live alone, and what an earlier block left there could sway a skip.
+        results.fill(0);
         let mut args = SmallVec::<[Argument<'_>; 8]>::new();
         for (&(space, place), copy) in call.args.iter().zip(copies.chunks_exact_mut(lanes)) {
             let place = place as usize;

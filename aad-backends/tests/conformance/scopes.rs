@@ -63,8 +63,9 @@ impl Writer {
     }
 
     fn branch(&mut self, live: ValueId, depth: u32) {
-        let holds = match self.dice.below(3) {
+        let holds = match self.dice.below(4) {
             0 => self.ir.with_real(Prim::Lt, self.dice.pick(&self.inputs), 0.0),
+            1 => self.either_flag(),
             _ => self.sometimes(&[0.005, 0.03, 0.5, 0.99]),
         };
         let then = self.ir.and(live, holds);
@@ -87,6 +88,19 @@ impl Writer {
             self.statements(live, depth);
         }
         self.ir.start_segment();
+    }
+
+    /// `p || (q || r)`, where `p` and `r` are costly, and each makes the other needless on some paths.
+    fn either_flag(&mut self) -> ValueId {
+        let q = self.sometimes(&[0.3, 0.99]);
+        let [p, r] = [(); 2].map(|()| {
+            let draw = self.draw();
+            let [density, tail] = [Prim::NormPdf, Prim::Erfc].map(|prim| self.ir.apply(prim, &[draw]));
+            let sum = self.ir.add(density, tail);
+            self.ir.with_real(Prim::Lt, sum, self.dice.pick(&[0.5, 2.2]))
+        });
+        let rest = self.ir.or(q, r);
+        self.ir.or(p, rest)
     }
 
     /// A mask that holds with one of these chances.

@@ -1,4 +1,4 @@
-//! Rough costs, in vector instructions, for the choices that affect only speed.
+//! Rough costs, in vector instructions, for choices such as the size of a block. Those affect speed, and the order in which sums are rounded.
 
 use super::{Op, Prim};
 

@@ -7,7 +7,7 @@ mod outline;
 mod rewrite;
 mod simplify;
 mod tables;
-mod uniforms;
+mod uniform_draws;
 
 pub use hoist::{Hoisted, hoist, rehoist};
 pub(crate) use inline::inline;
@@ -17,4 +17,4 @@ pub(crate) use rewrite::Rewrite;
 pub(crate) use simplify::{bypass, live_nodes};
 pub use simplify::{simplify, varying_outputs, with_outputs};
 pub use tables::without_tables;
-pub use uniforms::{uniform_slots, with_uniform_draws};
+pub use uniform_draws::{uniform_slots, with_uniform_draws};

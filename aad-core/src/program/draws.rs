@@ -33,7 +33,7 @@ impl Draw {
 #[derive(Clone, Copy, Debug)]
 pub struct Condition {
     /// The mask's place among the uniforms.
-    pub uniform: u32,
+    pub mask: u32,
     /// The value.
     pub when: bool,
     /// The outer condition, which comes earlier in the program's list.
@@ -99,10 +99,10 @@ fn conditions(
         [None].into_iter().chain((0..nesting.roles.len()).map(Some)).map(|scope| (scope, None)).collect();
     for (scope, _) in nesting.skips() {
         let (mask, when) = pieces.scopes[scope].test(graph).expect("a skip tests a mask");
-        if let Op::Input(uniform) = graph.op(mask) {
+        if let Op::Input(place) = graph.op(mask) {
             let (maker, or) = makers[list_of(nesting.parent(scope))];
             makers[list_of(Some(scope))] = (maker, Some(conditions.len() as u32));
-            conditions.push(Condition { uniform, when, or });
+            conditions.push(Condition { mask: place, when, or });
         }
     }
     (conditions, makers)

@@ -136,7 +136,8 @@ pub struct Call {
     pub results: Vec<(u32, u32)>,
 }
 
-/// A jump past an arm of a branch, or past the rest of a loop. Taking it changes no result.
+/// A jump past an arm of a branch, or past the rest of a loop. Taking it keeps the bits of every value, while derivative work
+/// that is left in the remainder may round differently.
 #[derive(Clone, Copy, Debug)]
 pub struct Skip {
     /// Where the mask that is tested is: in a uniform or a tape row.

@@ -53,15 +53,17 @@ impl Nesting {
     fn of_roles(pieces: &Pieces, roles: Vec<Role>) -> Self {
         let (mut parents, mut windows) = (vec![None; roles.len()], vec![None; roles.len()]);
         let (mut of_pieces, mut current) = (Vec::new(), None);
-        for edge in pieces.edges.iter().filter(|edge| !matches!(roles[edge.scope], Role::Unused)) {
-            of_pieces.resize(edge.piece, current);
-            if edge.is_entry {
-                parents[edge.scope] = current;
-                let is_window = matches!(roles[edge.scope], Role::Window);
-                windows[edge.scope] =
-                    if is_window { Some(edge.scope) } else { current.and_then(|scope| windows[scope]) };
+        for boundary in
+            pieces.boundaries.iter().filter(|boundary| !matches!(roles[boundary.scope], Role::Unused))
+        {
+            of_pieces.resize(boundary.piece, current);
+            if boundary.is_entry {
+                parents[boundary.scope] = current;
+                let is_window = matches!(roles[boundary.scope], Role::Window);
+                windows[boundary.scope] =
+                    if is_window { Some(boundary.scope) } else { current.and_then(|scope| windows[scope]) };
             }
-            current = if edge.is_entry { Some(edge.scope) } else { parents[edge.scope] };
+            current = if boundary.is_entry { Some(boundary.scope) } else { parents[boundary.scope] };
         }
         let has_windows = windows.iter().any(Option::is_some);
         Self { roles, parents, windows, of_pieces, has_windows }

@@ -17,7 +17,7 @@ pub(super) struct Pieces {
     /// The scopes, by their numbers.
     pub scopes: Vec<ScopePieces>,
     /// The ends of the scopes, in order.
-    pub edges: Vec<Edge>,
+    pub boundaries: Vec<Boundary>,
     /// For each node, the pieces other than its own that read it.
     pub readers: Vec<Readers>,
 }
@@ -32,8 +32,8 @@ pub(super) struct ScopePieces {
 
 /// One end of a scope in one sweep.
 #[derive(Clone, Copy)]
-pub(super) struct Edge {
-    /// The piece that follows the edge.
+pub(super) struct Boundary {
+    /// The piece that follows the boundary.
     pub piece: usize,
     pub scope: usize,
     pub is_entry: bool,
@@ -98,8 +98,8 @@ impl ScopePieces {
 impl Pieces {
     /// Pieces end where segments do, around each call, at each end of a scope, and where the reverse sweep starts.
     pub fn of(graph: &Graph) -> Self {
-        let (all, scopes, edges, readers) = Default::default();
-        let mut pieces = Self { all, forward: usize::MAX, scopes, edges, readers };
+        let (all, scopes, boundaries, readers) = Default::default();
+        let mut pieces = Self { all, forward: usize::MAX, scopes, boundaries, readers };
         let mut call_pieces = FxHashMap::default();
         for segment in graph.segments() {
             let mut is_open = false;
@@ -108,7 +108,7 @@ impl Pieces {
                     Op::Seed(_) => is_open &= !pieces.start_reverse(),
                     op if op.is_leaf() => {}
                     op @ (Op::Enter(scope) | Op::Leave(scope)) => {
-                        pieces.add_edge(id, scope.number as usize, matches!(op, Op::Enter(_)));
+                        pieces.add_boundary(id, scope.number as usize, matches!(op, Op::Enter(_)));
                         is_open = false;
                     }
                     Op::Call(_) => {
@@ -142,7 +142,7 @@ impl Pieces {
         is_first
     }
 
-    fn add_edge(&mut self, id: ValueId, scope: usize, is_entry: bool) {
+    fn add_boundary(&mut self, id: ValueId, scope: usize, is_entry: bool) {
         let piece = self.all.len();
         if scope == self.scopes.len() {
             self.scopes.push(ScopePieces { entry: id, forward: 0..0, reverse: 0..0 });
@@ -153,7 +153,7 @@ impl Pieces {
         let ScopePieces { forward, reverse, .. } = &mut self.scopes[scope];
         let pieces = if is_reverse { reverse } else { forward };
         *pieces = if is_entry { piece } else { pieces.start }..piece;
-        self.edges.push(Edge { piece, scope, is_entry, is_reverse });
+        self.boundaries.push(Boundary { piece, scope, is_entry, is_reverse });
     }
 
     fn find_readers(&self, graph: &Graph) -> Vec<Readers> {
@@ -168,11 +168,12 @@ impl Pieces {
                 }
             }
         }
-        for edge in self.edges.iter().filter(|edge| edge.is_entry) {
-            let scope = &self.scopes[edge.scope];
-            if let Some((mask, _)) = scope.test(graph).filter(|_| !scope.of_sweep(edge.is_reverse).is_empty())
+        for boundary in self.boundaries.iter().filter(|boundary| boundary.is_entry) {
+            let scope = &self.scopes[boundary.scope];
+            if let Some((mask, _)) =
+                scope.test(graph).filter(|_| !scope.of_sweep(boundary.is_reverse).is_empty())
             {
-                readers[mask.index()].add(edge.piece, edge.is_reverse);
+                readers[mask.index()].add(boundary.piece, boundary.is_reverse);
             }
         }
         readers

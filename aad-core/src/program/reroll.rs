@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::drafts::Drafts;
 use super::draws::DrawPlan;
 use super::nesting::{Nesting, Role};
-use super::pieces::{Edge, Pieces};
+use super::pieces::{Boundary, Pieces};
 use super::remainders::{self, Remainder};
 use super::{Program, Sizes, Skip, Stage, Unguarded, rows};
 use crate::ir::{Graph, Op};
@@ -121,14 +121,15 @@ impl Stager<'_> {
         let (pieces, first_stage) = (self.pieces, self.stages.len());
         self.drafts.start_sweep();
         self.takes_more_runs = false;
-        let mut edges = pieces.edges.iter().filter(|edge| edge.is_reverse == is_reverse).peekable();
+        let mut boundaries =
+            pieces.boundaries.iter().filter(|boundary| boundary.is_reverse == is_reverse).peekable();
         for number in numbers {
-            while let Some(&edge) = edges.next_if(|edge| edge.piece == number) {
-                self.cross(edge);
+            while let Some(&boundary) = boundaries.next_if(|boundary| boundary.piece == number) {
+                self.cross(boundary);
             }
             self.add_piece(number);
         }
-        edges.for_each(|&edge| self.cross(edge));
+        boundaries.for_each(|&boundary| self.cross(boundary));
         self.stages.len() - first_stage
     }
 
@@ -153,25 +154,25 @@ impl Stager<'_> {
         self.stages.push(stage);
     }
 
-    fn cross(&mut self, edge: Edge) {
-        let is_empty = self.pieces.scopes[edge.scope].of_sweep(edge.is_reverse).is_empty();
-        if is_empty || matches!(self.nesting.roles[edge.scope], Role::Unused) {
+    fn cross(&mut self, boundary: Boundary) {
+        let is_empty = self.pieces.scopes[boundary.scope].of_sweep(boundary.is_reverse).is_empty();
+        if is_empty || matches!(self.nesting.roles[boundary.scope], Role::Unused) {
             return;
         }
         self.takes_more_runs = false;
-        if edge.is_entry {
-            return self.enter(edge);
+        if boundary.is_entry {
+            return self.enter(boundary);
         }
-        let (start, end) = (self.spans[edge.scope].start, self.stages.len());
-        self.spans[edge.scope].end = end;
+        let (start, end) = (self.spans[boundary.scope].start, self.stages.len());
+        self.spans[boundary.scope].end = end;
         if let (Role::Skip(_), Some(Stage::Skip(skip))) =
-            (&self.nesting.roles[edge.scope], self.stages.get_mut(start))
+            (&self.nesting.roles[boundary.scope], self.stages.get_mut(start))
         {
             skip.to = end;
         }
     }
 
-    fn enter(&mut self, Edge { scope, is_reverse, .. }: Edge) {
+    fn enter(&mut self, Boundary { scope, is_reverse, .. }: Boundary) {
         let start = self.stages.len();
         let forward_span = std::mem::replace(&mut self.spans[scope], start..start);
         match (&self.nesting.roles[scope], self.pieces.scopes[scope].test(self.graph)) {
@@ -180,7 +181,7 @@ impl Stager<'_> {
                 self.push(Stage::Skip(Skip { mask, when, to: start, remainder: 0 }));
                 self.remainders.push((start, &remainders[usize::from(is_reverse)]));
             }
-            _ if is_reverse => self.push(Stage::Replay(forward_span)),
+            (Role::Window, _) if is_reverse => self.push(Stage::Replay(forward_span)),
             _ => {}
         }
         let draws = self.draws.take(Some(scope));

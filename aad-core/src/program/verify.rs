@@ -50,6 +50,10 @@ impl Program {
         ensure(self.sizes.seeds + self.sizes.outputs <= self.sizes.rows, "the tape lacks rows")?;
         ensure(self.reverse().end <= self.stages.len(), "the sweeps have too many stages")?;
         ensure(self.draws().all(|&draw| self.has_room_for(draw)), "a draw is out of bounds")?;
+        let mut conditions = self.conditions.iter().zip(0..);
+        let masks = self.len_of(Space::Uniform);
+        let are_sound = conditions.all(|(own, number)| (own.mask as usize) < masks && own.or < Some(number));
+        ensure(are_sound, "a draw's condition is out of bounds")?;
         let has_slots = !self.reads_draws_in_place || self.sizes.draw_places <= self.sizes.draws;
         ensure(has_slots, "a draw that is read in place is out of bounds")?;
         for (number, template) in self.templates.iter().enumerate() {
@@ -78,8 +82,10 @@ impl Program {
         ensure(outputs.iter().all(|row| row.written > 0), "an output is never set")
     }
 
-    fn has_room_for(&self, Draw { slot, place, .. }: Draw) -> bool {
-        (slot as usize) < self.sizes.draws && (place as usize) < self.sizes.draw_places
+    fn has_room_for(&self, Draw { slot, place, unless, .. }: Draw) -> bool {
+        (slot as usize) < self.sizes.draws
+            && (place as usize) < self.sizes.draw_places
+            && unless.is_none_or(|condition| (condition as usize) < self.conditions.len())
     }
 }
 

@@ -102,8 +102,9 @@ impl<'a> Assumption<'a> {
             let state = self.touch(id);
             state.dropped_reads += 1;
             let State { is_trivial, dropped_reads, .. } = *state;
-            // A call that is made may fail, and the plain function would fail with it.
-            let must_run = matches!(self.graph.op(id), Op::Call(_)) && !is_trivial;
+            // A call that is made may fail, and the plain function would fail with it. A custom rule may make calls too.
+            let must_run = matches!(self.graph.op(id), Op::Call(_) | Op::Custom(_))
+                && self.settled(self.graph.args(id)[0]) != Some(false);
             if dropped_reads < reads || id.index() < start || must_run {
                 continue;
             }

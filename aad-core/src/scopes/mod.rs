@@ -1,11 +1,14 @@
 //! Marks the [scopes](Scope) of a body: the stretches that a block may skip, and the windows for checkpointing.
 //!
 //! This comes before differentiation, so that each scope is whole segments and has a mirror image in the reverse sweep.
-//! It only chooses the stretches. [`crate::program`] works out what remains of each when it is skipped, so a poor choice
-//! costs speed and never a result.
+//! [`crate::program`] works out what remains of each when it is skipped, so a poor choice of stretches costs only speed.
 //!
 //! For `y = select(rare, exp(ln(x) * z), x)`, with `rare` false on every path, the three operations are dead and the select is
 //! a copy of `x`. They become a scope, whose remainder is that copy.
+//!
+//! Where a number leaves a scope before the select that discards it, a constant *filler* takes its place on the paths that
+//! discard it, so that the remainder need not compute it. A mask never gets a filler. Each scope's reasoning rests on the
+//! logic of the masks, and in `p || q` two scopes could otherwise each replace one operand on the strength of the other.
 
 mod assumption;
 mod chains;
@@ -26,7 +29,7 @@ struct Stretch {
     nodes: Range<usize>,
     /// The masks from outside that it reads and that are settled when it is skipped. The first is the one to test.
     settled: SmallVec<[Literal; 2]>,
-    /// Its values that later nodes read, but that do not matter when it is skipped.
+    /// Its numbers that later nodes read, but that do not matter when it is skipped. They get fillers.
     unneeded: Vec<ValueId>,
 }
 
@@ -35,6 +38,11 @@ pub fn mark(Hoisted { prologue, body }: &Hoisted, most_rows: usize) -> Option<Gr
     let skips = skips::find(body, &opposite_inputs(prologue, body));
     let stretches = if body.len() > most_rows { windows::add(body, skips) } else { skips };
     (!stretches.is_empty()).then(|| with_scopes(body, &stretches))
+}
+
+/// The position at which each segment starts.
+fn segment_starts(graph: &Graph) -> impl Iterator<Item = usize> {
+    graph.segments().filter_map(|mut segment| segment.next()).map(ValueId::index)
 }
 
 /// The pairs of the body's inputs of which one is the other's negation, as the masks of the two arms of a branch on data are.
@@ -101,8 +109,7 @@ impl Marker<'_> {
             for &id in &stretches[scope.number as usize].unneeded {
                 let value = rewrite.value(id);
                 let ir = rewrite.new.at(rewrite.old.site(id));
-                // With a constant on the paths that do not need it, the value is known in a skipped scope. The constant is
-                // 1, because a slope such as `1 / x` would make a NaN of a seed of 0.
+                // A real filler is 1, because a slope such as `1 / x` would make a NaN of a seed of 0.
                 let ty = ir.graph().ty(value);
                 let filler = if ty == Type::Real { ir.real(1.0) } else { ir.constant(ty, 0) };
                 let [yes, no] = if scope.settled & 1 == 1 { [filler, value] } else { [value, filler] };

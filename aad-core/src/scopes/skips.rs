@@ -11,10 +11,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Stretch;
 use super::assumption::{Assumption, Literal};
 use super::chains::{self, DEEPEST_NEST, Link};
-use crate::ir::{DRAW_COST, Graph, Op, Prim, ValueId};
+use super::{Stretch, segment_starts};
+use crate::ir::{DRAW_COST, Graph, Op, Prim, Type, ValueId};
 
 /// A test that fails, with the trips through the tape around its stretch, costs about a tenth of this.
 const LEAST_SAVING: usize = 64;
@@ -93,14 +93,13 @@ impl<'a> Finder<'a> {
     fn new(graph: &'a Graph, links: &'a FxHashMap<Literal, Link>, opposite_inputs: &[[ValueId; 2]]) -> Self {
         let mut work = vec![0];
         graph.ids().for_each(|id| work.push(work[id.index()] + graph.op(id).cost()));
-        let starts = graph.segments().filter_map(|mut segment| segment.next()).map(ValueId::index);
         Self {
             graph,
             links,
             opposites: opposite_inputs.iter().flat_map(|&[a, b]| [(a, b), (b, a)]).collect(),
             assumption: Assumption::new(graph),
             work,
-            cuts: starts.chain([graph.len()]).collect(),
+            cuts: segment_starts(graph).chain([graph.len()]).collect(),
             effort_left: EFFORT_PER_NODE * graph.len(),
             loops: FxHashMap::default(),
             found: Vec::new(),
@@ -196,7 +195,7 @@ impl<'a> Finder<'a> {
             let is_read_later = assumption.readers(id).last().is_some_and(|last| last.index() >= nodes.end);
             if is_read_later
                 && assumption.is_dead(id)
-                && assumption.settled(id).is_none()
+                && graph.ty(id) != Type::Mask
                 && !graph.op(id).is_leaf()
             {
                 stretch.unneeded.push(id);

@@ -5,13 +5,12 @@
 
 use std::cmp::Reverse;
 
-use super::Stretch;
+use super::{Stretch, segment_starts};
 use crate::ir::Graph;
 
 /// The skippable stretches together with windows. A long stretch holds whole windows, and a short one lies inside a window.
 pub(super) fn add(graph: &Graph, skips: Vec<Stretch>) -> Vec<Stretch> {
-    let cuts: Vec<usize> =
-        graph.segments().filter_map(|mut segment| segment.next()).map(|id| id.index()).collect();
+    let cuts: Vec<usize> = segment_starts(graph).collect();
     let length = (mean_state(graph, &cuts) * graph.len()).isqrt();
     let (mut stretches, short): (Vec<_>, Vec<_>) =
         skips.into_iter().partition(|skip| skip.nodes.len() > length);

@@ -83,7 +83,7 @@ impl Kernel for Cranelift {
             let columns = self.program.table[run.table_start as usize..].as_ptr();
             // SAFETY: `self` keeps the code mapped. The verifier has proved that the run has an instance, that
             // its columns are in the table and that every place is inside its space, the code clamps computed
-            // indices, and `Compiled` has checked the spaces' lengths.
+            // indices, and `Sweeper` has checked the spaces' lengths.
             unsafe { routine(&spaces, columns, run.count as usize) };
         }
     }

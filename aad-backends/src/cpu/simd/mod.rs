@@ -130,7 +130,7 @@ impl Kernel for Simd {
             bases,
             draw_stride: memory.draw_stride * size_of::<Group>(),
         };
-        // SAFETY: the verifier has proved every place of every instance to be inside its space, `Compiled` has
+        // SAFETY: the verifier has proved every place of every instance to be inside its space, `Sweeper` has
         // checked the spaces' lengths, `translate` keeps scratch rows and constants inside theirs and matches
         // opcodes to operands, and `compile` has checked the instruction set and ended each routine and table.
         unsafe { (self.entry_point)(&args) };

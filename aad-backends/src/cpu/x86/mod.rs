@@ -121,7 +121,7 @@ impl Kernel for X86 {
         };
         // SAFETY: `Assembler::entry` put a function of this type there, for an instruction set that `new` has
         // checked. The verifier has proved that the stage's runs follow each other in the table and that
-        // every place is inside its space, the code clamps computed indices, and `Compiled` has checked the
+        // every place is inside its space, the code clamps computed indices, and `Sweeper` has checked the
         // spaces' lengths.
         unsafe {
             let entry: unsafe extern "sysv64" fn(&Arguments) =
