@@ -122,6 +122,8 @@ pub struct Plan {
     body_with_adjoint: Graph,
     /// The most rows of tape and draws that a program takes before it keeps checkpoints.
     most_rows: usize,
+    /// The mean cost of a segment of the body. It is taken before any scopes, so that checkpoints cannot change it.
+    segment_cost: usize,
 }
 
 impl Plan {
@@ -140,10 +142,11 @@ impl Plan {
     pub fn within(graph: &Graph, differentiable: usize, most_rows: usize) -> Result<Self, Error> {
         let mut parts = passes::hoist(graph);
         parts.body = verified("hoist", parts.body);
+        let segment_cost = parts.body.mean_segment_cost();
         if let Some(marked) = scopes::mark(&parts, most_rows) {
             parts.body = verified("scopes", marked);
         }
-        Ok(Self { most_rows, ..Self::with_sweep(parts, differentiable, autodiff::reverse)? })
+        Ok(Self { most_rows, segment_cost, ..Self::with_sweep(parts, differentiable, autodiff::reverse)? })
     }
 
     /// [`Plan::within`], in which a graph with no draws is its own prologue and is not copied.
@@ -163,7 +166,7 @@ impl Plan {
         let serial = Arc::new(Serial::new(graph, &leading_inputs(graph, differentiable), &seeded)?);
         let active: Vec<bool> = serial.outputs.iter().map(|&(_, is_active)| is_active).collect();
         let body_with_adjoint = adjoint(&body, &active)?;
-        Ok(Self { prologue: graph.clone(), serial, body, body_with_adjoint, most_rows })
+        Ok(Self { prologue: graph.clone(), serial, body, body_with_adjoint, most_rows, segment_cost: 0 })
     }
 
     /// A plan and its program, in which the reverse sweep also sets a further output to the adjoint of each draw.
@@ -200,7 +203,14 @@ impl Plan {
         let (prologue, body_with_adjoint) =
             verified_parts("rehoist", passes::rehoist(prologue, &body_with_adjoint));
         let serial = Serial::new(&prologue, &active, &seeded)?.into();
-        Ok(Self { prologue: prologue.into(), serial, body, body_with_adjoint, most_rows: usize::MAX })
+        Ok(Self {
+            prologue: prologue.into(),
+            serial,
+            body,
+            body_with_adjoint,
+            most_rows: usize::MAX,
+            segment_cost: 0,
+        })
     }
 
     /// The program for the outputs alone, and the mask of the paths that trap.
@@ -225,7 +235,10 @@ impl Plan {
         let direct = is_uniform
             .contains(&true)
             .then(|| verified("uniforms", passes::with_uniform_draws(body, &is_uniform)));
-        reroll(&outlined(direct.as_ref().unwrap_or(body), math::is_inline), &is_uniform, self.most_rows)
+        let mut program =
+            reroll(&outlined(direct.as_ref().unwrap_or(body), math::is_inline), &is_uniform, self.most_rows);
+        program.sizes.segment_cost = self.segment_cost;
+        program
     }
 }
 

@@ -1,7 +1,8 @@
-//! The trait that every CPU back end implements. A back end runs only the stages that hold templates.
+//! The trait that every CPU back end implements. A back end runs only loops and skips.
 
-use aad_core::ir::Word;
-use aad_core::program::Program;
+use aad_core::ir::{Scalar, Word};
+use aad_core::program::{Program, Skip, Space, Stage};
+use bytemuck::cast_slice;
 
 use crate::Group;
 
@@ -41,6 +42,38 @@ pub(crate) trait Kernel: Send + Sync {
         0
     }
 
-    /// Runs the templates of one stage.
-    fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>);
+    /// Runs a stage of loops or a skip, and returns the next stage to run. It may run more such stages first, but it stops at
+    /// the end of a sweep or of a window.
+    fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) -> usize;
+}
+
+/// [`Kernel::run`] for a kernel that runs one stage of loops at a time, with `run_loops`.
+#[inline]
+pub(crate) fn run_one_stage<K: Kernel>(
+    kernel: &K,
+    stage: usize,
+    guards: Guards,
+    memory: &mut Memory<'_>,
+    run_loops: impl Fn(&K, usize, Guards, &mut Memory<'_>),
+) -> usize {
+    match &kernel.program().stages[stage] {
+        Stage::Skip(skip) if is_taken(skip, kernel.groups(), memory) => {
+            run_loops(kernel, skip.remainder, Guards::On, memory);
+            return skip.to;
+        }
+        Stage::Skip(_) => {}
+        _ => run_loops(kernel, stage, guards, memory),
+    }
+    stage + 1
+}
+
+#[inline]
+fn is_taken(&Skip { mask: (space, place), when, .. }: &Skip, groups: usize, memory: &Memory<'_>) -> bool {
+    let (place, wanted) = (place as usize, when.to_word());
+    if space == Space::Uniform {
+        return memory.uniforms[place] == wanted;
+    }
+    // Stopping at the first lane that differs would be a branch that cannot be predicted.
+    let lanes: &[Word] = cast_slice(&memory.tape[place * groups..][..groups]);
+    lanes.iter().fold(0, |differing, lane| differing | (lane ^ wanted)) == 0
 }

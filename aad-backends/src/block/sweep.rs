@@ -1,9 +1,9 @@
-//! Steps through the stages of a sweep. Loops go to the kernel; calls, draws, skips and replays are handled here.
+//! Steps through the stages of a sweep. Loops and skips go to the kernel; calls, draws and replays are handled here.
 
 use std::ops::Range;
 
-use aad_core::ir::{Argument, Scalar, Word};
-use aad_core::program::{Call, Draw, Program, Skip, Space, Stage};
+use aad_core::ir::{Argument, Word};
+use aad_core::program::{Call, Draw, Program, Space, Stage};
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
@@ -60,20 +60,19 @@ impl<'a> Sweeper<'a> {
         self.run(self.program.reverse(), guards)
     }
 
-    fn run(&mut self, mut stages: Range<usize>, guards: Guards) -> Result<(), CallFailed> {
-        let (kernel, program) = (self.kernel, self.program);
-        while let Some(stage) = stages.next() {
+    fn run(&mut self, stages: Range<usize>, guards: Guards) -> Result<(), CallFailed> {
+        let (kernel, program, mut stage) = (self.kernel, self.program, stages.start);
+        while stage < stages.end {
             match &program.stages[stage] {
-                Stage::Runs(_) => kernel.run(stage, guards, &mut self.memory()),
+                Stage::Runs(_) | Stage::Skip(_) => {
+                    stage = kernel.run(stage, guards, &mut self.memory());
+                    continue;
+                }
                 Stage::Call(call) => self.call(call)?,
                 Stage::Draws(draws) => self.make_draws(draws),
-                Stage::Skip(skip) if self.is_taken(skip) => {
-                    kernel.run(skip.remainder, Guards::On, &mut self.memory());
-                    stages.start = skip.to;
-                }
-                Stage::Skip(_) => {}
                 Stage::Replay(again) => self.run(again.clone(), Guards::On)?,
             }
+            stage += 1;
         }
         Ok(())
     }
@@ -95,17 +94,6 @@ impl<'a> Sweeper<'a> {
                 self.vectors,
             );
         }
-    }
-
-    #[inline]
-    fn is_taken(&self, &Skip { mask: (space, place), when, .. }: &Skip) -> bool {
-        let (place, wanted) = (place as usize, when.to_word());
-        if space == Space::Uniform {
-            return self.uniforms.words[place] == wanted;
-        }
-        // Stopping at the first lane that differs would be a branch that cannot be predicted.
-        let lanes: &[Word] = cast_slice(&self.tape.rows[place * self.groups..][..self.groups]);
-        lanes.iter().fold(0, |differing, lane| differing | (lane ^ wanted)) == 0
     }
 
     fn call(&mut self, call: &Call) -> Result<(), CallFailed> {

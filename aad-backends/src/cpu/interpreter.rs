@@ -7,7 +7,7 @@ use aad_core::program::{Address, Instr, Local, Program, Space, Template, Term};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::Group;
-use crate::block::kernel::{Guards, Kernel, Memory};
+use crate::block::kernel::{Guards, Kernel, Memory, run_one_stage};
 
 pub(crate) struct Interpreter {
     pub program: Program,
@@ -23,7 +23,13 @@ impl Kernel for Interpreter {
         1
     }
 
-    fn run(&self, stage: usize, _: Guards, memory: &mut Memory<'_>) {
+    fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) -> usize {
+        run_one_stage(self, stage, guards, memory, Self::run_loops)
+    }
+}
+
+impl Interpreter {
+    fn run_loops(&self, stage: usize, _: Guards, memory: &mut Memory<'_>) {
         match self.precision {
             Precision::F32 => run_stage::<Word32>(&self.program, stage, memory),
             _ => run_stage::<Word>(&self.program, stage, memory),

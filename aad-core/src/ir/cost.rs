@@ -1,6 +1,6 @@
 //! Rough costs, in vector instructions, for choices such as the size of a block. Those affect speed, and the order in which sums are rounded.
 
-use super::{Op, Prim};
+use super::{Graph, Op, Prim};
 
 /// What making one draw costs.
 pub const DRAW_COST: usize = 28;
@@ -27,5 +27,14 @@ impl Op {
             Self::Output(_) | Self::Accumulate(_) | Self::Trap(_) => 1,
             _ => 0,
         }
+    }
+}
+
+impl Graph {
+    /// The mean cost of the segments that cost anything.
+    pub fn mean_segment_cost(&self) -> usize {
+        let costs = self.segments().map(|segment| segment.map(|id| self.op(id).cost()).sum::<usize>());
+        let (total, count) = costs.fold((0, 0), |(total, count), cost| (total + cost, count + cost.min(1)));
+        total / count.max(1)
     }
 }

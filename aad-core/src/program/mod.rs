@@ -81,6 +81,8 @@ pub struct Sizes {
     pub rows: usize,
     /// How many there would be without checkpointing. A back end sizes its block by this, since the block orders the sums.
     pub rows_without_checkpoints: usize,
+    /// The mean [cost](crate::ir::Op::cost) of a segment, which helps to size the block too.
+    pub segment_cost: usize,
     /// How many sums the paths add to.
     pub sums: usize,
 }

@@ -66,6 +66,7 @@ fn roll(
         outputs: signature.outputs as usize,
         rows: rows.count as usize,
         rows_without_checkpoints: rows.count as usize,
+        segment_cost: graph.mean_segment_cost(),
         sums: signature.sums as usize,
     };
     let (first_draws, places) = (draws.take(None), std::mem::take(&mut draws.places));

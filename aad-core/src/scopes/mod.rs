@@ -33,10 +33,11 @@ struct Stretch {
     unneeded: Vec<ValueId>,
 }
 
-/// The body with its scopes, unless it has none. It gets windows only if its tape could pass `most_rows`.
+/// The body with its scopes, unless it has none. It gets windows only if its tape and draws could pass `most_rows`.
 pub fn mark(Hoisted { prologue, body }: &Hoisted, most_rows: usize) -> Option<Graph> {
     let skips = skips::find(body, &opposite_inputs(prologue, body));
-    let stretches = if body.len() > most_rows { windows::add(body, skips) } else { skips };
+    let may_pass = body.len() + body.signature().draws as usize > most_rows;
+    let stretches = if may_pass { windows::add(body, skips) } else { skips };
     (!stretches.is_empty()).then(|| with_scopes(body, &stretches))
 }
 

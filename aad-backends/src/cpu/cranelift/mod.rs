@@ -15,7 +15,7 @@ use aad_core::program::{Instr, Program, Template};
 
 use self::host::{Jit, JitCode};
 use self::routine::{Routine, Spaces};
-use crate::block::kernel::{Guards, Kernel, Memory};
+use crate::block::kernel::{Guards, Kernel, Memory, run_one_stage};
 use crate::vector::isa::Isa;
 use crate::{Group, Precision};
 
@@ -70,7 +70,13 @@ impl Kernel for Cranelift {
         self.groups
     }
 
-    fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) {
+    fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) -> usize {
+        run_one_stage(self, stage, guards, memory, Self::run_loops)
+    }
+}
+
+impl Cranelift {
+    fn run_loops(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) {
         let spaces = Spaces {
             uniforms: memory.uniforms.as_ptr(),
             draws: memory.draws.as_ptr(),

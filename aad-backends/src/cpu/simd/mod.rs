@@ -24,7 +24,7 @@ use self::code::{Base, Opcode, Operand, VmOp};
 use self::machine::{EntryPoint, StageArgs};
 use self::translate::Bytecode;
 use crate::Group;
-use crate::block::kernel::{Guards, Kernel, Memory};
+use crate::block::kernel::{Guards, Kernel, Memory, run_one_stage};
 use crate::vector::Portable;
 use crate::vector::isa::{Isa, VectorType};
 
@@ -115,7 +115,13 @@ impl Kernel for Simd {
         self.bytecode.scratch_rows * self.groups
     }
 
-    fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) {
+    fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) -> usize {
+        run_one_stage(self, stage, guards, memory, Self::run_loops)
+    }
+}
+
+impl Simd {
+    fn run_loops(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) {
         let mut bases = [std::ptr::null_mut(); Base::COUNT];
         bases[Base::Uniform as usize] = memory.uniforms.as_ptr().cast_mut().cast();
         bases[Base::Constant as usize] = self.bytecode.constants.as_ptr().cast_mut().cast();

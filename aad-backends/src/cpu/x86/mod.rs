@@ -1,4 +1,4 @@
-//! Generates AVX-512 or AVX2 code: a loop for each template. A stage is a list of those loops' addresses.
+//! Generates AVX-512 or AVX2 code: a loop for each template. A `route` lists those loops' addresses.
 //!
 //! `select` and `prims` choose instructions, `order` and `schedule` order them, `pins` and `allocate` give them registers,
 //! and `assembler` encodes them.
@@ -12,6 +12,7 @@ mod opcode;
 mod order;
 mod pins;
 mod prims;
+mod route;
 mod schedule;
 mod select;
 pub(crate) mod serial;
@@ -24,6 +25,7 @@ use self::assembler::{Arguments, Assembler};
 use self::code::{Area, Class};
 use self::layout::{Constants, Layout, MAX_VECTORS};
 use self::pins::Pins;
+use self::route::{Addresses, Route};
 use crate::block::kernel::{Guards, Kernel, Memory};
 use crate::vector::isa::{Isa, VectorType};
 use crate::{Group, Precision};
@@ -31,15 +33,12 @@ use crate::{Group, Precision};
 /// A block has four groups, or eight if their tape fits in this small share of a typical L2 cache.
 const SMALL_TAPE_BYTES: usize = 192 << 10;
 
-/// Instances that cost this much keep the core busy on four AVX2 vectors. Eight would double their code, which would then
+/// Segments that cost this much keep the core busy on four AVX2 vectors. Eight would double their code, which would then
 /// outgrow the cache of decoded instructions.
-const LONG_INSTANCE: usize = 52;
+const LONG_SEGMENT: usize = 50;
 
 /// An instruction's displacement has 31 bits. A block has fewer groups if its tape would pass that.
 const MAX_DISPLACEMENT: usize = (1 << 31) - 4096;
-
-/// A stage as threaded code: the address and the number of instances of each loop, and then the exit's address.
-type Route = Vec<[usize; 2]>;
 
 pub(crate) struct X86 {
     program: Program,
@@ -47,10 +46,10 @@ pub(crate) struct X86 {
     code: Mmap,
     entry: usize,
     constants: Vec<Group>,
-    /// The program's table of columns, with each place as an offset in bytes.
-    table: Vec<u32>,
-    /// Each stage's route with guards and without.
-    routes: Vec<[Route; 2]>,
+    /// The program's table of columns, with each place as an offset in bytes. The routes point into it.
+    _table: Vec<u32>,
+    /// The route with guards and without.
+    routes: [Route; 2],
     scratch: usize,
 }
 
@@ -70,24 +69,20 @@ impl X86 {
 
         let mut generator =
             CodeGenerator { assembler: Assembler::new(layout), constants: Constants::default(), scratch: 0 };
-        let (entry, exit) = (generator.assembler.entry(), generator.assembler.exit());
-        let starts = generator.templates(&program);
+        let controls = generator.assembler.controls();
+        let loops = generator.templates(&program);
         let code = executable(&generator.assembler.finish()).map_err(|denied| {
             Error::new(ErrorKind::Backend, format!("executable memory is denied ({denied})"))
                 .help("use `Backend::Simd`, which needs none")
         })?;
 
-        let address = |position: usize| (&raw const code[position]).expose_provenance();
-        let route = |stage, version: usize| {
-            let runs = program.runs(stage).iter();
-            let runs = runs.map(|run| [address(starts[run.template as usize][version]), run.count as usize]);
-            runs.chain([[address(exit), 0]]).collect()
-        };
-        let routes = (0..program.stages.len()).map(|stage| [route(stage, 0), route(stage, 1)]).collect();
         let table = table_in_bytes(&program, layout);
+        let addresses = Addresses { code: &code, controls: &controls, loops: &loops, table: &table };
+        let routes =
+            [Guards::On, Guards::Optional].map(|guards| Route::new(&program, layout, &addresses, guards));
         let scratch = generator.scratch.div_ceil(size_of::<Group>());
         let constants = generator.constants.groups;
-        Ok(Self { program, layout, code, entry, constants, table, routes, scratch })
+        Ok(Self { program, layout, code, entry: controls.entry, constants, _table: table, routes, scratch })
     }
 }
 
@@ -104,8 +99,7 @@ impl Kernel for X86 {
         self.scratch
     }
 
-    fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) {
-        let Some(first) = self.program.runs(stage).first() else { return };
+    fn run(&self, stage: usize, guards: Guards, memory: &mut Memory<'_>) -> usize {
         let draw_stride = memory.draw_stride.wrapping_mul(size_of::<Group>());
         let arguments = Arguments {
             uniforms: memory.uniforms.as_ptr().cast(),
@@ -116,17 +110,16 @@ impl Kernel for X86 {
             sums: memory.sums.as_mut_ptr().cast(),
             scratch: memory.scratch.as_mut_ptr().cast(),
             constants: self.constants.as_ptr().cast(),
-            table: self.table[first.table_start as usize..].as_ptr(),
-            route: self.routes[stage][usize::from(guards == Guards::Optional)].as_ptr(),
+            route: self.routes[usize::from(guards == Guards::Optional)].start_of(stage),
         };
         // SAFETY: `Assembler::entry` put a function of this type there, for an instruction set that `new` has
-        // checked. The verifier has proved that the stage's runs follow each other in the table and that
+        // checked. The verifier has proved that every run is in the table, that skips stay in their sweep and that
         // every place is inside its space, the code clamps computed indices, and `Sweeper` has checked the
         // spaces' lengths.
         unsafe {
-            let entry: unsafe extern "sysv64" fn(&Arguments) =
+            let entry: unsafe extern "sysv64" fn(&Arguments) -> usize =
                 std::mem::transmute(&raw const self.code[self.entry]);
-            entry(&arguments);
+            entry(&arguments)
         }
     }
 }
@@ -167,7 +160,6 @@ impl CodeGenerator {
         self.scratch = self.scratch.max(allocate::assemble(&body, registers, pins, assembler));
         assembler.repeat(top);
         pins.leave(assembler);
-        assembler.advance(columns);
         assembler.dispatch();
         entry
     }
@@ -188,16 +180,8 @@ fn choose_layout(program: &Program, vectors: VectorType) -> Layout {
     if layout(8).vectors_per_block() <= MAX_VECTORS && is_small {
         return layout(8);
     }
-    let most = if !vectors.has_avx512() && mean_cost(program) >= LONG_INSTANCE { 2 } else { 4 };
+    let most = if !vectors.has_avx512() && program.sizes.segment_cost >= LONG_SEGMENT { 2 } else { 4 };
     layout([most, 2].into_iter().find(|&groups| tape_bytes(groups) <= MAX_DISPLACEMENT).unwrap_or(1))
-}
-
-/// The mean cost of the instances of the two sweeps.
-fn mean_cost(program: &Program) -> usize {
-    let costs: Vec<usize> = program.templates.iter().map(Template::cost).collect();
-    let runs = (0..program.reverse().end).flat_map(|stage| program.runs(stage));
-    let total: usize = runs.clone().map(|run| run.count as usize * costs[run.template as usize]).sum();
-    total / runs.map(|run| run.count as usize).sum::<usize>().max(1)
 }
 
 fn check_displacements(program: &Program, layout: Layout) -> Result<(), Error> {

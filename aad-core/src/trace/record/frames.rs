@@ -9,6 +9,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::facts::Facts;
 use super::{Mask, Raw, VARIES, errors, here, limits, recorder, refuse};
 use crate::Site;
 use crate::ir::{Graph, Op, Prim, ValueId};
@@ -41,8 +42,8 @@ struct FrameState {
     serial: Owner,
     /// The paths that have entered this frame and not left it, whatever the outer frames say.
     own: Mask,
-    /// The masks whose value is implied by `own`.
-    facts: FxHashMap<ValueId, bool>,
+    /// What `own` implies.
+    facts: Facts,
     is_iteration: bool,
     /// Present if the frame is the body of a function or a closure.
     call: Option<Call>,
@@ -97,7 +98,7 @@ pub(super) struct Frames {
 
 impl Frames {
     /// The constant that a chain of selects comes to on the live paths.
-    pub fn constant_on_live_paths(&self, graph: &Graph, mut id: ValueId) -> Option<Raw> {
+    pub fn constant_on_live_paths(&mut self, graph: &Graph, mut id: ValueId) -> Option<Raw> {
         if self.masked.is_empty() {
             return None;
         }
@@ -114,8 +115,9 @@ impl Frames {
     }
 
     /// The value that a mask has on all live paths, if the open frames settle it.
-    fn implied(&self, graph: &Graph, mask: ValueId, depth: u32) -> Option<bool> {
-        let stated = self.masked.iter().find_map(|&position| self.stack[position].facts.get(&mask).copied());
+    fn implied(&mut self, graph: &Graph, mask: ValueId, depth: u32) -> Option<bool> {
+        let stated =
+            self.masked.iter().find_map(|&position| self.stack[position].facts.value_of(graph, mask));
         stated.or_else(|| match (graph.op(mask), graph.args(mask)) {
             (Op::Prim(Prim::And), &[a, b]) if depth > 0 => {
                 (self.implied(graph, b, depth - 1)? && self.implied(graph, a, depth - 1)?).then_some(true)
@@ -151,10 +153,11 @@ impl Frames {
     }
 
     /// The masks whose values the open frames state, with those values, innermost frame first.
-    pub fn facts(&self) -> impl Iterator<Item = (ValueId, bool)> {
-        let of_frame =
-            |&position: &usize| self.stack[position].facts.iter().map(|(&mask, &holds)| (mask, holds));
-        self.masked.iter().rev().flat_map(of_frame)
+    pub fn facts(&mut self, graph: &Graph) -> impl Iterator<Item = (ValueId, bool)> {
+        let mut masked = self.masked.iter().rev().peekable();
+        let frames = self.stack.iter_mut().enumerate().rev();
+        let frames = frames.filter(move |(position, _)| masked.next_if_eq(&position).is_some());
+        frames.flat_map(|(_, frame)| frame.facts.all(graph))
     }
 
     fn position(&self, frame: Owner) -> usize {
@@ -162,28 +165,18 @@ impl Frames {
     }
 }
 
-/// Sets the mask of a frame, and adds what follows from it: `!a & b` says that `a` is false and `b` is true.
+/// Sets the mask of a frame, which implies any mask that the frame had before.
 fn set_own(position: usize, own: Mask) {
     recorder::with(|recorder| {
         let id = own.known().is_none().then(|| own.0.id_in(recorder));
-        let graph = recorder.builder.graph();
         let frames = &mut recorder.frames;
         if let Err(place) = frames.masked.binary_search(&position) {
             frames.masked.insert(place, position);
         }
         let entry = &mut frames.stack[position];
         entry.own = own;
-        let mut pending = Vec::from_iter(id.map(|id| (id, true)));
-        while let Some((id, value)) = pending.pop() {
-            if entry.facts.insert(id, value).is_none() {
-                match (graph.op(id), value) {
-                    (Op::Prim(Prim::Not), _) => pending.push((graph.args(id)[0], !value)),
-                    (Op::Prim(Prim::And), true) | (Op::Prim(Prim::Or), false) => {
-                        pending.extend(graph.args(id).iter().map(|&arg| (arg, value)));
-                    }
-                    _ => {}
-                }
-            }
+        if let Some(id) = id {
+            entry.facts.assume(id);
         }
     });
 }
@@ -201,7 +194,7 @@ impl Frame {
             let frames = &mut recorder.frames;
             frames.opened += 1;
             let serial = Owner(frames.opened);
-            let facts = FxHashMap::default();
+            let facts = Facts::default();
             let outer = std::mem::take(&mut frames.context);
             frames.stack.push(FrameState { serial, own: Mask::TRUE, facts, is_iteration, call: None, outer });
             (serial, frames.stack.len() - 1)

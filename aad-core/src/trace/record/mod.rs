@@ -6,6 +6,7 @@ pub(crate) mod arena;
 mod control;
 pub(crate) mod decide;
 pub(crate) mod errors;
+mod facts;
 pub(crate) mod frames;
 pub(crate) mod limits;
 pub(crate) mod loans;

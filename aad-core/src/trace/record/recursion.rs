@@ -16,8 +16,8 @@ const MOST_FACTS: usize = 64;
 pub(super) fn settled(comparison: Mask) -> Mask {
     let Raw::Node(node) = comparison.0 else { return comparison };
     let answer = recorder::with(|recorder| {
-        let facts = recorder.frames.is_recursing().then(|| recorder.frames.facts().take(MOST_FACTS))?;
-        let graph = recorder.builder.graph();
+        let (graph, frames) = (recorder.builder.graph(), &mut recorder.frames);
+        let facts = frames.is_recursing().then(|| frames.facts(graph).take(MOST_FACTS))?;
         let known =
             Known { graph, orders: facts.filter_map(|(mask, holds)| order(graph, mask, holds)).collect() };
         [true, false]

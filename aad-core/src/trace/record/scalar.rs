@@ -52,8 +52,8 @@ impl Raw {
     pub fn on_live_paths(self) -> Self {
         let Self::Node(node) = self else { return self };
         recorder::with(|recorder| {
-            let graph = recorder.builder.graph();
-            recorder.frames.constant_on_live_paths(graph, recorder.id(node)).unwrap_or(self)
+            let (graph, id) = (recorder.builder.graph(), recorder.id(node));
+            recorder.frames.constant_on_live_paths(graph, id).unwrap_or(self)
         })
     }
 

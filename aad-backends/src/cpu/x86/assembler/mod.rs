@@ -1,13 +1,14 @@
 //! Encodes instructions, and owns the general registers: the pointers, the addressing and the control flow.
 //!
-//! Generated code is threaded. A route lists pairs of an address and a count; each template's loop runs
-//! that many instances and then jumps to the next pair's address. The last pair's address is the exit.
+//! Generated code is threaded: each routine does one [`Leg`] of a route, and then jumps to the next leg's routine.
 
+mod control;
 mod patch;
 
 use aad_core::program::Place;
 use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
 
+pub(super) use self::control::{Controls, Leg};
 use super::code::{Area, Class, Location, Scatter};
 use super::layout::Layout;
 use super::opcode::Opcode;
@@ -24,8 +25,7 @@ pub(super) struct Arguments {
     pub sums: *mut u8,
     pub scratch: *mut u8,
     pub constants: *const u8,
-    pub table: *const u32,
-    pub route: *const [usize; 2],
+    pub route: *const Leg,
 }
 
 const UNIFORMS: Register = Register::RBX;
@@ -38,8 +38,8 @@ const SCRATCH: Register = Register::R13;
 const CONSTANTS: Register = Register::RBP;
 const TABLE: Register = Register::R14;
 const ROUTE: Register = Register::R15;
-const ARGUMENTS: [Register; 10] =
-    [UNIFORMS, DRAWS, DRAW_STRIDE, TRIPLE_DRAW_STRIDE, TAPE, SUMS, SCRATCH, CONSTANTS, TABLE, ROUTE];
+const ARGUMENTS: [Register; 9] =
+    [UNIFORMS, DRAWS, DRAW_STRIDE, TRIPLE_DRAW_STRIDE, TAPE, SUMS, SCRATCH, CONSTANTS, ROUTE];
 const CALLEE_SAVED: [Register; 6] = [UNIFORMS, SUMS, SCRATCH, CONSTANTS, TABLE, ROUTE];
 const COUNT: Register = Register::RDI;
 /// These hold the addresses of the columns that were used last, and serve a scatter as its index.
@@ -116,30 +116,6 @@ impl Assembler {
         (0..count).map(|number: u32| first + number).collect()
     }
 
-    /// Emits the function that takes [`Arguments`], in the System V convention, and returns its position.
-    pub fn entry(&mut self) -> usize {
-        let start = self.position;
-        for register in CALLEE_SAVED {
-            self.general(Code::Push_r64, &[register.into()]);
-        }
-        for (field, register) in ARGUMENTS.into_iter().enumerate() {
-            self.general(Code::Mov_r64_rm64, &[register.into(), memory(Register::RDI, 8 * field)]);
-        }
-        self.dispatch();
-        start
-    }
-
-    /// Emits the code that ends every route, and returns its position.
-    pub fn exit(&mut self) -> usize {
-        let start = self.position;
-        for register in CALLEE_SAVED.into_iter().rev() {
-            self.general(Code::Pop_r64, &[register.into()]);
-        }
-        self.general(Code::VEX_Vzeroupper, &[]);
-        self.general(Code::Retnq, &[]);
-        start
-    }
-
     /// Returns the position for a jump to land at, and forgets what the pointer registers hold.
     pub fn label(&mut self) -> usize {
         self.pointers = POINTERS.map(|register| (register, Pointer::default()));
@@ -157,14 +133,6 @@ impl Assembler {
     pub fn repeat(&mut self, start: usize) {
         self.general(Code::Dec_rm64, &[COUNT.into()]);
         self.branch(Code::Jne_rel32_64, start);
-    }
-
-    /// Jumps to the next run of the route.
-    pub fn dispatch(&mut self) {
-        self.general(Code::Mov_r64_rm64, &[Register::RAX.into(), memory(ROUTE, 0)]);
-        self.general(Code::Mov_r64_rm64, &[COUNT.into(), memory(ROUTE, 8)]);
-        self.general(Code::Lea_r64_m, &[ROUTE.into(), memory(ROUTE, 16)]);
-        self.general(Code::Jmp_rm64, &[Register::RAX.into()]);
     }
 
     /// Emits a vector instruction on all lanes.
