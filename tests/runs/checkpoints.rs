@@ -57,3 +57,22 @@ fn each_output_replays_the_windows_for_itself() {
     let [whole, checkpointed] = risks.map(|risks| risks.map(|risk| bits(&risk)));
     assert_eq!(checkpointed, whole);
 }
+
+#[test]
+fn windows_do_not_change_the_size_of_a_block() {
+    #[payoff]
+    fn uneven(m: &Model, rng: &mut Rng) -> f64 {
+        let (x, mut r, mut q) = (m.size * rng.normal(), 0.1_f64, m.vol * rng.uniform());
+        for _ in 0..m.steps {
+            if m.has_vol_of_vol && rng.uniform() < 0.1 {
+                break;
+            }
+            for _ in 0..2 {
+                r = m.vol.tanh() * (1.0 + r * r).ln().cos();
+                q = 0.5 * m.vol + 0.4 * r;
+            }
+        }
+        m.vol + x * r - q
+    }
+    assert_same_bits(uneven::PAYOFF, &Model { steps: 3, ..MODEL }, 16_384);
+}

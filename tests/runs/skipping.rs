@@ -163,6 +163,32 @@ fn a_path_has_the_same_bits_whatever_its_block_skips() {
 }
 
 #[test]
+fn draws_that_are_made_early_or_late_keep_their_bits() {
+    #[payoff]
+    fn above(m: &Model, rng: &mut Rng) -> f64 {
+        let mut s = m.spot;
+        for _ in 0..m.steps {
+            if rng.uniform() < m.size {
+                s *= (m.vol * rng.normal()).exp() + rng.uniform();
+            }
+        }
+        s
+    }
+    let (used, run) =
+        (Pricer::new(above::PAYOFF, &MODEL).unwrap(), Run::paths(3_000).threads(1).keep_paths());
+    // Each run starts with the forecast that the one before it has left.
+    for size in [0.9, 0.001, 0.02, 0.9] {
+        let market = Model { size, ..MODEL };
+        let risk = used.run(&market, run.clone()).unwrap();
+        let fresh = Pricer::new(above::PAYOFF, &MODEL).unwrap().run(&market, run.clone()).unwrap();
+        assert_eq!(bits(&risk), bits(&fresh));
+        for (mut rng, &value) in used.rngs(&market, &run).unwrap().zip(risk.path_values().unwrap()) {
+            assert!((value / above(&market, &mut rng) - 1.0).abs() < 1e-13);
+        }
+    }
+}
+
+#[test]
 fn single_precision_skips_too_and_threads_keep_the_bits() {
     for target in Target::all().into_iter().filter(|target| target.backend() != Backend::Cuda) {
         let build = |precision| {

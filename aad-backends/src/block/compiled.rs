@@ -4,6 +4,7 @@ use aad_core::ir::{Scalar, Word};
 use aad_core::program::{Condition, Program, Unguarded};
 
 use super::draws::{DrawBuffer, Normals};
+use super::forecast::Forecast;
 use super::kernel::{Guards, Kernel, UNIFORM_PADDING};
 use super::mixed::{F32Tape, MixedPrecision};
 use super::sweep::Sweeper;
@@ -35,6 +36,7 @@ pub struct Tape {
     pub(super) rows: Vec<Group>,
     pub(super) scratch: Vec<Group>,
     pub(super) draws: DrawBuffer,
+    pub(super) forecast: Forecast,
     /// Room for the arguments and results of a call to Rust.
     pub(super) call_words: Vec<Word>,
     pub(super) in_f32: Option<Box<F32Tape>>,
@@ -137,6 +139,7 @@ impl Compiled {
             Code::Direct(kernel, _) => Tape {
                 rows: zeros(sizes.rows * self.groups()),
                 scratch: zeros(kernel.scratch()),
+                forecast: Forecast::new(kernel.program()),
                 ..Tape::default()
             },
             Code::F32(code) => Tape {

@@ -5,6 +5,7 @@
 
 pub(crate) mod compiled;
 pub(crate) mod draws;
+mod forecast;
 pub(crate) mod kernel;
 pub(crate) mod mixed;
 mod sweep;

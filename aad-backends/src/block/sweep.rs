@@ -52,7 +52,9 @@ impl<'a> Sweeper<'a> {
     }
 
     pub fn forward(&mut self, guards: Guards) -> Result<(), CallFailed> {
-        self.make_draws(&self.program.first_draws);
+        let mut forecast = std::mem::take(&mut self.tape.forecast);
+        self.make_draws(forecast.start_block(self.program));
+        self.tape.forecast = forecast;
         self.run(self.program.forward(), guards)
     }
 
@@ -69,7 +71,11 @@ impl<'a> Sweeper<'a> {
                     continue;
                 }
                 Stage::Call(call) => self.call(call)?,
-                Stage::Draws(draws) => self.make_draws(draws),
+                Stage::Draws(draws) => {
+                    if self.tape.forecast.visit(stage) {
+                        self.make_draws(draws);
+                    }
+                }
                 Stage::Replay(again) => self.run(again.clone(), Guards::On)?,
             }
             stage += 1;
