@@ -6,7 +6,7 @@
 
 use aad_core::program::{Draw, Program, Stage};
 
-/// What a list of draws costs apart from its draws, in draws.
+/// Making a list of draws has a fixed cost, which is about that of this many more draws.
 const COST_OF_A_LIST: usize = 3;
 /// How many blocks are counted before the first forecast, and at most between two. Each period is twice the last.
 const FIRST_PERIOD: usize = 4;
@@ -14,9 +14,9 @@ const LONGEST_PERIOD: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Forecast {
-    /// It is empty if there is nothing to choose.
+    /// A count for each forward stage. It is empty if the program has no draws that could be made early.
     stages: Vec<StageCount>,
-    /// The program's first draws with those that are made early, unless none has been.
+    /// The program's first draws together with those that are made early, or `None` if none is.
     first_draws: Option<Vec<Draw>>,
     blocks: usize,
     period: usize,
@@ -31,7 +31,7 @@ struct StageCount {
 impl Forecast {
     pub fn new(program: &Program) -> Self {
         let stages = &program.stages[program.forward()];
-        // Windows share places, so one's draws cannot be made before it starts.
+        // With checkpoints, windows reuse each other's places for draws, so a window's draws cannot be made before it starts.
         let has_choice = program.sizes.draw_places == program.sizes.draws
             && stages.iter().any(|stage| matches!(stage, Stage::Draws(_)));
         let counts = vec![StageCount::default(); if has_choice { stages.len() } else { 0 }];

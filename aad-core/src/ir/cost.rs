@@ -1,4 +1,6 @@
-//! Rough costs, in vector instructions, for choices such as the size of a block. Those affect speed, and the order in which sums are rounded.
+//! Rough costs, in vector instructions, for choices such as the size of a block.
+//!
+//! Those choices affect speed, and also the order in which sums are rounded.
 
 use super::{Graph, Op, Prim};
 

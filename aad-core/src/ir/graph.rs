@@ -142,6 +142,13 @@ pub struct Signature {
     pub has_marks: bool,
 }
 
+impl Signature {
+    /// Whether some call asks a service, so that no part of the graph may be run twice.
+    pub(crate) fn has_remote_calls(&self) -> bool {
+        self.functions.iter().any(|function| function.is_remote())
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Node {
     pub op: Op,

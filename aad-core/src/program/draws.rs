@@ -29,12 +29,12 @@ impl Draw {
     }
 }
 
-/// That a uniform mask has a value, or else that an outer condition holds.
+/// A test of data under which a scope is skipped. It holds if a uniform mask has a given value, or if an outer condition holds.
 #[derive(Clone, Copy, Debug)]
 pub struct Condition {
     /// The mask's place among the uniforms.
     pub mask: u32,
-    /// The value.
+    /// The value of the mask for which it holds.
     pub when: bool,
     /// The outer condition, which comes earlier in the program's list.
     pub or: Option<u32>,

@@ -23,7 +23,7 @@ impl Unguarded {
     pub(super) fn of(graph: &Graph, pieces: &Pieces) -> Self {
         let (forward, reverse) = pieces.all.split_at(pieces.forward);
         // A second try would ask a service twice.
-        if graph.signature().functions.iter().any(|function| function.is_remote()) {
+        if graph.signature().has_remote_calls() {
             Self::Neither
         } else if forward.iter().flatten().any(|&id| has_guard(graph, id)) && keep_nans(graph, &pieces.all) {
             Self::Both

@@ -20,12 +20,15 @@ pub fn reroll_plainly(graph: &Graph) -> Program {
     let nesting = Nesting::new(&pieces, pieces.scopes.iter().map(|_| None).collect());
     let (rows, draws) =
         (rows::assign(graph, &pieces, &nesting), DrawPlan::new(graph, &pieces, &nesting, &[]));
-    roll(graph, &pieces, &nesting, &rows, draws)
+    let mut program = roll(graph, &pieces, &nesting, &rows, draws);
+    program.sizes.segment_cost = graph.mean_segment_cost();
+    program
 }
 
 /// A program that skips what it can. `is_uniform` says which slots stand for uniform numbers.
 ///
-/// If its tape and draws would take more than `most_rows`, it keeps checkpoints, provided that this takes fewer.
+/// If its tape and draws would take more than `most_rows`, it keeps checkpoints, provided that this takes fewer. The caller
+/// sets its [`Sizes::segment_cost`], which must come from the graph as it was before it had scopes.
 pub fn reroll(graph: &Graph, is_uniform: &[bool], most_rows: usize) -> Program {
     let pieces = Pieces::of(graph);
     let lay_out = |nesting: &Nesting| {
@@ -36,7 +39,7 @@ pub fn reroll(graph: &Graph, is_uniform: &[bool], most_rows: usize) -> Program {
     let nesting = Nesting::new(&pieces, remainders::of_scopes(graph, &pieces));
     let (whole_size, rows, draws) = lay_out(&nesting);
     // Running a window again would ask a service twice.
-    if whole_size <= most_rows || graph.signature().functions.iter().any(|function| function.is_remote()) {
+    if whole_size <= most_rows || graph.signature().has_remote_calls() {
         return roll(graph, &pieces, &nesting, &rows, draws);
     }
     let nesting = nesting.with_windows(graph, &pieces);
@@ -66,7 +69,7 @@ fn roll(
         outputs: signature.outputs as usize,
         rows: rows.count as usize,
         rows_without_checkpoints: rows.count as usize,
-        segment_cost: graph.mean_segment_cost(),
+        segment_cost: 0,
         sums: signature.sums as usize,
     };
     let (first_draws, places) = (draws.take(None), std::mem::take(&mut draws.places));

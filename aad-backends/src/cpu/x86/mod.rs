@@ -30,7 +30,7 @@ use crate::block::kernel::{Guards, Kernel, Memory};
 use crate::vector::isa::{Isa, VectorType};
 use crate::{Group, Precision};
 
-/// A block has four groups, or eight if their tape fits in this small share of a typical L2 cache.
+/// A block has eight groups if the registers allow it and their tape fits in this small share of a typical L2 cache.
 const SMALL_TAPE_BYTES: usize = 192 << 10;
 
 /// Segments that cost this much keep the core busy on four AVX2 vectors. Eight would double their code, which would then

@@ -152,12 +152,16 @@ impl Frames {
         self.calls > self.open_functions.len()
     }
 
-    /// The masks whose values the open frames state, with those values, innermost frame first.
-    pub fn facts(&mut self, graph: &Graph) -> impl Iterator<Item = (ValueId, bool)> {
-        let mut masked = self.masked.iter().rev().peekable();
-        let frames = self.stack.iter_mut().enumerate().rev();
-        let frames = frames.filter(move |(position, _)| masked.next_if_eq(&position).is_some());
-        frames.flat_map(|(_, frame)| frame.facts.all(graph))
+    /// Up to `most` of the masks whose values the open frames state, with those values, innermost frame first.
+    pub fn facts(&mut self, graph: &Graph, most: usize) -> Vec<(ValueId, bool)> {
+        let mut facts = Vec::new();
+        for &position in self.masked.iter().rev() {
+            facts.extend(self.stack[position].facts.all(graph).take(most - facts.len()));
+            if facts.len() == most {
+                break;
+            }
+        }
+        facts
     }
 
     fn position(&self, frame: Owner) -> usize {

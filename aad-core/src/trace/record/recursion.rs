@@ -17,7 +17,7 @@ pub(super) fn settled(comparison: Mask) -> Mask {
     let Raw::Node(node) = comparison.0 else { return comparison };
     let answer = recorder::with(|recorder| {
         let (graph, frames) = (recorder.builder.graph(), &mut recorder.frames);
-        let facts = frames.is_recursing().then(|| frames.facts(graph).take(MOST_FACTS))?;
+        let facts = frames.is_recursing().then(|| frames.facts(graph, MOST_FACTS).into_iter())?;
         let known =
             Known { graph, orders: facts.filter_map(|(mask, holds)| order(graph, mask, holds)).collect() };
         [true, false]
