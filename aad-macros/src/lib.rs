@@ -33,8 +33,9 @@ use crate::syntax::without_helper_attributes;
 /// `Type::NAME_PAYOFF`.
 ///
 /// Branches, loops and indices may depend on inputs and draws. A loop whose end depends on them carries
-/// `#[aad(max_iter = N)]`. An `if` may carry `#[aad(width = w)]` or `#[aad(no_smooth)]`, which say how its jump
-/// is smoothed. `docs/writing-payoffs.md` lists what works and what is refused.
+/// `#[aad(max_iter = N)]`. An `if` that carries `#[aad(no_smooth)]` has its jump left out of the Greeks.
+/// `#[aad(width = w)]` is accepted and has no effect. `docs/writing-payoffs.md` lists what works and
+/// what is refused.
 #[proc_macro_attribute]
 pub fn payoff(options: TokenStream, item: TokenStream) -> TokenStream {
     if options.to_string() == payoff::IS_EXPANDED {

@@ -210,9 +210,9 @@ impl Mismatch {
         Error::new(ErrorKind::Mismatch, cause + place).help(
             "a payoff must depend on its market and its draws alone: look for a call that reads a clock, a \
              counter, a global or its own random numbers, and move that into the market. Look too for a \
-             hand-written `Clone`, or a method that hides a differentiable trait's, with no \
-             `#[differentiable]`. If there is none, this is a bug in aad-compiler. `.unchecked()` makes \
-             `build` skip this check",
+             hand-written `Clone`, which a payoff does not call, and for a method that hides a \
+             differentiable trait's and has no `#[differentiable]`. If there is none, this is a bug in \
+             aad-compiler. `.unchecked()` makes `build` skip this check",
         )
     }
 }

@@ -20,7 +20,7 @@ pub fn run(options: &Options, report: &mut Report) -> Result<()> {
         Ok(target) => target,
         Err(error) => {
             eprintln!("{error}\n");
-            report.paragraph("Not timed: `Backend::Cuda` did not run on this machine.");
+            report.paragraph("Not timed: `Backend::Cuda` is not available on the benchmark's machine.");
             return Ok(());
         }
     };
