@@ -86,6 +86,42 @@ fn smoothed_in_place(m: &Model, rng: &mut Rng) -> f64 {
     path.iter().sum()
 }
 
+/// The simulation stops at the barrier, and the sum goes over the whole vector.
+#[payoff]
+fn stopped_early(m: &Model, rng: &mut Rng) -> f64 {
+    let (mut s, mut path) = (m.spot, vec![0.0; m.steps]);
+    for k in 0..m.steps {
+        s *= (m.vol * rng.normal()).exp();
+        if s > 1.2 {
+            break;
+        }
+        path[k] = s;
+    }
+    path.iter().map(|s| m.weights[0] * s).sum()
+}
+
+/// The second loop's condition is never true, which shows only when both loops are one.
+#[payoff]
+fn tested_twice(m: &Model, rng: &mut Rng) -> [f64; 2] {
+    let (mut s, mut sum, mut path) = (m.spot, 0.0, Vec::new());
+    for _ in 0..m.steps {
+        s *= (m.vol * rng.normal()).exp();
+        let is_above = s > 1.02;
+        if is_above {
+            sum += s;
+        }
+        path.push((s, is_above));
+    }
+    let mut rate = m.weights[0];
+    for (s, was_above) in path {
+        let is_above = s > 1.02;
+        if was_above && !is_above {
+            rate = s;
+        }
+    }
+    [rate.exp(), sum]
+}
+
 /// The loop iterations that a path takes, in both sweeps.
 fn instances(program: &Program) -> u32 {
     (0..program.reverse().end).flat_map(|stage| program.runs(stage)).map(|run| run.count).sum()
@@ -101,6 +137,23 @@ fn cheap_loops_over_a_stored_path_add_no_loops_and_no_tape() {
 }
 
 #[test]
+fn a_later_sum_does_not_keep_a_stopped_simulation_from_being_skipped() {
+    let draws = program(stopped_early::PAYOFF, &model(1_000, 1)).first_draws.len();
+    assert!(draws <= 4, "{draws} draws are made before any test");
+}
+
+#[test]
+fn a_condition_that_fusion_would_fold_leaves_the_value_the_same_with_and_without_greeks() {
+    for pricer in pricers(tested_twice::PAYOFF, &model(20, 1)) {
+        for hundredths in 0..40 {
+            let m = Model { weights: vec![0.01 * f64::from(hundredths); 3], ..model(20, 1) };
+            let value = |run| pricer.run(&m, run).unwrap()[0].value.mean;
+            assert_eq!(value(Run::paths(64)), value(Run::paths(64).value_only()));
+        }
+    }
+}
+
+#[test]
 fn values_follow_the_plain_function_and_greeks_its_bumps() {
     let payoffs = [
         in_three_loops::PAYOFF,
@@ -108,6 +161,7 @@ fn values_follow_the_plain_function_and_greeks_its_bumps() {
         dependent::PAYOFF,
         knocked_out::PAYOFF,
         smoothed_in_place::PAYOFF,
+        stopped_early::PAYOFF,
     ];
     let run = Run::paths(40).seed(3);
     for (payoff, m) in payoffs.into_iter().flat_map(|p| [(p, model(18, 1)), (p, model(45, 17))]) {

@@ -7,7 +7,7 @@
 //! part of its time, and because a block can skip it only while it is in one piece.
 
 use super::rewrite::Rewrite;
-use crate::ir::{Graph, Op, ValueId};
+use crate::ir::{Graph, Op, Type, ValueId};
 
 /// The most [cost](Op::cost) that may be moved into one iteration. It also keeps a nest of loops from becoming one long segment.
 const MOST_MOVED_COST: usize = 12;
@@ -25,19 +25,23 @@ pub fn fuse_loops(body: &Graph) -> Option<Graph> {
     while next < segments.len() {
         let moved = fusion.move_loop(&segments[next..]);
         if moved == 0 {
-            fusion.place(segments[next].clone(), fusion.hosts.len());
-            fusion.hosts.push(Host { nodes: segments[next].clone().collect(), moved_cost: 0 });
+            fusion.add_host(segments[next].clone().collect());
         }
         next += moved.max(1);
     }
-    (fusion.hosts.len() < segments.len()).then(|| fusion.into_graph())
+    let fused = (fusion.hosts.len() < segments.len()).then(|| fusion.into_graph())?;
+    // A test that both loops make becomes one node, which can fold a condition and leave work that depends on no draw.
+    // Such work belongs in the prologue, where it would round differently.
+    let is_draw_free = |id| matches!(fused.op(id), Op::Prim(_)) && !fused.varies(id);
+    (!fused.ids().any(is_draw_free)).then_some(fused)
 }
 
 /// A segment of the new graph.
 struct Host {
     /// Its own operations, and then those that have moved into it.
     nodes: Vec<ValueId>,
-    moved_cost: usize,
+    /// How much more cost may move into it.
+    room: usize,
 }
 
 struct Fusion<'a> {
@@ -48,6 +52,17 @@ struct Fusion<'a> {
 }
 
 impl Fusion<'_> {
+    /// Keeps a segment where it is.
+    fn add_host(&mut self, nodes: Vec<ValueId>) {
+        // An iteration that reads an earlier one's mask may be skipped once the paths have left its loop. Work that moved
+        // into it would still be needed then, and would keep the rest of the loop from being skipped in one piece.
+        let mut args = nodes.iter().flat_map(|&id| self.body.args(id));
+        let is_guarded =
+            args.any(|&arg| self.body.ty(arg) == Type::Mask && self.places[arg.index()].is_some());
+        self.place(nodes.iter().copied(), self.hosts.len());
+        self.hosts.push(Host { nodes, room: if is_guarded { 0 } else { MOST_MOVED_COST } });
+    }
+
     /// Moves the leading segments into consecutive hosts, one into each, if enough of them fit. Returns how many have moved.
     fn move_loop(&mut self, segments: &[impl Iterator<Item = ValueId> + Clone]) -> usize {
         let mut moves: Vec<(usize, usize)> = Vec::new();
@@ -65,7 +80,7 @@ impl Fusion<'_> {
         }
         for (segment, &(host, cost)) in segments.iter().zip(&moves) {
             self.hosts[host].nodes.extend(segment.clone());
-            self.hosts[host].moved_cost += cost;
+            self.hosts[host].room -= cost;
         }
         moves.len()
     }
@@ -83,7 +98,7 @@ impl Fusion<'_> {
             }
             host = body.args(id).iter().map(|arg| self.places[arg.index()]).fold(host, Option::max);
         }
-        host.filter(|&host| self.hosts[host].moved_cost + cost <= MOST_MOVED_COST).map(|host| (host, cost))
+        host.filter(|&host| cost <= self.hosts[host].room).map(|host| (host, cost))
     }
 
     fn place(&mut self, segment: impl Iterator<Item = ValueId>, host: usize) {
