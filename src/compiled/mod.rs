@@ -3,7 +3,7 @@
 mod limits;
 mod replay;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use aad_backends::Target;
 use aad_backends::engine::Engine;
@@ -29,7 +29,7 @@ pub(crate) struct CompiledPayoff {
     pub spec: Arc<BuildSpec>,
     pub analysis: Arc<Analysis>,
     pub searches: Searches,
-    pub definition: Arc<Definition>,
+    definition: Arc<Definition>,
     forward_mode: OnceLock<Result<Tangents, Error>>,
 }
 
@@ -40,6 +40,8 @@ pub(crate) struct Definition {
     pub analysis: Arc<Analysis>,
     pub graph: Arc<Graph>,
     pub target: Target,
+    /// The reference is weak, so that a result does not keep a dropped pricer's code and working memory.
+    compiled: OnceLock<Weak<CompiledPayoff>>,
 }
 
 /// All that compiling a payoff takes, besides its recording and a target.
@@ -83,8 +85,13 @@ impl BuildSpec {
         let second = rows.map(second).transpose()?;
         let searches = Searches::new(analysis.clone(), target)?;
         self.limits.check_tape(searches.tape_bytes())?;
-        let definition =
-            Definition { spec: self.clone(), analysis: analysis.clone(), graph: graph.clone(), target };
+        let definition = Definition {
+            spec: self.clone(),
+            analysis: analysis.clone(),
+            graph: graph.clone(),
+            target,
+            compiled: OnceLock::new(),
+        };
         Ok(CompiledPayoff {
             definition: Arc::new(definition),
             graph,
@@ -99,7 +106,21 @@ impl BuildSpec {
     }
 }
 
+impl Definition {
+    /// The compiled payoff, unless every pricer that shared it has been dropped.
+    pub fn compiled(&self) -> Option<Arc<CompiledPayoff>> {
+        self.compiled.get()?.upgrade()
+    }
+}
+
 impl CompiledPayoff {
+    /// What a result keeps of this payoff.
+    #[inline]
+    pub fn definition(self: &Arc<Self>) -> Arc<Definition> {
+        self.definition.compiled.get_or_init(|| Arc::downgrade(self));
+        self.definition.clone()
+    }
+
     /// How many draws a path has.
     pub fn slots(&self) -> usize {
         self.graph.signature().draws as usize
@@ -136,7 +157,7 @@ impl CompiledPayoff {
     }
 
     /// A market with these pinned widths, or else with those that a pilot finds there for draws with these moments.
-    pub fn point(&self, market: Vec<Word>, pinned: Option<&Widths>, moments: Option<&Moments>) -> Arc<Point> {
+    pub fn point(&self, market: Vec<Word>, pinned: Option<&Widths>, moments: Option<&Moments>) -> Point {
         self.searches.point(market, pinned.and_then(|widths| widths.efforts_for(&self.searches)), moments)
     }
 

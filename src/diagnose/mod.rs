@@ -15,7 +15,7 @@ mod stairs;
 mod unsampled;
 
 use std::cell::OnceCell;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
 use aad_backends::engine::{CHUNK, Outcome};
 use aad_backends::pilot::replay;
@@ -34,9 +34,8 @@ const MOST_PATHS: u64 = 1 << 16;
 
 /// What the results of one run share.
 pub(crate) struct Diagnosis {
-    compiled: Weak<CompiledPayoff>,
     pub payoff: Arc<Definition>,
-    point: Arc<Point>,
+    point: Point,
     /// The settings with which some of the run's paths can be run again.
     sample: Run,
     /// How many paths were run.
@@ -66,8 +65,7 @@ impl Diagnosis {
         first: &Answer,
     ) -> Self {
         Self {
-            compiled: Arc::downgrade(compiled),
-            payoff: compiled.definition.clone(),
+            payoff: compiled.definition(),
             point,
             sample,
             paths: first.outcome.paths,
@@ -120,7 +118,7 @@ impl Diagnosis {
     fn survey(&self) -> Option<&Survey> {
         let survey =
             |searches: &Searches| Box::new(searches.survey(&self.point.market, self.sample.moments()));
-        let find = || match self.compiled.upgrade() {
+        let find = || match self.payoff.compiled() {
             _ if self.payoff.analysis.is_trivial() => None,
             Some(compiled) => Some(survey(&compiled.searches)),
             None => Searches::new(self.payoff.analysis.clone(), self.payoff.target)
@@ -205,9 +203,9 @@ impl Search<'_> {
     }
 
     fn compiled(&self) -> Result<&CompiledPayoff, Error> {
-        let (Definition { spec, analysis, target, .. }, compiled) = (&*self.of.payoff, &self.of.compiled);
+        let Definition { spec, analysis, target, .. } = &*self.of.payoff;
         let compile = || spec.clone().compile(analysis.marked().clone(), *target).map(Arc::new);
-        let compiled = self.compiled.get_or_init(|| compiled.upgrade().map_or_else(compile, Ok));
+        let compiled = self.compiled.get_or_init(|| self.of.payoff.compiled().map_or_else(compile, Ok));
         compiled.as_deref().map_err(Error::clone)
     }
 }

@@ -35,10 +35,11 @@ impl Order {
 pub(crate) type Tallies = [Vec<Tally>; 2];
 
 /// A market, and the plan of the searches there.
+#[derive(Clone)]
 pub(crate) struct Point {
     pub market: Vec<Word>,
     /// It is missing if the Greeks are pathwise.
-    pub(super) plan: Option<Plan>,
+    pub(super) plan: Option<Arc<Plan>>,
 }
 
 /// What a pilot has chosen at one market. It serves at others near it too.
@@ -81,8 +82,8 @@ impl Plan {
 impl Point {
     /// A market at which nothing is searched for.
     #[inline]
-    pub fn pathwise(market: Vec<Word>) -> Arc<Self> {
-        Arc::new(Self { market, plan: None })
+    pub fn pathwise(market: Vec<Word>) -> Self {
+        Self { market, plan: None }
     }
 
     /// About how many radians of arcs go with each path for an edge of this order.
@@ -94,7 +95,7 @@ impl Point {
 
     /// The searches for first derivatives, and for the rows of the Hessian if those are run.
     pub fn terms(&self, searches: &Searches, with_rows: bool) -> Vec<PlannedTerm<'_>> {
-        let Some(Plan { efforts, parted, stencils }) = &self.plan else { return Vec::new() };
+        let Some(Plan { efforts, parted, stencils }) = self.plan.as_deref() else { return Vec::new() };
         let [jumps, kinks] = efforts.by_order.each_ref().map(Option::as_ref);
         let term = |order, effort, inputs, work, engine, factor| PlannedTerm {
             order,

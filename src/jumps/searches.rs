@@ -20,7 +20,7 @@ pub(crate) struct Searches {
     /// One for each order. A pricer that takes only pathwise Greeks compiles the first when it is asked for warnings.
     compiled: [OnceLock<Result<Option<Crossings>, Error>>; 2],
     /// The point of the latest run with the moments of its draws, so that many runs at one market need one pilot.
-    latest: Mutex<Option<(Arc<Point>, Option<Moments>)>>,
+    latest: Mutex<Option<(Point, Option<Moments>)>>,
 }
 
 impl Searches {
@@ -61,12 +61,12 @@ impl Searches {
         market: Vec<Word>,
         pinned: Option<&Arc<Efforts>>,
         moments: Option<&Moments>,
-    ) -> Arc<Point> {
+    ) -> Point {
         if Order::ALL.into_iter().all(|order| self.of(order).is_none()) {
             return Point::pathwise(market);
         }
         let is_same =
-            |(point, own): &(Arc<Point>, Option<Moments>)| point.market == market && own.as_ref() == moments;
+            |(point, own): &(Point, Option<Moments>)| point.market == market && own.as_ref() == moments;
         if let Some((known, _)) =
             lock(&self.latest).as_ref().filter(|known| pinned.is_none() && is_same(known))
         {
@@ -75,8 +75,8 @@ impl Searches {
         let parted = self.parted(&market);
         let efforts = pinned.cloned().map_or_else(|| self.choose(&parted, moments).map(Arc::new), Ok);
         // The pilot fails only where the draw-free work does, and the run reports that with its line.
-        let plan = efforts.ok().map(|efforts| Plan::new(self, efforts, parted));
-        let point = Arc::new(Point { market, plan });
+        let plan = efforts.ok().map(|efforts| Arc::new(Plan::new(self, efforts, parted)));
+        let point = Point { market, plan };
         if pinned.is_none() && point.plan.is_some() {
             *lock(&self.latest) = Some((point.clone(), moments.cloned()));
         }
@@ -84,7 +84,7 @@ impl Searches {
     }
 
     /// Another market, with the same efforts as a point has.
-    pub fn moved(&self, point: &Point, market: Vec<Word>) -> Arc<Point> {
+    pub fn moved(&self, point: &Point, market: Vec<Word>) -> Point {
         match &point.plan {
             Some(plan) => self.point(market, Some(&plan.efforts), None),
             None => Point::pathwise(market),

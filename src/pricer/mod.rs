@@ -280,7 +280,7 @@ impl<M: Inputs, O: Output> Pricer<M, O> {
     }
 
     /// A market's inputs, with the searches for crossings that this run takes there.
-    fn point(&self, market: &M, run: &Run) -> Result<Arc<Point>, Error> {
+    fn point(&self, market: &M, run: &Run) -> Result<Point, Error> {
         let words = self.words_of(market)?;
         run.sampler(self.compiled.slots())?;
         Ok(self.compiled.point(words, self.pinned.as_ref(), self.compiled.moments_for(run)))

@@ -48,16 +48,23 @@ impl<M: Inputs> Risk<M> {
     ) -> impl Iterator<Item = Self> {
         let answers = std::mem::take(&mut results.answers);
         let diagnosis = Arc::new(Diagnosis::new(compiled, results, &answers[0]));
-        answers.into_iter().enumerate().map(move |(number, answer)| Self {
-            value: answer.outcome.value,
-            greeks: match &answer.outcome.gradient[..] {
-                [] => aad_core::inputs::greeks(market, &vec![not_computed(); compiled.names.len()]),
-                gradient => aad_core::inputs::greeks(market, gradient),
-            },
-            answer,
-            number,
-            diagnosis: diagnosis.clone(),
-            jumps: OnceLock::new(),
+        // The last answer takes the reference itself, and each is moved once. Atomic operations and copies are a visible
+        // share of a closed form's run.
+        let (mut diagnoses, mut answers) =
+            (std::iter::repeat_n(diagnosis, answers.len()), answers.into_iter());
+        (0..).map_while(move |number| {
+            let outcome = &answers.as_slice().first()?.outcome;
+            Some(Self {
+                value: outcome.value,
+                greeks: match &outcome.gradient[..] {
+                    [] => aad_core::inputs::greeks(market, &vec![not_computed(); compiled.names.len()]),
+                    gradient => aad_core::inputs::greeks(market, gradient),
+                },
+                number,
+                diagnosis: diagnoses.next()?,
+                jumps: OnceLock::new(),
+                answer: answers.next()?,
+            })
         })
     }
 

@@ -1,7 +1,5 @@
 //! What a run is to compute, once that has been checked.
 
-use std::sync::Arc;
-
 use aad_backends::Digest;
 use aad_backends::engine::{Engine, Failure};
 use aad_core::ir::eval::Path;
@@ -29,7 +27,7 @@ pub(crate) enum Derivatives<'a> {
 /// A compiled payoff, a market, the settings of a run and the derivatives that it takes.
 pub(crate) struct Query<'a> {
     pub(super) compiled: &'a CompiledPayoff,
-    pub(super) point: Arc<Point>,
+    pub(super) point: Point,
     pub(super) run: &'a Run,
     pub(super) derivatives: Derivatives<'a>,
     pub(super) sampler: Sampler<'a>,
@@ -43,7 +41,7 @@ impl<'a> Query<'a> {
     /// A query for these derivatives, and for any rows of the Hessian that the payoff was compiled with.
     pub fn new(
         compiled: &'a CompiledPayoff,
-        point: Arc<Point>,
+        point: Point,
         run: &'a Run,
         derivatives: Derivatives<'a>,
     ) -> Result<Self, Error> {
@@ -62,7 +60,7 @@ impl<'a> Query<'a> {
     /// A query for these derivatives alone, with no rows of the Hessian.
     pub fn first_order(
         compiled: &'a CompiledPayoff,
-        point: Arc<Point>,
+        point: Point,
         run: &'a Run,
         derivatives: Derivatives<'a>,
     ) -> Result<Self, Error> {

@@ -1,7 +1,5 @@
 //! What a query gives, before its Greeks are put into the market's own fields.
 
-use std::sync::Arc;
-
 use aad_backends::Precision;
 use aad_backends::engine::{Formula, Outcome};
 use aad_core::Estimate;
@@ -18,7 +16,7 @@ pub(crate) struct Results {
     pub weighted_outputs: Vec<Outcome>,
     /// The weights of a weighted run.
     pub weights: Option<Vec<f64>>,
-    pub point: Arc<Point>,
+    pub point: Point,
     pub tallies: Tallies,
     /// The settings with which some of the run's paths can be run again.
     pub sample: Run,

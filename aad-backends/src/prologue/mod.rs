@@ -13,6 +13,7 @@ use aad_core::ir::{Graph, Scalar, Word};
 use aad_core::pipeline::Plan;
 use aad_core::serial::{Mode, Serial};
 use aad_core::{Error, Site, lock};
+use crossbeam_utils::atomic::AtomicCell;
 
 use self::sweep::{Memory, Sweep};
 use crate::{Backend, Group, Target};
@@ -30,7 +31,9 @@ pub struct Prologue {
     reverse: OnceLock<Sweep<1>>,
     wide_reverse: OnceLock<Sweep<WIDE>>,
     tangents: OnceLock<Option<Sweep<WIDE>>>,
-    /// The memory that no run is using.
+    /// The memory that the latest run gave back. Taking it needs no lock, which would be a visible share of a closed form's time.
+    latest: AtomicCell<Option<Box<Workspace>>>,
+    /// The rest of the memory that no run is using.
     spare: Mutex<Vec<Option<Box<Workspace>>>>,
 }
 
@@ -61,7 +64,7 @@ impl Prologue {
         let generates_code = target.for_search().backend() == Backend::X86;
         let serial = plan.serial.clone();
         let values = Sweep::new(&serial, Mode::Value, generates_code).expect("every routine has values");
-        let (reverse, wide_reverse, tangents, spare) = Default::default();
+        let (reverse, wide_reverse, tangents, latest, spare) = Default::default();
         Self {
             graph: plan.prologue.clone(),
             serial,
@@ -70,6 +73,7 @@ impl Prologue {
             reverse,
             wide_reverse,
             tangents,
+            latest,
             spare,
         }
     }
@@ -85,7 +89,7 @@ impl Prologue {
     /// A run whose inputs have yet to be set.
     #[inline]
     pub fn start(&self) -> PrologueRun<'_> {
-        let memory = lock(&self.spare).pop().flatten().or_else(|| {
+        let memory = self.latest.take().or_else(|| lock(&self.spare).pop()?).or_else(|| {
             let mut values = vec![0; self.serial.slots];
             values[self.serial.inputs..][..self.serial.constants.len()]
                 .copy_from_slice(&self.serial.constants);
@@ -246,7 +250,9 @@ impl Drop for PrologueRun<'_> {
         // A sweep that a panic has cut short leaves adjoints behind.
         if !std::thread::panicking() {
             self.memory().infinite_slopes.clear();
-            lock(&self.of.spare).push(self.memory.take());
+            if let earlier @ Some(_) = self.of.latest.swap(self.memory.take()) {
+                lock(&self.of.spare).push(earlier);
+            }
         }
     }
 }
