@@ -52,19 +52,19 @@ impl<M: Inputs> Risk<M> {
         // share of a closed form's run.
         let (mut diagnoses, mut answers) =
             (std::iter::repeat_n(diagnosis, answers.len()), answers.into_iter());
-        (0..).map_while(move |number| {
-            let outcome = &answers.as_slice().first()?.outcome;
-            Some(Self {
+        (0..answers.len()).map(move |number| {
+            let outcome = &answers.as_slice()[0].outcome;
+            Self {
                 value: outcome.value,
                 greeks: match &outcome.gradient[..] {
                     [] => aad_core::inputs::greeks(market, &vec![not_computed(); compiled.names.len()]),
                     gradient => aad_core::inputs::greeks(market, gradient),
                 },
                 number,
-                diagnosis: diagnoses.next()?,
+                diagnosis: diagnoses.next().expect("there is one for each answer"),
                 jumps: OnceLock::new(),
-                answer: answers.next()?,
-            })
+                answer: answers.next().expect("it has just been read"),
+            }
         })
     }
 

@@ -90,12 +90,12 @@ fn smoothed_in_place(m: &Model, rng: &mut Rng) -> f64 {
 #[payoff]
 fn stopped_early(m: &Model, rng: &mut Rng) -> f64 {
     let (mut s, mut path) = (m.spot, vec![0.0; m.steps]);
-    for k in 0..m.steps {
+    for price in &mut path {
         s *= (m.vol * rng.normal()).exp();
         if s > 1.2 {
             break;
         }
-        path[k] = s;
+        *price = s;
     }
     path.iter().map(|s| m.weights[0] * s).sum()
 }
