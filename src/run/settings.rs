@@ -30,7 +30,8 @@ pub struct Run {
     antithetic: bool,
     /// How many factors a step has, if the draws are Sobol points.
     sobol: Option<usize>,
-    draws: Option<Draws>,
+    /// They are boxed because every result copies its settings, and most runs have none.
+    draws: Option<Box<Draws>>,
 }
 
 /// A run's draws for one payoff. Sobol points depend on its number of draws, so they are made for it.
@@ -71,7 +72,7 @@ impl Run {
     // It is kept out of line for the same reason as `paths` (rust-lang/rust#155241).
     #[inline(never)]
     pub fn draws(draws: &Draws) -> Self {
-        Self { draws: Some(draws.clone()), ..Self::paths(draws.paths() as u64) }
+        Self { draws: Some(Box::new(draws.clone())), ..Self::paths(draws.paths() as u64) }
     }
 
     /// Chooses the generated draws; the default is 0. It has no effect on supplied ones.
@@ -159,7 +160,7 @@ impl Run {
 
     /// The moments of the draws, if they are supplied.
     pub(crate) fn moments(&self) -> Option<&Moments> {
-        self.draws.as_ref().map(Draws::moments)
+        self.draws.as_deref().map(Draws::moments)
     }
 
     /// The settings with which a result runs some of its paths again. They hold few of any supplied draws.
@@ -173,7 +174,7 @@ impl Run {
     /// The same run on the calling thread, with nothing watching it, and with `thin(draws)` for any supplied draws.
     #[inline]
     pub(crate) fn unwatched(&self, thin: impl FnOnce(&Draws) -> Draws) -> Self {
-        let draws = self.draws.as_ref().map(thin);
+        let draws = self.draws.as_deref().map(thin).map(Box::new);
         let paths = draws.as_ref().map_or(self.paths, |draws| draws.paths() as u64);
         Self { paths, threads: Some(1), keep_paths: false, watch: Watch::default(), draws, ..*self }
     }
