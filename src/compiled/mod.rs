@@ -40,7 +40,8 @@ pub(crate) struct Definition {
     pub analysis: Arc<Analysis>,
     pub graph: Arc<Graph>,
     pub target: Target,
-    /// The reference is weak, so that a result does not keep a dropped pricer's code and working memory.
+    /// The reference is weak, so that a result does not keep a dropped pricer's code and working memory. The first result
+    /// sets it, because the compiled payoff is not yet in an `Arc` when this is made.
     compiled: OnceLock<Weak<CompiledPayoff>>,
 }
 

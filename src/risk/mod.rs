@@ -15,6 +15,7 @@ pub use self::batches::RiskBatch;
 pub(crate) use self::calibration::implied_by_fit;
 pub use self::directional::Directional;
 pub use self::output::Output;
+use self::rows::Diagnosed;
 pub(crate) use self::rows::Rows;
 pub use self::rows::{Jacobian, Risks};
 use crate::compiled::CompiledPayoff;
@@ -44,12 +45,11 @@ impl<M: Inputs> Risk<M> {
     pub(crate) fn each(
         market: &M,
         compiled: &Arc<CompiledPayoff>,
-        mut results: Results,
+        results: Results,
     ) -> impl Iterator<Item = Self> {
-        let answers = std::mem::take(&mut results.answers);
-        let diagnosis = Arc::new(Diagnosis::new(compiled, results, &answers[0]));
-        // The last answer takes the reference itself, and each is moved once. Atomic operations and copies are a visible
-        // share of a closed form's run.
+        let Diagnosed(answers, diagnosis) = Diagnosed::new(compiled, results);
+        // Atomic operations and copies are a visible share of a closed form's run. So `repeat_n` gives the last risk the
+        // `Arc` itself and not a clone, and each answer is read in place, since `zip` and `enumerate` would each copy it.
         let (mut diagnoses, mut answers) =
             (std::iter::repeat_n(diagnosis, answers.len()), answers.into_iter());
         (0..answers.len()).map(move |number| {

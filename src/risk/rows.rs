@@ -114,10 +114,11 @@ pub(super) enum Origin {
 
 /// The answers of a run, and what finds their warnings.
 #[derive(Clone)]
-pub(super) struct Diagnosed(Vec<Answer>, Arc<Diagnosis>);
+pub(super) struct Diagnosed(pub Vec<Answer>, pub Arc<Diagnosis>);
 
 impl Diagnosed {
-    fn new(compiled: &Arc<CompiledPayoff>, mut results: Results) -> Self {
+    #[inline]
+    pub fn new(compiled: &Arc<CompiledPayoff>, mut results: Results) -> Self {
         let answers = std::mem::take(&mut results.answers);
         let diagnosis = Arc::new(Diagnosis::new(compiled, results, &answers[0]));
         Self(answers, diagnosis)

@@ -30,7 +30,7 @@ pub struct Run {
     antithetic: bool,
     /// How many factors a step has, if the draws are Sobol points.
     sobol: Option<usize>,
-    /// They are boxed because every result copies its settings, and most runs have none.
+    /// Any supplied draws. They are boxed to keep a `Run` small, since every result holds a copy of one.
     draws: Option<Box<Draws>>,
 }
 

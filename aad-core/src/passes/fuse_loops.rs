@@ -30,10 +30,11 @@ pub fn fuse_loops(body: &Graph) -> Option<Graph> {
         next += moved.max(1);
     }
     let fused = (fusion.hosts.len() < segments.len()).then(|| fusion.into_graph())?;
-    // A test that both loops make becomes one node, which can fold a condition and leave work that depends on no draw.
-    // Such work belongs in the prologue, where it would round differently.
-    let is_draw_free = |id| matches!(fused.op(id), Op::Prim(_)) && !fused.varies(id);
-    (!fused.ids().any(is_draw_free)).then_some(fused)
+    // Fusion merges a comparison that both loops make, which can turn a condition into a constant and leave operations that
+    // depend on no draw. `hoist` promises that the body has none. A run with Greeks would compute them with the scalar
+    // functions and a run without with the vector ones, so the two values would differ in their last bits.
+    let mut operations = fused.ids().filter(|&id| !fused.op(id).is_leaf() && !fused.op(id).is_effect());
+    operations.all(|id| fused.varies(id)).then_some(fused)
 }
 
 /// A segment of the new graph.
